@@ -1,0 +1,2 @@
+string class_id
+float64 score

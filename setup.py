@@ -1,0 +1,54 @@
+"""Packaging for colcon and pip. The name, version and maintainer come from package.xml."""
+
+from glob import glob
+from xml.etree import ElementTree
+
+from setuptools import find_packages, setup
+
+manifest = ElementTree.parse('package.xml').getroot()
+name = manifest.findtext('name')
+
+setup(
+    name=name,
+    version=manifest.findtext('version'),
+    description=manifest.findtext('description'),
+    maintainer=manifest.findtext('maintainer'),
+    maintainer_email=manifest.find('maintainer').get('email'),
+    license=manifest.findtext('license'),
+    packages=find_packages(include=[name, f'{name}.*']),
+    package_data={'': ['py.typed', '*.html', '*.css', '*.j2', 'templates/*']},
+    data_files=[
+        ('share/ament_index/resource_index/packages', [f'resource/{name}']),
+        (f'share/{name}', ['package.xml']),
+        (f'share/{name}/launch', glob('launch/*.launch.py')),
+        (f'share/{name}/config', glob('config/*.*')),
+    ],
+    python_requires='>=3.10',
+    install_requires=[
+        'jinja2',
+        'matplotlib',
+        'numpy>=1.21',
+        'opencv-contrib-python-headless>=4.5',
+        'pyyaml',
+        'rosbags',
+        'scipy>=1.8',
+        'threadpoolctl',
+        'tqdm',
+    ],
+    extras_require={
+        'svm': ['scikit-learn'],
+        'test': ['hypothesis', 'pytest'],
+    },
+    entry_points={
+        'console_scripts': [
+            f'elm-tracker = {name}.cli:main',
+            f'tracker_node = {name}.ros.tracker_node:main',
+            f'follower_node = {name}.ros.follower_node:main',
+            f'player_node = {name}.ros.player_node:main',
+            f'recorder_node = {name}.ros.recorder_node:main',
+            f'demo_node = {name}.ros.demo_node:main',
+            f'tracker_demo = {name}.ros.demo:main',
+            f'tracker_benchmark = {name}.ros.benchmark:main',
+        ],
+    },
+)
