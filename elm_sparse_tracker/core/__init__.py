@@ -1,0 +1,1 @@
+"""The tracker itself: arrays in, estimate out. No ROS, no files and no printing."""

@@ -1,0 +1,11 @@
+"""Names for the kinds of array that the stages exchange."""
+
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+"""Numbers; the docstring of each function gives the shape."""
+
+Image: TypeAlias = NDArray[Any]
+"""Eight-bit pixels: (H, W) for grey or (H, W, 3) for BGR."""

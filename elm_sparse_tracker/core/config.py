@@ -1,0 +1,84 @@
+"""Every hyperparameter of a tracker, checked and frozen."""
+
+import dataclasses
+import difflib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from elm_sparse_tracker.core.chooser import SparseSettings
+from elm_sparse_tracker.core.elm import ElmSettings
+from elm_sparse_tracker.core.gate import LearningSettings
+from elm_sparse_tracker.core.particles import ParticleSettings
+from elm_sparse_tracker.core.patches import PatchSettings
+from elm_sparse_tracker.core.presets import PRESETS
+from elm_sparse_tracker.core.sample_filter import FilterSettings
+from elm_sparse_tracker.core.settings import Setting, Value, settings_of
+from elm_sparse_tracker.core.templates import TemplateSettings
+
+_Group = TypeVar('_Group')
+
+GROUPS: dict[type, str] = {
+    ParticleSettings: 'particles',
+    PatchSettings: 'patches',
+    FilterSettings: 'filter',
+    ElmSettings: 'elm',
+    SparseSettings: 'sparse',
+    TemplateSettings: 'templates',
+    LearningSettings: 'learning',
+}
+"""Each stage's settings, and the prefix of their names."""
+
+SETTINGS: dict[str, Setting] = {
+    name: definition
+    for group, prefix in GROUPS.items()
+    for name, definition in settings_of(group, f'{prefix}.').items()
+}
+
+SEED = Setting('seed', 0, 'Seed of everything random in the tracker.', 0, 2**63 - 1)
+
+
+def find_setting(name: str) -> Setting:
+    """Return a setting's definition, or raise ValueError with the nearest name."""
+    if name not in SETTINGS:
+        nearest = difflib.get_close_matches(str(name), SETTINGS, n=1)
+        hint = f'; did you mean {nearest[0]}?' if nearest else ''
+        raise ValueError(f'there is no setting {name!r}{hint}')
+    return SETTINGS[name]
+
+
+@dataclass(frozen=True)
+class TrackerConfig:
+    """A seed and a value for each setting. Make one with ``preset``, then ``with_values``."""
+
+    seed: int = 0
+    _changes: tuple[tuple[str, Value], ...] = ()
+
+    def __post_init__(self) -> None:
+        SEED.check(self.seed)
+
+    @classmethod
+    def preset(cls, name: str = 'default', seed: int = 0) -> 'TrackerConfig':
+        """Return the named tracker's configuration."""
+        if not isinstance(name, str) or name not in PRESETS:
+            raise ValueError(f'there is no preset {name!r}; choose from {", ".join(PRESETS)}')
+        return cls(seed).with_values(PRESETS[name].values)
+
+    def values(self) -> dict[str, Value]:
+        """Return every setting by its dotted name."""
+        defaults = {name: definition.default for name, definition in SETTINGS.items()}
+        return defaults | dict(self._changes)
+
+    def with_values(self, values: Mapping[str, object]) -> 'TrackerConfig':
+        """Return a copy with settings changed, or raise ValueError naming the one at fault."""
+        merged = self.values() | {
+            name: find_setting(name).check(value) for name, value in values.items()
+        }
+        changes = [item for item in merged.items() if item[1] != SETTINGS[item[0]].default]
+        return dataclasses.replace(self, _changes=tuple(changes))
+
+
+def read_group(values: Mapping[str, Value], group: type[_Group]) -> _Group:
+    """Gather one stage's settings from ``values``."""
+    names: Any = settings_of(group)
+    return group(**{name: values[f'{GROUPS[group]}.{name}'] for name in names})

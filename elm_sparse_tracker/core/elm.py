@@ -1,0 +1,88 @@
+"""The extreme learning machine of sections 2.3 and 3.1."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from scipy import linalg
+from scipy.linalg import blas
+
+from elm_sparse_tracker.core.arrays import Array
+from elm_sparse_tracker.core.settings import setting
+
+
+@dataclass(frozen=True)
+class ElmSettings:
+    """The random hidden layer, and the ridge regression on top of it."""
+
+    hidden_nodes: int = setting(
+        1000, 'Sigmoid nodes. More separate the target better and cost more.', 10, 4000, symbol='L'
+    )
+    regularization: float = setting(
+        0.1, 'Weight of the training error. Higher fits the samples more closely.', 1e-6, 1e4,
+        symbol='mu',
+    )  # fmt: skip
+    weight_deviation: float = setting(
+        4.0, 'Deviation of the random input weights. Higher makes the nodes less linear.',
+        0.01, 100.0, symbol='w',
+    )  # fmt: skip
+    bias_deviation: float = setting(1.0, 'Deviation of the random biases.', 0.0, 100.0, symbol='b')
+
+
+class Elm:
+    """One layer of fixed random nodes, with output weights beta that are solved for."""
+
+    def __init__(self, settings: ElmSettings, inputs: int, random: np.random.Generator) -> None:
+        self.settings = settings
+        nodes = settings.hidden_nodes
+        self.weights = random.normal(0, settings.weight_deviation, (inputs, nodes)).astype('f4')
+        self.biases = random.normal(0, settings.bias_deviation, nodes).astype('f4')
+        self.beta = np.zeros(nodes)
+        self._inverse = np.empty((0, 0))
+
+    def hidden(self, samples: Array) -> Array:
+        """Return H (N, L) of (11) for float32 samples (N, d)."""
+        nodes = samples @ self.weights
+        np.subtract(-self.biases, nodes, out=nodes)
+        # OpenCV's exp is vectorised on every processor; expit and tanh are several times slower.
+        cv2.exp(nodes, nodes)
+        nodes += 1
+        return np.divide(1, nodes, out=nodes)
+
+    def confidences(self, samples: Array) -> Array:
+        """Return p (N,) of (20)."""
+        return self.hidden(samples) @ self.beta.astype(np.float32)
+
+    def fit(self, samples: Array, labels: Array) -> None:
+        """Train from nothing on labels (N,) of 0 and 1, by the smaller system of (12)."""
+        hidden = self.hidden(samples).astype(np.float64)
+        train = train_dual if len(samples) < hidden.shape[1] else train_primal
+        self.beta, inverse = train(hidden, labels, self.settings.regularization)
+        self._inverse = np.asfortranarray(inverse)
+
+    def update(self, samples: Array, labels: Array) -> None:
+        """Add samples by (19), as if retraining on everything so far.
+
+        Woodbury's identity keeps P^-1 up to date (in its upper triangle) without an L x L solve.
+        """
+        hidden = self.hidden(samples).astype(np.float64)
+        spread = blas.dsymm(1.0, self._inverse, hidden.T)
+        factor = linalg.cholesky(np.eye(len(hidden)) + hidden @ spread, check_finite=False)
+        gain = blas.dtrsm(1.0, factor, spread, side=1, overwrite_b=True)
+        errors = labels - hidden @ self.beta
+        self.beta += gain @ linalg.solve_triangular(factor, errors, trans='T', check_finite=False)
+        self._inverse = blas.dsyrk(-1.0, gain, 1.0, self._inverse, overwrite_c=True)
+
+
+def train_dual(hidden: Array, labels: Array, mu: float) -> tuple[Array, Array]:
+    """Return beta (L,) of (13) and P^-1 (L, L), by an N x N solve on H (N, L)."""
+    count, nodes = hidden.shape
+    solved = linalg.cho_solve(linalg.cho_factor(np.eye(count) / mu + hidden @ hidden.T), hidden)
+    return labels @ solved, mu * (np.eye(nodes) - hidden.T @ solved)
+
+
+def train_primal(hidden: Array, labels: Array, mu: float) -> tuple[Array, Array]:
+    """Return beta (L,) of (15) and P^-1 (L, L), by an L x L solve on H (N, L)."""
+    identity = np.eye(hidden.shape[1])
+    inverse = linalg.cho_solve(linalg.cho_factor(identity / mu + hidden.T @ hidden), identity)
+    return inverse @ (hidden.T @ labels), inverse

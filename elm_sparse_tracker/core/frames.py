@@ -1,0 +1,85 @@
+"""Turn any array that a camera might send into eight-bit grey or BGR."""
+
+import math
+
+import cv2
+import numpy as np
+
+from elm_sparse_tracker.core.arrays import Array, Image
+
+MAX_PIXELS = 2**25
+"""The largest frame; 8K video fits."""
+
+MAX_SIDE = 2**15 - 2
+"""OpenCV's warps address pixels with 16-bit integers."""
+
+_RANGE_SAMPLES = 20_000
+_RANGE_PERCENTILES = (0.1, 99.9)
+
+
+def as_frame(image: Array) -> Image:
+    """Return ``image`` as uint8 (H, W) or (H, W, 3), or raise ValueError naming the cause.
+
+    Alpha is dropped. Deeper pixels are stretched over the range that they use, since 12-bit and
+    thermal cameras fill only a sliver of their type.
+    """
+    _check(image)
+    if image.ndim == 3:
+        image = image[..., :3] if image.shape[2] > 1 else image[..., 0]
+    if image.dtype != np.uint8:
+        image = _stretch(image)
+    return np.ascontiguousarray(image)
+
+
+def to_grey(image: Image) -> Image:
+    """Return the brightness of a grey or BGR image."""
+    return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
+
+
+def to_bgr(image: Image) -> Image:
+    """Return a grey or BGR image with three channels."""
+    return image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2BGR)
+
+
+def _check(image: object) -> None:
+    if not isinstance(image, np.ndarray):
+        raise ValueError(f'the image must be a numpy array, not {type(image).__name__}')
+    if image.dtype.kind not in 'buif':
+        raise ValueError(f'the image must hold real numbers, not {image.dtype}')
+    if image.ndim not in (2, 3) or image.shape[2:] not in ((), (1,), (3,), (4,)):
+        raise ValueError(f'the image must be grey, BGR or BGRA, but its shape is {image.shape}')
+    height, width = image.shape[:2]
+    if image.size == 0:
+        raise ValueError(f'the image is empty: {width}x{height}')
+    if width * height > MAX_PIXELS or max(width, height) > MAX_SIDE:
+        raise ValueError(
+            f'the image is too large: {width}x{height}; '
+            f'the limits are {MAX_PIXELS} pixels and {MAX_SIDE} a side'
+        )
+
+
+def _stretch(image: Array) -> Image:
+    low, high = _used_range(image)
+    with np.errstate(all='ignore'):
+        scaled = np.subtract(image, low, dtype=np.result_type(image.dtype, np.float32))
+        scaled *= 255 / (high - low) if high > low else 0
+    scaled += 0.5
+    # Unlike clip, fmax turns NaN (no reading) into black.
+    return np.fmin(np.fmax(scaled, 0, out=scaled), 255, out=scaled).astype(np.uint8)
+
+
+def _used_range(image: Array) -> tuple[float, float]:
+    """Percentiles of a sample, so that a dead or saturated pixel does not flatten the rest."""
+    stride = math.isqrt(image.size // _RANGE_SAMPLES) + 1
+    sample = _finite(image[::stride, ::stride])
+    with np.errstate(all='ignore'):
+        low, high = np.percentile(sample, _RANGE_PERCENTILES)
+    if low == high:  # A small object on an even ground is all outliers.
+        everything = _finite(image)
+        low, high = everything.min(), everything.max()
+    return float(low), float(high)
+
+
+def _finite(values: Array) -> Array:
+    finite = values[np.isfinite(values)].astype(np.float64)
+    return finite if finite.size else np.zeros(1)

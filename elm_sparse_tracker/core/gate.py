@@ -1,0 +1,28 @@
+"""The paper's judgement: the target is always there, and is learned when p exceeds tau."""
+
+from dataclasses import dataclass
+
+from elm_sparse_tracker.core.settings import setting
+from elm_sparse_tracker.core.stages import Choice, Verdict
+
+
+@dataclass(frozen=True)
+class LearningSettings:
+    """When the published tracker learns (section 3.4)."""
+
+    threshold: float = setting(
+        0.6, 'Least confidence of a result that is learned. Higher resists occluders, '
+        'but follows a changing target less.', 0.0, 1.0, symbol='tau', live=True,
+    )  # fmt: skip
+
+
+class ConfidenceGate:
+    """Never reports a loss; only decides what may be learned."""
+
+    def __init__(self, settings: LearningSettings) -> None:
+        self.settings = settings
+
+    def judge(self, choice: Choice) -> Verdict:
+        """Score a choice by confidence times fit."""
+        score = min(max(choice.confidence, 0.0), 1.0) * choice.fit
+        return Verdict(score, lost=False, sure=choice.confidence > self.settings.threshold)

@@ -1,0 +1,84 @@
+"""The particle filter's prediction: Gaussian poses around the last estimate (section 2.1)."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from elm_sparse_tracker.core.arrays import Array, Image
+from elm_sparse_tracker.core.pose import CENTER, SCALE
+from elm_sparse_tracker.core.settings import setting
+from elm_sparse_tracker.core.stages import Choice, Verdict
+
+_REFERENCE_SIZE = 50.0
+
+
+@dataclass(frozen=True)
+class ParticleSettings:
+    """How many poses are drawn, and how widely: the diagonal of Omega in (3)."""
+
+    count: int = setting(
+        600, 'Poses drawn each frame. More are more exact and slower.', 1, 5000,
+        symbol='M', live=True,
+    )  # fmt: skip
+    position_deviation: float = setting(
+        4.0, 'Pixels, for a 50-pixel target; it grows with the square root of the size.',
+        0.0, 200.0, symbol='sigma_1, sigma_2', live=True,
+    )  # fmt: skip
+    speed_gain: float = setting(
+        0.0, "Widens the position's deviation by this many times the recent speed. "
+        '0 keeps it fixed.', 0.0, 5.0, live=True,
+    )  # fmt: skip
+    speed_memory: float = setting(
+        0.8, 'Share of the recent speed that is still remembered a frame later.', 0.0, 0.99,
+        live=True,
+    )  # fmt: skip
+    angle_deviation: float = setting(
+        0.0, 'Radians of in-plane rotation a frame.', 0.0, 1.0, symbol='sigma_3', live=True
+    )
+    scale_deviation: float = setting(
+        0.01, 'Relative change of size a frame.', 0.0, 0.3, symbol='sigma_4', live=True
+    )
+    aspect_deviation: float = setting(
+        0.002, 'Relative change of width over height a frame.', 0.0, 0.3,
+        symbol='sigma_5', live=True,
+    )  # fmt: skip
+    skew_deviation: float = setting(
+        0.0, 'Change of shear a frame.', 0.0, 0.3, symbol='sigma_6', live=True
+    )
+
+
+class Particles:
+    """Draws from N(last pose, Omega)."""
+
+    def __init__(self, settings: ParticleSettings, random: np.random.Generator) -> None:
+        self.settings = settings
+        self._random = random
+        self._speed = 0.0
+        self._origin = np.zeros(2)
+        self._steps = 1
+
+    def propose(self, frame: Image, pose: Array, steps: int) -> Array:
+        """Return (count, 6) poses. The variance grows with the steps, as a random walk's does."""
+        settings = self.settings
+        self._origin, self._steps = pose[CENTER], steps
+        position = math.hypot(
+            settings.position_deviation * math.sqrt(math.exp(pose[SCALE]) / _REFERENCE_SIZE),
+            min(settings.speed_gain * self._speed, math.exp(pose[SCALE])),
+        )
+        deviations = math.sqrt(steps) * np.array([
+            position,
+            position,
+            settings.angle_deviation,
+            settings.scale_deviation,
+            settings.aspect_deviation,
+            settings.skew_deviation,
+        ])  # fmt: skip
+        noise = self._random.standard_normal((settings.count, 6))
+        noise[0] = 0  # The mode comes first, so a tie on a blank frame leaves the box in place.
+        return pose + deviations * noise
+
+    def learn(self, choice: Choice, verdict: Verdict) -> None:
+        """Remember the fastest recent move."""
+        speed = math.dist(choice.pose[CENTER], self._origin) / self._steps
+        self._speed = max(speed, self.settings.speed_memory * self._speed)

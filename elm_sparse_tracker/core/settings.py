@@ -1,0 +1,90 @@
+"""The one definition of a setting: its default, bounds, meaning and symbol."""
+
+import dataclasses
+import numbers
+from dataclasses import dataclass
+from typing import Any, TypeVar, cast
+
+Value = bool | int | float | str
+_V = TypeVar('_V', bool, int, float, str)
+
+_BOOLEAN_WORDS = {'true': True, 'false': False, 'yes': True, 'no': False, '1': True, '0': False}
+
+
+@dataclass(frozen=True)
+class Setting:
+    """A named value with a range. Checks, ROS descriptors and the docs are all made from it."""
+
+    name: str
+    default: Value
+    description: str
+    low: float | None = None
+    high: float | None = None
+    choices: tuple[str, ...] = ()
+    symbol: str = ''
+    live: bool = False
+    """Whether a change applies to the current target, rather than from the next one."""
+
+    @property
+    def kind(self) -> type:
+        """The type of the values: bool, int, float or str."""
+        return type(self.default)
+
+    @property
+    def allowed(self) -> str:
+        """The range in words, as in 'an integer from 1 to 100'."""
+        if self.kind is bool:
+            return 'true or false'
+        if self.kind is str:
+            return f'one of {", ".join(self.choices)}' if self.choices else 'text'
+        noun = 'an integer' if self.kind is int else 'a number'
+        return f'{noun} from {self.low} to {self.high}'
+
+    def check(self, value: object) -> Value:
+        """Return ``value`` in this setting's type, or raise ValueError with the name and range."""
+        if not self._accepts(value):
+            raise ValueError(f'{self.name} must be {self.allowed}, not {value!r}')
+        return cast(Value, self.kind(value))
+
+    def parse(self, text: str) -> Value:
+        """Read and check a value typed on a command line."""
+        try:
+            value = _BOOLEAN_WORDS[text.lower()] if self.kind is bool else self.kind(text)
+        except (KeyError, ValueError):
+            value = text
+        return self.check(value)
+
+    def _accepts(self, value: Any) -> bool:
+        if self.kind is bool:
+            return isinstance(value, bool)
+        if self.kind is str:
+            return isinstance(value, str) and (not self.choices or value in self.choices)
+        family = numbers.Integral if self.kind is int else numbers.Real
+        if isinstance(value, bool) or not isinstance(value, family):
+            return False
+        return bool(self.low <= cast(Any, value) <= self.high)
+
+
+def setting(
+    default: _V,
+    description: str,
+    low: float | None = None,
+    high: float | None = None,
+    *,
+    choices: tuple[str, ...] = (),
+    symbol: str = '',
+    live: bool = False,
+) -> _V:
+    """Declare a field of a frozen settings dataclass. Numbers need both bounds."""
+    definition = Setting('', default, description, low, high, choices, symbol, live)
+    return dataclasses.field(default=default, metadata={'setting': definition})
+
+
+def settings_of(group: Any, prefix: str = '') -> dict[str, Setting]:
+    """List the settings that a dataclass declares, by their names after ``prefix``."""
+    return {
+        prefix + field.name: dataclasses.replace(
+            field.metadata['setting'], name=prefix + field.name
+        )
+        for field in dataclasses.fields(group)
+    }

@@ -1,0 +1,72 @@
+"""The tracker: one path for a frame, whichever stages the configuration chose."""
+
+from collections.abc import Sequence
+
+from elm_sparse_tracker.core import pose as poses_
+from elm_sparse_tracker.core.arrays import Array, Image
+from elm_sparse_tracker.core.clock import FrameClock, check_stamp
+from elm_sparse_tracker.core.config import TrackerConfig
+from elm_sparse_tracker.core.estimate import Estimate
+from elm_sparse_tracker.core.frames import as_frame
+from elm_sparse_tracker.core.pipeline import Pipeline
+
+
+class Tracker:
+    """Follows one target. Bad input raises ValueError and leaves the tracker as it was."""
+
+    def __init__(self, config: TrackerConfig | None = None) -> None:
+        self._stages: Pipeline | None = None
+        self.reconfigure(TrackerConfig.preset() if config is None else config)
+
+    @property
+    def config(self) -> TrackerConfig:
+        """The configuration that was last given."""
+        return self._config
+
+    def init(self, image: Array, box: Sequence[float], stamp: float | None = None) -> Estimate:
+        """Start on ``box`` (x, y, w, h) in a BGR or grey image, forgetting any earlier target.
+
+        A box partly outside the image is clipped; an empty one, or one wholly outside, is refused.
+        """
+        frame = as_frame(image)
+        check_stamp(stamp)
+        pose = poses_.from_box(box, frame)
+        self._stages = Pipeline(self._config, frame, pose)
+        self._pose, self._extent, self._clock = pose, poses_.extent(frame), FrameClock(stamp)
+        return poses_.to_estimate(pose, score=1.0, lost=False)
+
+    def update(self, image: Array, stamp: float | None = None) -> Estimate:
+        """Find the target in the next image. Stamps, in seconds, reveal dropped frames."""
+        stages = self._stages
+        if stages is None:
+            raise ValueError('there is no target: call init before update')
+        frame = as_frame(image)
+        check_stamp(stamp)
+        self._follow_resolution(frame)
+
+        poses = stages.proposal.propose(frame, self._pose, self._clock.advance(stamp))
+        candidates = stages.filter.keep_best(frame, poses)
+        choice = stages.chooser.choose(frame, candidates)
+        verdict = stages.judge.judge(choice)
+        stages.proposal.learn(choice, verdict)
+        stages.filter.learn(frame, choice, verdict)
+        stages.chooser.learn(frame, choice, verdict)
+
+        if not verdict.lost:
+            self._pose = poses_.confined(choice.pose, frame)
+        return poses_.to_estimate(self._pose, verdict.score, verdict.lost)
+
+    def reconfigure(self, config: TrackerConfig) -> None:
+        """Apply the live settings to the current target, and the rest from the next ``init``."""
+        if not isinstance(config, TrackerConfig):
+            raise ValueError(f'the configuration must be a TrackerConfig, not {config!r}')
+        self._config = config
+        if self._stages is not None:
+            self._stages.retune(config)
+
+    def _follow_resolution(self, frame: Image) -> None:
+        """Take a frame of another size to show the same view."""
+        extent = poses_.extent(frame)
+        if (extent != self._extent).any():
+            self._pose = poses_.confined(poses_.rescaled(self._pose, extent / self._extent), frame)
+            self._extent = extent
