@@ -1,0 +1,1 @@
+"""Videos, image folders, bags, ground truth and pixel encodings. Nothing here needs rclpy."""

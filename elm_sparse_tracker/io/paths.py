@@ -1,0 +1,64 @@
+"""Tell by their names which files make up a recording."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from decimal import Decimal
+from pathlib import Path
+
+VIDEO_SUFFIXES = ('.mp4', '.avi', '.mkv', '.mov', '.webm', '.m4v', '.mpg', '.mpeg', '.wmv', '.ts')
+IMAGE_SUFFIXES = ('.jpg', '.jpeg', '.png', '.bmp', '.tif', '.tiff', '.pgm', '.ppm', '.webp')
+BAG_SUFFIXES = ('.db3', '.mcap', '.bag', '.db3.zstd', '.mcap.zstd', '.bag.active')
+BAG_METADATA = 'metadata.yaml'
+
+IMAGE_FOLDERS = ('img', 'color', 'images', 'frames')
+_BAG_PART = re.compile(r'(_\d+)?\.(db3|mcap|bag)(\.zstd|\.active)?$', re.IGNORECASE)
+
+
+def has_suffix(path: Path, suffixes: Collection[str]) -> bool:
+    """Tell whether a name ends in one of `suffixes`, in either case."""
+    return path.name.lower().endswith(tuple(suffixes))
+
+
+def entries(folder: Path) -> list[Path]:
+    """List a folder by number, so that 2 comes before 10, leaving out hidden entries."""
+    return sorted((path for path in folder.iterdir() if path.name[0] != '.'), key=_by_number)
+
+
+def files_in(folder: Path, suffixes: Collection[str]) -> list[Path]:
+    """List, by number, the files of a folder that have one of `suffixes`."""
+    return [path for path in entries(folder) if has_suffix(path, suffixes) and path.is_file()]
+
+
+def recording_files(path: Path) -> list[Path]:
+    """Return the files that hold the frames of the one recording at `path`, in order.
+
+    The list is empty for a folder that holds no recording, or several.
+    """
+    if not path.exists():
+        raise FileNotFoundError(f'{path}: no such file or folder')
+    if not path.is_dir():
+        return recording_files(path.parent) if path.name == BAG_METADATA else [path]
+    bags = files_in(path, BAG_SUFFIXES)
+    if (path / BAG_METADATA).exists() and bags:
+        return bags
+    for name in IMAGE_FOLDERS:
+        if (path / name).is_dir() and (images := files_in(path / name, IMAGE_SUFFIXES)):
+            return images
+    videos, images = files_in(path, VIDEO_SUFFIXES), files_in(path, IMAGE_SUFFIXES)
+    # An annotated video may have been saved beside the frames, or a picture beside the video.
+    if named := [video for video in videos if video.stem == 'video']:
+        return named[:1]
+    if len(images) > len(videos) + len(bags):
+        return images
+    if bags:
+        is_split = len({_BAG_PART.sub('', bag.name) for bag in bags}) == 1
+        return bags if is_split and not videos else []
+    return videos if len(videos) == 1 else []
+
+
+def _by_number(path: Path) -> tuple[list[str | Decimal], str]:
+    """Order by the numbers in a name. They may be stamps, where 1.25 comes before 1.5."""
+    parts = re.split(r'(\d+(?:\.\d+)?)', path.name.lower())
+    return [Decimal(part) if place % 2 else part for place, part in enumerate(parts)], path.name

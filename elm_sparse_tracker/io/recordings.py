@@ -1,0 +1,105 @@
+"""Find recordings, and the ground truth that lies beside them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from elm_sparse_tracker.core.estimate import Box
+from elm_sparse_tracker.io import paths
+from elm_sparse_tracker.io.frame import WHOLE, Stretch
+
+_TRUTH_PREFIXES = ('groundtruth', 'ground_truth', 'gt.', 'gt_')
+_MAX_DEPTH = 4
+
+
+@dataclass(frozen=True)
+class Recording:
+    """A recording, and which target to follow through which part of it."""
+
+    path: Path
+    topic: str | None = None
+    roi: Box | None = None
+    truth: str | None = None
+    """A file or a topic; without it, ground truth is looked for beside and in the recording."""
+    truth_origin: int | None = None
+    stretch: Stretch = WHOLE
+    suite: str = ''
+
+    @property
+    def name(self) -> str:
+        """The name in tables."""
+        path = self.path.resolve()
+        if path.is_dir():
+            return path.name
+        return path.parent.name if path.stem in ('video', 'metadata') else path.stem
+
+    def truth_file(self) -> Path | None:
+        """Return the ground-truth file that was given or that lies beside the recording."""
+        if self.truth is not None:
+            return Path(self.truth) if Path(self.truth).is_file() else None
+        found = _truth_files(self.path)
+        if len(found) > 1:
+            names = ', '.join(file.name for file in found)
+            raise ValueError(f'{self.path}: choose among {names} with --truth')
+        return found[0] if found else None
+
+    def files(self) -> list[Path]:
+        """List the files that may be read, and so must never be written."""
+        truth = [Path(self.truth)] if self.truth else _truth_files(self.path)
+        metadata = [self.path / paths.BAG_METADATA]
+        frames = paths.recording_files(self.path) if self.path.exists() else []
+        return [file for file in frames + truth + metadata if file.is_file()]
+
+
+def find_recordings(path: Path) -> list[Recording]:
+    """Return the recording at `path`, or all those below it, each with its folder as its suite.
+
+    A path that holds none is returned as it is, to fail with the reason when it is opened.
+    """
+    if not path.is_dir() or _is_recording(path):
+        return [Recording(path)]
+    return list(_recordings_below(path, _MAX_DEPTH)) or [Recording(path)]
+
+
+def _recordings_below(folder: Path, depth: int) -> Iterator[Recording]:
+    suite = folder.resolve().name
+    for entry in paths.entries(folder):
+        if not entry.is_dir():
+            if paths.has_suffix(entry, paths.VIDEO_SUFFIXES + paths.BAG_SUFFIXES):
+                yield Recording(entry, suite=suite)
+        elif _is_recording(entry):
+            yield Recording(entry, suite=suite)
+        elif depth > 1:
+            yield from _recordings_below(entry, depth - 1)
+
+
+def _is_recording(folder: Path) -> bool:
+    """Tell a recording from a suite, which may also have a stray picture or video in it."""
+    if _truth_files(folder) and not paths.files_in(folder, paths.BAG_SUFFIXES):
+        return True
+    if not paths.recording_files(folder):
+        return False
+    inner = (entry for entry in paths.entries(folder) if entry.is_dir())
+    return not any(_truth_files(entry) or (entry / paths.BAG_METADATA).exists() for entry in inner)
+
+
+def _truth_files(path: Path) -> list[Path]:
+    """List NAME.txt beside a recording, or else the groundtruth*.txt of its own folder."""
+    path = path.absolute()
+    beside = path.parent / f'{path.name if path.is_dir() else path.stem}.txt'
+    if beside.is_file() and beside != path:
+        return [beside]
+    if not path.exists():
+        return []
+    # A folder's ground truth is this recording's only if the folder holds no other.
+    is_alone = path.is_file() and paths.recording_files(path.parent) == [path]
+    is_inner = path.name in paths.IMAGE_FOLDERS
+    folders = [path] * path.is_dir() + [path.parent] * (is_alone or is_inner)
+    return [
+        file
+        for folder in folders
+        for file in paths.files_in(folder, ('.txt', '.csv'))
+        if file.name.lower().startswith(_TRUTH_PREFIXES)
+    ]
