@@ -1,0 +1,50 @@
+"""The command line, `elm-tracker`. Each subcommand has a module with `add_arguments` and `run`."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+
+from elm_sparse_tracker.cli import benchmark, evaluate, to_bag, track
+from elm_sparse_tracker.cli.console import FAILED, INTERRUPTED, on_stop_request, say
+from elm_sparse_tracker.cli.options import add_command
+from elm_sparse_tracker.evaluation.archive import installed_version
+
+__all__ = ['main']
+
+_COMMANDS = {'track': track, 'evaluate': evaluate, 'to-bag': to_bag}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status."""
+    arguments = _parser().parse_args(argv)
+    try:
+        with on_stop_request(_interrupt):
+            return int(arguments.run(arguments))
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:  # as after `| head`; Python would complain again on exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return FAILED
+    except (ValueError, OSError, ImportError) as error:
+        say('error', [str(error)])
+        return FAILED
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog='elm-tracker', description='Follow one target through videos, images and ROS bags.'
+    )
+    version = installed_version('elm_sparse_tracker') or 'not installed'
+    parser.add_argument('--version', action='version', version=f'%(prog)s {version}')
+    commands = parser.add_subparsers(title='commands', metavar='COMMAND', required=True)
+    for name, module in _COMMANDS.items():
+        module.add_arguments(add_command(commands, name, module.run))
+    benchmark.add_commands(commands)
+    return parser
+
+
+def _interrupt() -> None:
+    raise KeyboardInterrupt

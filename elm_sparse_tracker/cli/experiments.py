@@ -1,0 +1,85 @@
+"""`elm-tracker benchmark table2` and the paper's other experiments."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from elm_sparse_tracker.cli import tracker_options
+from elm_sparse_tracker.cli.console import conclude
+from elm_sparse_tracker.cli.input_options import add_videos, videos
+from elm_sparse_tracker.cli.options import add_command, add_overwrite, add_repetition
+from elm_sparse_tracker.evaluation.benchmarks import paper
+from elm_sparse_tracker.evaluation.contenders import Contender
+from elm_sparse_tracker.evaluation.results import Results, evaluate
+from elm_sparse_tracker.io.outputs import check_outputs, write_whole
+
+
+def add_commands(benchmarks: Any) -> None:
+    """Add a command for each experiment."""
+    for name, run in (
+        ('table2', run_table2),
+        ('table5', run_table5),
+        ('table6', run_table6),
+        ('figure3', run_figure3),
+    ):
+        parser = add_command(benchmarks, name, run)
+        add_videos(parser)
+        add_repetition(parser)
+        if run is run_table2:
+            tracker_options.add_single(parser, 'paper')
+        if run is run_figure3:
+            parser.add_argument(
+                '--plot', type=Path, default='figure3.svg', metavar='FILE', help='(%(default)s)'
+            )
+            add_overwrite(parser)
+
+
+def run_table2(arguments: argparse.Namespace) -> int:
+    """Set overlap and centre error beside the paper's Table 2."""
+    choice = tracker_options.read(arguments)
+    return _run(arguments, choice.contenders, choice.seeds, paper.table2)
+
+
+def run_table5(arguments: argparse.Namespace) -> int:
+    """Compare the ELM with an SVM and an LS-SVM, beside the paper's Table 5."""
+    contenders = [Contender.named(name) for name in paper.TABLE5]
+    return _run(arguments, contenders, range(arguments.seeds), paper.overlap_table)
+
+
+def run_table6(arguments: argparse.Namespace) -> int:
+    """Compare each stage alone, l1 and onndl with the whole, beside the paper's Table 6."""
+    contenders = [Contender.named(name) for name in paper.TABLE6]
+    return _run(arguments, contenders, range(arguments.seeds), paper.overlap_table)
+
+
+def run_figure3(arguments: argparse.Namespace) -> int:
+    """Sweep the six parameters of the paper's Figure 3, and plot overlap and speed."""
+    from elm_sparse_tracker.evaluation.plots import sweep_plots  # matplotlib is slow to load
+
+    if arguments.plot.suffix != '.svg':
+        raise ValueError(f'{arguments.plot}: the name of the plot must end in .svg')
+    check_outputs([arguments.plot], [], [], arguments.overwrite)
+
+    def show(results: Results) -> str:
+        sweeps = paper.sweep_points(results)
+        write_whole(arguments.plot, sweep_plots(sweeps))
+        return paper.sweep_table(sweeps)
+
+    return _run(arguments, paper.sweep_contenders(), range(arguments.seeds), show)
+
+
+def _run(
+    arguments: argparse.Namespace,
+    contenders: Sequence[Contender],
+    seeds: Sequence[int],
+    show: Callable[[Results], str],
+) -> int:
+    results = evaluate(videos(arguments), contenders, seeds, arguments.jobs)
+    if results.runs:
+        part = f'The first {arguments.frames}' if arguments.frames else 'All'
+        print(f'{part} frames of each video; seeds: {", ".join(map(str, seeds))}.\n')
+        print(show(results))
+    return conclude(results.warnings(), results.errors(), results.interrupted)

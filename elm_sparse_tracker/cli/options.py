@@ -1,0 +1,54 @@
+"""What the commands' arguments have in common."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from collections.abc import Callable
+from typing import Any
+
+Command = Callable[[argparse.Namespace], int]
+
+
+def add_command(commands: Any, name: str, run: Command) -> argparse.ArgumentParser:
+    """Add a subcommand, whose help is the docstring of `run`."""
+    summary = (run.__doc__ or '').partition('\n')[0]
+    parser = commands.add_parser(name, help=summary, description=run.__doc__)
+    parser.set_defaults(run=run)
+    return parser
+
+
+def count(text: str) -> int:
+    """Parse a whole number from 1 up."""
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f'expected a whole number from 1 up, not {text!r}')
+    return int(text)
+
+
+def names(text: str) -> list[str]:
+    """Parse a comma-separated list, dropping repeats."""
+    parts = [part.strip() for part in text.split(',') if part.strip()]
+    if not parts:
+        raise argparse.ArgumentTypeError('expected names separated by commas')
+    return list(dict.fromkeys(parts))
+
+
+def add_repetition(parser: argparse.ArgumentParser) -> None:
+    """Add --seeds and --jobs."""
+    parser.add_argument(
+        '--seeds', type=count, default=1, metavar='N', help='run each tracker with N seeds'
+    )
+    parser.add_argument(
+        '--jobs',
+        type=count,
+        default=1,
+        metavar='N',
+        help=f'make N runs at a time (this machine has {os.cpu_count()} cores)',
+    )
+
+
+def add_overwrite(parser: argparse.ArgumentParser) -> None:
+    """Add --overwrite."""
+    parser.add_argument(
+        '--overwrite', '--force', action='store_true', help='replace outputs that exist already'
+    )

@@ -1,0 +1,1 @@
+"""Metrics, runs, peers, reports and benchmarks."""

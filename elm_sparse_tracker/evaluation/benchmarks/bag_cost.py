@@ -1,0 +1,83 @@
+"""Measure what `track` costs on a bag, beyond the tracker's own time."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import cv2
+import numpy as np
+
+from elm_sparse_tracker.core.estimate import Box
+from elm_sparse_tracker.core.frames import to_bgr
+from elm_sparse_tracker.evaluation.benchmarks.memory import play, read_loop
+from elm_sparse_tracker.evaluation.benchmarks.speed import VGA
+from elm_sparse_tracker.evaluation.contenders import Contender
+from elm_sparse_tracker.evaluation.results import mean
+from elm_sparse_tracker.evaluation.runs import follow
+from elm_sparse_tracker.evaluation.tables import figure, markdown
+from elm_sparse_tracker.io.bag_writer import STORAGES, BagWriter
+from elm_sparse_tracker.io.recordings import Recording
+
+# A child's own count of its peak is used, because the one from wait4 starts at the parent's size.
+_TRACK_AND_PRINT_PEAK = """
+import sys
+from elm_sparse_tracker.cli import main
+from elm_sparse_tracker.evaluation.benchmarks.memory import megabytes
+status = main(sys.argv[1:])
+print(megabytes('VmHWM'))
+sys.exit(status)
+"""
+
+
+def bag_table(contender: Contender, seed: int, recording: Recording, length: int) -> str:
+    """Run the whole command, start-up included, on raw bags of `length` and ten times that."""
+    if contender.config is None:
+        raise ValueError(f'{contender.name} is a peer; choose a preset')
+    images, box = _as_vga(*read_loop(recording))
+    options = [f'--roi={",".join(map(str, box))}', f'--preset={contender.base}', f'--seed={seed}']
+    options += [f'--set={name}={value}' for name, value in contender.config.values().items()]
+    rows = []
+    for frames in (length, 10 * length):
+        steps = follow(contender.create(seed), play(images, frames), box)
+        alone = mean(step.seconds for step in steps) * frames
+        for storage in STORAGES:
+            seconds, peak = _track(images, frames, storage, options)
+            figures = (seconds, alone, seconds / alone, peak)
+            rows.append([storage, str(frames), *(figure(value, '.2f') for value in figures)])
+    return markdown(['storage', 'frames', 'track s', 'tracker alone s', 'ratio', 'peak MB'], rows)
+
+
+def _as_vga(images: list[np.ndarray], box: Box) -> tuple[list[np.ndarray], Box]:
+    scale = np.divide(VGA, images[0].shape[1::-1])
+    resized = [cv2.resize(to_bgr(image), VGA) for image in images]
+    return resized, tuple(np.multiply(box, np.tile(scale, 2)).tolist())
+
+
+def _track(
+    images: list[np.ndarray], frames: int, storage: str, options: list[str]
+) -> tuple[float, float]:
+    """Write a bag, and return the CPU seconds and peak megabytes of tracking through it."""
+    with TemporaryDirectory(prefix='elm-tracker-') as folder:
+        bag = Path(folder, 'bag')
+        with BagWriter(bag, storage) as writer:
+            for frame in play(images, frames):
+                writer.write_image('/image', frame)
+        arguments = ['track', str(bag), f'--csv={folder}/boxes.csv', *options]
+        before = _children_seconds()
+        child = subprocess.run(
+            [sys.executable, '-c', _TRACK_AND_PRINT_PEAK, *arguments],
+            capture_output=True,
+            text=True,
+        )
+    if child.returncode:
+        raise ChildProcessError(f'track failed: {child.stderr}')
+    return _children_seconds() - before, float(child.stdout)
+
+
+def _children_seconds() -> float:
+    times = os.times()
+    return times.children_user + times.children_system

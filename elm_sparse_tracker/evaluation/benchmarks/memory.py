@@ -1,0 +1,55 @@
+"""Watch the process's memory during a long run."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from elm_sparse_tracker.core.estimate import Box
+from elm_sparse_tracker.evaluation.contenders import AnyTracker
+from elm_sparse_tracker.evaluation.runs import follow
+from elm_sparse_tracker.evaluation.tables import markdown
+from elm_sparse_tracker.io.clips import open_clip
+from elm_sparse_tracker.io.frame import DEFAULT_FPS, NANOSECONDS, Frame
+from elm_sparse_tracker.io.recordings import Recording
+
+_LOOP_BYTES = 24 * 2**20
+_CHECKPOINTS = (0.1, 0.5, 1.0)
+
+
+def megabytes(field: str = 'VmRSS') -> float:
+    """Return this process's resident size, or its peak for 'VmHWM'. Linux only."""
+    status = Path('/proc/self/status').read_text()
+    return int(re.findall(rf'{field}:\s*(\d+) kB', status)[0]) / 1024
+
+
+def read_loop(recording: Recording) -> tuple[list[np.ndarray], Box]:
+    """Return a recording's first few images, forwards and then backwards, and the first box."""
+    with open_clip(recording) as clip:
+        length = max(2, _LOOP_BYTES // clip.first.image.nbytes)
+        images = [frame.image for frame in itertools.islice(clip, length)]
+    return images + images[-2:0:-1], clip.box
+
+
+def play(images: list[np.ndarray], length: int) -> Iterator[Frame]:
+    """Repeat images for `length` frames."""
+    for index, image in zip(range(length), itertools.cycle(images)):
+        time_ns = NANOSECONDS + round(index * NANOSECONDS / DEFAULT_FPS)
+        yield Frame(index, image, time_ns, time_ns)
+
+
+def memory_table(tracker: AnyTracker, recording: Recording, length: int) -> str:
+    """Track for `length` frames, and show the whole process's size along the way."""
+    images, box = read_loop(recording)
+    checkpoints = {max(1, round(share * length)) for share in _CHECKPOINTS}
+    rows = [['before the first frame', f'{megabytes():.1f}']]
+    steps = follow(tracker, play(images, length), box)
+    for done, _ in enumerate(tqdm(steps, total=length, leave=False, disable=None), 1):
+        if done in checkpoints:
+            rows.append([f'after {done} frames', f'{megabytes():.1f}'])
+    return markdown(['resident size', 'MB'], [*rows, ['peak', f'{megabytes("VmHWM"):.1f}']])

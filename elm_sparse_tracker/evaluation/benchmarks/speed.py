@@ -1,0 +1,140 @@
+"""Time trackers side by side, so that the machine's load strikes them alike."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from elm_sparse_tracker.evaluation.contenders import Contender
+from elm_sparse_tracker.evaluation.metrics import center
+from elm_sparse_tracker.evaluation.runs import follow
+from elm_sparse_tracker.evaluation.tables import figure, markdown
+from elm_sparse_tracker.io.clips import open_clip
+from elm_sparse_tracker.io.frame import Frame
+from elm_sparse_tracker.io.recordings import Recording
+
+VGA = (640, 480)
+ULTRA_HD = (3840, 2160)
+SIZE_FRAMES = 20
+COVERED_FRAMES = 20
+PRODUCT_SHAPE = (600, 1024, 1000)
+"""Particles, pixels in a patch and hidden nodes of the published tracker."""
+
+
+@dataclass(frozen=True)
+class SpeedJob:
+    """All contenders on one video."""
+
+    recording: Recording
+    contenders: Sequence[Contender]
+    seed: int
+
+    def __str__(self) -> str:
+        return self.recording.name
+
+
+@dataclass(frozen=True)
+class Timing:
+    """One tracker's seconds in each `update` on one video."""
+
+    frames: np.ndarray
+    lost: np.ndarray
+    """On the frames where it was lost, among them some of noise that follow the video."""
+    vga: np.ndarray
+    ultra_hd: np.ndarray
+    product: float
+    """The hidden layer's matrix product, timed straight afterwards."""
+
+
+def time_trackers(job: SpeedJob) -> dict[str, Timing]:
+    """Time each contender on frames that are already decoded."""
+    with open_clip(job.recording) as clip:
+        frames = list(clip)
+    if len(frames) < 2:
+        raise ValueError('timing needs at least two frames')
+    timings = {}
+    for contender in job.contenders:
+        steps = list(follow(contender.create(job.seed), frames + _noise(frames[-1]), clip.box))
+        sizes = [
+            _time_at_size(contender, job.seed, frames[:SIZE_FRAMES], np.array(clip.box), size)
+            for size in (VGA, ULTRA_HD)
+        ]
+        timings[contender.name] = Timing(
+            frames=np.array([step.seconds for step in steps[1 : len(frames)]]),
+            lost=np.array([step.seconds for step in steps if step.estimate.lost]),
+            vga=sizes[0],
+            ultra_hd=sizes[1],
+            product=_time_product(),
+        )
+    return timings
+
+
+def speed_table(videos: Sequence[dict[str, Timing]], contenders: Sequence[Contender]) -> str:
+    """Show times over all videos, and the ratios that carry over to other machines."""
+
+    def pooled(name: str, part: str) -> np.ndarray:
+        times = np.hstack([getattr(video[name], part) for video in videos if name in video] or [[]])
+        return 1000 * times if times.size else np.array([math.nan])
+
+    rows = []
+    for contender in contenders:
+        name = contender.name
+        frames = pooled(name, 'frames')
+        median, slow = np.percentile(frames, (50, 99))
+        is_paper = contender.base == 'paper'
+        figures = (
+            frames.mean(),
+            pooled('csrt', 'frames').mean() / frames.mean(),
+            median,
+            slow,
+            slow / median,
+            np.percentile(pooled(name, 'lost'), 99) / median,
+            pooled(name, 'ultra_hd').mean() / pooled(name, 'vga').mean(),
+            frames.mean() / pooled(name, 'product').mean() if is_paper else math.nan,
+        )
+        rows.append([name, *(figure(value, '.2f') for value in figures)])
+    header = ['tracker', 'mean ms', 'rate / CSRT', 'median ms', 'p99 ms', 'p99 / median']
+    return markdown([*header, 'lost p99 / median', '4K / VGA', 'time / product'], rows)
+
+
+def _noise(last: Frame) -> list[Frame]:
+    """Frames without any target, so that the search for a lost one is timed on every video."""
+    image = np.random.default_rng(0).integers(0, 256, last.image.shape, np.uint8)
+    return [dataclasses.replace(last, image=image, stamp_ns=0)] * COVERED_FRAMES
+
+
+def _time_at_size(
+    contender: Contender, seed: int, frames: list[Frame], box: np.ndarray, size: tuple[int, int]
+) -> np.ndarray:
+    """Time the frames cropped or padded to `size`, which leaves the target's pixels as they are."""
+    if contender.config is None:
+        return np.array([])
+    shift = np.round(np.array(size) / 2 - center(box))
+    matrix = np.column_stack([np.eye(2), shift])
+    resized = (
+        dataclasses.replace(frame, image=_moved(frame.image, matrix, size)) for frame in frames
+    )
+    steps = follow(contender.create(seed), resized, tuple(box + np.pad(shift, (0, 2))))
+    return np.array([step.seconds for step in steps if not step.estimate.lost][1:])
+
+
+def _moved(image: np.ndarray, matrix: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    return cv2.warpAffine(image, matrix, size, None, cv2.INTER_NEAREST, cv2.BORDER_REPLICATE)
+
+
+def _time_product(repeats: int = 5) -> float:
+    particles, pixels, nodes = PRODUCT_SHAPE
+    random = np.random.default_rng(0)
+    patches = random.random((particles, pixels), np.float32)
+    weights = random.random((pixels, nodes), np.float32)
+    hidden = patches @ weights
+    start = time.thread_time()
+    for _ in range(repeats):
+        np.matmul(patches, weights, out=hidden)
+    return (time.thread_time() - start) / repeats

@@ -1,0 +1,98 @@
+"""OpenCV's trackers, behind the same `init` and `update` as ours."""
+
+from __future__ import annotations
+
+import ctypes
+import dataclasses
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from elm_sparse_tracker import Estimate
+from elm_sparse_tracker.core.estimate import Box
+from elm_sparse_tracker.core.frames import to_bgr
+
+
+@dataclass(frozen=True)
+class Peer:
+    """An OpenCV class, and for each of its weight parameters a pattern for the file's name."""
+
+    class_name: str
+    weights: dict[str, str] = field(default_factory=dict)
+    is_random: bool = False
+    smallest_side: int = 2
+
+    def create(self, folder: Path | None) -> Any:
+        """Construct the tracker, or raise ValueError saying what is missing."""
+        if not hasattr(cv2, f'{self.class_name}_create'):
+            raise ValueError(
+                f'OpenCV {cv2.__version__} as installed has no {self.class_name}; replace it '
+                'with a recent opencv-contrib-python-headless'
+            )
+        create = getattr(cv2, f'{self.class_name}_create')
+        if not self.weights:
+            return create()
+        parameters = getattr(cv2, f'{self.class_name}_Params')()
+        for name, pattern in self.weights.items():
+            setattr(parameters, name, str(self._find(folder, pattern)))
+        try:
+            return create(parameters)
+        except cv2.error as error:
+            raise ValueError(f'{self.class_name} cannot load its weights: {error}') from None
+
+    def _find(self, folder: Path | None, pattern: str) -> Path:
+        files = folder.iterdir() if folder else ()
+        found = [file for file in files if Path(file.name.lower()).match(pattern)]
+        if len(found) != 1:
+            raise ValueError(f'{self.class_name} needs --weights FOLDER with one file {pattern}')
+        return found[0]
+
+
+PEERS = {
+    'csrt': Peer('TrackerCSRT'),
+    'kcf': Peer('TrackerKCF'),
+    # In a smaller box MIL searches for ever for a feature that fits.
+    'mil': Peer('TrackerMIL', is_random=True, smallest_side=6),
+    'nano': Peer('TrackerNano', {'backbone': '*backbone*.onnx', 'neckhead': '*head*.onnx'}),
+    'vit': Peer('TrackerVit', {'net': '*vit*.onnx'}),
+}
+
+
+class PeerTracker:
+    """A peer with its default settings. Where it reports failure, it is lost at its last box."""
+
+    def __init__(self, peer: Peer, weights: Path | None = None, seed: int = 0) -> None:
+        self._peer, self._seed = peer, seed
+        self._tracker = peer.create(weights)
+
+    def init(self, image: np.ndarray, box: Box, stamp: float | None = None) -> Estimate:
+        """Start on `box`, rounded to whole pixels inside the image as OpenCV requires."""
+        x, y, width, height = (round(value) for value in box)
+        left, top = max(x, 0), max(y, 0)
+        width, height = min(x + width, image.shape[1]) - left, min(y + height, image.shape[0]) - top
+        if min(width, height) < self._peer.smallest_side:
+            raise ValueError(
+                f'{self._peer.class_name} needs a box of at least {self._peer.smallest_side} '
+                'pixels a side inside the frame'
+            )
+        if self._peer.is_random:  # MIL draws from both generators
+            cv2.setRNGSeed(self._seed % 2**31)
+            ctypes.CDLL(None).srand(self._seed % 2**31)
+        self._tracker.init(to_bgr(image), (left, top, width, height))
+        self._last = Estimate.from_box(box)
+        return self._last
+
+    def update(self, image: np.ndarray, stamp: float | None = None) -> Estimate:
+        """Follow the target into the next frame."""
+        try:
+            found, box = self._tracker.update(to_bgr(image))
+        except cv2.error:  # as when its window has left the frame
+            found = False
+        if not found:
+            return dataclasses.replace(self._last, score=0.0, lost=True)
+        score = self._tracker.getTrackingScore() if self._peer.weights else 1.0
+        self._last = Estimate.from_box(box, min(max(score, 0.0), 1.0))
+        return self._last
