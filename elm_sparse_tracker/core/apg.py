@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 
-import cv2
+import numpy as np
 
 from elm_sparse_tracker.core.arrays import Array
 
@@ -13,16 +13,18 @@ def accelerate(
 ) -> Array:
     """Iterate A <- step(M), where M extrapolates the last two matrices A.
 
-    ``step`` is a proximal gradient step such as (29); it may overwrite its argument. The loop ends
-    early once a step moves A by less than ``tolerance`` times its norm.
+    ``step`` is a proximal gradient step such as (29). It may add rows, which count as having been
+    zero. The loop ends early once a step moves A by less than ``tolerance`` times its norm.
     """
-    current = previous = start
+    current, move = start, np.zeros_like(start)
     weight = last_weight = 1.0
     for _ in range(iterations):
-        momentum = (last_weight - 1) / weight
-        ahead = cv2.addWeighted(current, 1 + momentum, previous, -momentum, 0)
-        previous, current = current, step(ahead)
+        move *= (last_weight - 1) / weight
+        move += current
+        previous, current = current, step(move)
         last_weight, weight = weight, (1 + math.sqrt(1 + 4 * weight**2)) / 2
-        if tolerance and cv2.norm(current, previous) <= tolerance * cv2.norm(current):
+        move = current.copy()
+        move[: len(previous)] -= previous
+        if tolerance and np.linalg.norm(move) <= tolerance * np.linalg.norm(current):
             break
     return current

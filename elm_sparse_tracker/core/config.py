@@ -6,25 +6,32 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from elm_sparse_tracker.core.chooser import SparseSettings
+from elm_sparse_tracker.core.background import BackgroundSettings
+from elm_sparse_tracker.core.dictionary_learning import DictionarySettings
 from elm_sparse_tracker.core.elm import ElmSettings
 from elm_sparse_tracker.core.gate import LearningSettings
+from elm_sparse_tracker.core.kernel_machines import SvmSettings
 from elm_sparse_tracker.core.particles import ParticleSettings
 from elm_sparse_tracker.core.patches import PatchSettings
-from elm_sparse_tracker.core.presets import PRESETS
+from elm_sparse_tracker.core.presets import PRESETS, StageSettings
 from elm_sparse_tracker.core.sample_filter import FilterSettings
 from elm_sparse_tracker.core.settings import Setting, Value, settings_of
+from elm_sparse_tracker.core.sparse_coding import SparseSettings
 from elm_sparse_tracker.core.templates import TemplateSettings
 
 _Group = TypeVar('_Group')
 
 GROUPS: dict[type, str] = {
+    StageSettings: 'stages',
     ParticleSettings: 'particles',
     PatchSettings: 'patches',
     FilterSettings: 'filter',
     ElmSettings: 'elm',
+    SvmSettings: 'svm',
     SparseSettings: 'sparse',
     TemplateSettings: 'templates',
+    DictionarySettings: 'dictionary',
+    BackgroundSettings: 'background',
     LearningSettings: 'learning',
 }
 """Each stage's settings, and the prefix of their names."""
@@ -74,8 +81,25 @@ class TrackerConfig:
         merged = self.values() | {
             name: find_setting(name).check(value) for name, value in values.items()
         }
+        _check_combination(merged)
         changes = [item for item in merged.items() if item[1] != SETTINGS[item[0]].default]
         return dataclasses.replace(self, _changes=tuple(changes))
+
+
+def _check_combination(values: Mapping[str, Any]) -> None:
+    if values['sparse.coder'] == 'multiplicative' and values['patches.kind'] != 'raw':
+        raise ValueError(
+            'sparse.coder multiplicative needs patches that are never negative: '
+            f'patches.kind must be raw, not {values["patches.kind"]}'
+        )
+    if values['patches.kind'] == 'blocks' and values['patches.size'] % values['patches.blocks']:
+        raise ValueError(
+            f'patches.blocks ({values["patches.blocks"]}) must divide '
+            f'patches.size ({values["patches.size"]})'
+        )
+    inner, outer = 'filter.negative_inner_radius', 'filter.negative_outer_radius'
+    if values[inner] > values[outer]:
+        raise ValueError(f'{inner} ({values[inner]}) must not exceed {outer} ({values[outer]})')
 
 
 def read_group(values: Mapping[str, Value], group: type[_Group]) -> _Group:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from elm_sparse_tracker.core.arrays import Image
 from elm_sparse_tracker.core.settings import setting
 from elm_sparse_tracker.core.stages import Choice, Verdict
 
@@ -22,7 +23,7 @@ class ConfidenceGate:
     def __init__(self, settings: LearningSettings) -> None:
         self.settings = settings
 
-    def judge(self, choice: Choice) -> Verdict:
+    def judge(self, frame: Image, choice: Choice) -> Verdict:
         """Score a choice by confidence times fit."""
         score = min(max(choice.confidence, 0.0), 1.0) * choice.fit
         return Verdict(score, lost=False, sure=choice.confidence > self.settings.threshold)

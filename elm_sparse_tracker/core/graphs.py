@@ -9,54 +9,55 @@ from scipy.linalg import lapack
 
 from elm_sparse_tracker.core.arrays import Array
 
-_RANK_TOLERANCE = 1e-7
+_RANK_TOLERANCE = 1e-6
 
 
 @dataclass(frozen=True)
 class Graph:
-    """Similarities B (N, N), held in whichever form multiplies fastest."""
+    """Symmetric similarities B (r, r), held in whichever form multiplies fastest."""
 
     degrees: Array
-    """The row sums Gamma of B, as a column (N, 1)."""
-    spread: Callable[[Array], Array]
-    """Returns the new array B A for codes A (N, k)."""
+    """The row sums Gamma (r,) of B."""
+    spread: Callable[[Array, float], Array]
+    """Returns the new array c A B, for codes A (k, r) and a number c."""
     bound: float
     """An upper bound of L's largest eigenvalue."""
 
-    def laplacian(self, codes: Array) -> Array:
-        """Return L A for codes A (N, k)."""
-        return self.degrees * codes - self.spread(codes)
+    def laplacian(self, codes: Array, weight: float) -> Array:
+        """Return weight * A L for codes A (k, r)."""
+        product = self.spread(codes, -weight)
+        product += codes * (weight * self.degrees)
+        return product
 
 
 def confidence_graph(confidences: Array) -> Graph:
-    """Build B_ij = exp(-(p_i - p_j)^2) of (22) from the filter's confidences (N,).
+    """Build B_ij = exp(-(p_i - p_j)^2) of (22) from the filter's confidences (r,).
 
-    A smooth kernel of one scalar has a numerical rank of about five, so B is kept as F F'. It is
+    A smooth kernel of one scalar has a numerical rank of about five, so B is kept as F' F. It is
     also positive semi-definite, so no eigenvalue of L exceeds the largest degree.
     """
     values = confidences.astype(np.float64)
     similarities = np.exp(-(np.subtract.outer(values, values) ** 2))
     triangle, pivots, rank, _ = lapack.dpstrf(similarities, tol=_RANK_TOLERANCE)
-    factor = np.empty((len(values), rank), confidences.dtype)
-    factor[pivots - 1] = np.triu(triangle[:rank]).T
-    degrees = similarities.sum(axis=1, keepdims=True).astype(confidences.dtype)
-    return Graph(degrees, lambda codes: factor @ (factor.T @ codes), float(degrees.max()))
+    factor = np.empty((rank, len(values)), confidences.dtype)
+    factor[:, pivots - 1] = np.triu(triangle[:rank])
+    degrees = factor.sum(axis=1) @ factor
+    return Graph(degrees, lambda codes, c: (codes @ factor.T) @ (c * factor), float(degrees.max()))
 
 
 def neighbour_graph(patches: Array, neighbours: int) -> Graph:
-    """Link each of the unit patches (N, d) to its nearest ones, with weight 1 both ways."""
-    count = len(patches)
-    neighbours = min(neighbours, count - 1)
+    """Link each of the unit patches (r, d) to its nearest ones, with weight 1 both ways."""
+    neighbours = min(neighbours, len(patches) - 1)
     closeness = patches @ patches.T
     np.fill_diagonal(closeness, -np.inf)
     nearest = np.argpartition(-closeness, neighbours, axis=1)[:, :neighbours]
-    links = np.zeros_like(closeness)
-    np.put_along_axis(links, nearest, 1, axis=1)
-    links = np.maximum(links, links.T)
-    degrees = links.sum(axis=1, keepdims=True)
-    return Graph(degrees, sparse.csr_matrix(links).dot, 2 * float(degrees.max()))
+    chosen = np.zeros_like(closeness)
+    np.put_along_axis(chosen, nearest, 1, axis=1)
+    mutual = np.maximum(chosen, chosen.T)
+    degrees, links = mutual.sum(axis=1), sparse.csr_matrix(mutual)
+    return Graph(degrees, lambda codes, c: codes @ (c * links), 2 * float(degrees.max()))
 
 
 def empty_graph(count: int) -> Graph:
     """Leave the codes of ``count`` candidates independent."""
-    return Graph(np.zeros((count, 1), np.float32), np.zeros_like, 0.0)
+    return Graph(np.zeros(count, np.float32), lambda codes, c: np.zeros_like(codes), 0.0)

@@ -78,7 +78,7 @@ class Particles:
         noise[0] = 0  # The mode comes first, so a tie on a blank frame leaves the box in place.
         return pose + deviations * noise
 
-    def learn(self, choice: Choice, verdict: Verdict) -> None:
+    def learn(self, frame: Image, choice: Choice, verdict: Verdict) -> None:
         """Remember the fastest recent move."""
         speed = math.dist(choice.pose[CENTER], self._origin) / self._steps
         self._speed = max(speed, self.settings.speed_memory * self._speed)

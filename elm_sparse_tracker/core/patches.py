@@ -11,6 +11,9 @@ from elm_sparse_tracker.core.frames import to_grey
 from elm_sparse_tracker.core.settings import setting
 
 _OVERSAMPLING = 3
+"""Region pixels to a patch pixel: enough to blur before shrinking, and to skip interpolation."""
+_BATCH = 40
+"""Patches cut at a time, so that their coordinates stay in the processor's cache."""
 _LARGEST_REGION = 512
 _TINY = 1e-6
 
@@ -20,7 +23,7 @@ class PatchSettings:
     """How a pose becomes a vector of unit length."""
 
     size: int = setting(32, 'Side of a patch in pixels.', 8, 64, symbol='sqrt(d)')
-    normalization: str = setting(
+    kind: str = setting(
         'blocks',
         'blocks evens out brightness and contrast in each block, so that no bright part rules; '
         'raw keeps the intensities, which are never negative.',
@@ -47,15 +50,18 @@ class PatchCutter:
     def __init__(self, settings: PatchSettings) -> None:
         self.settings = settings
         self.length = settings.size**2
-        self._grid = _block_ordered_grid(settings.size, settings.blocks, settings.margin)
+        blocks = settings.blocks if settings.kind == 'blocks' else 1
+        self._grid = _block_ordered_grid(settings.size, blocks, settings.margin)
 
     def cut(self, frame: Image, poses: Array) -> Array:
         """Return the normalised float32 patches (N, d) of ``poses`` (N, 6)."""
         region, maps = self._region(frame, poses)
-        columns, rows = maps[:, 0] @ self._grid, maps[:, 1] @ self._grid
-        pixels = cv2.remap(region, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-        patches = pixels.astype(np.float32)
-        if self.settings.normalization == 'raw':
+        patches = np.empty((len(poses), self.length), np.float32)
+        for start in range(0, len(poses), _BATCH):
+            batch = slice(start, start + _BATCH)
+            columns, rows = maps[batch, 0] @ self._grid, maps[batch, 1] @ self._grid
+            cv2.remap(region, columns, rows, cv2.INTER_NEAREST, patches[batch])
+        if self.settings.kind == 'raw':
             return unit_rows(patches)
         return normalize_blocks(patches, self.settings.blocks**2, self.settings.contrast_floor)
 
@@ -70,6 +76,7 @@ class PatchCutter:
         shape = np.minimum(np.ceil((high - low) * patch_density * _OVERSAMPLING), _LARGEST_REGION)
         region = to_grey(poses_.resample(frame, matrices[0], low, high, shape))
         density = shape / (high - low)
+        region = region.astype(np.float32)
         if settings.blur > 0:
             across, down = settings.blur * density / patch_density
             region = cv2.GaussianBlur(region, (0, 0), sigmaX=across, sigmaY=down)

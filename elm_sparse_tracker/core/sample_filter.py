@@ -8,9 +8,8 @@ import numpy as np
 
 from elm_sparse_tracker.core import pose as poses_
 from elm_sparse_tracker.core.arrays import Array, Image
-from elm_sparse_tracker.core.patches import PatchCutter
 from elm_sparse_tracker.core.settings import setting
-from elm_sparse_tracker.core.stages import Candidates, Choice, Schedule, Verdict
+from elm_sparse_tracker.core.stages import Candidates, Choice, Cutter, Schedule, Verdict
 
 
 @dataclass(frozen=True)
@@ -65,7 +64,7 @@ class SampleFilter:
         self,
         settings: FilterSettings,
         classifier: Classifier,
-        cutter: PatchCutter,
+        cutter: Cutter,
         random: np.random.Generator,
         warm_up_samples: int,
     ) -> None:
@@ -129,15 +128,9 @@ class SampleFilter:
 class NoFilter:
     """Passes every particle on, with full confidence."""
 
-    def __init__(self, cutter: PatchCutter) -> None:
+    def __init__(self, cutter: Cutter) -> None:
         self._cutter = cutter
-
-    def start(self, frame: Image, pose: Array) -> None:
-        """Learn nothing."""
 
     def keep_best(self, frame: Image, poses: Array) -> Candidates:
         """Return all the particles."""
         return Candidates(poses, self._cutter.cut(frame, poses), np.ones(len(poses)))
-
-    def learn(self, frame: Image, choice: Choice, verdict: Verdict) -> None:
-        """Learn nothing."""

@@ -4,18 +4,9 @@ propose candidates -> filter keeps the best -> sparse coding chooses -> judge pr
 """
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from elm_sparse_tracker.core.arrays import Array, Image
-
-
-@dataclass(frozen=True)
-class Candidates:
-    """The poses (N, 6) that passed the filter, their patches (N, d) and its confidences (N,)."""
-
-    poses: Array
-    patches: Array
-    confidences: Array
 
 
 @dataclass(frozen=True)
@@ -23,11 +14,25 @@ class Choice:
     """The best explanation of a frame."""
 
     pose: Array
-    patch: Array
+    patch: Array | None
+    """None if the pose lies between the candidates, so that it was never cut."""
     confidence: float
-    """The filter's output: about 1 on the target and 0 on the background."""
+    """The filter's output: up to about 1 on the target, and 0 on the background."""
     fit: float
     """The share of the patch that the target's templates explain."""
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """The poses (r, 6) that passed the filter, their patches (r, d) and its confidences (r,)."""
+
+    poses: Array
+    patches: Array
+    confidences: Array
+
+    def pick(self, index: int, fit: float) -> Choice:
+        """Choose one of them."""
+        return Choice(self.poses[index], self.patches[index], float(self.confidences[index]), fit)
 
 
 @dataclass(frozen=True)
@@ -39,14 +44,20 @@ class Verdict:
     sure: bool
 
 
+class Cutter(Protocol):
+    """Describes what lies at a pose."""
+
+    length: int
+
+    def cut(self, frame: Image, poses: Array) -> Array:
+        """Return float32 patches (N, length), none longer than 1, for nearby poses (N, 6)."""
+
+
 class Proposal(Protocol):
     """Says where to look."""
 
     def propose(self, frame: Image, pose: Array, steps: int) -> Array:
         """Return poses (N, 6), given the last believed one and the frame intervals since."""
-
-    def learn(self, choice: Choice, verdict: Verdict) -> None:
-        """Take note of where the target turned out to be."""
 
 
 class Filter(Protocol):
@@ -55,9 +66,6 @@ class Filter(Protocol):
     def keep_best(self, frame: Image, poses: Array) -> Candidates:
         """Return the candidates that are worth coding."""
 
-    def learn(self, frame: Image, choice: Choice, verdict: Verdict) -> None:
-        """Follow the target's and the background's appearance."""
-
 
 class Chooser(Protocol):
     """Settles the pose."""
@@ -65,15 +73,20 @@ class Chooser(Protocol):
     def choose(self, frame: Image, candidates: Candidates) -> Choice:
         """Return the best explanation among the candidates."""
 
-    def learn(self, frame: Image, choice: Choice, verdict: Verdict) -> None:
-        """Follow the target's appearance."""
-
 
 class Judge(Protocol):
     """Decides whether the target is there."""
 
-    def judge(self, choice: Choice) -> Verdict:
+    def judge(self, frame: Image, choice: Choice) -> Verdict:
         """Weigh one frame's choice."""
+
+
+@runtime_checkable
+class Learner(Protocol):
+    """Any part that changes with what the tracker has seen."""
+
+    def learn(self, frame: Image, choice: Choice, verdict: Verdict) -> None:
+        """Take in one frame's outcome."""
 
 
 class Schedule:

@@ -1,41 +1,90 @@
-"""The target templates T, and the scheme that replaces them (section 3.4)."""
+"""The target templates T, and when they change (section 3.4)."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
-from elm_sparse_tracker.core.arrays import Array
+from elm_sparse_tracker.core import pose as poses_
+from elm_sparse_tracker.core.arrays import Array, Image
 from elm_sparse_tracker.core.settings import setting
+from elm_sparse_tracker.core.stages import Choice, Cutter, Schedule, Verdict
 
 
 @dataclass(frozen=True)
 class TemplateSettings:
-    """The dictionary of the target's appearance."""
+    """The templates of the target's appearance."""
 
-    count: int = setting(20, 'Target templates.', 1, 200, symbol='n')
+    count: int = setting(20, 'Target templates.', 1, 100, symbol='n')
     permanent: int = setting(
-        10, 'Templates from the first frame that are never replaced. They hold back drift.', 0, 200
+        10, 'Templates from the first frame that are never replaced. They hold back drift.', 0, 100
     )
     jitter: float = setting(
         0.02, 'Largest shift, in box sizes, of the templates cut from the first frame.', 0.0, 0.5
     )
-    interval: int = setting(5, 'Frames between updates.', 1, 1000)
+    interval: int = setting(5, 'Frames between updates.', 1, 1000, live=True)
+
+
+class Dictionary(Protocol):
+    """Holds the templates (d, n)."""
+
+    templates: Array
+
+    def observe(self, patch: Array) -> None:
+        """Take note of a tracked patch (d,)."""
+
+    def update(self) -> None:
+        """Change the templates by what was observed."""
 
 
 class RecentTemplates:
     """Keeps the first templates for good, and replaces the oldest of the others."""
 
-    def __init__(self, settings: TemplateSettings, first: Array) -> None:
-        self.settings = settings
+    def __init__(self, first: Array, permanent: int) -> None:
         self.templates = first
-        self._replaceable = np.arange(settings.permanent, settings.count)
-        self._replaced = 0
+        self._oldest_first = np.arange(permanent, first.shape[1])
 
     def observe(self, patch: Array) -> None:
-        """Ignore the frames between updates."""
+        """Take note of the newest tracked patch (d,)."""
+        self._newest = patch
 
-    def update(self, patch: Array) -> None:
-        """Take in the tracked patch (d,)."""
-        if len(self._replaceable):
-            self.templates[self._replaceable[self._replaced % len(self._replaceable)]] = patch
-            self._replaced += 1
+    def update(self) -> None:
+        """Put the newest patch in place of the oldest."""
+        self.templates[:, self._oldest_first[:1]] = self._newest[:, None]
+        self._oldest_first = np.roll(self._oldest_first, -1)
+
+
+class TemplateUpdater:
+    """Feeds a dictionary the results that the tracker is sure of."""
+
+    def __init__(self, settings: TemplateSettings, dictionary: Dictionary, cutter: Cutter) -> None:
+        self.settings = settings
+        self._dictionary = dictionary
+        self._cutter = cutter
+        self._schedule = Schedule()
+
+    def learn(self, frame: Image, choice: Choice, verdict: Verdict) -> None:
+        """Update the dictionary at the interval, or as soon after as the tracker is sure."""
+        due = self._schedule.due(self.settings.interval, verdict.sure)
+        if due or (verdict.sure and choice.patch is not None):
+            self._dictionary.observe(self._patch(frame, choice))
+        if due:
+            self._dictionary.update()
+
+    def _patch(self, frame: Image, choice: Choice) -> Array:
+        if choice.patch is not None:
+            return choice.patch
+        return self._cutter.cut(frame, choice.pose[None])[0]
+
+
+def first_templates(
+    settings: TemplateSettings,
+    cutter: Cutter,
+    frame: Image,
+    pose: Array,
+    random: np.random.Generator,
+) -> Array:
+    """Cut templates (d, n): the marked box, and small shifts of it."""
+    offsets = random.uniform(-settings.jitter, settings.jitter, (settings.count, 2))
+    offsets[0] = 0
+    return np.ascontiguousarray(cutter.cut(frame, poses_.shifted(pose, offsets)).T)

@@ -47,10 +47,9 @@ class Tracker:
         poses = stages.proposal.propose(frame, self._pose, self._clock.advance(stamp))
         candidates = stages.filter.keep_best(frame, poses)
         choice = stages.chooser.choose(frame, candidates)
-        verdict = stages.judge.judge(choice)
-        stages.proposal.learn(choice, verdict)
-        stages.filter.learn(frame, choice, verdict)
-        stages.chooser.learn(frame, choice, verdict)
+        verdict = stages.judge.judge(frame, choice)
+        for learner in stages.learners:
+            learner.learn(frame, choice, verdict)
 
         if not verdict.lost:
             self._pose = poses_.confined(choice.pose, frame)

@@ -1,0 +1,67 @@
+"""Pose the constrained sparse problem (24) for a frame's candidates, and solve it."""
+
+from dataclasses import dataclass
+
+from elm_sparse_tracker.core import coders, graphs
+from elm_sparse_tracker.core.arrays import Array
+from elm_sparse_tracker.core.settings import setting
+
+_SOLVERS = {
+    'trivial': coders.solve_with_trivial_templates,
+    'huber': coders.solve_huber,
+    'multiplicative': coders.solve_multiplicative,
+}
+
+
+@dataclass(frozen=True)
+class SparseSettings:
+    """The constrained sparse representation, and how it is solved."""
+
+    coder: str = setting(
+        'trivial',
+        'trivial is Algorithm 1; huber minimises the trivial templates out, and is much faster; '
+        'multiplicative does that by the update of the supplement, on raw patches only.',
+        choices=tuple(_SOLVERS),
+    )
+    graph: str = setting(
+        'confidence',
+        "Which candidates should have similar codes: those near in the filter's confidence, "
+        'nearest neighbours in appearance, or none.',
+        choices=('confidence', 'neighbours', 'none'), symbol='B', live=True,
+    )  # fmt: skip
+    neighbours: int = setting(
+        5, 'Neighbours of a candidate in the graph of neighbours.', 1, 100, symbol='K', live=True
+    )
+    sparsity: float = setting(
+        0.1, 'Cost of a code. A pixel whose error exceeds half of it counts as an outlier.',
+        1e-4, 10.0, symbol='lambda', live=True,
+    )  # fmt: skip
+    manifold: float = setting(
+        0.1, 'How strongly similar candidates are pulled toward similar codes.', 0.0, 10.0,
+        symbol='gamma', live=True,
+    )  # fmt: skip
+    iterations: int = setting(5, 'Most iterations of the coder.', 1, 2000, symbol='k', live=True)
+    tolerance: float = setting(
+        0.0, 'The coder stops once the codes change by less than this share.', 0.0, 1.0, live=True
+    )
+
+
+class SparseCoder:
+    """Codes candidates over templates, with the solver and the graph that the settings name."""
+
+    def __init__(self, settings: SparseSettings) -> None:
+        self.settings = settings
+
+    def encode(self, patches: Array, templates: Array, confidences: Array) -> Array:
+        """Return the codes (n, r) of patches (d, r) over templates (d, n)."""
+        settings = self.settings
+        graph = self._graph(patches, confidences)
+        problem = coders.Problem(patches, templates, graph, settings.sparsity, settings.manifold)
+        return _SOLVERS[settings.coder](problem, settings.iterations, settings.tolerance)
+
+    def _graph(self, patches: Array, confidences: Array) -> graphs.Graph:
+        if self.settings.graph == 'confidence':
+            return graphs.confidence_graph(confidences)
+        if self.settings.graph == 'neighbours':
+            return graphs.neighbour_graph(patches.T, self.settings.neighbours)
+        return graphs.empty_graph(len(confidences))
