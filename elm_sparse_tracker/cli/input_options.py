@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group('input')
     group.add_argument(
         '--roi',
-        type=_box,
+        type=parse_box,
         metavar='X,Y,W,H',
         help='the first box, in 0-based pixels (default: from the ground truth or the bag)',
     )
@@ -95,7 +95,8 @@ def videos(arguments: argparse.Namespace) -> list[Recording]:
     return [dataclasses.replace(video, stretch=stretch) for video in recordings_at(arguments.paths)]
 
 
-def _box(text: str) -> Box:
+def parse_box(text: str) -> Box:
+    """Parse X,Y,W,H."""
     try:
         x, y, width, height = map(float, text.replace(',', ' ').split())
     except ValueError:

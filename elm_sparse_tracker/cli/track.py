@@ -46,6 +46,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     """Follow a target through one recording."""
     choice = tracker_options.read(arguments)
+    if arguments.roi is None and choice.node.get('initial_roi'):
+        arguments.roi = input_options.parse_box(str(choice.node['initial_roi']))
     recording = input_options.configured(Recording(arguments.input), arguments)
     _check_outputs(arguments, recording)
     limit_threads(1)

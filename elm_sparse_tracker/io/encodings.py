@@ -101,7 +101,7 @@ def decode_raw(
     check_size(width, height, max_pixels)
     layout = layout_of(encoding)
     if ((layout.planar or layout.channels == 2) and width % 2) or (layout.planar and height % 2):
-        raise ValueError(f'{encoding} shares colour between pixels, so {width}x{height} is odd')
+        raise ValueError(f'{encoding} needs an even size, not {width}x{height}')
     buffer = np.frombuffer(data, np.uint8)
     dtype = np.dtype(layout.dtype).newbyteorder('>' if big_endian else '<')
     row_bytes = width * layout.channels * dtype.itemsize

@@ -81,8 +81,8 @@ def _is_recording(folder: Path) -> bool:
         return True
     if not paths.recording_files(folder):
         return False
-    inner = (entry for entry in paths.entries(folder) if entry.is_dir())
-    return not any(_truth_files(entry) or (entry / paths.BAG_METADATA).exists() for entry in inner)
+    inner = (entry for entry in paths.entries(folder) if entry.name not in paths.IMAGE_FOLDERS)
+    return not any(entry.is_dir() and paths.recording_files(entry) for entry in inner)
 
 
 def _truth_files(path: Path) -> list[Path]:

@@ -6,6 +6,7 @@ import csv
 import math
 import re
 import unicodedata
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ MAX_LINE_LENGTH = 10_000
 
 _MISSING = ('', 'na', 'n/a', '#n/a', 'null', 'none', '-')
 _TRUTH_VALUES = {'true': 1.0, 'yes': 1.0, 'false': 0.0, 'no': 0.0}
+_OPENING_QUOTE = re.compile(r'(^|[,;\t])"')
 _NUMBER = re.compile(r'[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d{1,3})?|[+-]?nan', re.IGNORECASE)
 
 
@@ -38,14 +40,8 @@ def read_text(path: Path, max_bytes: int) -> str:
 def read_rows(path: Path) -> list[Row]:
     """Return the rows that are not empty."""
     text = unicodedata.normalize('NFKC', read_text(path, MAX_BYTES)).replace('\N{MINUS SIGN}', '-')
-    rows = []
-    for number, line in enumerate(text.splitlines(), 1):
-        if len(line) > MAX_LINE_LENGTH:
-            raise ValueError(f'line {number} is longer than {MAX_LINE_LENGTH} characters')
-        cells = _split(line)
-        if any(cells):
-            rows.append(Row(number, cells))
-    return rows
+    rows = (Row(number, _split(line)) for number, line in _lines(text))
+    return [row for row in rows if any(row.cells)]
 
 
 def is_number(cell: str) -> bool:
@@ -64,11 +60,30 @@ def parse_number(cell: str) -> float:
     raise ValueError(f'{cell[:40]!r} is not a number')
 
 
+def _lines(text: str) -> Iterator[tuple[int, str]]:
+    """Yield numbered lines, joining those that a spreadsheet broke inside a quoted cell."""
+    first, joined = 1, ''
+    for number, line in enumerate(re.split(r'\r\n?|\n', text), 1):
+        joined += line
+        if len(joined) > MAX_LINE_LENGTH:
+            raise ValueError(f'line {first} is longer than {MAX_LINE_LENGTH} characters')
+        if joined.count('"') % 2 and _OPENING_QUOTE.search(joined):
+            joined += ' '
+        else:
+            yield first, joined
+            first, joined = number + 1, ''
+    if joined:
+        raise ValueError(f'line {first}: a quotation mark is never closed')
+
+
 def _split(line: str) -> list[str]:
-    """Split at the separator that gives most cells. Commas come last: they may be decimal."""
+    """Split at a separator that gives enough cells. Commas come last: they may be decimal."""
     for separator in ';\t|,':
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
         cells = [cell.strip() for cell in cells]
-        if len(cells) >= 4 and not any(cell.count(',') > 1 for cell in cells[:1]):
+        if len(cells) >= 4 and not any(cell.endswith(',') for cell in cells):
             return cells
-    return line.replace(',', ' ').replace(';', ' ').split()
+    cells = re.split('[,;]', line)
+    return (
+        [cell.strip() for cell in cells] if len(cells) > 1 else re.sub(r'^#\s+', '#', line).split()
+    )

@@ -65,7 +65,8 @@ class _Columns:
     @classmethod
     def from_count(cls, row: Row) -> _Columns:
         count = max(4, *(place for place, cell in enumerate(row.cells, 1) if cell))
-        if count not in _UNNAMED:
+        # Five columns may just as well be a box followed by something else.
+        if count not in _UNNAMED or (count == 5 and row.cells[0] not in ('0', '1')):
             raise ValueError(
                 f'line {row.line}: {count} columns; expected x,y,w,h, or frame,x,y,w,h,lost, or '
                 'the 8 coordinates of a polygon, or a header that names x, y, w and h'
@@ -77,7 +78,7 @@ class _Columns:
         return {'frame', 'stamp', 'angle', 'score'} <= set(self.names)
 
     def cells_of(self, row: Row) -> dict[str, str]:
-        if len(row.cells) < len(self.names) and all(cell.lower() == 'nan' for cell in row.cells):
+        if _is_all_nan(row):
             return dict.fromkeys(self.names, 'nan')
         needed = 1 + max(self.names.index(name) for name in self.shape)
         if len(row.cells) < needed or any(row.cells[len(self.names) :]):
@@ -112,15 +113,23 @@ def _find_table(rows: list[Row]) -> tuple[_Columns, list[Row]]:
         if columns is None and _is_data(row):
             columns = _Columns.from_count(row)
         if columns is not None:
-            body = rows[place + 1 :] if columns.named else rows[place:]
+            # A lone NaN is a frame too, though it does not show how many columns there are.
+            blanks = [above for above in rows[:place] if _is_all_nan(above)]
+            body = rows[place + 1 :] if columns.named else blanks + rows[place:]
             return columns, [row for row in body if not row.cells[0].startswith('#')]
     raise ValueError('no row of boxes was found; expected lines such as 120,75,40,60')
 
 
 def _is_data(row: Row) -> bool:
     """Tell a row of numbers, even a mistyped one, from a title that has a number in it."""
-    numbers = sum(map(is_number, row.cells))
-    return numbers >= 2 and numbers * 2 > sum(map(bool, row.cells)) and row.cells[0][:1] != '#'
+    numbers = sum(all(map(is_number, cell.split())) for cell in row.cells if cell)
+    if row.cells[0].startswith('#'):
+        return False
+    return numbers >= 2 and numbers * 2 > sum(map(bool, row.cells))
+
+
+def _is_all_nan(row: Row) -> bool:
+    return all(cell.lower() == 'nan' for cell in row.cells)
 
 
 def _read_labels(
@@ -141,6 +150,8 @@ def _read_labels(
                 labels[key] = None
             elif not any(map(math.isnan, values)):
                 labels[key] = _to_box(values, columns.shape, origin)
+            elif not all(map(math.isnan, values)):
+                raise ValueError('part of the box is missing')
         except ValueError as error:
             raise ValueError(f'line {row.line}: {error}') from None
     return labels, keys

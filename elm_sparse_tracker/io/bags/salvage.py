@@ -11,7 +11,7 @@ import sqlite3
 import struct
 import sys
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
@@ -19,6 +19,7 @@ from typing import BinaryIO
 import lz4.frame
 
 from elm_sparse_tracker.io.bags.messages import Message, Topic
+from elm_sparse_tracker.io.bags.sqlite_pages import scan_sqlite
 from elm_sparse_tracker.io.frame import NANOSECONDS
 
 if sys.version_info >= (3, 14):
@@ -60,7 +61,7 @@ def scan(path: Path) -> Iterator[Message]:
             file.seek(len(_MCAP_MAGIC))
             yield from _scan_mcap(file, {}, {})
         else:
-            yield from _scan_sqlite(path)
+            yield from scan_sqlite(path)
 
 
 def _scan_mcap(
@@ -109,30 +110,6 @@ def _scan_ros1(file: BinaryIO, connections: dict[bytes, Topic]) -> Iterator[Mess
         elif header['op'] == _ROS1_MESSAGE:
             seconds, nanoseconds = struct.unpack('<II', header['time'])
             yield Message(connections[header['conn']], seconds * NANOSECONDS + nanoseconds, data)
-
-
-def _scan_sqlite(path: Path) -> Iterator[Message]:
-    uri = f'{path.absolute().as_uri()}?immutable=1'
-    with closing(sqlite3.connect(uri, uri=True)) as database:
-        # Without this, SQLite refuses a file that is shorter than its header says.
-        database.execute('PRAGMA writable_schema = ON')
-        (page_size,) = database.execute('PRAGMA page_size').fetchone()
-        topics = {
-            number: Topic(name, message_type)
-            for number, name, message_type in database.execute('SELECT id, name, type FROM topics')
-        }
-        rows = database.execute('SELECT topic_id, timestamp, data FROM messages ORDER BY id')
-        messages = (Message(topics[number], time_ns, data) for number, time_ns, data in rows)
-        # SQLite fills a partial page with zeros, which may be the end of the last message.
-        yield from _without_last(messages) if path.stat().st_size % page_size else messages
-
-
-def _without_last(messages: Iterator[Message]) -> Iterator[Message]:
-    held = None
-    for message in messages:
-        if held is not None:
-            yield held
-        held = message
 
 
 def _inflate(data: bytes, compression: str) -> BytesIO:

@@ -1,0 +1,73 @@
+"""The commands run and their tables add up. No test here judges a time."""
+
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from elm_sparse_tracker import TrackerConfig
+from elm_sparse_tracker.evaluation.benchmarks import bag_cost, paper, speed
+
+
+def test_absence(run, sequence):
+    result = run('benchmark', 'absence', sequence, '--kinds=cover', '--cases')
+    case, total = result.table[2], result.table[-1]
+    assert case[:4] == ['walk', 'cover', 'default', 'yes']
+    assert total[:4] == ['default', 'all', '1', f'{int(case[4].split("/")[0]) / 35:.1%}']
+
+
+def test_speed(run, sequence, monkeypatch):
+    monkeypatch.setattr(speed, 'COVERED_FRAMES', 2)
+    result = run('benchmark', 'speed', sequence, '--frames=3', '--trackers=paper,mil')
+    ours, peer = (dict(zip(result.table[0], row, strict=True)) for row in result.table[2:])
+    ratio = float(ours['p99 ms']) / float(ours['median ms'])
+    assert float(ours['p99 / median']) == pytest.approx(ratio, abs=0.02)
+    assert '-' not in (ours['4K / VGA'], ours['time / product'])
+    assert peer['time / product'] == peer['rate / CSRT'] == '-'
+
+
+def test_memory(run, sequence):
+    sizes = dict(run('benchmark', 'memory', sequence, '--frames=20').table[2:])
+    assert 10 < float(sizes['after 20 frames']) <= float(sizes['peak']) + 1
+
+
+def test_bag(run, sequence, with_rosbags, monkeypatch):
+    monkeypatch.chdir(Path(__file__).parents[2])  # where a child process finds the package
+    monkeypatch.setattr(bag_cost, 'STORAGES', ['mcap'])
+    table = run('benchmark', 'bag', sequence, '--frames=2').table[2:]
+    assert [row[:2] for row in table] == [['mcap', '2'], ['mcap', '20']]
+
+
+def test_table2_cites_the_paper(run, make_sequence):
+    make_sequence('suite/CarDark'), make_sequence('suite/Boy')
+    table = run('benchmark', 'table2', 'suite', '--frames=2').table[2:]
+    assert [(row[0], row[1], row[4]) for row in table[:2]] == [
+        ('Boy', '0.84', '2.33'),
+        ('CarDark', '0.85', '1.46'),
+    ]
+    assert float(table[2][2]) == pytest.approx(sum(float(r[2]) for r in table[:2]) / 2, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ('name', 'cited'), [('table5', [0.89, 0.78, 0.76]), ('table6', [0.89, 0.76, 0.56, 0.84])]
+)
+def test_tables_5_and_6_cite_the_paper(run, make_sequence, name, cited):
+    if name == 'table5':
+        pytest.importorskip('sklearn')
+    result = run('benchmark', name, make_sequence('Car4'), '--frames=2')
+    assert result.status == 0
+    assert [float(cell[-5:-1]) for cell in result.table[2] if '(' in cell] == cited
+
+
+def test_each_sweep_surrounds_the_published_value():
+    published = TrackerConfig.preset('paper').values()
+    assert all(published[name] in values[1:-1] for name, values in paper.SWEEPS.items())
+    assert len(paper.sweep_contenders()) == 1 + sum(len(v) - 1 for v in paper.SWEEPS.values())
+
+
+def test_figure3(run, sequence, monkeypatch):
+    monkeypatch.setattr(paper, 'SWEEPS', {name: v[1:3] for name, v in paper.SWEEPS.items()})
+    result = run('benchmark', 'figure3', sequence, '--frames=2')
+    assert [row[3] for row in result.table if 'published' in row[1]] == ['1.00'] * 6
+    labels = ''.join(ElementTree.parse('figure3.svg').getroot().itertext())
+    assert all(name in labels for name in paper.SWEEPS)

@@ -1,0 +1,137 @@
+import csv
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import cv2
+import pytest
+
+from elm_sparse_tracker import Tracker, TrackerConfig
+from elm_sparse_tracker.io.sources import open_source
+
+
+def rows(text):
+    return list(csv.DictReader(text.splitlines()))
+
+
+def test_csv_holds_the_library_s_boxes(run, sequence):
+    options = ['--preset', 'paper', '--seed', 3, '--set', 'particles.count=50']
+    assert run('track', sequence, '--roi', '-4,30,32,24', '--csv', 'a/b.csv', *options).status == 0
+    tracker = Tracker(TrackerConfig.preset('paper', 3).with_values({'particles.count': 50}))
+    first, *others = (frame.image for frame in open_source(sequence))
+    estimates = [tracker.init(first, (-4, 30, 32, 24)), *map(tracker.update, others)]
+    text = Path('a/b.csv').read_text()
+    assert text.startswith('frame,stamp,x,y,w,h,angle,score,lost\n0,0.000000000,')
+    for row, estimate in zip(rows(text), estimates, strict=True):
+        assert [float(row[name]) for name in 'xywh'] == pytest.approx(estimate.box, abs=1e-5)
+
+
+def test_the_command_line_wins_over_the_parameter_file(run, sequence):
+    Path('p.yaml').write_text(
+        'tracker: {ros__parameters: {preset: paper, seed: 3, initial_roi: "9,9,30,30",\n'
+        '  particles.count: 9, elm.hidden_nodes: 50}}'
+    )
+    typed = ['--preset=paper', '--seed=3', '--set=elm.hidden_nodes=50', '--roi=9,9,30,30']
+    from_file = run('track', sequence, '--params', 'p.yaml', '--set', 'particles.count=40')
+    assert len(rows(from_file.out)) == 6
+    assert from_file.out == run('track', sequence, *typed, '--set', 'particles.count=40').out
+
+
+@pytest.mark.parametrize('stretch', [('2f', '4f'), ('0.05', '0.12s')])
+def test_a_stretch_starts_on_its_own_ground_truth(run, sequence, stretch):
+    result = rows(run('track', sequence, '--start', stretch[0], '--end', stretch[1]).out)
+    assert [row['frame'] for row in result] == ['2', '3']
+    assert float(result[0]['x']) == 42
+
+
+@pytest.mark.parametrize(
+    ('options', 'cause'),
+    [
+        ('--roi 1,2,3', 'four numbers'),
+        ('--roi 1,2,0,4', 'empty'),
+        ('--roi 900,2,30,40', 'outside'),
+        ('--preset nope', 'choose from'),
+        ('--set particles.cuont=3', 'did you mean'),
+        ('--set particles.count', 'NAME=VALUE'),
+        ('--start 9', 'it has 6 frames'),
+        ('--start 2 --end 1', 'after --start'),
+        ('--truth nope.txt', 'no such'),
+        ('--video out.gif', '.mp4'),
+        ('--video out.csv/v.mp4', 'collide'),
+    ],
+)
+def test_a_mistake_is_named_and_destroys_nothing(run, sequence, options, cause):
+    Path('out.csv').write_text('earlier')
+    result = run('track', sequence, '--csv', 'out.csv', '--overwrite', *options.split())
+    assert result.status in (1, 2)
+    assert cause in result.err
+    assert Path('out.csv').read_text() == 'earlier'
+
+
+def test_outputs_are_replaced_only_on_request(run, sequence, with_rosbags):
+    for output in (['--csv', 'o.csv'], ['--video', 'o.mp4'], ['--bag', 'o']):
+        assert run('track', sequence, '--end=2f', *output).status == 0
+        assert '--overwrite' in run('track', sequence, *output).err
+        assert run('track', sequence, '--end=3f', *output, '--overwrite').status == 0
+    assert len(rows(Path('o.csv').read_text())) == len(list(open_source('o.mp4'))) == 3
+
+
+def test_inputs_and_strangers_are_never_replaced(run, sequence, with_rosbags):
+    truth = sequence / 'groundtruth_rect.txt'
+    Path('soft.csv').symlink_to(truth)
+    os.link(sequence / 'img/1.png', 'hard.csv')
+    for output in ('--csv=soft.csv', '--csv=hard.csv', f'--bag={sequence}', '--bag=.'):
+        assert 'never overwritten' in run('track', sequence, output, '--overwrite').err
+    Path('notes').mkdir()
+    Path('notes/thesis.tex').touch()
+    assert 'not a bag' in run('track', sequence, '--bag=notes', '--overwrite').err
+    assert run('to-bag', sequence, 'bag').status == 0
+    assert 'never overwritten' in run('track', 'bag', '--bag=bag', '--overwrite').err
+
+
+@pytest.mark.parametrize('number', [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_run_leaves_valid_files(run, sequence, with_rosbags, monkeypatch, number):
+    from rosbags.highlevel import AnyReader
+
+    update = Tracker.update
+
+    def interrupted_update(*arguments):
+        signal.raise_signal(number)
+        return update(*arguments)
+
+    monkeypatch.setattr(Tracker, 'update', interrupted_update)
+    previous = signal.signal(number, signal.default_int_handler)  # a background job ignores it
+    result = run('track', sequence, '--csv=o.csv', '--video=o.mp4', '--bag=o')
+    signal.signal(number, previous)
+    assert result.status == 130
+    assert len(rows(Path('o.csv').read_text())) == len(list(open_source('o.mp4'))) == 2
+    with AnyReader([Path('o')]) as bag:
+        assert bag.topics['/detections'].msgcount == 2
+
+
+def test_a_loss_that_outlasts_the_node_s_timeout_is_pointed_out(run, sequence):
+    for index in range(2, 20):
+        cv2.imwrite(str(sequence / f'img/{index}.png'), cv2.imread(f'{sequence}/img/1.png') * 0)
+    Path('p.yaml').write_text('tracker: {ros__parameters: {lost_timeout: 0.1}}')
+    assert 'lost_timeout of 0.1 s' in run('track', sequence, '--params=p.yaml').err
+
+
+@pytest.mark.parametrize('options', [[], ['--storage=mcap', '--images=png']])
+def test_a_sequence_and_its_bag_give_the_same_result(run, sequence, with_rosbags, options):
+    assert run('to-bag', sequence, 'walk', *options).status == 0
+    from_bag, from_folder = run('evaluate', 'walk'), run('evaluate', sequence)
+    assert from_bag.table[-1][:-1] == from_folder.table[-1][:-1]  # all but the time
+    assert not from_bag.err
+
+
+def test_without_rosbags_the_message_says_what_to_install(run, sequence, monkeypatch):
+    monkeypatch.setitem(sys.modules, 'rosbags', None)
+    assert 'pip install rosbags' in run('track', sequence, '--bag=o').err
+
+
+def test_the_module_runs_as_a_program(sequence):
+    command = [sys.executable, '-m', 'elm_sparse_tracker', 'track', sequence, '--end=2f']
+    output = subprocess.check_output(command, cwd=Path(__file__).parents[2], text=True)
+    assert len(rows(output)) == 2

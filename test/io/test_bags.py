@@ -1,0 +1,285 @@
+import shutil
+import sqlite3
+import struct
+import tracemalloc
+from contextlib import closing
+
+import cv2
+import numpy as np
+import pytest
+
+from elm_sparse_tracker import Estimate
+from elm_sparse_tracker.cli import main
+from elm_sparse_tracker.io.bag_writer import BagWriter
+from elm_sparse_tracker.io.clips import open_clip
+from elm_sparse_tracker.io.frame import Frame, Stretch
+from elm_sparse_tracker.io.recordings import Recording
+from elm_sparse_tracker.io.sources import open_source
+
+KINDS = [
+    ('sqlite3', None),
+    ('sqlite3', 'file'),
+    ('sqlite3', 'message'),
+    ('mcap', None),
+    ('mcap', 'file'),
+    ('mcap', 'message'),
+    ('mcap', 'storage'),
+    ('ros1', None),
+    ('ros1', 'bz2'),
+    ('ros1', 'lz4'),
+]
+
+
+def read(path, topic=None):
+    with open_source(path, topic) as source:
+        return list(source), source.warnings
+
+
+def assert_same(frames, images):
+    assert len(frames) == len(images)
+    for frame, image in zip(frames, images, strict=True):
+        np.testing.assert_array_equal(frame.image, image)
+
+
+def storage_file(path):
+    return path if path.is_file() else next(path.glob('bag*'))
+
+
+@pytest.mark.parametrize(('storage', 'compression'), KINDS)
+@pytest.mark.parametrize('png', [False, True])
+def test_every_kind_gives_the_frames_as_a_folder_and_as_a_bare_file(
+    bags, images, storage, compression, png
+):
+    path = bags.write(bags.images(images, ros1=storage == 'ros1', png=png), storage, compression)
+    for opened in (path, storage_file(path)):
+        frames, warnings = read(opened)
+        assert_same(frames, images)
+        assert [(f.index, f.stamp_ns, f.frame_id) for f in frames] == [
+            (index, bags.time(index), 'lens') for index in range(len(images))
+        ]
+        assert not warnings
+
+
+def test_a_folder_and_every_lossless_bag_give_identical_boxes(bags, images, tmp_path, capsys):
+    def boxes(path):
+        assert main(['track', str(path), '--roi', '60,40,40,30']) == 0
+        return [row.split(',')[2:] for row in capsys.readouterr().out.splitlines()[1:]]
+
+    images = images[:5]
+    (tmp_path / 'folder').mkdir()
+    for index, image in enumerate(images):
+        cv2.imwrite(str(tmp_path / f'folder/{index}.png'), image)
+    expected = boxes(tmp_path / 'folder')
+    assert float(expected[-1][0]) == pytest.approx(60 - 2 * 4, abs=3)
+    for number, (storage, compression) in enumerate(KINDS):
+        entries = bags.images(images, ros1=storage == 'ros1', png=number % 2)
+        assert boxes(bags.write(entries, storage, compression, f'bag{number}')) == expected
+
+
+@pytest.mark.parametrize('storage', ['sqlite3', 'mcap', 'ros1'])
+def test_a_split_bag_reads_in_order(bags, images, storage):
+    frames, warnings = read(bags.split(bags.images(images, ros1=storage == 'ros1'), storage))
+    assert_same(frames, images)
+    assert not warnings
+
+
+def test_a_missing_or_empty_part_is_reported_and_spares_the_others(bags, images):
+    path = bags.split(bags.images(images), 'mcap')
+    (path / 'flight_3.mcap').unlink()
+    (path / 'flight_11.mcap').write_bytes(b'')
+    frames, warnings = read(path)
+    assert_same(frames, images[:3] + images[4:11])
+    assert 'flight_3.mcap' in warnings[0]
+    assert 'flight_11.mcap' in warnings[1]
+
+
+@pytest.mark.parametrize(('storage', 'compression'), KINDS)
+@pytest.mark.parametrize('share', [0.55, 0.8])
+def test_a_cut_off_recording_gives_its_whole_frames_and_a_warning(
+    bags, storage, compression, share
+):
+    random = np.random.default_rng(0)  # noise, so that half the bytes are half the frames
+    images = random.integers(0, 256, (12 if storage == 'ros1' else 48, 120, 160, 3), np.uint8)
+    path = bags.write(bags.images(images, ros1=storage == 'ros1'), storage, compression)
+    file = storage_file(path)
+    left = file.read_bytes()[: int(file.stat().st_size * share)]
+    file.write_bytes(left)
+    if path.is_dir():
+        (path / 'metadata.yaml').unlink()
+    frames, warnings = read(path)
+    assert len(frames) >= (share - 0.25) * len(images)
+    assert_same(frames, images[: len(frames)])
+    assert any(f'{file.name} is cut off' in warning for warning in warnings)
+    assert file.read_bytes() == left
+
+
+def test_sqlite_rows_are_found_without_the_pages_that_lead_to_them(bags, images):
+    small = [image[:30, : 30 + 9 * index] for index, image in enumerate(images)]
+    path = bags.write(bags.images(small * 100))
+    content = (path / 'bag.db3').read_bytes()
+    pages = [content[start : start + 4096] for start in range(0, len(content), 4096)]
+    (path / 'bag.db3').write_bytes(b''.join(bytes(4096) if p[0] == 5 else p for p in pages))
+    frames, warnings = read(path)
+    assert_same(frames, small * 100)
+    assert 'damaged' in warnings[0]
+
+
+def test_the_chunk_that_ros_1_was_still_writing_is_read(bags, images):
+    path = bags.write(bags.images(images[:1], ros1=True), 'ros1')
+    content = bytearray(path.read_bytes())
+    index_field = content.index(b'index_pos=') + len(b'index_pos=')
+    content[index_field : index_field + 8] = bytes(8)
+    chunk = 13 + 4096
+    size_field = chunk + 4 + struct.unpack_from('<I', content, chunk)[0]
+    (size,) = struct.unpack_from('<I', content, size_field)
+    content[size_field : size_field + 4] = bytes(4)
+    active = path.with_suffix('.bag.active')
+    active.write_bytes(content[: size_field + 4 + size])
+    assert_same(read(active)[0], images[:1])
+
+
+def test_messages_still_in_the_write_ahead_log_are_read(bags, images, tmp_path):
+    path = bags.write(bags.images(images[:2]))
+    with closing(sqlite3.connect(path / 'bag.db3')) as database:
+        database.execute('PRAGMA journal_mode = WAL')
+        database.execute(
+            'INSERT INTO messages (topic_id, timestamp, data) '
+            'SELECT topic_id, timestamp + 1000000000, data FROM messages'
+        )
+        database.commit()
+        shutil.copytree(path, tmp_path / 'crashed')
+    assert_same(read(tmp_path / 'crashed')[0], images[:2] * 2)
+
+
+@pytest.mark.parametrize('name', ['a.mcap', 'a.db3', 'a.bag', 'a.db3.zstd'])
+def test_a_file_that_is_no_bag_is_refused(bags, tmp_path, name):
+    (tmp_path / name).write_bytes(b'not a bag' * 100)
+    with pytest.raises(ValueError, match=f'{name} is cut off or damaged'):
+        read(tmp_path / name)
+
+
+def test_topics_are_listed_when_there_are_several_or_none(bags, images):
+    two = bags.write(bags.images(images[:2], '/left') + bags.images(images[2:5], '/right'))
+    with pytest.raises(ValueError, match=r'(?s)--topic.*/left.*2 messages.*/right.*3 messages'):
+        read(two)
+    with pytest.raises(ValueError, match=r'(?s)on /middle.*/left'):
+        read(two, '/middle')
+    assert_same(read(two, 'right')[0], images[2:5])
+    with pytest.raises(ValueError, match=r'(?s)no image topic.*/roi.*RegionOfInterest'):
+        read(bags.write([('/roi', 1, bags.roi(1, 2, 3, 4))], name='none'))
+
+
+def test_a_frame_that_cannot_be_decoded_is_skipped_with_a_warning(bags, images):
+    entries = bags.images(images[:3])
+    entries[1][2].encoding = 'h264'
+    frames, warnings = read(bags.write(entries))
+    assert [frame.index for frame in frames] == [0, 2]
+    assert "frame 1 was skipped: unsupported image encoding 'h264'" in warnings[0]
+
+
+def test_a_stretch_goes_by_the_time_of_recording(bags, images):
+    with open_source(bags.write(bags.images(images))) as source:
+        stretch = Stretch(start_seconds=0.08, end_seconds=0.2)
+        assert [frame.index for frame in source.frames(stretch)] == [2, 3, 4]
+        assert source.fps == 25
+
+
+@pytest.mark.parametrize('storage', ['sqlite3', 'mcap', 'ros1'])
+def test_a_longer_bag_takes_no_more_memory(bags, images, storage):
+    def peak(repeats):
+        entries = bags.images(images * repeats, ros1=storage == 'ros1')
+        path = bags.write(entries, storage, name=f'bag{repeats}')
+        tracemalloc.start()
+        with open_source(path) as source:
+            assert sum(1 for _ in source) == len(entries)
+        size = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return size
+
+    assert peak(30) < peak(4) + 1_000_000  # the frames themselves are 18 MB more
+
+
+@pytest.mark.parametrize(('delay', 'index'), [(-(10**9), 0), (0, 0), (130_000_000, 3)])
+def test_a_recorded_roi_applies_to_the_newest_frame_or_waits(bags, images, delay, index):
+    roi = ('/drone/initial_roi', bags.time(0) + delay, bags.roi(10, 20, 30, 40))
+    with open_clip(Recording(bags.write([*bags.images(images), roi]))) as clip:
+        assert clip.box == (10, 20, 30, 40)
+        assert [frame.index for frame in clip] == list(range(index, 12))
+
+
+def test_a_recorded_detection_applies_to_the_frame_of_its_stamp(bags, images):
+    marks = [
+        ('/initial_detection', bags.time(6), bags.detection(bags.time(2), 1, 2, 30, 40)),
+        ('/initial_roi', bags.time(9), bags.roi(5, 6, 7, 8)),
+    ]
+    path = bags.write(bags.images(images) + marks)
+    with open_clip(Recording(path)) as clip:
+        assert (clip.first.index, clip.box) == (2, (1, 2, 30, 40))
+        assert 'marked 2 times' in clip.warnings[0]
+    with open_clip(Recording(path, stretch=Stretch(start_frame=4))) as clip:
+        assert (clip.first.index, clip.box) == (9, (5, 6, 7, 8))
+    late = Recording(path, stretch=Stretch(start_frame=10))
+    with pytest.raises(ValueError, match='--roi'), open_clip(late):
+        pass
+
+
+def test_ground_truth_is_matched_by_stamp_not_by_order(bags, images):
+    truth = [
+        ('/labels', bags.time(20), bags.detection(bags.time(5) + 200, 5, 5, 9, 9)),
+        ('/labels', bags.time(21), bags.detection(bags.time(1), 1, 1, 9, 9)),
+        ('/labels', bags.time(22), bags.detection(bags.time(7), 0, 0, 0, 0)),
+        ('/detection', bags.time(0), bags.detection(bags.time(0), 8, 8, 8, 8)),
+    ]
+    with open_clip(Recording(bags.write(bags.images(images) + truth))) as clip:
+        frames = list(clip)
+    boxes = {frame.index: box for frame in frames if (box := clip.truth.box_at(frame))}
+    assert boxes == {1: (1, 1, 9, 9), 5: (5, 5, 9, 9)}
+    assert [frame.index for frame in frames if clip.truth.is_absent(frame)] == [7]
+    assert 'for 3 frames but there are 12' in clip.warnings[0]
+
+
+@pytest.mark.parametrize('name', ['out', 'flight #3?'])
+def test_written_estimates_follow_the_node_even_after_an_error(bags, images, tmp_path, name):
+    from rosbags.highlevel import AnyReader
+
+    with pytest.raises(KeyboardInterrupt), BagWriter(tmp_path / name) as bag:
+        for index, lost in enumerate([False, True]):
+            frame = Frame(index, images[0], bags.time(index), 5 + index, 'lens')
+            bag.write_estimate(frame, Estimate((20.0, 30.0), (4.0, 6.0), 0.5, 0.75, lost))
+        raise KeyboardInterrupt
+    with AnyReader([tmp_path / name]) as reader:
+        written = {
+            (connection.topic, time_ns): reader.deserialize(data, connection.msgtype)
+            for connection, time_ns, data in reader.messages()
+        }
+    assert set(written) == {('/detection', 5), ('/detections', 5), ('/detections', 6)}
+    detection = written['/detection', 5]
+    assert (detection.header.stamp.nanosec, detection.header.frame_id) == (123_456_789, 'lens')
+    assert (detection.bbox.center.position.x, detection.bbox.center.theta) == (20, 0)
+    assert (detection.results[0].hypothesis.score, detection.id) == (0.75, '1')
+    assert written['/detections', 6].detections == []
+
+
+def test_a_path_may_hold_characters_that_are_special_in_a_uri(bags, images, tmp_path):
+    frames, warnings = read(bags.write(bags.images(images)).rename(tmp_path / 'flight #3?'))
+    assert (len(frames), warnings) == (12, [])
+
+
+def test_vision_msgs_have_upstream_type_hashes(bags):
+    assert bags.ros2.hash_rihs01('vision_msgs/msg/Detection2DArray') == (
+        'RIHS01_214274120007f4a683866481336b70310268cfa107aebe9d594a6acf75bda968'
+    )
+
+
+@pytest.mark.parametrize(
+    ('name', 'shapes'),
+    [
+        ('aruco_marker.bag', [(720, 1280, 3)]),
+        ('fiducial_board_611.bag', [(720, 1280, 3)]),
+        ('aruco_images.bag', [(960, 1280, 3)]),
+        ('ros2bag_tools_images', [(2, 2)] * 3),
+    ],
+)
+def test_real_bags(bags, shared, name, shapes):
+    frames, warnings = read(shared / 'bags' / name)
+    assert ([frame.image.shape for frame in frames], warnings) == (shapes, [])

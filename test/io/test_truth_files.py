@@ -1,0 +1,145 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from elm_sparse_tracker.io import tables
+from elm_sparse_tracker.io.frame import Frame
+from elm_sparse_tracker.io.truth_files import read_truth_file
+
+LABELS = {0: (10, 20, 30, 40), 2: (11.5, 21, 30, 40)}
+OTB = '11,21,30,40\nNaN,NaN,NaN,NaN\n12.5,22,30,40\n'
+
+
+@pytest.fixture(scope='module')
+def read(tmp_path_factory):
+    folder = tmp_path_factory.mktemp('truth')
+
+    def read(text, name='truth.txt', encoding='utf-8', **options):
+        (folder / name).write_bytes(text.encode(encoding))
+        return read_truth_file(folder / name, **options)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    'text',
+    [
+        OTB,
+        OTB.replace(',', '\t'),
+        OTB.replace(',', '   '),
+        OTB.replace(',', ', '),
+        OTB.replace(',', ',\t'),
+        OTB.replace(',', '|'),
+        OTB.replace(',', ';').replace('.', ','),
+        OTB.replace(',', '\t').replace('.', ','),
+        OTB.replace('12.5', '"12,5"'),
+        OTB.replace('\n', '\r\n'),
+        OTB.replace('\n', '\r'),
+        OTB.replace('\n', ',\n'),
+        OTB.replace('\n', '\n\n'),
+        OTB.replace('NaN,NaN,NaN,NaN', 'nan'),
+        OTB.strip(),
+        '\ufeff' + OTB,
+        'x,y,w,h\n' + OTB,
+        '# x y w h\n' + OTB,
+        'Flight 3, 2024\n,,,\n' + OTB + '# the end\n',
+        '1,11,21,30,40,0\n2,nan,nan,nan,nan,0\n3,12.5,22,30,40,0\n',
+        '10,20,40,20,40,60,10,60\nnan\n26.5,21,41.5,41,26.5,61,11.5,41\n',
+    ],
+)
+def test_benchmark_files_however_they_were_saved(read, text):
+    truth = read(text)
+    assert truth.labels == LABELS
+    assert truth.mismatch(3) is None
+
+
+@pytest.mark.parametrize(
+    'text',
+    [
+        'frame,stamp,x,y,w,h,angle,score,lost\n0,0,10,20,30,40,0,1,0\n2,1,11.5,21,30,40,0,1,0',
+        'Note,Height,Width,Y,X,Frame\n"a,\nb; c",40,30,20,10,1\n,40,30,21,11.5,3\n',
+        'frame;xmin;ymin;xmax;ymax\n2;11,5;21;41,5;61\n0;10;20;40;60\n1;;;;\n',
+        'center_x,center_y,size_x,size_y\n25,40,30,40\nNA,NA,NA,NA\n26.5,41,30,40\n',
+    ],
+)
+def test_csv_with_named_columns_counts_from_zero(read, text):
+    assert read(text, 'truth.csv').labels == LABELS
+
+
+def test_a_lone_nan_keeps_its_frame(read):
+    assert read('NaN\n1,1,2,2\n').labels == {1: (0, 0, 2, 2)}
+
+
+def test_the_origin_can_be_chosen(read):
+    assert read(OTB, origin=0).labels[0] == (11, 21, 30, 40)
+
+
+def test_stamps_keep_their_nanoseconds(read):
+    truth = read('stamp,x,y,w,h\n1700000000.123456789,1,2,3,4\n', 'truth.csv')
+    assert truth.labels == {1_700_000_000_123_456_789: (1, 2, 3, 4)}
+    assert truth.box_at(Frame(9, None, 1_700_000_000_123_000_000, 0)) == (1, 2, 3, 4)
+    assert truth.box_at(Frame(0, None, 1_700_000_000_150_000_000, 0)) is None
+
+
+def test_absent_differs_from_not_annotated(read):
+    truth = read('1,5,5,9,9,0\n2,5,5,9,9,1\n3,0,0,0,0,0\n4,nan,nan,nan,nan,0\n')
+    assert [truth.is_absent(Frame(i, None, 0, 0)) for i in range(4)] == [False, True, True, False]
+
+
+@pytest.mark.parametrize('frames', [2, 4])
+def test_another_number_of_frames_is_reported(read, frames):
+    assert f'rows for 3 frames but there are {frames}' in read(OTB).mismatch(frames)
+
+
+@pytest.mark.parametrize(
+    ('text', 'cause'),
+    [
+        ('', 'no row of boxes'),
+        ('nan,nan,nan,nan\n', 'holds no box'),
+        ('1,2,3\n', 'line 1: 3 columns'),
+        ('1,2,3,4,5,6,7\n', 'line 1: 7 columns'),
+        ('1,2,3,4\n\n1,2,3\n', 'line 3: 3 columns'),
+        ('1,2,3,4\n1,5,2,3,4\n', 'line 2: 5 columns'),
+        ('1,2,3O,4\n1,2,3,4\n', "line 1: '3O' is not a number"),
+        ('1,2,3,4\n1,2,,4\n', 'line 2: .*missing'),
+        ('1,2,3,4\n1,2,-3,4\n', 'line 2: .*negative'),
+        ('1,2,3,4\n1,2,1e99,4\n', 'line 2: .*beyond'),
+        ('1,2,3,4\n1,2,inf,4\n', "line 2: 'inf'"),
+        ('1,1,2,3,4,0\n1,1,2,3,4,0\n', 'line 2: this frame came before'),
+        ('120,75,30,40,1\n122,75,30,40,1\n', 'line 1: .*header'),
+        ('x,x,y,w,h\n1,1,2,3,4\n', 'line 1: two columns'),
+        ('1,5 2,5 3,5 4,5\n', 'line 1: '),
+        ('1,2,3,4\n"1,2,3,4\n', 'line 2: a quotation mark'),
+        ('1' * 20_000, 'line 1 is longer'),
+    ],
+)
+def test_a_bad_file_is_refused_with_line_and_cause(read, text, cause):
+    with pytest.raises(ValueError, match=rf'truth\.txt.*{cause}'):
+        read(text)
+
+
+def test_other_encodings_and_sizes(read, monkeypatch):
+    assert read('Flug über Köln\n' + OTB, encoding='cp1252').labels == LABELS
+    with pytest.raises(ValueError, match='save it as UTF-8'):
+        read(OTB, encoding='utf-16')
+    monkeypatch.setattr(tables, 'MAX_BYTES', 10)
+    with pytest.raises(ValueError, match='larger than the limit'):
+        read(OTB)
+
+
+@given(
+    st.lists(st.tuples(*[st.floats(0.5, 5000)] * 4), min_size=1, max_size=5),
+    st.sampled_from([(',', '.'), (' ', '.'), (';', ','), ('\t', ',')]),
+)
+def test_any_boxes_survive_a_round_trip(read, boxes, style):
+    separator, point = style
+    text = '\n'.join(separator.join(map(repr, box)).replace('.', point) for box in boxes)
+    assert list(read(text, origin=0).labels.values()) == boxes
+
+
+def test_every_shared_sequence_has_a_row_for_each_frame(shared):
+    for row in (shared / 'sequences/SOURCES.tsv').read_text().splitlines()[1:]:
+        suite, name, _, frames, *_ = row.split('\t')
+        truth = read_truth_file(shared / 'sequences' / suite / name / 'groundtruth_rect.txt')
+        assert truth.mismatch(int(frames)) is None
+        assert truth.labels[0]
