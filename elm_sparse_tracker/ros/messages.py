@@ -1,0 +1,99 @@
+"""Convert between estimates, requests for a target and their messages."""
+
+import math
+from dataclasses import dataclass
+
+from builtin_interfaces.msg import Time
+from sensor_msgs.msg import RegionOfInterest
+from std_msgs.msg import Header
+from vision_msgs.msg import Detection2D, ObjectHypothesisWithPose
+
+from elm_sparse_tracker import Estimate
+from elm_sparse_tracker.core.estimate import Box
+
+DEFAULT_CLASS = 'target'
+
+
+@dataclass(frozen=True)
+class Request:
+    """Someone's wish for a target. Without a stamp it means the newest frame."""
+
+    box: Box
+    stamp_ns: int = 0
+    id: str = ''
+    class_id: str = DEFAULT_CLASS
+
+
+def nanoseconds(stamp: Time) -> int:
+    """Return a stamp as one number."""
+    return stamp.sec * 10**9 + stamp.nanosec
+
+
+def to_stamp(stamp_ns: int) -> Time:
+    """Return the stamp for a number of nanoseconds."""
+    seconds, rest = divmod(stamp_ns, 10**9)
+    return Time(sec=seconds, nanosec=rest)
+
+
+def parse_box(name: str, text: str) -> Box | None:
+    """Read the parameter `name`, which is empty or x,y,w,h; brackets and spaces will do too."""
+    if not text.strip():
+        return None
+    try:
+        x, y, width, height = map(float, text.strip('[]() ').replace(',', ' ').split())
+    except ValueError:
+        raise ValueError(f'{name} must be four numbers, x,y,w,h, not {text!r}') from None
+    return (x, y, width, height)
+
+
+def request_from_roi(roi: RegionOfInterest) -> Request:
+    """Read an `initial_roi`."""
+    return Request((roi.x_offset, roi.y_offset, roi.width, roi.height))
+
+
+def request_from_detection(detection: Detection2D) -> Request:
+    """Read an `initial_detection`, taking the class of its best result."""
+    estimate = to_estimate(detection)
+    width, height = estimate.size
+    if estimate.angle and math.isfinite(estimate.angle) and min(width, height) > 0:
+        # The upright box with the same spread along x and y; a hull would take in background.
+        cosine, sine = math.cos(estimate.angle), math.sin(estimate.angle)
+        width, height = (
+            math.hypot(width * cosine, height * sine),
+            math.hypot(width * sine, height * cosine),
+        )
+    best = max(detection.results, key=lambda result: result.hypothesis.score, default=None)
+    x, y = estimate.center
+    return Request(
+        (x - width / 2, y - height / 2, width, height),
+        nanoseconds(detection.header.stamp),
+        detection.id,
+        (best and best.hypothesis.class_id) or DEFAULT_CLASS,
+    )
+
+
+def to_estimate(detection: Detection2D) -> Estimate:
+    """Read a detection's rectangle and its first score."""
+    box = detection.bbox
+    score = detection.results[0].hypothesis.score if detection.results else 1.0
+    center = (box.center.position.x, box.center.position.y)
+    return Estimate(center, (box.size_x, box.size_y), box.center.theta, score, lost=False)
+
+
+def to_detection(
+    estimate: Estimate,
+    header: Header,
+    target_id: str,
+    class_id: str = DEFAULT_CLASS,
+    oriented: bool = False,
+) -> Detection2D:
+    """Describe an estimate. Anything but a Python float in a float64 field can abort rclpy."""
+    result = ObjectHypothesisWithPose()
+    result.hypothesis.class_id = class_id
+    result.hypothesis.score = float(estimate.score)
+    detection = Detection2D(header=header, id=target_id, results=[result])
+    box = detection.bbox
+    box.center.position.x, box.center.position.y = map(float, estimate.center)
+    box.center.theta = float(estimate.angle) if oriented else 0.0
+    box.size_x, box.size_y = map(float, estimate.size)
+    return detection

@@ -1,0 +1,81 @@
+"""Publish what the tracker found in a frame."""
+
+from typing import Any
+
+import numpy as np
+from geometry_msgs.msg import Vector3Stamped
+from rclpy.lifecycle import LifecycleNode
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from sensor_msgs.msg import CameraInfo
+from std_msgs.msg import Header, String
+from vision_msgs.msg import Detection2D, Detection2DArray
+
+from elm_sparse_tracker.io.node_settings import NodeSettings
+from elm_sparse_tracker.ros.bearing import ray_through
+from elm_sparse_tracker.ros.messages import to_detection
+from elm_sparse_tracker.ros.pursuit import Target
+
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+class Outputs:
+    """The publishers of `detection`, `detections`, `bearing` and `~/state`."""
+
+    def __init__(self, node: LifecycleNode) -> None:
+        self._node = node
+        self._detection = node.create_lifecycle_publisher(Detection2D, 'detection', 10)
+        self._detections = node.create_lifecycle_publisher(Detection2DArray, 'detections', 10)
+        self._bearing = node.create_lifecycle_publisher(Vector3Stamped, 'bearing', 10)
+        self._state = node.create_lifecycle_publisher(String, '~/state', LATCHED)
+        self.state = ''
+        self.camera_info: CameraInfo | None = None
+        self.bearing_status = 'no camera_info has arrived'
+
+    def publish(
+        self, header: Header, frame: np.ndarray, target: Target | None, settings: NodeSettings
+    ) -> None:
+        """Answer one frame."""
+        found = []
+        if target is not None and not target.estimate.lost:
+            oriented = settings.oriented_boxes
+            found = [to_detection(target.estimate, header, target.id, target.class_id, oriented)]
+            self._detection.publish(found[0])
+            self._publish_bearing(header, target.estimate.center, frame.shape[1::-1], settings)
+        self._detections.publish(Detection2DArray(header=header, detections=found))
+
+    def withdraw(self) -> None:
+        """Tell a controller between frames that there is no target. The header names no frame."""
+        header = Header(stamp=self._node.get_clock().now().to_msg())
+        self._detections.publish(Detection2DArray(header=header))
+
+    def announce(self, state: str) -> None:
+        """Publish the state if it has changed."""
+        if state != self.state:
+            self.state = state
+            self._state.publish(String(data=state))
+
+    def calibrate(self, camera_info: CameraInfo) -> None:
+        """Use this calibration from now on."""
+        if self.camera_info is None:
+            self.bearing_status = 'camera_info has arrived'
+        self.camera_info = camera_info
+
+    def close(self) -> None:
+        """Destroy the publishers."""
+        for publisher in (self._detection, self._detections, self._bearing, self._state):
+            self._node.destroy_lifecycle_publisher(publisher)
+
+    def _publish_bearing(
+        self, header: Header, center: tuple[float, float], size: Any, settings: NodeSettings
+    ) -> None:
+        if self.camera_info is None:
+            return
+        try:
+            ray = ray_through(center, size, self.camera_info, settings.rectified)
+        except ValueError as error:
+            self.bearing_status = str(error)
+            return
+        self.bearing_status = 'published'
+        bearing = Vector3Stamped(header=header)
+        bearing.vector.x, bearing.vector.y, bearing.vector.z = ray.tolist()
+        self._bearing.publish(bearing)

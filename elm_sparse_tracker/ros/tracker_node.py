@@ -1,0 +1,121 @@
+"""The tracker as a lifecycle node."""
+
+import dataclasses
+import traceback
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
+from std_srvs.srv import Trigger
+
+from elm_sparse_tracker import TrackerConfig
+from elm_sparse_tracker.core.config import SETTINGS
+from elm_sparse_tracker.core.settings import Value
+from elm_sparse_tracker.core.threads import limit_threads
+from elm_sparse_tracker.io.node_settings import FIXED_AT_START, NODE_SETTINGS, NodeSettings
+from elm_sparse_tracker.ros.messages import Request, parse_box
+from elm_sparse_tracker.ros.parameters import SettingsNode
+from elm_sparse_tracker.ros.problems import Problems
+from elm_sparse_tracker.ros.program import spin
+from elm_sparse_tracker.ros.pursuit import Pursuit
+from elm_sparse_tracker.ros.station import Station
+
+
+class TrackerNode(LifecycleNode, SettingsNode):
+    """Follows one target in `image` and publishes where it is. docs/node.md has the interface."""
+
+    def __init__(self, node_name: str = 'tracker', **options: Any) -> None:
+        """Take rclpy's node arguments. Raises ValueError for an unknown preset."""
+        super().__init__(node_name, **options)
+        self._problems = Problems(self)
+        self._pursuit = Pursuit(self.get_logger().info, self._problems.report)
+        self._station: Station | None = None
+        self._threads = 0
+
+        preset = TrackerConfig.preset(self.given('preset', 'default'))
+        hyperparameters = {
+            name: dataclasses.replace(SETTINGS[name], default=value)
+            for name, value in preset.values().items()
+        }
+        self.declare_settings(NODE_SETTINGS | hyperparameters, FIXED_AT_START, self._problems.warn)
+        self.create_service(Trigger, '~/reset', self._on_reset)
+        self._problems.guard_services()
+
+        # Not through launch's lifecycle events, which can be sent before the node hears them.
+        if (
+            self.values['autostart']
+            and self.trigger_configure() == TransitionCallbackReturn.SUCCESS
+        ):
+            self.trigger_activate()
+
+    def check_values(self, values: Mapping[str, Value]) -> None:
+        _tracker_config(values)
+        parse_box('initial_roi', str(values['initial_roi']))
+
+    def apply_values(self) -> None:
+        settings = self.snapshot(NodeSettings)
+        self._pursuit.configure(settings, _tracker_config(self.values))
+        if settings.threads != self._threads:
+            self._threads = settings.threads
+            if not limit_threads(settings.threads):
+                self._problems.warn('could not limit the threads of BLAS; install threadpoolctl')
+
+    def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
+        return self._transition(self._open)
+
+    def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        assert self._station is not None
+        super().on_activate(state)
+        return self._transition(self._station.start)
+
+    def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        assert self._station is not None
+        result = self._transition(self._station.stop)
+        super().on_deactivate(state)
+        return result
+
+    def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
+        return self._transition(self._close)
+
+    on_shutdown = on_error = on_cleanup
+
+    def destroy_node(self) -> None:
+        if self.context.ok():  # No transition runs when a signal ends the process.
+            self._close()
+        super().destroy_node()
+
+    def _transition(self, action: Callable[[], object]) -> TransitionCallbackReturn:
+        try:
+            action()
+        except Exception:  # rclpy would swallow it without a word.
+            self.get_logger().error(f'the transition failed\n{traceback.format_exc()}')
+            return TransitionCallbackReturn.ERROR
+        return TransitionCallbackReturn.SUCCESS
+
+    def _open(self) -> None:
+        self._station = Station(self, self._pursuit, self._problems)
+        if box := parse_box('initial_roi', self._pursuit.settings.initial_roi):
+            self._pursuit.request(Request(box))
+
+    def _close(self) -> None:
+        station, self._station = self._station, None
+        if station is not None:
+            station.close()
+
+    def _on_reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        target = self._pursuit.target
+        if self._station is not None:
+            self._station.reset()
+        response.success = True
+        response.message = f'dropped target {target.id}' if target else 'there was no target'
+        return response
+
+
+def _tracker_config(values: Mapping[str, Any]) -> TrackerConfig:
+    hyperparameters = {name: values[name] for name in SETTINGS}
+    return TrackerConfig.preset(values['preset'], values['seed']).with_values(hyperparameters)
+
+
+def main() -> int:
+    """Run the node until SIGINT or SIGTERM."""
+    return spin(TrackerNode)

@@ -1,0 +1,36 @@
+"""Follow a vehicle through a drawn aerial scene, print the score, save a video and end."""
+
+from launch import LaunchDescription
+from launch.actions import OpaqueFunction
+from launch.substitutions import LaunchConfiguration
+from launch_ros.actions import Node
+
+from elm_sparse_tracker.ros.launching import PACKAGE, declare, end_launch, given, set_all, tracker
+from elm_sparse_tracker.ros.processes import private_environment
+
+ARGUMENTS = [
+    ('video', 'demo.mp4', 'Where to save the annotated video.'),
+    ('domain_id', '87', "The demo's own ROS_DOMAIN_ID, which keeps it away from a robot's nodes."),
+]
+
+
+def camera(context):
+    """Describe the demo's camera, in the tracker's namespace."""
+    node = Node(
+        package=PACKAGE,
+        executable='demo_node',
+        namespace=context.launch_configurations['namespace'],
+        parameters=[given(context, str, 'video')],
+        remappings=[('image', context.launch_configurations['image'])],
+        output='screen',
+        on_exit=end_launch,
+    )
+    return [node]
+
+
+def generate_launch_description():
+    """Return the arguments and both nodes. Takes `preset` and `params_file` too."""
+    environment = private_environment() | {'ROS_DOMAIN_ID': LaunchConfiguration('domain_id')}
+    return LaunchDescription(
+        [*declare(ARGUMENTS), *set_all(environment), tracker(), OpaqueFunction(function=camera)]
+    )

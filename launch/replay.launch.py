@@ -1,0 +1,45 @@
+"""Play a bag, a video or an image folder into the tracker on simulated time; record the result."""
+
+from launch import LaunchDescription
+from launch.actions import OpaqueFunction
+from launch_ros.actions import Node
+
+from elm_sparse_tracker.ros.launching import PACKAGE, declare, end_launch, given, set_all, tracker
+from elm_sparse_tracker.ros.processes import fast_dds_environment
+
+ARGUMENTS = [
+    ('input', None, 'The bag, video or image folder.'),
+    ('output', 'replay_result', 'A new folder for the bag of the result.'),
+    ('topic', '', 'The image topic, if the bag has several.'),
+    ('roi', '', 'The first box, as x,y,w,h; without it, the one that the input holds.'),
+    ('speed', '1.0', 'Times the recorded speed; 0 is as fast as possible.'),
+    ('every_frame', 'true', 'false to let the tracker skip frames, as it would on the robot.'),
+]
+
+
+def player(context):
+    """Describe the player, in the tracker's namespace."""
+    parameters = given(context, str, 'input', 'output', 'topic', 'roi')
+    parameters |= given(context, float, 'speed') | given(context, bool, 'every_frame')
+    node = Node(
+        package=PACKAGE,
+        executable='player_node',
+        namespace=context.launch_configurations['namespace'],
+        parameters=[parameters],
+        remappings=[('image', context.launch_configurations['image'])],
+        output='screen',
+        on_exit=end_launch,
+    )
+    return [node]
+
+
+def generate_launch_description():
+    """Return the arguments and both nodes. Takes `preset`, `params_file` and `namespace` too."""
+    return LaunchDescription(
+        [
+            *declare(ARGUMENTS),
+            *set_all(fast_dds_environment()),
+            tracker(use_sim_time='true', image_transport='raw'),
+            OpaqueFunction(function=player),
+        ]
+    )

@@ -1,0 +1,41 @@
+"""Start the tracker node, which configures and activates itself."""
+
+from launch import LaunchDescription
+from launch.actions import OpaqueFunction
+from launch_ros.actions import Node
+
+from elm_sparse_tracker.ros.launching import PACKAGE, declare, given, parameter_files
+
+ARGUMENTS = [
+    ('image', 'image', 'The image topic, without /compressed.'),
+    ('image_transport', '', 'raw (the default) or compressed.'),
+    ('camera_info', '', 'The calibration topic, if it is not beside the image topic.'),
+    ('namespace', '', 'The namespace of the node and its topics.'),
+    ('preset', '', 'The tracker to run, if not default.'),
+    ('params_file', '', 'A parameter file. The other arguments win over it.'),
+    ('initial_roi', '', 'A box, as x,y,w,h, to start on in the first image.'),
+    ('use_sim_time', '', 'true to take the time from /clock.'),
+    ('autostart', 'true', 'false to leave the transitions to a lifecycle manager.'),
+]
+
+
+def tracker(context):
+    """Describe the node. An empty argument sets nothing, so the file or the preset decides."""
+    parameters = given(context, str, 'preset', 'image_transport', 'initial_roi')
+    parameters |= given(context, bool, 'use_sim_time', 'autostart')
+    topics = {name: context.launch_configurations[name] for name in ('image', 'camera_info')}
+    node = Node(
+        package=PACKAGE,
+        executable='tracker_node',
+        name='tracker',
+        namespace=context.launch_configurations['namespace'],
+        parameters=[*parameter_files(context, 'params_file'), parameters],
+        remappings=[(name, topic) for name, topic in topics.items() if topic],
+        output='screen',
+    )
+    return [node]
+
+
+def generate_launch_description():
+    """Return the arguments and the node."""
+    return LaunchDescription([*declare(ARGUMENTS), OpaqueFunction(function=tracker)])

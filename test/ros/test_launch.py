@@ -1,0 +1,83 @@
+"""The launch files, through the real `ros2 launch`, on the package that colcon installed."""
+
+import shutil
+import signal
+import subprocess
+from contextlib import contextmanager
+
+import pytest
+from geometry_msgs.msg import Twist
+from rcl_interfaces.srv import GetParameters
+from sensor_msgs.msg import CameraInfo, Image
+from vision_msgs.msg import Detection2D
+
+from elm_sparse_tracker.io.video import VideoWriter
+from elm_sparse_tracker.ros.demo_node import calibration
+from elm_sparse_tracker.ros.images import to_message
+from elm_sparse_tracker.ros.messages import to_estimate
+from elm_sparse_tracker.ros.outputs import LATCHED
+
+
+def installed():
+    command = ['ros2', 'pkg', 'prefix', 'elm_sparse_tracker']
+    return shutil.which('ros2') and subprocess.run(command, capture_output=True).returncode == 0
+
+
+pytestmark = pytest.mark.skipif(
+    not installed(), reason='needs ros2 launch, which has no wheel, and a colcon build'
+)
+
+
+@contextmanager
+def launched(name, folder, **arguments):
+    command = ['ros2', 'launch', '--noninteractive', 'elm_sparse_tracker', f'{name}.launch.py']
+    command += [f'{key}:={value}' for key, value in arguments.items()]
+    with subprocess.Popen(command, cwd=folder) as process:
+        try:
+            yield process
+        finally:
+            process.send_signal(signal.SIGINT)
+
+
+def test_tracker_becomes_active_and_arguments_win_over_the_file(rig, clip, tmp_path):
+    path = tmp_path / 'mine.yaml'
+    path.write_text('/**:\n  ros__parameters: {preset: paper, initial_roi: "1,1,9,9"}\n')
+    found = rig.listen(Detection2D, 'detection')
+    arguments = {'image': 'front/image_raw', 'params_file': path, 'initial_roi': '178,177,64,36'}
+    with launched('tracker', tmp_path, namespace=rig.namespace, **arguments) as process:
+        camera = rig.publisher(Image, 'front/image_raw')
+        message = to_message(clip.frames[0].image, Image().header)
+        rig.repeat(lambda: camera.publish(message), lambda: found)
+        [preset] = rig.call(GetParameters, 'tracker/get_parameters', names=['preset']).values
+    assert preset.string_value == 'paper'
+    assert to_estimate(found[0]).box == pytest.approx((178, 177, 64, 36), abs=4)
+    assert process.returncode == 0
+
+
+def test_follow_turns_toward_the_target(rig, clip, tmp_path):
+    commands = rig.listen(Twist, 'drive')
+    rig.node.create_publisher(CameraInfo, 'camera_info', LATCHED).publish(calibration(640, 480))
+    arguments = {'enabled': 'true', 'cmd_vel': 'drive', 'initial_roi': '178,177,64,36'}
+    with launched('follow', tmp_path, namespace=rig.namespace, **arguments):
+        camera = rig.publisher(Image, 'image')
+        message = to_message(clip.frames[0].image, Image().header)
+        rig.repeat(lambda: camera.publish(message), lambda: commands and commands[-1] != Twist())
+    assert commands[-1].angular.z > 0
+
+
+def test_replay_records_a_bag_and_fails_rather_than_overwrite_it(rig, clip, tmp_path):
+    pytest.importorskip('rosbags')
+    with VideoWriter(tmp_path / 'flight.mp4', 30) as video:
+        for frame in clip.frames[:10]:
+            video.write(frame.image)
+    arguments = {'input': 'flight.mp4', 'roi': '178,177,64,36', 'output': '2024'}
+    for status in (0, 1):
+        with launched('replay', tmp_path, namespace=rig.namespace, **arguments) as process:
+            assert process.wait(120) == status
+    assert 'message_count: 20' in (tmp_path / '2024' / 'metadata.yaml').read_text()
+
+
+def test_demo_ends_by_itself_with_a_video(tmp_path):
+    with launched('demo', tmp_path) as process:
+        assert process.wait(300) == 0
+    assert (tmp_path / 'demo.mp4').stat().st_size > 100_000
