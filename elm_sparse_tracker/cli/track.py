@@ -16,7 +16,7 @@ from elm_sparse_tracker.cli import input_options, tracker_options
 from elm_sparse_tracker.cli.console import conclude, on_stop_request, until_stopped
 from elm_sparse_tracker.cli.options import add_overwrite
 from elm_sparse_tracker.core.threads import limit_threads
-from elm_sparse_tracker.evaluation.runs import follow
+from elm_sparse_tracker.evaluation.runs import Step, follow
 from elm_sparse_tracker.io.bag_writer import BagWriter
 from elm_sparse_tracker.io.bags import require_rosbags
 from elm_sparse_tracker.io.clips import open_clip
@@ -54,7 +54,7 @@ def run(arguments: argparse.Namespace) -> int:
     tracker = choice.contenders[0].create(choice.seeds[0])
     stop = threading.Event()
     tally = _Tally(float(choice.node.get('lost_timeout', NodeSettings().lost_timeout)))
-    with open_clip(recording) as clip:
+    with open_clip(recording, with_truth=recording.roi is None) as clip:
         steps = follow(tracker, clip, clip.box)
         first = next(steps)  # a refused box must leave earlier outputs as they are
         with on_stop_request(stop.set), ExitStack() as stack:
@@ -63,9 +63,11 @@ def run(arguments: argparse.Namespace) -> int:
             for step in until_stopped(itertools.chain([first], steps), clip.length, stop):
                 for output in outputs:
                     output(step.frame, step.estimate)
-                tally.count(step.frame, step.estimate)
+                tally.count(step)
     print(
-        f'{tally.frames} frames from frame {first.frame.index}, {tally.lost} lost', file=sys.stderr
+        f'{tally.frames} frames from frame {first.frame.index}, {tally.lost} lost, '
+        f'{tally.seconds:.4f} s in the tracker',
+        file=sys.stderr,
     )
     return conclude(clip.warnings + tally.warnings, [], stop.is_set())
 
@@ -75,11 +77,14 @@ class _Tally:
 
     def __init__(self, lost_timeout: float) -> None:
         self.frames = self.lost = 0
+        self.seconds = 0.0
         self.warnings: list[str] = []
         self._timeout = lost_timeout
         self._last_seen_ns = 0
 
-    def count(self, frame: Frame, estimate: Estimate) -> None:
+    def count(self, step: Step) -> None:
+        frame, estimate, seconds = step
+        self.seconds += seconds if self.frames else 0
         self.frames += 1
         self.lost += estimate.lost
         if not estimate.lost:

@@ -81,7 +81,10 @@ class PeerTracker:
         if self._peer.is_random:  # MIL draws from both generators
             cv2.setRNGSeed(self._seed % 2**31)
             ctypes.CDLL(None).srand(self._seed % 2**31)
-        self._tracker.init(to_bgr(image), (left, top, width, height))
+        try:
+            self._tracker.init(to_bgr(image), (left, top, width, height))
+        except cv2.error as error:
+            raise ValueError(f'{self._peer.class_name} refuses this box: {error}') from None
         self._last = Estimate.from_box(box)
         return self._last
 

@@ -17,10 +17,10 @@ from elm_sparse_tracker.io.truth_files import read_truth_file
 
 
 @contextmanager
-def open_clip(recording: Recording) -> Iterator[Clip]:
-    """Open a recording for one pass."""
+def open_clip(recording: Recording, with_truth: bool = True) -> Iterator[Clip]:
+    """Open a recording for one pass. Ground truth that is not wanted cannot get in the way."""
     with open_source(recording.path, recording.topic) as source:
-        yield Clip(recording, source)
+        yield Clip(recording, source, _read_truth(recording, source) if with_truth else None)
 
 
 class Clip:
@@ -30,9 +30,9 @@ class Clip:
     `initial_roi` or `initial_detection` in the bag. Frames before that box are left out.
     """
 
-    def __init__(self, recording: Recording, source: Source) -> None:
+    def __init__(self, recording: Recording, source: Source, truth: GroundTruth | None) -> None:
         self.source = source
-        self.truth = _read_truth(recording, source)
+        self.truth = truth
         self._frames = source.frames(recording.stretch)
         if recording.roi is not None:
             self.first, self.box = next(self._frames), recording.roi

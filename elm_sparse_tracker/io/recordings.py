@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -47,10 +49,12 @@ class Recording:
 
     def files(self) -> list[Path]:
         """List the files that may be read, and so must never be written."""
-        truth = [Path(self.truth)] if self.truth else _truth_files(self.path)
-        metadata = [self.path / paths.BAG_METADATA]
-        frames = paths.recording_files(self.path) if self.path.exists() else []
-        return [file for file in frames + truth + metadata if file.is_file()]
+        files = [Path(self.truth)] if self.truth else []
+        with suppress(OSError):  # reported when the recording is opened
+            files += paths.recording_files(self.path)
+            files += [file.with_name(paths.BAG_METADATA) for file in files[-1:]]
+            files += _truth_files(self.path)
+        return [file for file in files if os.path.isfile(file)]
 
 
 def find_recordings(path: Path) -> list[Recording]:
@@ -77,12 +81,18 @@ def _recordings_below(folder: Path, depth: int) -> Iterator[Recording]:
 
 def _is_recording(folder: Path) -> bool:
     """Tell a recording from a suite, which may also have a stray picture or video in it."""
+    if not os.access(folder, os.R_OK | os.X_OK):
+        return True  # so that it fails by itself, with the reason
     if _truth_files(folder) and not paths.files_in(folder, paths.BAG_SUFFIXES):
         return True
     if not paths.recording_files(folder):
         return False
     inner = (entry for entry in paths.entries(folder) if entry.name not in paths.IMAGE_FOLDERS)
-    return not any(entry.is_dir() and paths.recording_files(entry) for entry in inner)
+    return not any(entry.is_dir() and _holds_frames(entry) for entry in inner)
+
+
+def _holds_frames(folder: Path) -> bool:
+    return os.access(folder, os.R_OK | os.X_OK) and bool(paths.recording_files(folder))
 
 
 def _truth_files(path: Path) -> list[Path]:

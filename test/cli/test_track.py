@@ -5,10 +5,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-import cv2
 import pytest
 
-from elm_sparse_tracker import Tracker, TrackerConfig
+from elm_sparse_tracker import Estimate, Tracker, TrackerConfig
 from elm_sparse_tracker.io.sources import open_source
 
 
@@ -58,6 +57,7 @@ def test_a_stretch_starts_on_its_own_ground_truth(run, sequence, stretch):
         ('--start 9', 'it has 6 frames'),
         ('--start 2 --end 1', 'after --start'),
         ('--truth nope.txt', 'no such'),
+        ('--preset csrt --roi 900,2,30,40', 'CSRT'),
         ('--video out.gif', '.mp4'),
         ('--video out.csv/v.mp4', 'collide'),
     ],
@@ -68,6 +68,11 @@ def test_a_mistake_is_named_and_destroys_nothing(run, sequence, options, cause):
     assert result.status in (1, 2)
     assert cause in result.err
     assert Path('out.csv').read_text() == 'earlier'
+
+
+def test_a_given_box_needs_no_readable_ground_truth(run, sequence):
+    (sequence / 'groundtruth_rect.txt').write_text('1,2,3')
+    assert run('track', sequence, '--roi=40,30,32,24', '--end=2f').status == 0
 
 
 def test_outputs_are_replaced_only_on_request(run, sequence, with_rosbags):
@@ -111,11 +116,11 @@ def test_an_interrupted_run_leaves_valid_files(run, sequence, with_rosbags, monk
         assert bag.topics['/detections'].msgcount == 2
 
 
-def test_a_loss_that_outlasts_the_node_s_timeout_is_pointed_out(run, sequence):
-    for index in range(2, 20):
-        cv2.imwrite(str(sequence / f'img/{index}.png'), cv2.imread(f'{sequence}/img/1.png') * 0)
-    Path('p.yaml').write_text('tracker: {ros__parameters: {lost_timeout: 0.1}}')
-    assert 'lost_timeout of 0.1 s' in run('track', sequence, '--params=p.yaml').err
+def test_a_loss_that_outlasts_the_node_s_timeout_is_pointed_out(run, sequence, monkeypatch):
+    monkeypatch.setattr(Tracker, 'update', lambda *_: Estimate.from_box((1, 1, 9, 9), 0, True))
+    Path('p.yaml').write_text('tracker: {ros__parameters: {lost_timeout: 0.11}}')
+    assert 'up near frame 4' in run('track', sequence, '--params=p.yaml').err
+    assert 'warning' not in run('track', sequence).err
 
 
 @pytest.mark.parametrize('options', [[], ['--storage=mcap', '--images=png']])

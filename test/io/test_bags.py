@@ -238,6 +238,22 @@ def test_ground_truth_is_matched_by_stamp_not_by_order(bags, images):
     assert 'for 3 frames but there are 12' in clip.warnings[0]
 
 
+def test_ground_truth_in_ros_1_s_own_layout(bags, images):
+    from rosbags.typesys import get_types_from_msg
+
+    for name, fields in {
+        'BoundingBox2D': 'geometry_msgs/Pose2D center\nfloat64 size_x\nfloat64 size_y',
+        'Detection2D': 'std_msgs/Header header\nBoundingBox2D bbox',
+    }.items():
+        bags.ros1.register(get_types_from_msg(fields, f'vision_msgs/msg/{name}'))
+    types = bags.ros1.types
+    bbox = types['vision_msgs/msg/BoundingBox2D'](types['geometry_msgs/msg/Pose2D'](9, 8, 0), 4, 6)
+    label = types['vision_msgs/msg/Detection2D'](bags.header(bags.time(1), ros1=True), bbox)
+    path = bags.write([*bags.images(images, ros1=True), ('/gt', bags.time(3), label)], 'ros1')
+    with open_clip(Recording(path)) as clip:
+        assert (clip.first.index, clip.box) == (1, (7, 5, 4, 6))
+
+
 @pytest.mark.parametrize('name', ['out', 'flight #3?'])
 def test_written_estimates_follow_the_node_even_after_an_error(bags, images, tmp_path, name):
     from rosbags.highlevel import AnyReader

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -16,8 +18,6 @@ from elm_sparse_tracker.core.frames import to_bgr
 from elm_sparse_tracker.evaluation.benchmarks.memory import play, read_loop
 from elm_sparse_tracker.evaluation.benchmarks.speed import VGA
 from elm_sparse_tracker.evaluation.contenders import Contender
-from elm_sparse_tracker.evaluation.results import mean
-from elm_sparse_tracker.evaluation.runs import follow
 from elm_sparse_tracker.evaluation.tables import figure, markdown
 from elm_sparse_tracker.io.bag_writer import STORAGES, BagWriter
 from elm_sparse_tracker.io.recordings import Recording
@@ -33,22 +33,37 @@ sys.exit(status)
 """
 
 
+class _Cost(NamedTuple):
+    """The CPU time of one `track` command, the part of it spent in `update`, and its memory."""
+
+    seconds: float
+    in_tracker: float
+    peak_megabytes: float
+
+
 def bag_table(contender: Contender, seed: int, recording: Recording, length: int) -> str:
     """Run the whole command, start-up included, on raw bags of `length` and ten times that."""
     if contender.config is None:
         raise ValueError(f'{contender.name} is a peer; choose a preset')
+    if length < 2:
+        raise ValueError('timing needs at least two frames')
     images, box = _as_vga(*read_loop(recording))
     options = [f'--roi={",".join(map(str, box))}', f'--preset={contender.base}', f'--seed={seed}']
     options += [f'--set={name}={value}' for name, value in contender.config.values().items()]
     rows = []
-    for frames in (length, 10 * length):
-        steps = follow(contender.create(seed), play(images, frames), box)
-        alone = mean(step.seconds for step in steps) * frames
-        for storage in STORAGES:
-            seconds, peak = _track(images, frames, storage, options)
-            figures = (seconds, alone, seconds / alone, peak)
+    for storage in STORAGES:
+        for frames in (length, 10 * length):
+            start_up, whole = _costs(images, frames, storage, options)
+            figures = (
+                whole.seconds,
+                whole.in_tracker,
+                whole.seconds / whole.in_tracker,
+                (whole.seconds - start_up.seconds) / whole.in_tracker,
+                whole.peak_megabytes,
+            )
             rows.append([storage, str(frames), *(figure(value, '.2f') for value in figures)])
-    return markdown(['storage', 'frames', 'track s', 'tracker alone s', 'ratio', 'peak MB'], rows)
+    header = ['storage', 'frames', 'track s', 'tracker s', 'ratio', 'without start-up', 'peak MB']
+    return markdown(header, rows)
 
 
 def _as_vga(images: list[np.ndarray], box: Box) -> tuple[list[np.ndarray], Box]:
@@ -57,25 +72,27 @@ def _as_vga(images: list[np.ndarray], box: Box) -> tuple[list[np.ndarray], Box]:
     return resized, tuple(np.multiply(box, np.tile(scale, 2)).tolist())
 
 
-def _track(
+def _costs(
     images: list[np.ndarray], frames: int, storage: str, options: list[str]
-) -> tuple[float, float]:
-    """Write a bag, and return the CPU seconds and peak megabytes of tracking through it."""
+) -> tuple[_Cost, _Cost]:
+    """Write a bag, and track through its first frame alone and then through all of it."""
     with TemporaryDirectory(prefix='elm-tracker-') as folder:
         bag = Path(folder, 'bag')
         with BagWriter(bag, storage) as writer:
             for frame in play(images, frames):
                 writer.write_image('/image', frame)
-        arguments = ['track', str(bag), f'--csv={folder}/boxes.csv', *options]
-        before = _children_seconds()
-        child = subprocess.run(
-            [sys.executable, '-c', _TRACK_AND_PRINT_PEAK, *arguments],
-            capture_output=True,
-            text=True,
-        )
-    if child.returncode:
+        arguments = ['track', str(bag), f'--csv={folder}/boxes.csv', '--overwrite', *options]
+        return _cost([*arguments, '--end=1f']), _cost(arguments)
+
+
+def _cost(arguments: list[str]) -> _Cost:
+    before = _children_seconds()
+    command = [sys.executable, '-c', _TRACK_AND_PRINT_PEAK, *arguments]
+    child = subprocess.run(command, capture_output=True, text=True)
+    summary = re.search(r'([\d.]+) s in the tracker', child.stderr)
+    if child.returncode or summary is None:
         raise ChildProcessError(f'track failed: {child.stderr}')
-    return _children_seconds() - before, float(child.stdout)
+    return _Cost(_children_seconds() - before, float(summary[1]), float(child.stdout))
 
 
 def _children_seconds() -> float:

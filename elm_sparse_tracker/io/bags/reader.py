@@ -16,7 +16,7 @@ import yaml
 from rosbags import rosbag1, rosbag2
 
 from elm_sparse_tracker.io.bags.messages import Message, Topic
-from elm_sparse_tracker.io.bags.salvage import scan, zstd
+from elm_sparse_tracker.io.bags.salvage import MAX_RECORD_BYTES, scan, zstd
 from elm_sparse_tracker.io.paths import BAG_METADATA, has_suffix
 
 _ZSTD_MAGIC = b'\x28\xb5\x2f\xfd'
@@ -117,7 +117,8 @@ class _BagFile:
         try:
             for message in self._stored(topic):
                 if message.topic.ros1_definition is None and message.data[:4] == _ZSTD_MAGIC:
-                    message = message._replace(data=zstd.decompress(message.data))
+                    data = zstd.ZstdDecompressor().decompress(message.data, MAX_RECORD_BYTES)
+                    message = message._replace(data=data)
                 yield message
         except Exception as error:  # as above
             self._warn_of_damage(error)

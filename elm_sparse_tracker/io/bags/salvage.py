@@ -27,7 +27,7 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-__all__ = ['scan', 'zstd']
+__all__ = ['MAX_RECORD_BYTES', 'scan', 'zstd']
 
 MAX_RECORD_BYTES = 2**30
 
@@ -116,7 +116,7 @@ def _inflate(data: bytes, compression: str) -> BytesIO:
     """Decompress as much of a chunk as is there."""
     if compression in ('', 'none'):
         return BytesIO(data)
-    return BytesIO(_DECOMPRESSORS[compression]().decompress(data))
+    return BytesIO(_DECOMPRESSORS[compression]().decompress(data, MAX_RECORD_BYTES))
 
 
 def _ros1_fields(data: bytes) -> dict[str, bytes]:
