@@ -6,6 +6,7 @@ import argparse
 import itertools
 import sys
 import threading
+import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
@@ -60,13 +61,14 @@ def run(arguments: argparse.Namespace) -> int:
         with on_stop_request(stop.set), ExitStack() as stack:
             oriented = bool(choice.node.get('oriented_boxes'))
             outputs = _open_outputs(stack, arguments, clip.source.fps, oriented)
+            start = time.process_time()
             for step in until_stopped(itertools.chain([first], steps), clip.length, stop):
                 for output in outputs:
                     output(step.frame, step.estimate)
                 tally.count(step)
     print(
-        f'{tally.frames} frames from frame {first.frame.index}, {tally.lost} lost, '
-        f'{tally.seconds:.4f} s in the tracker',
+        f'{tally.frames} frames from frame {first.frame.index}, {tally.lost} lost; '
+        f'{time.process_time() - start:.4f} s of CPU time, {tally.seconds:.4f} s in the tracker',
         file=sys.stderr,
     )
     return conclude(clip.warnings + tally.warnings, [], stop.is_set())

@@ -36,6 +36,7 @@ def test_bag(run, sequence, with_rosbags, monkeypatch):
     monkeypatch.setattr(bag_cost, 'STORAGES', ['mcap'])
     table = run('benchmark', 'bag', sequence, '--frames=2').table[2:]
     assert [row[:2] for row in table] == [['mcap', '2'], ['mcap', '20']]
+    assert all(float(row[4]) > float(row[5]) >= 1 for row in table)  # a whole exceeds its parts
 
 
 def test_table2_cites_the_paper(run, make_sequence):

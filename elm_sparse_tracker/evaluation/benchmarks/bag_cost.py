@@ -34,9 +34,10 @@ sys.exit(status)
 
 
 class _Cost(NamedTuple):
-    """The CPU time of one `track` command, the part of it spent in `update`, and its memory."""
+    """The CPU time of one `track` command, parts of that time, and its memory."""
 
     seconds: float
+    after_start_up: float
     in_tracker: float
     peak_megabytes: float
 
@@ -53,13 +54,13 @@ def bag_table(contender: Contender, seed: int, recording: Recording, length: int
     rows = []
     for storage in STORAGES:
         for frames in (length, 10 * length):
-            start_up, whole = _costs(images, frames, storage, options)
+            cost = _measure(images, frames, storage, options)
             figures = (
-                whole.seconds,
-                whole.in_tracker,
-                whole.seconds / whole.in_tracker,
-                (whole.seconds - start_up.seconds) / whole.in_tracker,
-                whole.peak_megabytes,
+                cost.seconds,
+                cost.in_tracker,
+                cost.seconds / cost.in_tracker,
+                cost.after_start_up / cost.in_tracker,
+                cost.peak_megabytes,
             )
             rows.append([storage, str(frames), *(figure(value, '.2f') for value in figures)])
     header = ['storage', 'frames', 'track s', 'tracker s', 'ratio', 'without start-up', 'peak MB']
@@ -72,27 +73,26 @@ def _as_vga(images: list[np.ndarray], box: Box) -> tuple[list[np.ndarray], Box]:
     return resized, tuple(np.multiply(box, np.tile(scale, 2)).tolist())
 
 
-def _costs(
-    images: list[np.ndarray], frames: int, storage: str, options: list[str]
-) -> tuple[_Cost, _Cost]:
-    """Write a bag, and track through its first frame alone and then through all of it."""
+def _measure(images: list[np.ndarray], frames: int, storage: str, options: list[str]) -> _Cost:
+    """Write a bag, and run `track` on it in a process of its own."""
     with TemporaryDirectory(prefix='elm-tracker-') as folder:
         bag = Path(folder, 'bag')
         with BagWriter(bag, storage) as writer:
             for frame in play(images, frames):
                 writer.write_image('/image', frame)
-        arguments = ['track', str(bag), f'--csv={folder}/boxes.csv', '--overwrite', *options]
-        return _cost([*arguments, '--end=1f']), _cost(arguments)
+        return _cost(['track', str(bag), f'--csv={folder}/boxes.csv', *options])
 
 
 def _cost(arguments: list[str]) -> _Cost:
     before = _children_seconds()
     command = [sys.executable, '-c', _TRACK_AND_PRINT_PEAK, *arguments]
     child = subprocess.run(command, capture_output=True, text=True)
-    summary = re.search(r'([\d.]+) s in the tracker', child.stderr)
+    summary = re.search(r'([\d.]+) s of CPU time, ([\d.]+) s in the tracker', child.stderr)
     if child.returncode or summary is None:
         raise ChildProcessError(f'track failed: {child.stderr}')
-    return _Cost(_children_seconds() - before, float(summary[1]), float(child.stdout))
+    return _Cost(
+        _children_seconds() - before, float(summary[1]), float(summary[2]), float(child.stdout)
+    )
 
 
 def _children_seconds() -> float:
