@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import itertools
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -30,7 +31,7 @@ def to_html(results: Results) -> str:
     overall = summarize(results.runs)
     recordings = results.by_recording()
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader('elm_sparse_tracker.evaluation', 'templates'),
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
