@@ -13,7 +13,7 @@
     # Reliability of the image subscription; auto follows the camera. (one of auto, reliable,
     # best_effort; applies at once)
     image_reliability: auto
-    # Seconds without a usable image until the state is no_images. (a number from 0.05 to 3600.0;
+    # Seconds without a usable image until the state is no_images. (a number from 0.1 to 3600.0;
     # applies at once)
     image_timeout: 0.5
     # Larger frames are refused before they are decoded. (an integer from 1 to 33554432; applies at
@@ -26,7 +26,7 @@
     # applies at once)
     history_duration: 3.0
     # Most memory that those frames may take. (a number from 0.0 to 16384.0; applies at once)
-    history_megabytes: 100.0
+    history_megabytes: 64.0
     # Seconds spent on the frames since a late initial_detection; frames are skipped to fit. (a
     # number from 0.0 to 60.0; applies at once)
     catch_up_time: 1.0
@@ -98,6 +98,10 @@
     # Side of the patch over the side of the box. Above 1 includes the outline. (a number from 0.5
     # to 2.0; applies from the next target)
     patches.margin: 1.0
+    # Blocks weigh a pixel by exp(-focus r^2), at r box sizes from the centre, so that the
+    # background in the corners pulls less. (a number from 0.0 to 20.0; applies from the next
+    # target)
+    patches.focus: 0.0
     # Share of the particles that go on to sparse coding. (a number from 0.001 to 1.0; applies at
     # once)
     filter.keep_share: 0.25

@@ -37,7 +37,7 @@ class NodeSettings:
         live=True,
     )
     image_timeout: float = setting(
-        0.5, 'Seconds without a usable image until the state is no_images.', 0.05, 3600.0, live=True
+        0.5, 'Seconds without a usable image until the state is no_images.', 0.1, 3600.0, live=True
     )
     max_pixels: int = setting(
         MAX_PIXELS, 'Larger frames are refused before they are decoded.', 1, MAX_PIXELS, live=True
@@ -57,7 +57,7 @@ class NodeSettings:
         live=True,
     )
     history_megabytes: float = setting(
-        100.0, 'Most memory that those frames may take.', 0.0, 16384.0, live=True
+        64.0, 'Most memory that those frames may take.', 0.0, 16384.0, live=True
     )
     catch_up_time: float = setting(
         1.0,

@@ -52,6 +52,11 @@ class Camera:
             self.close()
             self._subscribe(settings)
 
+    def poll(self) -> None:
+        """Hand over any waiting images now, ahead of the executor."""
+        if taken := self._input.take():
+            self._receive(*taken)
+
     def close(self) -> None:
         """Unsubscribe."""
         self._input.close()

@@ -74,7 +74,10 @@ def run(body: Callable[[Program], int | None]) -> int:
     """Call `body` with rclpy running, and return an exit status."""
     _keep_freed_memory()
     # rclpy's own handlers close the context at once, after which a node cannot send a last word.
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:  # a bad argument or parameter file
+        return _fail(error)
     program = Program()
     for number in _STOP_SIGNALS:
         signal.signal(number, program.stop)
@@ -83,8 +86,7 @@ def run(body: Callable[[Program], int | None]) -> int:
     except Stopped:
         return 0
     except (OSError, ValueError) as error:
-        print(f'error: {error}', file=sys.stderr)
-        return 2
+        return _fail(error)
     finally:
         for number in _STOP_SIGNALS:  # Under launch, Ctrl-C arrives twice.
             signal.signal(number, signal.SIG_IGN)
@@ -100,6 +102,11 @@ def spin(make_node: Callable[[], Node]) -> int:
         program.wait()
 
     return run(body)
+
+
+def _fail(error: Exception) -> int:
+    print(f'error: {error}', file=sys.stderr)
+    return 2
 
 
 def _keep_freed_memory() -> None:

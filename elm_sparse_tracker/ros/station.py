@@ -113,7 +113,6 @@ class Station:
         # While the camera is silent, a detection on its last frame would be stale.
         if started and shot is not None and self._outputs.state != 'no_images':
             self._answer(shot, self._pursuit.decode(shot))
-            self._last_image = time.monotonic()
 
     def _answer(self, shot: Shot, frame: np.ndarray) -> None:
         result = (shot.message.header, frame, self._pursuit.target, self._pursuit.settings)
@@ -122,13 +121,18 @@ class Station:
         self._debug_image.publish(*result)
 
     def _watch(self) -> None:
-        # Judged at the last tick before the timeout, so that the word comes within it.
-        silence = time.monotonic() - self._last_image + WATCH_PERIOD
-        if not self._active or silence < self._pursuit.settings.image_timeout:
+        if self._is_silent():
+            self._camera.poll()  # Images may have queued up behind a long catch-up.
+        if not self._is_silent():
             return
         if self._outputs.state != 'no_images' and self._pursuit.history.newest is not None:
             self._outputs.withdraw()
         self._outputs.announce('no_images')
+
+    def _is_silent(self) -> bool:
+        # Judged at the last tick before the timeout, so that the word comes within it.
+        silence = time.monotonic() - self._last_image + WATCH_PERIOD
+        return self._active and silence >= self._pursuit.settings.image_timeout
 
     def _match(self) -> None:
         self._camera.match(self._pursuit.settings)

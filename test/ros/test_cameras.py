@@ -1,5 +1,6 @@
 import array
 import dataclasses
+import os
 
 import cv2
 import numpy as np
@@ -130,6 +131,7 @@ def test_the_reliability_can_be_overridden(rig):
     tracker.report(lambda it: 'is best-effort, but image_reliability is reliable' in it['message'])
 
 
+@pytest.mark.skipif(os.environ.get('ROS_DISTRO') == 'humble', reason='runs without the profile')
 def test_the_shipped_profile_delivers_large_best_effort_frames(rig):
     tracker = rig.tracker(camera=qos_profile_sensor_data)
     message = pack(np.zeros((1080, 1920, 3), np.uint8), 'bgr8')

@@ -94,6 +94,12 @@ def test_a_node_does_not_start_as_something_else_than_was_asked(rig, module, par
     assert reason in process.log()
 
 
+def test_a_parameter_file_that_cannot_be_read_is_named(rig):
+    process = rig.start('tracker_node', arguments=['--params-file', 'nowhere.yaml'])
+    assert process.wait(60) == 2
+    assert 'nowhere.yaml' in process.log()
+
+
 def test_the_nodes_share_an_executor_and_still_limit_threads(rig, clip):
     def threads():
         pools = [pool for pool in threadpoolctl.threadpool_info() if pool['user_api'] == 'blas']

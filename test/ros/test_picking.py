@@ -8,6 +8,7 @@ from std_srvs.srv import Trigger
 
 from elm_sparse_tracker import Tracker
 from elm_sparse_tracker.ros.messages import to_estimate
+from elm_sparse_tracker.ros.outputs import LATCHED
 
 
 def box_of(detection):
@@ -141,6 +142,14 @@ def test_one_click_on_the_centre_of_the_frame_that_was_shown(rig, clip):
     detection = tracker.send(click, foxglove)
     assert clip.holds(detection, 19)
     assert to_estimate(detection).center != pytest.approx(clip.truths[10].center, abs=0.01)
+
+
+def test_a_latched_box_from_before_the_start_is_not_taken(rig, clip):
+    stale = rig.node.create_publisher(RegionOfInterest, 'initial_roi', LATCHED)
+    stale.publish(RegionOfInterest(width=30, height=40))
+    tracker = rig.tracker()
+    assert 'no target' in tracker.report()['message']
+    assert tracker.show(clip.frames[0]) is None
 
 
 def test_a_best_effort_publisher_can_pick_a_target(rig, clip):

@@ -106,6 +106,12 @@ def test_a_camera_that_stops_is_reported_and_the_target_outlasts_it(rig, clip):
     assert detection.id == '1'
     assert clip.holds(detection, 1)
 
+    # Boxes that keep coming must not pass for a camera that does.
+    rig.repeat(
+        lambda: tracker.request_roi(clip.truths[1].box),
+        lambda: tracker.states.count('no_images') == 2,
+    )
+
 
 def test_a_fast_camera_makes_it_skip_to_the_newest_frame(rig, clip):
     tracker = rig.tracker({'preset': 'paper'})
