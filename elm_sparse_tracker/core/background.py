@@ -74,7 +74,7 @@ class ContrastChooser:
 
     def learn(self, frame: Image, choice: Choice, verdict: Verdict) -> None:
         """Draw the next frame's background from around this result."""
-        if not verdict.lost:
+        if verdict.believed:
             self.start(frame, choice.pose)
 
 

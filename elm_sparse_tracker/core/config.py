@@ -7,14 +7,22 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from elm_sparse_tracker.core.background import BackgroundSettings
+from elm_sparse_tracker.core.cell_features import FeatureSettings
+from elm_sparse_tracker.core.channels import ChannelSettings
+from elm_sparse_tracker.core.colours import ColourSettings
+from elm_sparse_tracker.core.dense_filter import DenseSettings
 from elm_sparse_tracker.core.dictionary_learning import DictionarySettings
 from elm_sparse_tracker.core.elm import ElmSettings
 from elm_sparse_tracker.core.gate import LearningSettings
 from elm_sparse_tracker.core.kernel_machines import SvmSettings
+from elm_sparse_tracker.core.padding import BoxSettings
 from elm_sparse_tracker.core.particles import ParticleSettings
 from elm_sparse_tracker.core.patches import PatchSettings
+from elm_sparse_tracker.core.presence import PresenceSettings
 from elm_sparse_tracker.core.presets import PRESETS, StageSettings
+from elm_sparse_tracker.core.refiner import RefineSettings, StencilSettings
 from elm_sparse_tracker.core.sample_filter import FilterSettings
+from elm_sparse_tracker.core.search import SearchSettings
 from elm_sparse_tracker.core.settings import Setting, Value, settings_of
 from elm_sparse_tracker.core.sparse_coding import SparseSettings
 from elm_sparse_tracker.core.templates import TemplateSettings
@@ -23,6 +31,15 @@ _Group = TypeVar('_Group')
 
 GROUPS: dict[type, str] = {
     StageSettings: 'stages',
+    BoxSettings: 'box',
+    SearchSettings: 'search',
+    DenseSettings: 'dense',
+    FeatureSettings: 'features',
+    ColourSettings: 'colours',
+    StencilSettings: 'stencil',
+    RefineSettings: 'refine',
+    PresenceSettings: 'presence',
+    ChannelSettings: 'channels',
     ParticleSettings: 'particles',
     PatchSettings: 'patches',
     FilterSettings: 'filter',
@@ -91,6 +108,11 @@ def _check_combination(values: Mapping[str, Any]) -> None:
         raise ValueError(
             'sparse.coder multiplicative needs patches that are never negative: '
             f'patches.kind must be raw, not {values["patches.kind"]}'
+        )
+    if values['stages.chooser'] == 'refine' and values['stages.filter'] != 'dense_elm':
+        raise ValueError(
+            'stages.chooser refine needs the candidates of stages.filter dense_elm, '
+            f'not of {values["stages.filter"]}'
         )
     if values['patches.kind'] == 'blocks' and values['patches.size'] % values['patches.blocks']:
         raise ValueError(

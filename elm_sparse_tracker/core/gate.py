@@ -26,4 +26,5 @@ class ConfidenceGate:
     def judge(self, frame: Image, choice: Choice) -> Verdict:
         """Score a choice by confidence times fit."""
         score = min(max(choice.confidence, 0.0), 1.0) * choice.fit
-        return Verdict(score, lost=False, sure=choice.confidence > self.settings.threshold)
+        sure = choice.confidence > self.settings.threshold
+        return Verdict(score, believed=True, lost=False, sure=sure)

@@ -1,6 +1,5 @@
 """The Gaussian-kernel SVM and LS-SVM that section 5.4.1 puts in place of the ELM."""
 
-import importlib.util
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -81,12 +80,13 @@ def train_lssvm(kernel: Array, signs: Array, cost: float) -> tuple[Array, float]
 
 def train_svm(kernel: Array, signs: Array, cost: float) -> tuple[Array, float]:
     """Solve the soft-margin problem with scikit-learn."""
-    if importlib.util.find_spec('sklearn') is None:
+    try:
+        from sklearn.svm import SVC
+    except ImportError:
         raise ValueError(
             'the svm filter needs scikit-learn: apt install python3-sklearn, '
             'or pip install scikit-learn'
-        )
-    from sklearn.svm import SVC
+        ) from None
 
     machine = SVC(C=cost, kernel='precomputed').fit(kernel, signs)
     coefficients = np.zeros(len(signs))

@@ -15,7 +15,8 @@ _OVERSAMPLING = 3
 _BATCH = 40
 """Patches cut at a time, so that their coordinates stay in the processor's cache."""
 _LARGEST_REGION = 512
-_TINY = 1e-6
+_SHORTEST = 1e-3
+"""Added to a length before dividing by it, so that rounding noise is not blown up."""
 
 
 @dataclass(frozen=True)
@@ -26,8 +27,8 @@ class PatchSettings:
     kind: str = setting(
         'blocks',
         'blocks evens out brightness and contrast in each block, so that no bright part rules; '
-        'raw keeps the intensities, which are never negative.',
-        choices=('blocks', 'raw'),
+        'raw keeps the intensities, which are never negative; channels adds edges and colour.',
+        choices=('blocks', 'raw', 'channels'),
     )
     blocks: int = setting(
         4, 'Blocks along a side; it must divide the size. 1 normalises the patch as a whole.', 1, 16
@@ -42,6 +43,10 @@ class PatchSettings:
     margin: float = setting(
         1.0, 'Side of the patch over the side of the box. Above 1 includes the outline.', 0.5, 2.0
     )
+    focus: float = setting(
+        0.0, 'Weighs a pixel by exp(-focus r^2), at r box sizes from the centre, so that the '
+        'background in the corners pulls less. Not for raw patches.', 0.0, 20.0,
+    )  # fmt: skip
 
 
 class PatchCutter:
@@ -51,7 +56,8 @@ class PatchCutter:
         self.settings = settings
         self.length = settings.size**2
         blocks = settings.blocks if settings.kind == 'blocks' else 1
-        self._grid = _block_ordered_grid(settings.size, blocks, settings.margin)
+        self._grid = pixel_grid(settings.size, blocks, settings.margin)
+        self._weights = np.exp(-settings.focus * (self._grid[:2] ** 2).sum(axis=0))
 
     def cut(self, frame: Image, poses: Array) -> Array:
         """Return the normalised float32 patches (N, d) of ``poses`` (N, 6)."""
@@ -61,52 +67,67 @@ class PatchCutter:
             batch = slice(start, start + _BATCH)
             columns, rows = maps[batch, 0] @ self._grid, maps[batch, 1] @ self._grid
             cv2.remap(region, columns, rows, cv2.INTER_NEAREST, patches[batch])
-        if self.settings.kind == 'raw':
-            return unit_rows(patches)
-        return normalize_blocks(patches, self.settings.blocks**2, self.settings.contrast_floor)
-
-    def _region(self, frame: Image, poses: Array) -> tuple[Image, Array]:
-        """Return a blurred region in the first pose's axes, and the maps (N, 2, 3) into it."""
         settings = self.settings
-        matrices = poses_.matrices(poses)
-        maps = (np.linalg.inv(matrices[0]) @ matrices)[:, :2]
-        reach = np.abs(maps[..., :2]).sum(axis=2) * settings.margin * (0.5 + 1 / settings.size)
-        low, high = (maps[..., 2] - reach).min(axis=0), (maps[..., 2] + reach).max(axis=0)
-        patch_density = settings.size / settings.margin
-        shape = np.minimum(np.ceil((high - low) * patch_density * _OVERSAMPLING), _LARGEST_REGION)
-        region = to_grey(poses_.resample(frame, matrices[0], low, high, shape))
-        density = shape / (high - low)
-        region = region.astype(np.float32)
-        if settings.blur > 0:
-            across, down = settings.blur * density / patch_density
-            region = cv2.GaussianBlur(region, (0, 0), sigmaX=across, sigmaY=down)
-        maps[..., 2] -= low + 0.5 / density
-        return region, (maps * density[:, None]).astype(np.float32)
+        if settings.kind == 'raw':
+            return unit_rows(patches)
+        return normalize_blocks(patches, settings.blocks**2, settings.contrast_floor, self._weights)
+
+    def _region(self, frame: Image, poses: Array) -> tuple[Array, Array]:
+        """Return a blurred grey region, and the maps (N, 2, 3) into it."""
+        region, maps = covering(frame, poses, self.settings, _OVERSAMPLING, _LARGEST_REGION)
+        grey = to_grey(region).astype(np.float32)
+        if self.settings.blur > 0:
+            patch_pixel = maps[0].diagonal() * self.settings.margin / self.settings.size
+            across, down = (self.settings.blur * patch_pixel).tolist()
+            grey = cv2.GaussianBlur(grey, (0, 0), sigmaX=across, sigmaY=down)
+        return grey, maps
 
 
-def normalize_blocks(patches: Array, blocks: int, contrast_floor: float) -> Array:
-    """Centre each run of d / blocks pixels and even out its contrast, then make rows unit length.
+def covering(
+    frame: Image, poses: Array, settings: PatchSettings, oversampling: int, largest: int
+) -> tuple[Image, Array]:
+    """Sample the region that the patches of poses (N, 6) cover, in the first pose's axes.
 
-    Works in place on ``patches`` (N, d).
+    Also return the float32 maps (N, 2, 3) from each pose's unit square to the region's pixels.
+    The region has ``oversampling`` pixels to a patch pixel, up to ``largest`` a side.
     """
-    count, length = len(patches), patches.shape[1] // blocks
+    matrices = poses_.matrices(poses)
+    maps = (np.linalg.inv(matrices[0]) @ matrices)[:, :2]
+    reach = np.abs(maps[..., :2]).sum(axis=2) * (settings.margin * (0.5 + 1 / settings.size))
+    low, high = (maps[..., 2] - reach).min(axis=0), (maps[..., 2] + reach).max(axis=0)
+    wanted = (high - low) * (oversampling * settings.size / settings.margin)
+    shape = np.minimum(2 * np.ceil(wanted / 2), largest)  # Even, so that it can be halved.
+    density = shape / (high - low)
+    maps[..., 2] -= low + 0.5 / density
+    region = poses_.resample(frame, matrices[0], low, high, shape)
+    return region, (maps * density[:, None]).astype(np.float32)
+
+
+def normalize_blocks(patches: Array, blocks: int, contrast_floor: float, weights: Array) -> Array:
+    """Centre each run of d / blocks pixels and even out its contrast; in place on (N, d).
+
+    The rows are then multiplied by ``weights`` (d,) and made unit length.
+    """
+    length = patches.shape[1] // blocks
     runs = patches.reshape(-1, length)
     runs -= (runs @ np.full(length, 1 / length, np.float32))[:, None]
-    norms = np.sqrt(np.einsum('ij,ij->i', runs, runs)).reshape(count, blocks)
-    gains = 1 / (norms + contrast_floor * length**0.5)
-    gains /= np.linalg.norm(gains * norms, axis=1, keepdims=True) + 1000 * _TINY
-    runs *= gains.reshape(-1, 1)
-    return patches
+    runs *= 1 / (_lengths(runs) / length**0.5 + contrast_floor)
+    patches *= weights
+    return unit_rows(patches)
 
 
 def unit_rows(rows: Array) -> Array:
     """Scale each row of (N, d) to length 1, in place. A row of zeros stays one."""
-    rows /= np.sqrt(np.einsum('ij,ij->i', rows, rows))[:, None] + _TINY
+    rows *= 1 / (_lengths(rows) + _SHORTEST)
     return rows
 
 
-def _block_ordered_grid(size: int, blocks: int, margin: float) -> Array:
-    """Homogeneous pixel centres (3, d), block by block, so that a block is contiguous memory."""
+def _lengths(rows: Array) -> Array:
+    return np.sqrt(np.einsum('ij,ij->i', rows, rows))[:, None]
+
+
+def pixel_grid(size: int, blocks: int, margin: float) -> Array:
+    """Return homogeneous pixel centres (3, d), block by block, so each block is contiguous."""
     ticks = ((np.arange(size) + 0.5) / size - 0.5) * margin
     grid = np.stack([*np.meshgrid(ticks, ticks), np.ones((size, size))])
     tiles = grid.reshape(3, blocks, size // blocks, blocks, size // blocks)

@@ -1,13 +1,20 @@
 """Build the stages that a configuration asks for, trained on the marked frame."""
 
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 
+from elm_sparse_tracker.core import pose as poses_
 from elm_sparse_tracker.core.arrays import Array, Image
 from elm_sparse_tracker.core.background import BackgroundSettings, ContrastChooser
+from elm_sparse_tracker.core.cell_features import CellFeatures, FeatureSettings
+from elm_sparse_tracker.core.channels import ChannelCutter, ChannelSettings
 from elm_sparse_tracker.core.chooser import ConfidenceChooser, LeastErrorChooser
-from elm_sparse_tracker.core.config import SETTINGS, TrackerConfig, read_group
+from elm_sparse_tracker.core.colours import ColourModel, ColourSettings
+from elm_sparse_tracker.core.config import TrackerConfig, read_group
+from elm_sparse_tracker.core.dense_filter import DenseFilter, DenseSettings
 from elm_sparse_tracker.core.dictionary_learning import DictionarySettings, LearnedTemplates
 from elm_sparse_tracker.core.elm import Elm, ElmSettings
 from elm_sparse_tracker.core.gate import ConfidenceGate, LearningSettings
@@ -19,8 +26,12 @@ from elm_sparse_tracker.core.kernel_machines import (
 )
 from elm_sparse_tracker.core.particles import Particles, ParticleSettings
 from elm_sparse_tracker.core.patches import PatchCutter, PatchSettings
+from elm_sparse_tracker.core.presence import PresenceJudge, PresenceSettings
 from elm_sparse_tracker.core.presets import StageSettings
+from elm_sparse_tracker.core.refiner import Refiner, RefineSettings, Stencil, StencilSettings
 from elm_sparse_tracker.core.sample_filter import Classifier, FilterSettings, NoFilter, SampleFilter
+from elm_sparse_tracker.core.search import SearchSettings, WindowSearch
+from elm_sparse_tracker.core.settings import settings_of
 from elm_sparse_tracker.core.sparse_coding import SparseCoder, SparseSettings
 from elm_sparse_tracker.core.stages import Chooser, Cutter, Filter, Judge, Learner, Proposal
 from elm_sparse_tracker.core.templates import (
@@ -32,41 +43,107 @@ from elm_sparse_tracker.core.templates import (
 )
 
 _Part = TypeVar('_Part')
+_LARGEST_RECYCLED_BYTES = 8 << 20
 
 
+@dataclass(frozen=True)
 class Pipeline:
-    """The stages that follow one target. This is the only place that reads ``stages.*``."""
+    """The stages that follow one target."""
+
+    proposal: Proposal[Any]
+    filter: Filter[Any]
+    chooser: Chooser
+    judge: Judge
+    parts: list[Any]
+    """The stages, and the objects that they are made of or share."""
+
+    @cached_property
+    def learners(self) -> list[Learner]:
+        """The parts that learn."""
+        return [part for part in self.parts if isinstance(part, Learner)]
+
+    def retune(self, config: TrackerConfig) -> None:
+        """Give each part the new values of its live settings."""
+        for part in self.parts:
+            if hasattr(part, 'settings'):
+                fresh = read_group(config.values(), type(part.settings))
+                live = [name for name, setting in settings_of(fresh).items() if setting.live]
+                part.settings = replace(part.settings, **{n: getattr(fresh, n) for n in live})
+
+
+def build_pipeline(config: TrackerConfig, frame: Image, pose: Array) -> Pipeline:
+    """Return stages that have learned the target at ``pose``."""
+    # glibc hands large freed arrays back to the system, and faults each page in again on the next
+    # frame, until it has seen one this large freed. That can double the time of a frame.
+    np.empty(_LARGEST_RECYCLED_BYTES, np.uint8)
+    builder = _Builder(config, frame, pose)
+    return Pipeline(*builder.proposal_and_filter(), builder.chooser(), builder.judge(), builder.parts)
+
+
+class _Builder:
+    """The only place that turns the names in ``stages.*`` into objects."""
 
     def __init__(self, config: TrackerConfig, frame: Image, pose: Array) -> None:
         self._values = config.values()
         self._stages = self._read(StageSettings)
         self._random = np.random.default_rng(config.seed)
-        self._parts: list[Any] = []
-        self._cutter: Cutter = PatchCutter(self._read(PatchSettings))
+        self._marked = frame, pose
+        self.parts: list[Any] = []
 
-        self.proposal: Proposal = self._add(Particles(self._read(ParticleSettings), self._random))
-        self.filter: Filter = self._add(self._filter(frame, pose))
-        self.chooser: Chooser = self._add(self._chooser(frame, pose))
-        self.judge: Judge = self._add(ConfidenceGate(self._read(LearningSettings)))
-        self.learners = [part for part in self._parts if isinstance(part, Learner)]
-
-    def retune(self, config: TrackerConfig) -> None:
-        """Give each part the new values of its live settings."""
-        self._values |= {
-            name: value for name, value in config.values().items() if SETTINGS[name].live
-        }
-        for part in self._parts:
-            if hasattr(part, 'settings'):
-                part.settings = self._read(type(part.settings))
-
-    def _filter(self, frame: Image, pose: Array) -> Filter:
+    def proposal_and_filter(self) -> tuple[Proposal[Any], Filter[Any]]:
+        if self._stages.filter == 'dense_elm':
+            dense = self._dense_filter()
+            search = WindowSearch(self._read(SearchSettings), dense.grid.span - 1, *self._marked)
+            return self._add(search), dense
+        particles = self._add(Particles(self._read(ParticleSettings), self._random))
         if self._stages.filter == 'none':
-            return NoFilter(self._cutter)
-        samples = self._read(ElmSettings).hidden_nodes
-        settings = self._read(FilterSettings)
+            return particles, NoFilter(self._cutter)
+        return particles, self._sample_filter()
+
+    def chooser(self) -> Chooser:
+        if self._stages.chooser == 'confidence':
+            return ConfidenceChooser()
+        coder, dictionary = self._add(SparseCoder(self._read(SparseSettings))), self._dictionary()
+        self._add(TemplateUpdater(self._read(TemplateSettings), dictionary, self._cutter))
+        if self._stages.chooser == 'refine':
+            return self._add(Refiner(self._read(RefineSettings), coder, dictionary))
+        if self._stages.chooser == 'least_error':
+            return LeastErrorChooser(coder, dictionary)
+        settings = self._read(BackgroundSettings)
+        stage = ContrastChooser(settings, coder, dictionary, self._cutter, self._random)
+        stage.start(*self._marked)
+        return self._add(stage)
+
+    def judge(self) -> Judge:
+        if self._stages.judge == 'gate':
+            return self._add(ConfidenceGate(self._read(LearningSettings)))
+        return self._add(PresenceJudge(self._read(PresenceSettings), self._colours, *self._marked))
+
+    @cached_property
+    def _colours(self) -> ColourModel:
+        return self._add(ColourModel(self._read(ColourSettings), *self._marked))
+
+    @cached_property
+    def _cutter(self) -> Cutter:
+        settings = self._read(PatchSettings)
+        if settings.kind == 'channels':
+            return ChannelCutter(settings, self._read(ChannelSettings), self._colours)
+        return PatchCutter(settings)
+
+    def _dense_filter(self) -> DenseFilter:
+        settings = self._read(DenseSettings)
+        target = poses_.sample_around(*self._marked, span=1.4, shape=(16, 16))
+        features = CellFeatures(self._read(FeatureSettings), settings.cells, target, self._random)
+        stencil = self._add(Stencil(self._read(StencilSettings)))
+        stage = DenseFilter(settings, features, self._colours, self._cutter, stencil)
+        stage.start(*self._marked)
+        return self._add(stage)
+
+    def _sample_filter(self) -> SampleFilter:
+        settings, samples = self._read(FilterSettings), self._read(ElmSettings).hidden_nodes
         stage = SampleFilter(settings, self._classifier(), self._cutter, self._random, samples)
-        stage.start(frame, pose)
-        return stage
+        stage.start(*self._marked)
+        return self._add(stage)
 
     def _classifier(self) -> Classifier:
         if self._stages.filter == 'elm':
@@ -74,31 +151,18 @@ class Pipeline:
         train = {'svm': train_svm, 'lssvm': train_lssvm}[self._stages.filter]
         return KernelMachine(self._read(SvmSettings), train)
 
-    def _chooser(self, frame: Image, pose: Array) -> Chooser:
-        if self._stages.chooser == 'confidence':
-            return ConfidenceChooser()
-        coder = self._add(SparseCoder(self._read(SparseSettings)))
-        dictionary = self._add(self._dictionary(frame, pose))
-        self._add(TemplateUpdater(self._read(TemplateSettings), dictionary, self._cutter))
-        if self._stages.chooser == 'least_error':
-            return LeastErrorChooser(coder, dictionary)
-        settings = self._read(BackgroundSettings)
-        stage = ContrastChooser(settings, coder, dictionary, self._cutter, self._random)
-        stage.start(frame, pose)
-        return stage
-
-    def _dictionary(self, frame: Image, pose: Array) -> Dictionary:
+    def _dictionary(self) -> Dictionary:
         settings = self._read(TemplateSettings)
-        first = first_templates(settings, self._cutter, frame, pose, self._random)
+        first = first_templates(settings, self._cutter, *self._marked, self._random)
         if self._stages.dictionary == 'recent':
             return RecentTemplates(first, settings.permanent)
-        sparsity = self._read(SparseSettings).sparsity
+        learning, sparsity = self._read(DictionarySettings), self._read(SparseSettings).sparsity
         non_negative = self._read(PatchSettings).kind == 'raw'
-        return LearnedTemplates(self._read(DictionarySettings), first, sparsity, non_negative)
+        return self._add(LearnedTemplates(learning, first, sparsity, non_negative))
 
     def _read(self, group: type[_Part]) -> _Part:
         return read_group(self._values, group)
 
     def _add(self, part: _Part) -> _Part:
-        self._parts.append(part)
+        self.parts.append(part)
         return part

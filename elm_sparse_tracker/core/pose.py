@@ -114,6 +114,17 @@ def resample(frame: Image, matrix: Array, low: Array, high: Array, shape: Sequen
     )
 
 
+def sample_around(frame: Image, pose: Array, span: Array | float, shape: Sequence[int]) -> Image:
+    """Sample ``span`` widths and heights around a pose's centre, in its own axes."""
+    corner = np.full(2, 0.5) * span
+    return resample(frame, matrices(pose), -corner, corner, shape)
+
+
+def distance(pose: Array, other: Array) -> float:
+    """Return how far apart two centres are, in the first pose's mean side."""
+    return math.dist(pose[CENTER], other[CENTER]) / math.exp(pose[SCALE])
+
+
 def _assemble(center: Array, sides: Array, angle: float, skew: float) -> Array:
     log_width, log_height = np.log(sides)
     return np.array([*center, angle, (log_width + log_height) / 2, log_width - log_height, skew])

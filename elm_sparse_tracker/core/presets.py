@@ -11,19 +11,25 @@ class StageSettings:
 
     filter: str = setting(
         'elm',
-        'What discards candidates: elm, svm or lssvm among particles, or none.',
-        choices=('elm', 'svm', 'lssvm', 'none'),
+        'What discards candidates: dense_elm in windows; elm, svm or lssvm among particles; '
+        'or none, which keeps every particle.',
+        choices=('dense_elm', 'elm', 'svm', 'lssvm', 'none'),
     )
     chooser: str = setting(
         'least_error',
-        'What picks the result: the least sparse error, the contrast with background templates, '
-        "or the filter's confidence alone.",
-        choices=('least_error', 'contrast', 'confidence'),
+        "What settles the pose: refine interpolates among dense_elm's candidates; the others pick "
+        'one by sparse error, by contrast with background templates, or by confidence alone.',
+        choices=('refine', 'least_error', 'contrast', 'confidence'),
     )
     dictionary: str = setting(
         'recent',
         'The templates: recent results, or a dictionary learned online.',
         choices=('recent', 'learned'),
+    )
+    judge: str = setting(
+        'gate',
+        'presence can report the target lost; gate only decides what is learned.',
+        choices=('presence', 'gate'),
     )
 
 
@@ -36,7 +42,26 @@ class Preset:
 
 
 PRESETS = {
-    'default': Preset('The published tracker.', {}),
+    'default': Preset(
+        'For robots: a dense ELM, a sparse refinement, and a search when the target is lost.',
+        {
+            'stages.filter': 'dense_elm',
+            'stages.chooser': 'refine',
+            'stages.judge': 'presence',
+            'patches.kind': 'channels',
+            'patches.size': 18,
+            'patches.blocks': 3,
+            'patches.contrast_floor': 10.0,
+            'patches.margin': 1.3,
+            'patches.focus': 4.0,
+            'sparse.coder': 'huber',
+            'sparse.sparsity': 0.06,
+            'sparse.iterations': 2,
+            'templates.count': 10,
+            'templates.permanent': 3,
+            'templates.jitter': 0.015,
+        },
+    ),
     'paper': Preset('The published tracker of Wang et al. (2015).', {}),
     'elm_only': Preset(
         "Tracker2 of section 5.4.2: the ELM's most confident particle.",

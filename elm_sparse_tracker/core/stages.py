@@ -4,9 +4,12 @@ propose candidates -> filter keeps the best -> sparse coding chooses -> judge pr
 """
 
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from typing import Protocol, TypeVar, runtime_checkable
 
 from elm_sparse_tracker.core.arrays import Array, Image
+
+_Proposed_co = TypeVar('_Proposed_co', covariant=True)
+_Proposed_contra = TypeVar('_Proposed_contra', contravariant=True)
 
 
 @dataclass(frozen=True)
@@ -40,8 +43,11 @@ class Verdict:
     """Whether to believe a choice, and whether to learn from it."""
 
     score: float
+    believed: bool
+    """The target is where the choice says. A doubt need not be a loss yet."""
     lost: bool
     sure: bool
+    """The choice is good enough to learn from."""
 
 
 class Cutter(Protocol):
@@ -53,17 +59,17 @@ class Cutter(Protocol):
         """Return float32 patches (N, length), none longer than 1, for nearby poses (N, 6)."""
 
 
-class Proposal(Protocol):
+class Proposal(Protocol[_Proposed_co]):
     """Says where to look."""
 
-    def propose(self, frame: Image, pose: Array, steps: int) -> Array:
-        """Return poses (N, 6), given the last believed one and the frame intervals since."""
+    def propose(self, frame: Image, pose: Array, steps: int) -> _Proposed_co:
+        """Return particles or windows, given the last believed pose and the steps since the last frame."""
 
 
-class Filter(Protocol):
+class Filter(Protocol[_Proposed_contra]):
     """Tells the target from its background, to discard most candidates."""
 
-    def keep_best(self, frame: Image, poses: Array) -> Candidates:
+    def keep_best(self, frame: Image, proposed: _Proposed_contra, /) -> Candidates:
         """Return the candidates that are worth coding."""
 
 
@@ -101,3 +107,20 @@ class Schedule:
         if allowed and self._waited >= interval:
             self._waited = 0
         return self._waited == 0
+
+
+class Usual:
+    """What a signal has lately been on the target, so that it can be judged relative to that."""
+
+    def __init__(self, guess: float) -> None:
+        self._level = guess
+        self._count = 2  # The guess counts as two frames.
+
+    def ratio(self, value: float) -> float:
+        """Return ``value`` over the usual level."""
+        return value / max(self._level, 1e-2)
+
+    def follow(self, value: float, rate: float) -> None:
+        """Average the first frames, and then forget at ``rate``."""
+        self._count += 1
+        self._level += max(rate, 1 / self._count) * (value - self._level)

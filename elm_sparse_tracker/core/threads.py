@@ -24,7 +24,7 @@ def limit_threads(count: int) -> bool:
     try:
         import threadpoolctl
     except ImportError:  # It has no rosdep key, so robots often lack it.
-        return all([_limit_openblas(path, count) for path in paths])
+        return sum(_limit_openblas(path, count) for path in paths) == len(paths)
     threadpoolctl.threadpool_limits(count)
     return True
 

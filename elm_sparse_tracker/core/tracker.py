@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from elm_sparse_tracker.core import pose as poses_
 from elm_sparse_tracker.core.arrays import Array, Image
 from elm_sparse_tracker.core.clock import FrameClock, check_stamp
-from elm_sparse_tracker.core.config import TrackerConfig
+from elm_sparse_tracker.core.config import TrackerConfig, read_group
 from elm_sparse_tracker.core.estimate import Estimate
 from elm_sparse_tracker.core.frames import as_frame
-from elm_sparse_tracker.core.pipeline import Pipeline
+from elm_sparse_tracker.core.padding import BoxSettings, padding_for
+from elm_sparse_tracker.core.pipeline import Pipeline, build_pipeline
 
 
 class Tracker:
@@ -31,8 +32,10 @@ class Tracker:
         frame = as_frame(image)
         check_stamp(stamp)
         pose = poses_.from_box(box, frame)
-        self._stages = Pipeline(self._config, frame, pose)
-        self._pose, self._extent, self._clock = pose, poses_.extent(frame), FrameClock(stamp)
+        padding = padding_for(pose, read_group(self._config.values(), BoxSettings))
+        self._stages = build_pipeline(self._config, frame, pose + padding)
+        self._pose, self._padding = pose + padding, padding
+        self._extent, self._clock = poses_.extent(frame), FrameClock(stamp)
         return poses_.to_estimate(pose, score=1.0, lost=False)
 
     def update(self, image: Array, stamp: float | None = None) -> Estimate:
@@ -44,16 +47,16 @@ class Tracker:
         check_stamp(stamp)
         self._follow_resolution(frame)
 
-        poses = stages.proposal.propose(frame, self._pose, self._clock.advance(stamp))
-        candidates = stages.filter.keep_best(frame, poses)
+        proposed = stages.proposal.propose(frame, self._pose, self._clock.advance(stamp))
+        candidates = stages.filter.keep_best(frame, proposed)
         choice = stages.chooser.choose(frame, candidates)
         verdict = stages.judge.judge(frame, choice)
         for learner in stages.learners:
             learner.learn(frame, choice, verdict)
 
-        if not verdict.lost:
+        if verdict.believed:
             self._pose = poses_.confined(choice.pose, frame)
-        return poses_.to_estimate(self._pose, verdict.score, verdict.lost)
+        return poses_.to_estimate(self._pose - self._padding, verdict.score, verdict.lost)
 
     def reconfigure(self, config: TrackerConfig) -> None:
         """Apply the live settings to the current target, and the rest from the next ``init``."""

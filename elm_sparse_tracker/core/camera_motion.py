@@ -1,0 +1,40 @@
+"""How far the whole view moved between two frames."""
+
+import math
+
+import cv2
+import numpy as np
+
+from elm_sparse_tracker.core import pose as poses_
+from elm_sparse_tracker.core.arrays import Array, Image
+from elm_sparse_tracker.core.frames import to_grey
+
+_SIDE = 64
+_SPAN = 12
+"""Side of the compared region in target sizes; shifts of up to a third of it are found."""
+_LEAST_RESPONSE = 0.15
+_TAPER = cv2.createHanningWindow((_SIDE, _SIDE), cv2.CV_32F)
+
+
+class View:
+    """A thumbnail of the target's surroundings. Taking one is cheap; comparing costs more."""
+
+    def __init__(self, frame: Image, pose: Array) -> None:
+        extent = poses_.extent(frame)
+        self._size = np.minimum(_SPAN * math.exp(pose[poses_.SCALE]), extent)
+        self._corner = np.clip(pose[poses_.CENTER] - self._size / 2, 0, extent - self._size)
+        self._thumbnail = self._take(frame)
+
+    def shift_in(self, frame: Image) -> Array:
+        """Return the scene's (x, y) shift in a later frame, or zeros if it is not recognised."""
+        before, after = (
+            cv2.resize(thumbnail, (_SIDE, _SIDE)).astype(np.float32)
+            for thumbnail in (self._thumbnail, self._take(frame))
+        )
+        shift, response = cv2.phaseCorrelate(before, after, _TAPER)
+        recognised = response > _LEAST_RESPONSE and before.std() > 1 and after.std() > 1
+        return np.array(shift) * self._size / _SIDE if recognised else np.zeros(2)
+
+    def _take(self, frame: Image) -> Image:
+        end = self._corner + self._size
+        return to_grey(poses_.resample(frame, np.eye(3), self._corner, end, (2 * _SIDE, 2 * _SIDE)))

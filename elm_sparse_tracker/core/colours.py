@@ -1,0 +1,84 @@
+"""How likely each colour is to belong to the target rather than to its surroundings."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from elm_sparse_tracker.core import pose as poses_
+from elm_sparse_tracker.core.arrays import Array, Image
+from elm_sparse_tracker.core.frames import to_bgr
+from elm_sparse_tracker.core.settings import setting
+from elm_sparse_tracker.core.stages import Choice, Schedule, Verdict
+
+_BINS = 16**3
+_SPAN = 2.5
+"""Side, in box sizes, of the target with its surroundings."""
+_SIDE = 60
+_SURROUNDINGS_FROM = 0.55
+_UNSEEN_POSTERIOR = 0.3
+_UNSEEN_WEIGHT = 1e-4
+CORE = 0.8
+"""Side, in box sizes, of the part whose colours speak for a box."""
+
+
+@dataclass(frozen=True)
+class ColourSettings:
+    """The histograms of the target and of its surroundings; on a grey camera, of brightness."""
+
+    rate: float = setting(
+        0.12, 'Share of the histograms that an update replaces.', 0.0, 1.0, live=True
+    )
+    interval: int = setting(3, 'Frames between updates.', 1, 1000, live=True)
+    radius: float = setting(
+        0.47, "The target's colours are taken within this radius, in box sizes.", 0.1, 0.7
+    )
+
+
+class ColourModel:
+    """Keeps P(target | colour), and where in the box the target's colours lie."""
+
+    def __init__(self, settings: ColourSettings, frame: Image, pose: Array) -> None:
+        self.settings = settings
+        ticks = np.abs((np.arange(_SIDE) + 0.5) / _SIDE - 0.5) * _SPAN
+        target = np.maximum(1 - np.add.outer(ticks**2, ticks**2) / settings.radius**2, 0)
+        surroundings = np.maximum.outer(ticks, ticks) > _SURROUNDINGS_FROM
+        self._kernels = [kernel.ravel() / kernel.sum() for kernel in (target, surroundings)]
+        self._histograms = np.zeros((2, _BINS))
+        self._schedule = Schedule()
+        self._blend(frame, pose, 1.0)
+
+    def posterior(self, image: Image) -> Array:
+        """Return P(target | colour) for each pixel, (H, W)."""
+        return self._table.take(_bins(image))
+
+    def likeness(self, frame: Image, pose: Array) -> float:
+        """Return the mean posterior in the core of a box."""
+        return float(self.posterior(poses_.sample_around(frame, pose, CORE, (16, 16))).mean())
+
+    def silhouette(self, across: Array, down: Array) -> Array:
+        """Return the posterior in the last update, at offsets (H, W) in box sizes."""
+        side = len(self._silhouette)
+        columns, rows = (((at / _SPAN + 0.5) * side - 0.5).astype('f4') for at in (across, down))
+        return cv2.remap(self._silhouette, columns, rows, cv2.INTER_LINEAR)
+
+    def learn(self, frame: Image, choice: Choice, verdict: Verdict) -> None:
+        """Blend in the result's colours at the interval."""
+        if self._schedule.due(self.settings.interval, verdict.sure):
+            self._blend(frame, choice.pose, self.settings.rate)
+
+    def _blend(self, frame: Image, pose: Array, rate: float) -> None:
+        bins = _bins(poses_.sample_around(frame, pose, _SPAN, (_SIDE, _SIDE)))
+        for histogram, kernel in zip(self._histograms, self._kernels, strict=True):
+            histogram += rate * (np.bincount(bins.ravel(), kernel, _BINS) - histogram)
+        target, surroundings = self._histograms
+        evidence = target + surroundings + _UNSEEN_WEIGHT
+        self._table = ((target + _UNSEEN_POSTERIOR * _UNSEEN_WEIGHT) / evidence).astype('f4')
+        self._silhouette = cv2.resize(
+            self._table.take(bins), (_SIDE // 4, _SIDE // 4), interpolation=cv2.INTER_AREA
+        )
+
+
+def _bins(image: Image) -> Array:
+    blue, green, red = cv2.split(to_bgr(image) >> 4)
+    return np.left_shift(blue, 8, dtype=np.intp) | (green * 16 + red)

@@ -1,0 +1,28 @@
+"""Widen a tiny or thin box, so that the stages have something to look at."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from elm_sparse_tracker.core import pose as poses_
+from elm_sparse_tracker.core.arrays import Array
+from elm_sparse_tracker.core.settings import setting
+
+
+@dataclass(frozen=True)
+class BoxSettings:
+    """A smaller box is tracked with its surroundings, and reported without them."""
+
+    smallest_side: float = setting(12.0, 'Shortest side that is tracked, in pixels.', 1.0, 200.0)
+    longest_ratio: float = setting(5.0, 'Most that one side exceeds the other by.', 1.0, 100.0)
+
+
+def padding_for(pose: Array, settings: BoxSettings) -> Array:
+    """Return what to add (6,) to a marked pose, and to take off each result."""
+    sides = poses_.size(pose)
+    least = max(settings.smallest_side, sides.max() / settings.longest_ratio)
+    wider, taller = (math.log(max(least / side, 1.0)) for side in sides)
+    padding = np.zeros(6)
+    padding[poses_.SCALE], padding[poses_.ASPECT] = (wider + taller) / 2, wider - taller
+    return padding

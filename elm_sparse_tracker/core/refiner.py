@@ -1,0 +1,96 @@
+"""Settle position, angle, scale and aspect from the sparse errors of a stencil of poses."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from elm_sparse_tracker.core import pose as poses_
+from elm_sparse_tracker.core.arrays import Array, Image
+from elm_sparse_tracker.core.chooser import explained_share
+from elm_sparse_tracker.core.settings import setting
+from elm_sparse_tracker.core.sparse_coding import SparseCoder
+from elm_sparse_tracker.core.stages import Candidates, Choice
+from elm_sparse_tracker.core.templates import Dictionary
+
+_AXES = 5
+"""All of a pose but its skew."""
+_LONGEST_MOVE = 1.5
+"""In steps; a parabola through three points says little about what lies beyond them."""
+
+
+@dataclass(frozen=True)
+class StencilSettings:
+    """How far the candidates lie from the dense filter's peak. 0 holds that parameter still."""
+
+    position: float = setting(0.04, 'Step in box sizes.', 0.0, 0.3, live=True)
+    angle: float = setting(0.08, 'Step in radians.', 0.0, 0.3, live=True)
+    scale: float = setting(0.05, 'Relative step in size.', 0.0, 0.2, live=True)
+    aspect: float = setting(0.07, 'Relative step in width over height.', 0.0, 0.2, live=True)
+
+
+@dataclass(frozen=True)
+class RefineSettings:
+    """What a candidate is worth, and how readily the pose moves toward a better one."""
+
+    fit_weight: float = setting(0.5, 'Weight of the sparse fit.', 0.0, 10.0, live=True)
+    confidence_weight: float = setting(
+        0.9, "Weight of the filter's confidence.", 0.0, 10.0, live=True
+    )
+    position_damping: float = setting(0.03, 'Higher moves the centre less.', 1e-3, 10.0, live=True)
+    angle_damping: float = setting(0.2, 'Higher turns more slowly.', 1e-3, 10.0, live=True)
+    scale_damping: float = setting(0.037, 'Higher resizes more slowly.', 1e-3, 10.0, live=True)
+    aspect_damping: float = setting(0.12, 'Higher reshapes more slowly.', 1e-3, 10.0, live=True)
+
+
+class Stencil:
+    """A pose, and a step either way along each of its five axes."""
+
+    def __init__(self, settings: StencilSettings) -> None:
+        self.settings = settings
+
+    def around(self, pose: Array) -> Array:
+        """Return (11, 6): the pose, then five steps up, then five steps down."""
+        settings = self.settings
+        steps = np.diag([0, 0, settings.angle, settings.scale, settings.aspect, 0])[:_AXES]
+        steps[:2, :2] = settings.position * poses_.matrices(pose)[:2, :2].T
+        return np.vstack([pose, pose + steps, pose - steps])
+
+
+class Refiner:
+    """Codes a stencil's candidates together, and takes a damped Newton step along each axis."""
+
+    def __init__(
+        self, settings: RefineSettings, coder: SparseCoder, dictionary: Dictionary
+    ) -> None:
+        self.settings = settings
+        self._coder = coder
+        self._dictionary = dictionary
+
+    def choose(self, frame: Image, candidates: Candidates) -> Choice:
+        """Return the summit of the candidates' worth."""
+        settings = self.settings
+        patches, templates = cv2.transpose(candidates.patches), self._dictionary.templates
+        codes = self._coder.encode(patches, templates, candidates.confidences)
+        fits = explained_share(patches, templates @ codes)
+        worth = settings.fit_weight * fits + settings.confidence_weight * candidates.confidences
+        damping = np.array([
+            settings.position_damping,
+            settings.position_damping,
+            settings.angle_damping,
+            settings.scale_damping,
+            settings.aspect_damping,
+        ])  # fmt: skip
+        center, steps = candidates.poses[0], candidates.poses[1 : 1 + _AXES] - candidates.poses[0]
+        pose = poses_.confined(center + newton_step(worth, damping) @ steps, frame)
+        return Choice(pose, None, float(candidates.confidences[0]), float(fits.max()))
+
+
+def newton_step(worth: Array, damping: Array) -> Array:
+    """Return the steps (5,) toward the summit of each axis's parabola through a stencil's (11,).
+
+    Where the worth is flat, as on a blurred or bent target, the damping keeps the pose still.
+    """
+    up, down = worth[1 : 1 + _AXES], worth[1 + _AXES :]
+    curvature = np.maximum(2 * worth[0] - up - down, 0)
+    return ((up - down) / 2 / (curvature + damping)).clip(-_LONGEST_MOVE, _LONGEST_MOVE)
