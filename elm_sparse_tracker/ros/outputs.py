@@ -1,7 +1,5 @@
 """Publish what the tracker found in a frame."""
 
-from typing import Any
-
 import numpy as np
 from geometry_msgs.msg import Vector3Stamped
 from rclpy.lifecycle import LifecycleNode
@@ -35,13 +33,14 @@ class Outputs:
         self, header: Header, frame: np.ndarray, target: Target | None, settings: NodeSettings
     ) -> None:
         """Answer one frame."""
-        found = []
-        if target is not None and not target.estimate.lost:
-            oriented = settings.oriented_boxes
-            found = [to_detection(target.estimate, header, target.id, target.class_id, oriented)]
-            self._detection.publish(found[0])
-            self._publish_bearing(header, target.estimate.center, frame.shape[1::-1], settings)
-        self._detections.publish(Detection2DArray(header=header, detections=found))
+        if target is None or target.estimate.lost:
+            self._detections.publish(Detection2DArray(header=header))
+            return
+        estimate, oriented = target.estimate, settings.oriented_boxes
+        detection = to_detection(estimate, header, target.id, target.class_id, oriented)
+        self._detection.publish(detection)
+        self._detections.publish(Detection2DArray(header=header, detections=[detection]))
+        self._publish_bearing(header, estimate.center, (frame.shape[1], frame.shape[0]), settings)
 
     def withdraw(self) -> None:
         """Tell a controller between frames that there is no target. The header names no frame."""
@@ -66,7 +65,11 @@ class Outputs:
             self._node.destroy_lifecycle_publisher(publisher)
 
     def _publish_bearing(
-        self, header: Header, center: tuple[float, float], size: Any, settings: NodeSettings
+        self,
+        header: Header,
+        center: tuple[float, float],
+        size: tuple[int, int],
+        settings: NodeSettings,
     ) -> None:
         if self.camera_info is None:
             return

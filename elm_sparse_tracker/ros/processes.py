@@ -1,5 +1,6 @@
 """Start this package's programs as processes that talk only to each other, without ros2 launch."""
 
+import importlib.metadata
 import os
 import random
 import signal
@@ -14,10 +15,11 @@ import yaml
 
 PACKAGE = 'elm_sparse_tracker'
 _EXIT_SECONDS = 20.0
+_KILTED_RCLPY = 9
 
 
 def fast_dds_environment() -> dict[str, str]:
-    """Return the variables that select the shipped Fast DDS profile, unless one is set."""
+    """Return the variable that selects the shipped Fast DDS profile, unless one is set."""
     jazzy, kilted = 'FASTRTPS_DEFAULT_PROFILES_FILE', 'FASTDDS_DEFAULT_PROFILES_FILE'
     if jazzy in os.environ or kilted in os.environ:
         return {}
@@ -27,8 +29,14 @@ def fast_dds_environment() -> dict[str, str]:
     folders = [Path(__file__).parents[2], *(Path(prefix, 'share', PACKAGE) for prefix in prefixes)]
     for folder in folders:
         if (profile := folder / 'config' / 'fastdds.xml').is_file():
-            return dict.fromkeys((jazzy, kilted), str(profile))
+            return {kilted if _is_kilted_or_later() else jazzy: str(profile)}
     return {}
+
+
+def _is_kilted_or_later() -> bool:
+    """Ask rclpy's version, since the wheels set no ROS_DISTRO."""
+    versions = [package.version for package in importlib.metadata.distributions(name='rclpy')]
+    return bool(versions) and int(versions[0].split('.')[0]) >= _KILTED_RCLPY
 
 
 def private_environment() -> dict[str, str]:

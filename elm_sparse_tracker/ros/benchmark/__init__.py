@@ -81,7 +81,7 @@ def main() -> int:
     )
     parser.add_argument('--only', choices=REPORTS, help='print just this table')
     parser.add_argument('--preset', default='default', choices=PRESETS, help='the tracker')
-    parser.add_argument('--seconds', type=_positive, default=12, help='of each stream at 30 Hz')
+    parser.add_argument('--seconds', type=_positive, default=10, help='of each stream at 30 Hz')
     parser.add_argument('--frames', type=_positive, default=20000, help='for the memory')
     parser.add_argument('--cycles', type=_positive, default=200, help='for the memory')
     options = parser.parse_args()
