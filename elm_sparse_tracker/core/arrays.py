@@ -9,3 +9,11 @@ Array: TypeAlias = NDArray[Any]
 
 Image: TypeAlias = NDArray[Any]
 """Eight-bit pixels: (H, W) for grey or (H, W, 3) for BGR."""
+
+Point: TypeAlias = Array | tuple[float, float]
+"""An x and a y."""
+
+
+def clamp(value: float, low: float, high: float) -> float:
+    """Limit one number; numpy's clip takes fifty times as long."""
+    return min(max(value, low), high)

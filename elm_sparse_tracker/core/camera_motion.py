@@ -9,7 +9,9 @@ from elm_sparse_tracker.core import pose as poses_
 from elm_sparse_tracker.core.arrays import Array, Image
 from elm_sparse_tracker.core.frames import to_grey
 
-_SIDE = 64
+_PIXELS = np.zeros(6)
+"""The pose whose unit square is a pixel of the frame."""
+_SIDE = 48
 _SPAN = 12
 """Side of the compared region in target sizes; shifts of up to a third of it are found."""
 _LEAST_RESPONSE = 0.15
@@ -37,4 +39,4 @@ class View:
 
     def _take(self, frame: Image) -> Image:
         end = self._corner + self._size
-        return to_grey(poses_.resample(frame, np.eye(3), self._corner, end, (2 * _SIDE, 2 * _SIDE)))
+        return to_grey(poses_.resample(frame, _PIXELS, self._corner, end, (2 * _SIDE, 2 * _SIDE)))

@@ -34,7 +34,7 @@ class FeatureSettings:
     colour_deviation: float = setting(
         2.0, 'Deviation of their weights. Higher makes them more selective.', 0.01, 100.0
     )
-    colour_gain: float = setting(0.6, 'Their weight beside the gradients.', 0.0, 10.0)
+    colour_gain: float = setting(0.58, 'Their weight beside the gradients.', 0.0, 10.0)
 
 
 class CellFeatures:

@@ -54,7 +54,7 @@ class ColourModel:
 
     def likeness(self, frame: Image, pose: Array) -> float:
         """Return the mean posterior in the core of a box."""
-        return float(self.posterior(poses_.sample_around(frame, pose, CORE, (16, 16))).mean())
+        return float(self.posterior(poses_.sample_around(frame, pose, (CORE, CORE), 16)).mean())
 
     def silhouette(self, across: Array, down: Array) -> Array:
         """Return the posterior in the last update, at offsets (H, W) in box sizes."""
@@ -68,7 +68,7 @@ class ColourModel:
             self._blend(frame, choice.pose, self.settings.rate)
 
     def _blend(self, frame: Image, pose: Array, rate: float) -> None:
-        bins = _bins(poses_.sample_around(frame, pose, _SPAN, (_SIDE, _SIDE)))
+        bins = _bins(poses_.sample_around(frame, pose, (_SPAN, _SPAN), _SIDE))
         for histogram, kernel in zip(self._histograms, self._kernels, strict=True):
             histogram += rate * (np.bincount(bins.ravel(), kernel, _BINS) - histogram)
         target, surroundings = self._histograms
@@ -81,4 +81,4 @@ class ColourModel:
 
 def _bins(image: Image) -> Array:
     blue, green, red = cv2.split(to_bgr(image) >> 4)
-    return np.left_shift(blue, 8, dtype=np.intp) | (green * 16 + red)
+    return blue.astype(np.uint16) * 256 + (green * 16 + red)

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from elm_sparse_tracker.core.background import BackgroundSettings
 from elm_sparse_tracker.core.cell_features import FeatureSettings
+from elm_sparse_tracker.core.cell_grid import WindowSettings
 from elm_sparse_tracker.core.channels import ChannelSettings
 from elm_sparse_tracker.core.colours import ColourSettings
 from elm_sparse_tracker.core.dense_filter import DenseSettings
@@ -33,6 +34,7 @@ GROUPS: dict[type, str] = {
     StageSettings: 'stages',
     BoxSettings: 'box',
     SearchSettings: 'search',
+    WindowSettings: 'window',
     DenseSettings: 'dense',
     FeatureSettings: 'features',
     ColourSettings: 'colours',

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from scipy import fft
 
-from elm_sparse_tracker.core.arrays import Array
+from elm_sparse_tracker.core.arrays import Array, clamp
 
 
 def offsets(cells: int) -> Array:
@@ -18,67 +18,59 @@ def offsets(cells: int) -> Array:
     return (np.arange(cells) + cells // 2) % cells - cells // 2
 
 
+def centered(spectrum: Array, center: Array) -> Array:
+    """Shift the rfft2 of a window (channels, n, n) so that cell ``center`` (x, y) is at (0, 0)."""
+    cells = spectrum.shape[1]
+    down = np.exp(1j * math.tau * center[1] * fft.fftfreq(cells))
+    across = np.exp(1j * math.tau * center[0] * fft.rfftfreq(cells))
+    return spectrum * np.outer(down, across).astype(spectrum.dtype)
+
+
 class DenseElm:
     """Holds beta (channels, n, n), which is centred on cell (0, 0) and wraps around."""
 
-    def __init__(self, labels: Array, spectrum: Array, center: Array) -> None:
-        """Begin with symmetric labels (n, n) and one sample, as ``remember`` takes it."""
+    def __init__(self, labels: Array) -> None:
+        """``labels`` (n, n) is the wanted p around a centred target; it must be symmetric."""
         self._shape = labels.shape
         self._labels = fft.rfft2(labels).real.astype(np.float32)
-        self._sample = np.zeros_like(spectrum)
-        self._beta_spectrum = np.zeros_like(spectrum)
-        self._dual = np.zeros_like(spectrum)
-        self.remember(spectrum, center, 1.0)
+        self._spectrum = self._dual = np.zeros(self._labels.shape, np.complex64)
 
-    def remember(self, spectrum: Array, center: Array, rate: float) -> None:
-        """Blend the rfft2 of hidden outputs, with the target at cell (x, y), into the sample."""
-        across, down = fft.rfftfreq(self._shape[1]), fft.fftfreq(self._shape[0])
-        shift = np.outer(
-            np.exp(1j * math.tau * down * center[1]),
-            np.exp(1j * math.tau * across * center[0]) * rate,
-        )
-        self._sample *= 1 - rate
-        self._sample += spectrum * shift.astype(spectrum.dtype)
-
-    def train(self, support: Array, penalty: float, steps: int) -> None:
+    def train(self, sample: Array, support: Array, penalty: float, steps: int) -> None:
         """Take ADMM steps on |labels - p|^2 + penalty sum (1 / support - 1) beta^2.
 
-        ``support`` (n, n), in [0, 1], confines beta to the target. The steps go on from the last
-        ones: started afresh, a few would learn the background.
+        ``sample`` is a centred spectrum, and ``support`` (n, n), in [0, 1], confines beta to the
+        target. The steps go on from the last ones: started afresh, a few learn the background.
         """
-        conjugate = self._sample.conj()
-        gain = 1 / ((self._sample * conjugate).real.sum(axis=0) + np.float32(penalty))
+        conjugate = sample.conj()
+        gain = 1 / ((sample * conjugate).real.sum(axis=0) + np.float32(penalty))
         for _ in range(steps):
             # Sherman and Morrison's formula solves each frequency's rank-one ridge problem.
-            errors = self._labels - (conjugate * (self._beta_spectrum - self._dual)).sum(axis=0)
-            self._dual = self._beta_spectrum + self._sample * (errors * gain)
+            errors = self._labels - (conjugate * (self._spectrum - self._dual)).sum(axis=0)
+            self._dual = self._spectrum + sample * (errors * gain)
             self.beta = fft.irfft2(self._dual, self._shape)
             self.beta *= support
-            self._beta_spectrum = fft.rfft2(self.beta)
-            self._dual -= self._beta_spectrum
-        self._correlator = self._beta_spectrum.conj()
-        rows, columns = np.nonzero(support)
-        signed = offsets(len(support))
-        self._taps = self.beta[:, rows, columns].T
-        self._tap_places = np.stack([signed[columns], signed[rows], np.ones(len(rows))])
+            self._spectrum = fft.rfft2(self.beta)
+            self._dual -= self._spectrum
+        self._correlator = self._spectrum.conj()
 
     def everywhere(self, spectrum: Array) -> Array:
         """Return p (n, n) at every cell, from the rfft2 of hidden outputs."""
         return fft.irfft2((spectrum * self._correlator).sum(axis=0), self._shape)
 
-    def under(self, hidden: Array, maps: Array) -> Array:
-        """Return p (r,) under affine maps (r, 2, 3) from beta's cells into hidden (channels, n, n).
 
-        Each of beta's cells is multiplied with the cells nearby once, and those products are
-        interpolated, rather than every channel for every map.
-        """
-        places = (maps @ self._tap_places).astype(np.float32)
-        last = hidden.shape[-1] - 1
-        left, top = np.clip(places.min(axis=(0, 2)) - 1, 0, last).astype(int)
-        right, bottom = np.clip(places.max(axis=(0, 2)) + 2, 0, last).astype(int)
-        nearby = hidden[:, top : bottom + 1, left : right + 1]
-        channels, height, width = nearby.shape
-        products = (self._taps @ nearby.reshape(channels, -1)).reshape(-1, width)
-        rows = (places[:, 1] - int(top)).clip(0, height - 1)
-        rows += height * np.arange(len(self._taps))
-        return cv2.remap(products, places[:, 0] - int(left), rows, cv2.INTER_CUBIC).sum(axis=1)
+def confidences_under(weights: Array, places: Array, hidden: Array) -> Array:
+    """Return p (r,) for boxes that are turned, stretched or between cells.
+
+    ``weights`` (k, channels) are k cells of beta, and ``places`` (r, 2, k) says where each box puts
+    them in ``hidden`` (channels, n, n). Each is multiplied with the cells nearby once, and those
+    products are interpolated, rather than every channel for every box.
+    """
+    places, last = places.astype(np.float32), hidden.shape[-1] - 1
+    left, top = (int(clamp(places[:, axis].min() - 1, 0, last)) for axis in (0, 1))
+    right, bottom = (int(clamp(places[:, axis].max() + 2, 0, last)) for axis in (0, 1))
+    nearby = hidden[:, top : bottom + 1, left : right + 1]
+    channels, height, width = nearby.shape
+    products = (weights @ nearby.reshape(channels, -1)).reshape(-1, width)
+    rows = (places[:, 1] - top).clip(0, height - 1)
+    rows += height * np.arange(len(weights))
+    return cv2.remap(products, places[:, 0] - left, rows, cv2.INTER_CUBIC).sum(axis=1)

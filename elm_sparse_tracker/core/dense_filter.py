@@ -1,6 +1,5 @@
 """Candidate reduction by an ELM that scores every place in a window at once."""
 
-import math
 from dataclasses import dataclass
 
 import cv2
@@ -8,67 +7,63 @@ import numpy as np
 from scipy import fft
 
 from elm_sparse_tracker.core import pose as poses_
-from elm_sparse_tracker.core.arrays import Array, Image
+from elm_sparse_tracker.core.arrays import Array, Image, clamp
 from elm_sparse_tracker.core.cell_features import CellFeatures
+from elm_sparse_tracker.core.cell_grid import CellGrid
 from elm_sparse_tracker.core.colours import CORE, ColourModel
-from elm_sparse_tracker.core.dense_elm import DenseElm, offsets
+from elm_sparse_tracker.core.dense_elm import DenseElm, centered, confidences_under
 from elm_sparse_tracker.core.refiner import Stencil
 from elm_sparse_tracker.core.search import Plan, Window
 from elm_sparse_tracker.core.settings import setting
 from elm_sparse_tracker.core.stages import Candidates, Choice, Cutter, Schedule, Usual, Verdict
 
-_LONGEST_LOG_ASPECT = 1.2
-_FEWEST_TARGET_CELLS = 4
-_UNSEEN_OVER_SEEN = 0.6
+_UNSEEN_OVER_SEEN = 0.7
 """A guess at the confidence on later frames, over that on the frame that was trained on."""
 
 
 @dataclass(frozen=True)
 class DenseSettings:
-    """The dense ELM's window and training. Lengths are in box sizes."""
+    """How the dense ELM picks its peak, and how it is trained."""
 
-    cells: int = setting(40, 'Side of the window in cells.', 32, 56)
-    span: float = setting(4.4, 'Side of the window. Wider survives faster motion.', 3.5, 10.0)
-    smallest_cell: float = setting(
-        1.5, 'Fewest pixels of the frame to a cell; this widens the window of a small target.',
-        0.1, 10.0,
-    )  # fmt: skip
-    elongation: float = setting(
-        0.67, "How much of the box's shape its cells keep: 0 makes it square, 1 keeps all.",
-        0.0, 1.0,
-    )  # fmt: skip
-    taper: float = setting(0.7, 'Power of the Hann taper of a focused window.', 0.0, 2.0)
-    motion_deviation: float = setting(
-        1.5, 'How far from the middle of a focused window the target is expected.', 0.1, 10.0
-    )
     colour_weight: float = setting(
-        0.36, "Weight of a box's colours beside the ELM's output.", 0.0, 2.0, live=True
+        0.31, "Weight of a box's colours beside the ELM's output.", 0.0, 2.0, live=True
     )
     wide_weight: float = setting(
         0.66, 'Weight of a find in an unfocused window, against one in a focused window.', 0.0, 1.0,
         live=True,
     )  # fmt: skip
     convincing: float = setting(
-        0.52, 'Below this share of the usual confidence, the wider windows are examined too.',
+        0.47, 'Below this share of the usual peak, the wider windows are examined too.',
         0.0, 2.0, live=True,
     )  # fmt: skip
-    label_deviation: float = setting(0.06, 'Width of the Gaussian training label.', 0.01, 1.0)
-    support: float = setting(1.3, 'Side of the region that has output weights.', 0.5, 1.5)
+    usual_rate: float = setting(
+        0.03, 'Share of the usual peak and confidence that each frame replaces.', 0.0, 1.0,
+        live=True,
+    )  # fmt: skip
+    recent_rate: float = setting(
+        0.08, 'Share of the recent training sample that each frame replaces.', 0.0, 1.0, live=True
+    )
+    lasting_rate: float = setting(
+        0.015, 'Share of the lasting training sample that each training step replaces.', 0.0, 1.0,
+        live=True,
+    )  # fmt: skip
+    lasting_share: float = setting(
+        0.2, 'Weight of the lasting sample in training. Higher drifts less and adapts less.',
+        0.0, 1.0, live=True,
+    )  # fmt: skip
+    first_weight: float = setting(
+        0.5, "Weight of the marked frame's output weights in a candidate's confidence. "
+        'It pulls the box back onto what was marked.', 0.0, 5.0,
+    )  # fmt: skip
     silhouette_power: float = setting(
         0.33, "How strongly the weights are confined to the target's colours.", 0.0, 2.0, live=True
     )
     penalty: float = setting(
-        1.0, 'ADMM penalty for each cell of the box. Higher changes the weights more slowly.',
+        0.99, 'ADMM penalty for each cell of the box. Higher changes the weights more slowly.',
         0.001, 1000.0, live=True,
     )  # fmt: skip
-    rate: float = setting(
-        0.08, 'Share of the training sample that each frame replaces.', 0.0, 1.0, live=True
-    )
     interval: int = setting(3, 'Frames between training steps.', 1, 1000, live=True)
     first_steps: int = setting(20, 'Training steps on the marked frame.', 1, 200)
-    usual_rate: float = setting(
-        0.04, 'Share of the usual confidence that each frame replaces.', 0.0, 1.0, live=True
-    )
 
 
 @dataclass(frozen=True)
@@ -77,7 +72,6 @@ class _Peak:
 
     merit: float
     """The confidence and the colours, weighted by how likely the place was beforehand."""
-    confidence: float
     pose: Array
     window: Window
     hidden: Array
@@ -85,135 +79,107 @@ class _Peak:
 
 
 class DenseFilter:
-    """Scores some 1,600 places a window, and keeps a stencil of poses around the best."""
+    """Scores a box at every cell of each window, and keeps a stencil of poses around the best."""
 
     def __init__(
         self,
         settings: DenseSettings,
+        grid: CellGrid,
         features: CellFeatures,
         colours: ColourModel,
         cutter: Cutter,
         stencil: Stencil,
     ) -> None:
         self.settings = settings
-        self._features = features
-        self._colours = colours
-        self._cutter = cutter
-        self._stencil = stencil
+        self._grid, self._features, self._colours = grid, features, colours
+        self._cutter, self._stencil = cutter, stencil
+        self._elm = DenseElm(grid.labels)
         self._schedule = Schedule()
 
     def start(self, frame: Image, pose: Array) -> None:
-        """Lay the cells over the marked box, and train on it."""
-        settings = self.settings
-        self.grid = grid = CellGrid(settings, pose)
+        """Train on the marked frame."""
         window = Window(pose, focused=True)
-        spectrum = fft.rfft2(self._hidden(self._image(frame, window), window))
-        self._elm = DenseElm(grid.labels, spectrum, np.full(2, grid.middle))
-        self._train(settings.first_steps)
+        _, hidden = self._look(frame, window)
+        self._recent = centered(fft.rfft2(hidden), self._grid.middle)
+        self._lasting = self._recent.copy()
+        self._first_weights: Array | float = 0.0
+        self._train(self.settings.first_steps)
+        self._first_weights = self.settings.first_weight * self._weights
+        self._weights += self._first_weights
         peak = self._examine(frame, window)
-        self._usual = Usual(_UNSEEN_OVER_SEEN * peak.confidence)
-        self._usual_merit = Usual(peak.merit - (1 - _UNSEEN_OVER_SEEN) * peak.confidence)
+        self._usual_merit = Usual(_UNSEEN_OVER_SEEN * peak.merit)
+        self._usual = Usual(_UNSEEN_OVER_SEEN * float(self._confidences(peak, pose[None])[0]))
 
     def keep_best(self, frame: Image, plan: Plan) -> Candidates:
-        """Return the stencil around the best peak, with confidences of 1 where they are usual."""
+        """Return the stencil around the best peak, with confidences that are usually 1."""
         peaks = [self._examine(frame, window) for window in plan.windows]
-        if self._usual_merit.ratio(max(peak.merit for peak in peaks)) < self.settings.convincing:
+        if max(peak.merit for peak in peaks) < self.settings.convincing * self._usual_merit.level:
             peaks += [self._examine(frame, window) for window in plan.reserve()]
-        self._peak = peak = max(peaks, key=lambda peak: peak.merit)
-        poses = self._stencil.around(peak.pose)
-        confidences = self._elm.under(peak.hidden, self.grid.maps(peak.window.pose, poses))
-        return Candidates(poses, self._cutter.cut(frame, poses), self._usual.ratio(1) * confidences)
+        self._peak = max(peaks, key=lambda peak: peak.merit)
+        poses = self._stencil.around(self._peak.pose)
+        confidences = self._confidences(self._peak, poses) / self._usual.level
+        return Candidates(poses, self._cutter.cut(frame, poses), confidences)
 
     def learn(self, frame: Image, choice: Choice, verdict: Verdict) -> None:
         """Train on the window that was just examined, moved to centre on the result."""
         settings, peak = self.settings, self._peak
         if verdict.believed:
-            self._usual.follow(peak.confidence, settings.usual_rate)
+            self._usual.follow(choice.confidence * self._usual.level, settings.usual_rate)
             self._usual_merit.follow(peak.merit, settings.usual_rate)
         if verdict.sure and peak.window.focused:
-            center = self.grid.maps(peak.window.pose, choice.pose[None])[0, :, 2]
-            self._elm.remember(peak.spectrum, center, settings.rate)
+            sample = centered(peak.spectrum, self._grid.cell_of(peak.window.pose, choice.pose))
+            _blend(self._recent, sample, settings.recent_rate)
         if self._schedule.due(settings.interval, verdict.sure):
+            _blend(self._lasting, self._recent.copy(), settings.lasting_rate)
             self._train(steps=1)
 
-    def _examine(self, frame: Image, window: Window) -> _Peak:
-        image = self._image(frame, window)
-        hidden = self._hidden(image, window)
-        spectrum = fft.rfft2(hidden)
-        confidences = self._elm.everywhere(spectrum)
-        prior = self.grid.prior if window.focused else self.settings.wide_weight * self.grid.inside
-        merits = (confidences + self.settings.colour_weight * self._box_colours(image)) * prior
-        row, column = divmod(int(merits.argmax()), len(merits))
-        cell = np.array([_summit(confidences[row], column), _summit(confidences[:, column], row)])
-        pose = poses_.shifted(window.pose, ((cell - self.grid.middle) / self.grid.target)[None])[0]
-        merit, confidence = float(merits[row, column]), float(confidences[row, column])
-        return _Peak(merit, confidence, pose, window, hidden, spectrum)
-
-    def _image(self, frame: Image, window: Window) -> Image:
-        side = self._features.pixels
-        return poses_.sample_around(frame, window.pose, self.grid.span, (side, side))
-
-    def _hidden(self, image: Image, window: Window) -> Array:
+    def _look(self, frame: Image, window: Window) -> tuple[Image, Array]:
+        """Return a window's pixels and hidden outputs."""
+        image = poses_.sample_around(frame, window.pose, self._grid.span, self._features.pixels)
         hidden = self._features.hidden(image)
         if window.focused:
-            hidden *= self.grid.taper
-        return hidden
+            hidden *= self._grid.taper
+        return image, hidden
+
+    def _examine(self, frame: Image, window: Window) -> _Peak:
+        settings, grid = self.settings, self._grid
+        image, hidden = self._look(frame, window)
+        spectrum = fft.rfft2(hidden)
+        confidences = self._elm.everywhere(spectrum)
+        prior = grid.prior if window.focused else settings.wide_weight * grid.inside
+        merits = (confidences + settings.colour_weight * self._box_colours(image)) * prior
+        row, column = divmod(int(merits.argmax()), grid.cells)
+        cell = np.array([_summit(confidences[row], column), _summit(confidences[:, column], row)])
+        pose = grid.pose_at(window.pose, cell)
+        return _Peak(float(merits[row, column]), pose, window, hidden, spectrum)
 
     def _box_colours(self, image: Image) -> Array:
         """Return the mean colour posterior (n, n) in the core of the box at each cell."""
-        cells = self.settings.cells
-        posterior = self._colours.posterior(cv2.resize(image, (2 * cells, 2 * cells)))
-        width, height = (2 * round(CORE * side) + 1 for side in self.grid.target.tolist())
+        posterior = self._colours.posterior(cv2.resize(image, (2 * self._grid.cells,) * 2))
+        width, height = (2 * round(CORE * side) + 1 for side in self._grid.target.tolist())
         return cv2.blur(posterior, (width, height))[::2, ::2]
 
+    def _confidences(self, peak: _Peak, poses: Array) -> Array:
+        places = self._grid.places(peak.window.pose, poses)
+        return confidences_under(self._weights, places, peak.hidden)
+
     def _train(self, steps: int) -> None:
-        settings, grid = self.settings, self.grid
-        support = grid.box * self._colours.silhouette(*grid.places) ** settings.silhouette_power
-        self._elm.train(support / support.max(), settings.penalty * grid.target.prod(), steps)
+        settings, grid = self.settings, self._grid
+        sample = self._recent + settings.lasting_share * (self._lasting - self._recent)
+        support = grid.support * self._colours.silhouette(*grid.offsets) ** settings.silhouette_power
+        penalty = settings.penalty * grid.target.prod()
+        self._elm.train(sample, support / support.max(), penalty, steps)
+        self._weights = self._elm.beta[:, grid.supported].T + self._first_weights
 
 
-class CellGrid:
-    """A window's cells, over which the target always has the same size."""
-
-    def __init__(self, settings: DenseSettings, pose: Array) -> None:
-        cells = settings.cells
-        side = min(cells / settings.span, math.exp(pose[poses_.SCALE]) / settings.smallest_cell)
-        side = max(side, _FEWEST_TARGET_CELLS)
-        aspect = pose[poses_.ASPECT] * settings.elongation
-        aspect = min(max(aspect, -_LONGEST_LOG_ASPECT), _LONGEST_LOG_ASPECT)
-        self.target = side * np.exp([aspect / 2, -aspect / 2])
-        """The box's width and height in cells."""
-        self.span = cells / self.target
-        """The window's width and height in box sizes."""
-        self.middle = (cells - 1) / 2
-
-        # Around cell (0, 0), as the output weights are.
-        across, down = np.meshgrid(offsets(cells), offsets(cells))
-        self.places = across / self.target[0], down / self.target[1]
-        self.labels = np.exp(-(across**2 + down**2) / (2 * (settings.label_deviation * side) ** 2))
-        reach = settings.support * self.target / 2 + 0.5
-        box = (reach[0] - np.abs(across)).clip(0, 1) * (reach[1] - np.abs(down)).clip(0, 1)
-        self.box = box.astype(np.float32)
-
-        # Around the middle, as a window is.
-        ticks = np.abs(np.arange(cells) - self.middle)
-        across, down = np.meshgrid(ticks / self.target[0], ticks / self.target[1])
-        self.prior = np.exp(-(across**2 + down**2) / (2 * settings.motion_deviation**2))
-        self.inside = (across < (self.span[0] - 1) / 2) & (down < (self.span[1] - 1) / 2)
-        hann = np.hanning(cells + 2)[1:-1] ** settings.taper
-        self.taper = np.outer(hann, hann).astype(np.float32)
-
-    def maps(self, window: Array, poses: Array) -> Array:
-        """Return the maps (r, 2, 3) from the cells around each pose into a window's cells."""
-        maps = np.linalg.solve(poses_.matrices(window), poses_.matrices(poses))[:, :2]
-        maps *= self.target[:, None]
-        maps[..., :2] /= self.target
-        maps[..., 2] += self.middle
-        return maps
+def _blend(mean: Array, sample: Array, rate: float) -> None:
+    """Move a running mean toward a sample, which is overwritten."""
+    sample -= mean
+    sample *= rate
+    mean += sample
 
 
 def _summit(values: Array, index: int) -> float:
     """Return where the parabola through three neighbours peaks, within half a cell."""
     before, at, after = values.take([index - 1, index, index + 1], mode='wrap').tolist()
-    shift = (before - after) / (2 * min(before - 2 * at + after, -1e-6))
-    return index + min(max(shift, -0.5), 0.5)
+    return index + clamp((before - after) / (2 * min(before - 2 * at + after, -1e-6)), -0.5, 0.5)

@@ -23,7 +23,7 @@ class ElmSettings:
         symbol='mu',
     )  # fmt: skip
     weight_deviation: float = setting(
-        4.0, 'Deviation of the random input weights. Higher makes the nodes less linear.',
+        2.5, 'Deviation of the random input weights. Higher makes the nodes less linear.',
         0.01, 100.0, symbol='w',
     )  # fmt: skip
     bias_deviation: float = setting(1.0, 'Deviation of the random biases.', 0.0, 100.0, symbol='b')

@@ -12,8 +12,8 @@ from elm_sparse_tracker.core.settings import setting
 
 _OVERSAMPLING = 3
 """Region pixels to a patch pixel: enough to blur before shrinking, and to skip interpolation."""
-_BATCH = 40
-"""Patches cut at a time, so that their coordinates stay in the processor's cache."""
+_BATCH = 64
+"""Pixels of a patch that are cut at a time, so that their coordinates stay in the processor's cache."""
 _LARGEST_REGION = 512
 _SHORTEST = 1e-3
 """Added to a length before dividing by it, so that rounding noise is not blown up."""
@@ -31,20 +31,20 @@ class PatchSettings:
         choices=('blocks', 'raw', 'channels'),
     )
     blocks: int = setting(
-        4, 'Blocks along a side; it must divide the size. 1 normalises the patch as a whole.', 1, 16
+        8, 'Blocks along a side; it must divide the size. 1 normalises the patch as a whole.', 1, 16
     )
     contrast_floor: float = setting(
-        12.5, "Grey levels added to a block's deviation before dividing by it. "
+        25.0, "Grey levels added to a block's deviation before dividing by it. "
         'Higher amplifies flat blocks less.', 0.1, 255.0,
     )  # fmt: skip
     blur: float = setting(
         0.4, 'Deviation, in patch pixels, of the blur before shrinking.', 0.0, 3.0
     )
     margin: float = setting(
-        1.0, 'Side of the patch over the side of the box. Above 1 includes the outline.', 0.5, 2.0
+        1.25, 'Side of the patch over the side of the box. Above 1 includes the outline.', 0.5, 2.0
     )
     focus: float = setting(
-        0.0, 'Weighs a pixel by exp(-focus r^2), at r box sizes from the centre, so that the '
+        2.3, 'Weighs a pixel by exp(-focus r^2), at r box sizes from the centre, so that the '
         'background in the corners pulls less. Not for raw patches.', 0.0, 20.0,
     )  # fmt: skip
 
@@ -62,15 +62,16 @@ class PatchCutter:
     def cut(self, frame: Image, poses: Array) -> Array:
         """Return the normalised float32 patches (N, d) of ``poses`` (N, 6)."""
         region, maps = self._region(frame, poses)
-        patches = np.empty((len(poses), self.length), np.float32)
-        for start in range(0, len(poses), _BATCH):
-            batch = slice(start, start + _BATCH)
-            columns, rows = maps[batch, 0] @ self._grid, maps[batch, 1] @ self._grid
-            cv2.remap(region, columns, rows, cv2.INTER_NEAREST, patches[batch])
-        settings = self.settings
-        if settings.kind == 'raw':
-            return unit_rows(patches)
-        return normalize_blocks(patches, settings.blocks**2, settings.contrast_floor, self._weights)
+        across, down = maps.transpose(1, 2, 0).copy()
+        # A pixel of every patch lies together in memory, so that each loop below is a long one.
+        pixels = np.empty((self.length, len(poses)), np.float32)
+        for start in range(0, self.length, _BATCH):
+            grid, out = self._grid[:, start : start + _BATCH].T, pixels[start : start + _BATCH]
+            cv2.remap(region, grid @ across, grid @ down, cv2.INTER_NEAREST, out)
+        if self.settings.kind == 'blocks':
+            normalize_blocks(pixels, self.settings.blocks**2, self.settings.contrast_floor)
+            pixels *= self._weights[:, None]
+        return unit_rows(pixels.T)
 
     def _region(self, frame: Image, poses: Array) -> tuple[Array, Array]:
         """Return a blurred grey region, and the maps (N, 2, 3) into it."""
@@ -91,39 +92,29 @@ def covering(
     Also return the float32 maps (N, 2, 3) from each pose's unit square to the region's pixels.
     The region has ``oversampling`` pixels to a patch pixel, up to ``largest`` a side.
     """
-    matrices = poses_.matrices(poses)
-    maps = (np.linalg.inv(matrices[0]) @ matrices)[:, :2]
+    maps = poses_.relative(poses[0], poses)
     reach = np.abs(maps[..., :2]).sum(axis=2) * (settings.margin * (0.5 + 1 / settings.size))
     low, high = (maps[..., 2] - reach).min(axis=0), (maps[..., 2] + reach).max(axis=0)
     wanted = (high - low) * (oversampling * settings.size / settings.margin)
     shape = np.minimum(2 * np.ceil(wanted / 2), largest)  # Even, so that it can be halved.
     density = shape / (high - low)
     maps[..., 2] -= low + 0.5 / density
-    region = poses_.resample(frame, matrices[0], low, high, shape)
+    region = poses_.resample(frame, poses[0], low, high, shape)
     return region, (maps * density[:, None]).astype(np.float32)
 
 
-def normalize_blocks(patches: Array, blocks: int, contrast_floor: float, weights: Array) -> Array:
-    """Centre each run of d / blocks pixels and even out its contrast; in place on (N, d).
-
-    The rows are then multiplied by ``weights`` (d,) and made unit length.
-    """
-    length = patches.shape[1] // blocks
-    runs = patches.reshape(-1, length)
-    runs -= (runs @ np.full(length, 1 / length, np.float32))[:, None]
-    runs *= 1 / (_lengths(runs) / length**0.5 + contrast_floor)
-    patches *= weights
-    return unit_rows(patches)
+def normalize_blocks(pixels: Array, blocks: int, contrast_floor: float) -> None:
+    """Centre each run of d / blocks rows of (d, N), and even out its contrast, in place."""
+    runs = pixels.reshape(blocks, -1, pixels.shape[1])
+    runs -= runs.mean(axis=1, keepdims=True)
+    deviations = np.sqrt(np.einsum('bin,bin->bn', runs, runs) / runs.shape[1])
+    runs *= 1 / (deviations[:, None] + contrast_floor)
 
 
 def unit_rows(rows: Array) -> Array:
     """Scale each row of (N, d) to length 1, in place. A row of zeros stays one."""
-    rows *= 1 / (_lengths(rows) + _SHORTEST)
+    rows *= 1 / (np.sqrt(np.einsum('ij,ij->i', rows, rows))[:, None] + _SHORTEST)
     return rows
-
-
-def _lengths(rows: Array) -> Array:
-    return np.sqrt(np.einsum('ij,ij->i', rows, rows))[:, None]
 
 
 def pixel_grid(size: int, blocks: int, margin: float) -> Array:

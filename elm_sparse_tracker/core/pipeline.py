@@ -10,6 +10,7 @@ from elm_sparse_tracker.core import pose as poses_
 from elm_sparse_tracker.core.arrays import Array, Image
 from elm_sparse_tracker.core.background import BackgroundSettings, ContrastChooser
 from elm_sparse_tracker.core.cell_features import CellFeatures, FeatureSettings
+from elm_sparse_tracker.core.cell_grid import CellGrid, WindowSettings
 from elm_sparse_tracker.core.channels import ChannelCutter, ChannelSettings
 from elm_sparse_tracker.core.chooser import ConfidenceChooser, LeastErrorChooser
 from elm_sparse_tracker.core.colours import ColourModel, ColourSettings
@@ -92,9 +93,9 @@ class _Builder:
 
     def proposal_and_filter(self) -> tuple[Proposal[Any], Filter[Any]]:
         if self._stages.filter == 'dense_elm':
-            dense = self._dense_filter()
-            search = WindowSearch(self._read(SearchSettings), dense.grid.span - 1, *self._marked)
-            return self._add(search), dense
+            grid = CellGrid(self._read(WindowSettings), self._marked[1])
+            search = WindowSearch(self._read(SearchSettings), grid.span - 1, *self._marked)
+            return self._add(search), self._dense_filter(grid)
         particles = self._add(Particles(self._read(ParticleSettings), self._random))
         if self._stages.filter == 'none':
             return particles, NoFilter(self._cutter)
@@ -106,7 +107,7 @@ class _Builder:
         coder, dictionary = self._add(SparseCoder(self._read(SparseSettings))), self._dictionary()
         self._add(TemplateUpdater(self._read(TemplateSettings), dictionary, self._cutter))
         if self._stages.chooser == 'refine':
-            return self._add(Refiner(self._read(RefineSettings), coder, dictionary))
+            return self._add(Refiner(self._read(RefineSettings), coder, dictionary, self._marked[1]))
         if self._stages.chooser == 'least_error':
             return LeastErrorChooser(coder, dictionary)
         settings = self._read(BackgroundSettings)
@@ -130,12 +131,11 @@ class _Builder:
             return ChannelCutter(settings, self._read(ChannelSettings), self._colours)
         return PatchCutter(settings)
 
-    def _dense_filter(self) -> DenseFilter:
-        settings = self._read(DenseSettings)
-        target = poses_.sample_around(*self._marked, span=1.4, shape=(16, 16))
-        features = CellFeatures(self._read(FeatureSettings), settings.cells, target, self._random)
-        stencil = self._add(Stencil(self._read(StencilSettings)))
-        stage = DenseFilter(settings, features, self._colours, self._cutter, stencil)
+    def _dense_filter(self, grid: CellGrid) -> DenseFilter:
+        target = poses_.sample_around(*self._marked, span=(1.4, 1.4), side=16)
+        features = CellFeatures(self._read(FeatureSettings), grid.cells, target, self._random)
+        settings, stencil = self._read(DenseSettings), self._add(Stencil(self._read(StencilSettings)))
+        stage = DenseFilter(settings, grid, features, self._colours, self._cutter, stencil)
         stage.start(*self._marked)
         return self._add(stage)
 

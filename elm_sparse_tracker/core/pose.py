@@ -5,12 +5,12 @@ can be averaged and disturbed by adding.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import cv2
 import numpy as np
 
-from elm_sparse_tracker.core.arrays import Array, Image
+from elm_sparse_tracker.core.arrays import Array, Image, Point, clamp
 from elm_sparse_tracker.core.estimate import Estimate
 
 X, Y, ANGLE, SCALE, ASPECT, SKEW = range(6)
@@ -57,67 +57,77 @@ def size(pose: Array) -> Array:
     return np.exp((pose[SCALE] + pose[ASPECT] / 2, pose[SCALE] - pose[ASPECT] / 2))
 
 
-def matrices(poses: Array) -> Array:
-    """Turn poses (..., 6) into maps (..., 3, 3) from the unit square to the frame."""
+def matrix(pose: Array) -> Array:
+    """Return the map (3, 3) from the unit square to the frame."""
+    x, y, angle, scale, aspect, skew = pose.tolist()
+    width, height = math.exp(scale + aspect / 2), math.exp(scale - aspect / 2)
+    cos, sin = math.cos(angle), math.sin(angle)
+    return np.array([
+        [cos * width, (cos * skew + sin) * height, x],
+        [-sin * width, (cos - sin * skew) * height, y],
+        [0, 0, 1],
+    ])  # fmt: skip
+
+
+def relative(reference: Array, poses: Array) -> Array:
+    """Return the maps (N, 2, 3) from the unit square of each of poses (N, 6) to a reference's."""
     x, y, angle, scale, aspect, skew = poses.T
     width, height = np.exp(scale + aspect / 2), np.exp(scale - aspect / 2)
     cos, sin = np.cos(angle), np.sin(angle)
-    result = np.zeros((*poses.shape[:-1], 3, 3))
-    result[..., 0, 0], result[..., 0, 1] = cos * width, (cos * skew + sin) * height
-    result[..., 1, 0], result[..., 1, 1] = -sin * width, (cos - sin * skew) * height
-    result[..., 0, 2], result[..., 1, 2], result[..., 2, 2] = x, y, 1
-    return result
+    maps = np.ones((len(poses), 3, 3))
+    maps[:, 0] = np.transpose([cos * width, (cos * skew + sin) * height, x])
+    maps[:, 1] = np.transpose([-sin * width, (cos - sin * skew) * height, y])
+    maps[:, 2, :2] = 0
+    return cv2.invertAffineTransform(matrix(reference)[:2]) @ maps
 
 
 def shifted(pose: Array, offsets: Array) -> Array:
     """Copy a pose to each of ``offsets`` (N, 2), given in its own widths and heights."""
     poses = np.tile(pose, (len(offsets), 1))
-    poses[:, CENTER] += offsets @ matrices(pose)[:2, :2].T
+    poses[:, CENTER] += offsets @ matrix(pose)[:2, :2].T
     return poses
 
 
 def confined(pose: Array, frame: Image) -> Array:
     """Keep the centre in the frame, and the sides between a pixel and twice the frame."""
-    limit = extent(frame)
+    x, y, angle, _, _, skew = pose.tolist()
+    rows, columns = frame.shape[:2]
+    largest = _LARGEST_SIDE_IN_FRAMES * max(rows, columns)
     return _assemble(
-        np.minimum(np.maximum(pose[CENTER], 0), limit),
-        np.minimum(np.maximum(size(pose), _SMALLEST_SIDE), _LARGEST_SIDE_IN_FRAMES * limit.max()),
-        pose[ANGLE],
-        min(max(pose[SKEW], -_LARGEST_SKEW), _LARGEST_SKEW),
+        (clamp(x, 0, columns), clamp(y, 0, rows)),
+        [clamp(side, _SMALLEST_SIDE, largest) for side in size(pose).tolist()],
+        angle,
+        clamp(skew, -_LARGEST_SKEW, _LARGEST_SKEW),
     )
 
 
 def rescaled(pose: Array, factors: Array) -> Array:
     """Carry a pose into a frame whose width and height were multiplied by ``factors``."""
-    axes = factors[:, None] * matrices(pose)[:2, :2]
+    axes = factors[:, None] * matrix(pose)[:2, :2]
     width = math.hypot(*axes[:, 0])
     height = np.linalg.det(axes) / width
     angle = math.atan2(-axes[1, 0], axes[0, 0])
     return _assemble(pose[CENTER] * factors, np.array([width, height]), angle, pose[SKEW])
 
 
-def resample(frame: Image, matrix: Array, low: Array, high: Array, shape: Sequence[int]) -> Image:
-    """Sample the rectangle from ``low`` to ``high`` of ``matrix``'s square at (columns, rows).
+def resample(frame: Image, pose: Array, low: Point, high: Point, shape: Sequence[int]) -> Image:
+    """Sample the rectangle from ``low`` to ``high`` of a pose's square at (columns, rows).
 
     The cost follows ``shape`` and not the frame. Beyond the frame, its edge is repeated.
     """
-    step = (high - low) / shape
-    warp = matrix[:2].copy()
-    warp[:, 2] += warp[:, :2] @ (low + step / 2) - 0.5  # OpenCV puts pixel i's centre at i.
-    warp[:, :2] *= step
-    return cv2.warpAffine(
-        frame,
-        warp,
-        (int(shape[0]), int(shape[1])),
-        flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-        borderMode=cv2.BORDER_REPLICATE,
-    )
+    columns, rows = int(shape[0]), int(shape[1])
+    across, down = (high[0] - low[0]) / columns, (high[1] - low[1]) / rows
+    to_square = [[across, 0, low[0] + across / 2], [0, down, low[1] + down / 2], [0, 0, 1]]
+    warp = matrix(pose)[:2] @ to_square
+    warp[:, 2] -= 0.5  # OpenCV puts pixel i's centre at i.
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(frame, warp, (columns, rows), None, flags, cv2.BORDER_REPLICATE)
 
 
-def sample_around(frame: Image, pose: Array, span: Array | float, shape: Sequence[int]) -> Image:
-    """Sample ``span`` widths and heights around a pose's centre, in its own axes."""
-    corner = np.full(2, 0.5) * span
-    return resample(frame, matrices(pose), -corner, corner, shape)
+def sample_around(frame: Image, pose: Array, span: Point, side: int) -> Image:
+    """Sample ``span`` widths and heights around a pose's centre at side x side pixels."""
+    across, down = span[0] / 2, span[1] / 2
+    return resample(frame, pose, (-across, -down), (across, down), (side, side))
 
 
 def distance(pose: Array, other: Array) -> float:
@@ -125,6 +135,6 @@ def distance(pose: Array, other: Array) -> float:
     return math.dist(pose[CENTER], other[CENTER]) / math.exp(pose[SCALE])
 
 
-def _assemble(center: Array, sides: Array, angle: float, skew: float) -> Array:
-    log_width, log_height = np.log(sides)
+def _assemble(center: Iterable[float], sides: Iterable[float], angle: float, skew: float) -> Array:
+    log_width, log_height = map(math.log, sides)
     return np.array([*center, angle, (log_width + log_height) / 2, log_width - log_height, skew])

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from elm_sparse_tracker.core import pose as poses_
-from elm_sparse_tracker.core.arrays import Array, Image
+from elm_sparse_tracker.core.arrays import Array, Image, clamp
 from elm_sparse_tracker.core.colours import ColourModel
 from elm_sparse_tracker.core.settings import setting
 from elm_sparse_tracker.core.stages import Choice, Usual, Verdict
@@ -22,19 +22,19 @@ class PresenceSettings:
     fit_power: float = setting(0.26, 'Power of the sparse fit.', 0.0, 5.0, live=True)
     colour_power: float = setting(0.5, 'Power of the likeness of colours.', 0.0, 5.0, live=True)
     usual_rate: float = setting(
-        0.04, 'Share of the usual fit and likeness that each frame replaces.', 0.0, 1.0, live=True
+        0.037, 'Share of the usual fit and likeness that each frame replaces.', 0.0, 1.0, live=True
     )
     lost_below: float = setting(
-        0.44, 'A result below this score is not believed, and the target is lost once the recent '
+        0.46, 'A result below this score is not believed, and the target is lost once the recent '
         'score is. Higher notices a loss sooner and raises more false alarms.', 0.0, 1.0, live=True,
     )  # fmt: skip
     recent_rate: float = setting(
         0.5, 'Share of the recent score that each frame replaces. Lower rides out longer gaps.',
         0.01, 1.0, live=True,
     )  # fmt: skip
-    learn_above: float = setting(0.58, 'Least score of a result that is learned.', 0.0, 1.0, live=True)
+    learn_above: float = setting(0.66, 'Least score of a result that is learned.', 0.0, 1.0, live=True)
     resume_near_above: float = setting(
-        0.57, 'Least score to resume near where the target was lost.', 0.0, 1.0, live=True
+        0.58, 'Least score to resume near where the target was lost.', 0.0, 1.0, live=True
     )
     resume_far_above: float = setting(
         0.73, 'Least score to resume anywhere else. Higher takes fewer look-alikes.', 0.0, 1.0,
@@ -68,8 +68,8 @@ class PresenceJudge:
         fit, likeness = choice.fit + _FIT_FLOOR, self._colours.likeness(frame, choice.pose)
         score = (
             _share(choice.confidence) ** settings.confidence_power
-            * _share(self._usual_fit.ratio(fit)) ** settings.fit_power
-            * _share(self._usual_likeness.ratio(likeness)) ** settings.colour_power
+            * _share(fit / self._usual_fit.level) ** settings.fit_power
+            * _share(likeness / self._usual_likeness.level) ** settings.colour_power
         )
         if self._lost:
             self._lost, self._recent = not self._confirms(choice.pose, score), score
@@ -98,4 +98,4 @@ class PresenceJudge:
 
 
 def _share(ratio: float) -> float:
-    return min(max(ratio, 0.0), 1.0)
+    return clamp(ratio, 0.0, 1.0)

@@ -60,6 +60,8 @@ PRESETS = {
             'templates.count': 10,
             'templates.permanent': 3,
             'templates.jitter': 0.015,
+            'sparse.manifold': 0.2,
+            'templates.interval': 12,
         },
     ),
     'paper': Preset('The published tracker of Wang et al. (2015).', {}),

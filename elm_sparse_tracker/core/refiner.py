@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from elm_sparse_tracker.core import pose as poses_
-from elm_sparse_tracker.core.arrays import Array, Image
+from elm_sparse_tracker.core.arrays import Array, Image, clamp
 from elm_sparse_tracker.core.chooser import explained_share
 from elm_sparse_tracker.core.settings import setting
 from elm_sparse_tracker.core.sparse_coding import SparseCoder
@@ -33,14 +33,22 @@ class StencilSettings:
 class RefineSettings:
     """What a candidate is worth, and how readily the pose moves toward a better one."""
 
-    fit_weight: float = setting(0.5, 'Weight of the sparse fit.', 0.0, 10.0, live=True)
+    fit_weight: float = setting(1.1, 'Weight of the sparse fit.', 0.0, 10.0, live=True)
     confidence_weight: float = setting(
-        0.9, "Weight of the filter's confidence.", 0.0, 10.0, live=True
+        1.1, "Weight of the filter's confidence.", 0.0, 10.0, live=True
     )
-    position_damping: float = setting(0.03, 'Higher moves the centre less.', 1e-3, 10.0, live=True)
+    position_damping: float = setting(0.027, 'Higher moves the centre less.', 1e-3, 10.0, live=True)
     angle_damping: float = setting(0.2, 'Higher turns more slowly.', 1e-3, 10.0, live=True)
-    scale_damping: float = setting(0.037, 'Higher resizes more slowly.', 1e-3, 10.0, live=True)
+    scale_damping: float = setting(0.033, 'Higher resizes more slowly.', 1e-3, 10.0, live=True)
     aspect_damping: float = setting(0.12, 'Higher reshapes more slowly.', 1e-3, 10.0, live=True)
+    caution: float = setting(
+        2.1, 'Power of the confidence that scales a change of angle, size or shape.', 0.0, 10.0,
+        live=True,
+    )  # fmt: skip
+    aspect_spring: float = setting(
+        0.012, 'Share of the way back to the marked shape that each frame goes.', 0.0, 1.0, live=True
+    )
+    angle_spring: float = setting(0.0, 'x.', 0.0, 1.0, live=True)
 
 
 class Stencil:
@@ -53,7 +61,7 @@ class Stencil:
         """Return (11, 6): the pose, then five steps up, then five steps down."""
         settings = self.settings
         steps = np.diag([0, 0, settings.angle, settings.scale, settings.aspect, 0])[:_AXES]
-        steps[:2, :2] = settings.position * poses_.matrices(pose)[:2, :2].T
+        steps[:2, :2] = settings.position * poses_.matrix(pose)[:2, :2].T
         return np.vstack([pose, pose + steps, pose - steps])
 
 
@@ -61,8 +69,9 @@ class Refiner:
     """Codes a stencil's candidates together, and takes a damped Newton step along each axis."""
 
     def __init__(
-        self, settings: RefineSettings, coder: SparseCoder, dictionary: Dictionary
+        self, settings: RefineSettings, coder: SparseCoder, dictionary: Dictionary, pose: Array
     ) -> None:
+        self._first_aspect = pose[poses_.ASPECT]
         self.settings = settings
         self._coder = coder
         self._dictionary = dictionary
@@ -81,8 +90,14 @@ class Refiner:
             settings.scale_damping,
             settings.aspect_damping,
         ])  # fmt: skip
+        move = newton_step(worth, damping)
+        # A poor match says little about the shape, and is often an occluder's doing.
+        move[poses_.ANGLE :] *= clamp(float(candidates.confidences[0]), 0, 1) ** settings.caution
         center, steps = candidates.poses[0], candidates.poses[1 : 1 + _AXES] - candidates.poses[0]
-        pose = poses_.confined(center + newton_step(worth, damping) @ steps, frame)
+        pose = center + move @ steps
+        pose[poses_.ASPECT] += settings.aspect_spring * (self._first_aspect - pose[poses_.ASPECT])
+        pose[poses_.ANGLE] -= settings.angle_spring * np.sin(pose[poses_.ANGLE])
+        pose = poses_.confined(pose, frame)
         return Choice(pose, None, float(candidates.confidences[0]), float(fits.max()))
 
 

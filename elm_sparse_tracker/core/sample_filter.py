@@ -30,7 +30,7 @@ class FilterSettings:
         50, 'Background samples in an update.', 1, 1000, symbol='N_n', live=True
     )
     positive_radius: float = setting(
-        0.05, 'Target samples lie within this radius.', 0.0, 1.0, symbol='phi', live=True
+        0.03, 'Target samples lie within this radius.', 0.0, 1.0, symbol='phi', live=True
     )
     negative_inner_radius: float = setting(
         0.1, 'Background samples lie beyond this radius.', 0.0, 5.0, symbol='phi', live=True

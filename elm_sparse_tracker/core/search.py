@@ -28,9 +28,6 @@ class SearchSettings:
         0.5, 'Share of the velocity that predicts the next frame. Dropped frames get all of it.',
         0.0, 1.0, live=True,
     )  # fmt: skip
-    spin_gain: float = setting(
-        0.5, 'Share of the rate of turn that predicts the next frame.', 0.0, 1.0, live=True
-    )
     coasting: float = setting(
         0.9, 'Share of the velocity that outlasts a frame without the target.', 0.0, 1.0, live=True
     )
@@ -78,7 +75,6 @@ class WindowSearch:
         self._reach = reach
         self._view = View(frame, pose)
         self._velocity = np.zeros(2)
-        self._spin = 0.0
         self._drift = np.zeros(2)
         self._lead: Array | None = None
         self._lost = False
@@ -91,7 +87,6 @@ class WindowSearch:
         self._origin[CENTER] += self._drift * math.exp(pose[SCALE])
         self._believed, self._steps = pose, steps
         self._expected = self._origin.copy()
-        self._expected[ANGLE] += self._spin * settings.spin_gain * steps
         ahead = self._velocity * (settings.velocity_gain + steps - 1)
         self._move_expectation(frame, ahead * math.exp(pose[SCALE]))
         if not self._lost:
@@ -108,14 +103,12 @@ class WindowSearch:
         if not verdict.believed:
             self._drift = (self._expected - self._believed)[CENTER] / side
             self._velocity *= settings.coasting
-            self._spin = 0.0
         elif self._lost:  # The jump to where it was found again is not a move.
             self._drift, self._velocity, self._swept = np.zeros(2), np.zeros(2), 0
         else:
-            move = (choice.pose - self._origin) / self._steps
+            move = (choice.pose - self._origin)[CENTER] / (side * self._steps)
             self._drift = np.zeros(2)
-            self._velocity += settings.velocity_rate * (move[CENTER] / side - self._velocity)
-            self._spin += settings.velocity_rate * (move[ANGLE] - self._spin)
+            self._velocity += settings.velocity_rate * (move - self._velocity)
         self._lost = verdict.lost
         self._lead = choice.pose if verdict.score >= settings.revisit_score else None
         if settings.follow_camera:

@@ -116,9 +116,10 @@ class Usual:
         self._level = guess
         self._count = 2  # The guess counts as two frames.
 
-    def ratio(self, value: float) -> float:
-        """Return ``value`` over the usual level."""
-        return value / max(self._level, 1e-2)
+    @property
+    def level(self) -> float:
+        """The usual value; never so small that noise on a blank target would look like a match."""
+        return max(self._level, 1e-2)
 
     def follow(self, value: float, rate: float) -> None:
         """Average the first frames, and then forget at ``rate``."""

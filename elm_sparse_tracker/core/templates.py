@@ -17,7 +17,7 @@ class TemplateSettings:
 
     count: int = setting(20, 'Target templates.', 1, 100, symbol='n')
     permanent: int = setting(
-        10, 'Templates from the first frame that are never replaced. They hold back drift.', 0, 100
+        14, 'Templates from the first frame that are never replaced. They hold back drift.', 0, 100
     )
     jitter: float = setting(
         0.02, 'Largest shift, in box sizes, of the templates cut from the first frame.', 0.0, 0.5

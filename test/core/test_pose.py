@@ -22,7 +22,7 @@ def test_a_box_survives_the_round_trip(x, y, width, height):
 def test_a_positive_angle_turns_counter_clockwise_on_screen():
     pose = poses.from_box((40, 40, 20, 10), FRAME)
     pose[poses.ANGLE] = math.pi / 2
-    right_edge = poses.matrices(pose) @ (0.5, 0, 1)
+    right_edge = poses.matrix(pose) @ (0.5, 0, 1)
     assert_allclose(right_edge, (50, 35, 1))
 
 
@@ -36,9 +36,9 @@ def test_rescaling_stretches_a_turned_box_along_the_frame():
 
 def test_resampling_whole_pixels_copies_them():
     frame = np.random.default_rng(0).integers(0, 255, FRAME.shape, np.uint8)
-    matrix = poses.matrices(poses.from_box((30, 20, 16, 8), frame))
+    pose = poses.from_box((30, 20, 16, 8), frame)
     half = np.full(2, 0.5)
-    assert np.array_equal(poses.resample(frame, matrix, -half, half, (16, 8)), frame[20:28, 30:46])
+    assert np.array_equal(poses.resample(frame, pose, -half, half, (16, 8)), frame[20:28, 30:46])
 
 
 def test_patches_equal_plain_affine_sampling():
@@ -50,15 +50,15 @@ def test_patches_equal_plain_affine_sampling():
     ticks = (np.arange(16) + 0.5) / 16 - 0.5
     grid = np.stack([*np.meshgrid(ticks, ticks), np.ones((16, 16))]).reshape(3, -1)
     for pose, patch in zip(particles, PatchCutter(settings).cut(frame, particles), strict=True):
-        x, y, _ = poses.matrices(pose) @ grid
+        x, y, _ = poses.matrix(pose) @ grid
         expected = map_coordinates(frame.astype(float), [y - 0.5, x - 0.5], order=1)
         assert np.abs(patch * np.linalg.norm(expected) - expected).mean() < 2
 
 
 def test_blocks_are_centred_and_evened_out():
     patches = np.random.default_rng(0).uniform(0, 255, (3, 4, 16)).astype(np.float32)
-    weights = np.linspace(0.5, 1, 64, dtype=np.float32)
     centred = patches - patches.mean(axis=2, keepdims=True)
-    expected = (centred / (centred.std(axis=2, keepdims=True) + 10)).reshape(3, -1) * weights
-    expected /= np.linalg.norm(expected, axis=1, keepdims=True)
-    assert_allclose(normalize_blocks(patches.reshape(3, -1), 4, 10.0, weights), expected, atol=1e-3)
+    expected = centred / (centred.std(axis=2, keepdims=True) + 10)
+    pixels = patches.reshape(3, -1).T.copy()
+    normalize_blocks(pixels, 4, 10.0)
+    assert_allclose(pixels.T, expected.reshape(3, -1), atol=1e-5)

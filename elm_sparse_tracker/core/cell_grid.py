@@ -1,0 +1,85 @@
+"""The cells of the dense ELM's window, over which the target always has the same size."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from elm_sparse_tracker.core import pose as poses_
+from elm_sparse_tracker.core.arrays import Array, clamp
+from elm_sparse_tracker.core.dense_elm import offsets
+from elm_sparse_tracker.core.settings import setting
+
+_LONGEST_LOG_ASPECT = 1.2
+_FEWEST_TARGET_CELLS = 4
+
+
+@dataclass(frozen=True)
+class WindowSettings:
+    """The geometry of a window. Lengths are in box sizes."""
+
+    cells: int = setting(40, 'Side of the window in cells.', 32, 56)
+    span: float = setting(4.4, 'Side of the window. Wider survives faster motion.', 3.5, 10.0)
+    smallest_cell: float = setting(
+        1.5, 'Fewest pixels of the frame to a cell; this widens the window of a small target.',
+        0.1, 10.0,
+    )  # fmt: skip
+    elongation: float = setting(
+        0.67, "How much of the box's shape its cells keep: 0 makes it square, 1 keeps all.",
+        0.0, 1.0,
+    )  # fmt: skip
+    taper: float = setting(0.7, 'Power of the Hann taper of a focused window.', 0.0, 2.0)
+    motion_deviation: float = setting(
+        1.5, 'How far from the middle of a focused window the target is expected.', 0.1, 10.0
+    )
+    label_deviation: float = setting(0.058, 'Width of the Gaussian training label.', 0.01, 1.0)
+    support: float = setting(1.4, 'Side of the region that has output weights.', 0.5, 1.6)
+
+
+class CellGrid:
+    """The maps (n, n) that depend only on the marked box, and conversions to and from cells."""
+
+    def __init__(self, settings: WindowSettings, pose: Array) -> None:
+        self.cells = cells = settings.cells
+        side = min(cells / settings.span, math.exp(pose[poses_.SCALE]) / settings.smallest_cell)
+        side = max(side, _FEWEST_TARGET_CELLS)
+        aspect = pose[poses_.ASPECT] * settings.elongation
+        aspect = clamp(aspect, -_LONGEST_LOG_ASPECT, _LONGEST_LOG_ASPECT)
+        self.target = side * np.exp([aspect / 2, -aspect / 2])
+        """The box's width and height in cells."""
+        self.span = cells / self.target
+        """The window's width and height in box sizes."""
+        self.middle = np.full(2, (cells - 1) / 2)
+
+        # Around cell (0, 0), as the output weights are.
+        across, down = np.meshgrid(offsets(cells), offsets(cells))
+        self.offsets = across / self.target[0], down / self.target[1]
+        self.labels = np.exp(-(across**2 + down**2) / (2 * (settings.label_deviation * side) ** 2))
+        reach = settings.support * self.target / 2 + 0.5
+        support = (reach[0] - np.abs(across)).clip(0, 1) * (reach[1] - np.abs(down)).clip(0, 1)
+        self.support = support.astype(np.float32)
+        self.supported = support > 0
+        self._supported_offsets = np.stack([*self.offsets, np.ones_like(support)])[:, support > 0]
+
+        # Around the middle, as a window is.
+        ticks = np.abs(np.arange(cells) - self.middle[0])
+        across, down = np.meshgrid(ticks / self.target[0], ticks / self.target[1])
+        self.prior = np.exp(-(across**2 + down**2) / (2 * settings.motion_deviation**2))
+        self.inside = (across < (self.span[0] - 1) / 2) & (down < (self.span[1] - 1) / 2)
+        hann = np.hanning(cells + 2)[1:-1] ** settings.taper
+        self.taper = np.outer(hann, hann).astype(np.float32)
+
+    def pose_at(self, window: Array, cell: Array) -> Array:
+        """Return a window's pose moved to a cell (x, y)."""
+        return poses_.shifted(window, ((cell - self.middle) / self.target)[None])[0]
+
+    def cell_of(self, window: Array, pose: Array) -> Array:
+        """Return the cell (x, y) of a window where a pose's centre lies."""
+        inverse = cv2.invertAffineTransform(poses_.matrix(window)[:2])
+        return inverse @ (*pose[poses_.CENTER], 1) * self.target + self.middle
+
+    def places(self, window: Array, poses: Array) -> Array:
+        """Return where (r, 2, k) each of poses (r, 6) puts the k supported cells in a window."""
+        places = poses_.relative(window, poses) @ self._supported_offsets
+        return places * self.target[:, None] + self.middle[:, None]

@@ -1,0 +1,83 @@
+"""The dense ELM against a ridge regression on every shift, written out as a matrix."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from scipy import fft
+from scipy.ndimage import gaussian_filter, map_coordinates
+
+from elm_sparse_tracker.core.cell_features import CellFeatures, FeatureSettings
+from elm_sparse_tracker.core.dense_elm import DenseElm, centered, confidences_under, offsets
+from elm_sparse_tracker.core.refiner import newton_step
+
+
+def design(hidden):
+    """One row for each shift: the hidden outputs as the box at that cell sees them."""
+    shifts = np.ndindex(hidden.shape[1:])
+    return np.array([np.roll(hidden, (-y, -x), axis=(1, 2)).ravel() for y, x in shifts])
+
+
+def trained(hidden, center=(0, 0), steps=5):
+    distances = np.abs(offsets(hidden.shape[1]))
+    labels = np.exp(-np.add.outer(distances**2, distances**2))
+    support = np.outer(*[np.clip(1 - distances / 2, 0, 0.9)] * 2)
+    elm = DenseElm(labels)
+    elm.train(centered(fft.rfft2(hidden), center), support, penalty=20.0, steps=steps)
+    return elm, labels, support
+
+
+@pytest.mark.parametrize('cells', [7, 8])
+def test_training_converges_to_the_confined_ridge_solution(cells):
+    hidden = np.random.default_rng(0).normal(size=(3, cells, cells))
+    elm, labels, support = trained(hidden, steps=300)
+    weights = np.broadcast_to(support, hidden.shape).ravel()
+    H = design(hidden)[:, weights > 0]
+    ridge = np.diag(20 * (1 / weights[weights > 0] - 1))
+    expected = np.linalg.solve(H.T @ H + ridge, H.T @ labels.ravel())
+    assert_allclose(elm.beta.ravel()[weights > 0], expected, atol=1e-6)
+    assert not elm.beta.ravel()[weights == 0].any()
+
+
+@given(st.integers(0, 99), st.integers(0, 7), st.integers(0, 7))
+def test_a_sample_is_centred_on_its_target_and_every_shift_is_scored(seed, x, y):
+    hidden, other = np.random.default_rng(seed).normal(size=(2, 3, 8, 8))
+    elm = trained(hidden)[0]
+    moved = trained(np.roll(hidden, (y, x), axis=(1, 2)), center=(x, y))[0]
+    assert_allclose(moved.beta, elm.beta, atol=1e-9)
+    expected = design(other) @ elm.beta.ravel()
+    assert_allclose(elm.everywhere(fft.rfft2(other)).ravel(), expected, atol=1e-9)
+
+
+def test_a_warped_box_is_scored_on_interpolated_cells():
+    random = np.random.default_rng(0)
+    hidden = gaussian_filter(random.normal(size=(3, 24, 24)), (0, 2, 2), mode='wrap') * 10
+    elm = trained(hidden, center=(12, 11))[0]
+    maps = np.array([[1, 0, 12], [0, 1, 11]]) + random.normal(0, 0.2, (6, 2, 3))
+    cells = np.stack([*np.meshgrid(offsets(24), offsets(24)), np.ones((24, 24))])
+    expected = [
+        np.sum(elm.beta * [map_coordinates(channel, [y, x]) for channel in hidden])
+        for x, y in np.tensordot(maps, cells, axes=1)
+    ]
+    used = elm.beta.any(axis=0)
+    confidences = confidences_under(elm.beta[:, used].T, maps @ cells[:, used], hidden)
+    assert_allclose(confidences, expected, atol=0.05 * np.abs(expected).max())
+
+
+@pytest.mark.parametrize('direction', range(12))
+def test_a_ramp_fills_the_channel_of_its_direction(direction):
+    rows, columns = np.indices((32, 32)) - 16
+    angle = direction * np.pi / 6
+    window = (128 + 16 * (columns * np.cos(angle) + rows * np.sin(angle)).clip(-6, 6)).astype('u1')
+    features = CellFeatures(FeatureSettings(cap=2.0), 8, window, np.random.default_rng(0))
+    middle = features.hidden(window)[:, 4, 4]
+    assert (middle[:12].argmax(), middle[12:18].argmax()) == (direction, direction % 6)
+
+
+@given(st.lists(st.floats(-1.4, 1.4), min_size=5, max_size=5))
+def test_the_newton_step_finds_the_summit_of_a_parabola(summit):
+    stencil = np.vstack([np.zeros(5), np.eye(5), -np.eye(5)])
+    worth = -((stencil - summit) ** 2) @ [1, 2, 3, 4, 5]
+    assert_allclose(newton_step(worth, np.zeros(5)), summit, atol=1e-9)
+    assert_allclose(newton_step(worth, np.arange(2, 11, 2)), np.divide(summit, 2), atol=1e-9)
