@@ -56,11 +56,11 @@ def save_as_bag(frames, folder):
 @pytest.mark.parametrize('save', [save_as_video, save_as_images, save_as_bag])
 def test_fed_every_frame_the_node_gives_the_boxes_of_track(rig, clip, tmp_path, save):
     source = str(save(clip.frames[:25], tmp_path))
+    track = [sys.executable, '-m', 'elm_sparse_tracker', 'track', source, '--roi', ROI]
+    subprocess.run([*track, '--csv', 'track.csv'], cwd=tmp_path, check=True)
     clock = rig.listen(Clock, '/clock')
     rig.start('tracker_node', {'autostart': True, 'use_sim_time': True})
     player = rig.start('player_node', {'input': source, 'roi': ROI, 'output': 'result', 'speed': 0})
-    track = [sys.executable, '-m', 'elm_sparse_tracker', 'track', source, '--roi', ROI]
-    subprocess.run([*track, '--csv', 'track.csv'], cwd=tmp_path, check=True)
     rig.wait(lambda: player.poll() is not None)
     assert player.returncode == 0
 

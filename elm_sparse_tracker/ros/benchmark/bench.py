@@ -87,9 +87,10 @@ class Bench:
         while not self.delays:
             if time.monotonic() > deadline:
                 raise TimeoutError('the node does not start')
-            self._box.publish(to_detection(self.footage.target, Header(), '1'))
             self.send(0)
-            self.program.wait(lambda: self.delays, 0.1)
+            if self.program.wait(self.caught_up, 0.1):
+                self._box.publish(to_detection(self.footage.target, Header(), '1'))
+                self.program.wait(lambda: self.delays, 5.0)
 
     @classmethod
     @contextmanager
@@ -100,8 +101,8 @@ class Bench:
         arguments = ['-r', f'__ns:={namespace}', '--log-level', 'warn']
         with started(module, arguments + parameter_arguments(parameters)) as process:
             bench = cls(program, footage, namespace, process.pid)
+            bench.expect(bench._images.get_subscription_count)
             bench.begin()
-            program.wait(seconds=0.3)  # for the repeats of the first frame to be answered
             yield bench
         program.remove(bench.node)
 
