@@ -50,58 +50,253 @@
     # Seed of everything random in the tracker. (an integer from 0 to 9223372036854775807; applies
     # from the next target)
     seed: 0
-    # What discards candidates: elm, svm or lssvm among particles, or none. (one of elm, svm, lssvm,
-    # none; applies from the next target)
-    stages.filter: elm
-    # What picks the result: the least sparse error, the contrast with background templates, or the
-    # filter's confidence alone. (one of least_error, contrast, confidence; applies from the next
+    # What discards candidates: dense_elm in windows; elm, svm or lssvm among particles; or none,
+    # which keeps every particle. (one of dense_elm, elm, svm, lssvm, none; applies from the next
     # target)
-    stages.chooser: least_error
+    stages.filter: dense_elm
+    # What settles the pose: refine interpolates among dense_elm's candidates; the others pick one
+    # by sparse error, by contrast with background templates, or by confidence alone. (one of
+    # refine, least_error, contrast, confidence; applies from the next target)
+    stages.chooser: refine
     # The templates: recent results, or a dictionary learned online. (one of recent, learned;
     # applies from the next target)
     stages.dictionary: recent
+    # presence can report the target lost; gate only decides what is learned. (one of presence,
+    # gate; applies from the next target)
+    stages.judge: presence
+    # Shortest side that is tracked, in pixels. (a number from 1.0 to 200.0; applies from the next
+    # target)
+    box.smallest_side: 8.0
+    # Most that one side exceeds the other by. (a number from 1.0 to 100.0; applies from the next
+    # target)
+    box.longest_ratio: 5.0
+    # Share of the velocity that each frame's move replaces. (a number from 0.0 to 1.0; applies at
+    # once)
+    search.velocity_rate: 0.3
+    # Share of the velocity that predicts the next frame. Dropped frames get all of it. (a number
+    # from 0.0 to 1.0; applies at once)
+    search.velocity_gain: 0.5
+    # Share of the velocity that outlasts a frame without the target. (a number from 0.0 to 1.0;
+    # applies at once)
+    search.coasting: 0.9
+    # When the target is not where it should be, also look where the whole view went. (true or
+    # false; applies at once)
+    search.follow_camera: true
+    # Weight of a find in the wider window, against one at the expected place. (a number from 0.0 to
+    # 1.0; applies at once)
+    search.wide_weight: 0.66
+    # Windows in each frame besides the expected place. More find the target sooner and cost more.
+    # (an integer from 0 to 50; applies at once)
+    sweep.windows: 3
+    # Weight of a find in one of them, against one at the expected place. (a number from 0.0 to 1.0;
+    # applies at once)
+    sweep.weight: 0.9
+    # How many times as often a tile with the target's colours is searched. (a number from 1.0 to
+    # 1000.0; applies at once)
+    sweep.colour_preference: 20.0
+    # Every other visit to a tile looks for a target one or two such steps larger or smaller. (a
+    # number from 0.0 to 1.0; applies at once)
+    sweep.scale_step: 0.15
+    # A find with this score gets one of the windows again in the next frame. (a number from 0.0 to
+    # 1.0; applies at once)
+    sweep.lead_score: 0.45
+    # Side of the window in cells. (an integer from 32 to 48; applies from the next target)
+    window.cells: 36
+    # Side of the window. Wider survives faster motion. (a number from 3.5 to 10.0; applies from the
+    # next target)
+    window.span: 4.2
+    # Fewest pixels of the frame to a cell; this widens the window of a small target. (a number from
+    # 0.1 to 10.0; applies from the next target)
+    window.smallest_cell: 1.5
+    # How much of the box's shape its cells keep: 0 makes it square, 1 keeps all. (a number from 0.0
+    # to 1.0; applies from the next target)
+    window.elongation: 0.67
+    # Power of the Hann taper of a focused window. (a number from 0.0 to 2.0; applies from the next
+    # target)
+    window.taper: 0.7
+    # How far from the middle of a focused window the target is expected. (a number from 0.1 to
+    # 10.0; applies from the next target)
+    window.motion_deviation: 1.5
+    # Width of the Gaussian training label. (a number from 0.01 to 1.0; applies from the next
+    # target)
+    window.label_deviation: 0.06
+    # Side of the region that has output weights. (a number from 0.5 to 1.6; applies from the next
+    # target)
+    window.support: 1.3
+    # Weight of a box's colours beside the ELM's output. (a number from 0.0 to 2.0; applies at once)
+    dense.colour_weight: 0.37
+    # Below this share of the usual peak, the wider windows are examined too. (a number from 0.0 to
+    # 2.0; applies at once)
+    dense.convincing: 0.47
+    # Share of the usual peak and confidence that each frame replaces. (a number from 0.0 to 1.0;
+    # applies at once)
+    dense.usual_rate: 0.03
+    # Share of the recent training sample that each frame replaces. (a number from 0.0 to 1.0;
+    # applies at once)
+    dense.recent_rate: 0.09
+    # Share of the lasting training sample that each training step replaces. (a number from 0.0 to
+    # 1.0; applies at once)
+    dense.lasting_rate: 0.015
+    # Weight of the lasting sample in training. Higher drifts less and adapts less. (a number from
+    # 0.0 to 1.0; applies at once)
+    dense.lasting_share: 0.2
+    # Weight of the marked frame's output weights in a candidate's confidence. It pulls the box back
+    # onto what was marked. (a number from 0.0 to 5.0; applies from the next target)
+    dense.first_weight: 0.5
+    # How strongly the weights are confined to the target's colours. (a number from 0.0 to 2.0;
+    # applies at once)
+    dense.silhouette_power: 0.3
+    # ADMM penalty for each cell of the box. Higher changes the weights more slowly. (a number from
+    # 0.001 to 1000.0; applies at once)
+    dense.penalty: 1.0
+    # Frames between training steps. (an integer from 1 to 1000; applies at once)
+    dense.interval: 4
+    # Training steps on the marked frame. (an integer from 1 to 200; applies from the next target)
+    dense.first_steps: 20
+    # Side of a cell, in pixels of the window. (an integer from 2 to 8; applies from the next
+    # target)
+    features.cell: 4
+    # Gradient directions in half a turn. Each gives two signed channels and one unsigned. (an
+    # integer from 2 to 12; applies from the next target)
+    features.orientations: 6
+    # Share of a cell's gradients that goes to each neighbour. (a number from 0.0 to 0.33; applies
+    # from the next target)
+    features.smoothing: 0.17
+    # Gradients below this many grey levels count as noise. (a number from 0.01 to 100.0; applies
+    # from the next target)
+    features.contrast_floor: 1.6
+    # Largest value of a normalised gradient channel. (a number from 0.01 to 2.0; applies from the
+    # next target)
+    features.cap: 0.4
+    # Random sigmoid nodes on a cell's colour. (an integer from 1 to 64; applies from the next
+    # target)
+    features.colour_nodes: 14
+    # Deviation of their weights. Higher makes them more selective. (a number from 0.01 to 100.0;
+    # applies from the next target)
+    features.colour_deviation: 2.0
+    # Their weight beside the gradients. (a number from 0.0 to 10.0; applies from the next target)
+    features.colour_gain: 0.6
+    # Share of the histograms that an update replaces. (a number from 0.0 to 1.0; applies at once)
+    colours.rate: 0.17
+    # Frames between updates. (an integer from 1 to 1000; applies at once)
+    colours.interval: 3
+    # The target's colours are taken within this radius, in box sizes. (a number from 0.1 to 0.7;
+    # applies from the next target)
+    colours.radius: 0.52
+    # Step in box sizes. (a number from 0.0 to 0.3; applies at once)
+    stencil.position: 0.04
+    # Step in radians. (a number from 0.0 to 0.3; applies at once)
+    stencil.angle: 0.08
+    # Relative step in size. (a number from 0.0 to 0.2; applies at once)
+    stencil.scale: 0.05
+    # Relative step in width over height. (a number from 0.0 to 0.2; applies at once)
+    stencil.aspect: 0.07
+    # Weight of the sparse fit. (a number from 0.0 to 10.0; applies at once)
+    refine.fit_weight: 1.1
+    # Weight of the filter's confidence. (a number from 0.0 to 10.0; applies at once)
+    refine.confidence_weight: 1.1
+    # Higher moves the centre less. (a number from 0.001 to 10.0; applies at once)
+    refine.position_damping: 0.027
+    # Higher turns more slowly. (a number from 0.001 to 10.0; applies at once)
+    refine.angle_damping: 0.2
+    # Higher resizes more slowly. (a number from 0.001 to 10.0; applies at once)
+    refine.scale_damping: 0.033
+    # Higher reshapes more slowly. (a number from 0.001 to 10.0; applies at once)
+    refine.aspect_damping: 0.14
+    # Power of the confidence that scales a change of angle, size or shape. (a number from 0.0 to
+    # 10.0; applies at once)
+    refine.caution: 2.0
+    # Share of the way back to the marked shape that each frame goes. (a number from 0.0 to 1.0;
+    # applies at once)
+    refine.aspect_spring: 0.012
+    # Power of the filter's confidence. (a number from 0.0 to 5.0; applies at once)
+    presence.confidence_power: 0.46
+    # Power of the sparse fit. (a number from 0.0 to 5.0; applies at once)
+    presence.fit_power: 0.33
+    # Power of the likeness of colours. (a number from 0.0 to 5.0; applies at once)
+    presence.colour_power: 0.5
+    # Share of the usual fit and likeness that each frame replaces. (a number from 0.0 to 1.0;
+    # applies at once)
+    presence.usual_rate: 0.04
+    # A result below this score is not believed, and the target is lost once the recent score is.
+    # Higher notices a loss sooner and raises more false alarms. (a number from 0.0 to 1.0; applies
+    # at once)
+    presence.lost_below: 0.45
+    # Share of the recent score that each frame replaces. Lower rides out longer gaps. (a number
+    # from 0.01 to 1.0; applies at once)
+    presence.recent_rate: 0.5
+    # Least score of a result that is learned. (a number from 0.0 to 1.0; applies at once)
+    presence.learn_above: 0.66
+    # A tracked find is clear while nothing around it reaches this share of it. (a number from 0.0
+    # to 1.0; applies at once)
+    presence.clear_below: 0.55
+    # Factor on the score of a clear find, for believing and learning it. (a number from 1.0 to 3.0;
+    # applies at once)
+    presence.benefit_of_doubt: 1.25
+    # Least score to resume, near where the target was lost or unrivalled. (a number from 0.0 to
+    # 1.0; applies at once)
+    presence.resume_above: 0.58
+    # Least score to resume regardless. Higher takes fewer look-alikes. (a number from 0.0 to 1.0;
+    # applies at once)
+    presence.resume_anywhere_above: 0.8
+    # How far near reaches, in target sizes. (a number from 0.0 to 100.0; applies at once)
+    presence.near: 1.5
+    # Frames in a row that must show the target in one place before resuming. (an integer from 1 to
+    # 100; applies at once)
+    presence.confirm_frames: 2
+    # While lost, a find is unrivalled if nothing else in view reaches this share of it. (a number
+    # from 0.0 to 1.0; applies at once)
+    presence.unrivalled_below: 0.8
+    # Frames in a row that must show an unrivalled find before resuming. (an integer from 1 to 1000;
+    # applies at once)
+    presence.patient_frames: 4
+    # Weight of the direction of edges. (a number from 0.0 to 10.0; applies from the next target)
+    channels.edges: 1.0
+    # Weight of the outline of the target's colours. (a number from 0.0 to 10.0; applies from the
+    # next target)
+    channels.silhouette: 2.5
     # Poses drawn each frame. More are more exact and slower. (an integer from 1 to 5000; applies at
     # once)
     particles.count: 600
     # Pixels, for a 50-pixel target; it grows with the square root of the size. (a number from 0.0
     # to 200.0; applies at once)
-    particles.position_deviation: 4.0
+    particles.position_deviation: 3.0
     # Widens the position's deviation by this many times the recent speed. 0 keeps it fixed. (a
     # number from 0.0 to 5.0; applies at once)
-    particles.speed_gain: 0.0
+    particles.speed_gain: 0.7
     # Share of the recent speed that is still remembered a frame later. (a number from 0.0 to 0.99;
     # applies at once)
     particles.speed_memory: 0.8
     # Radians of in-plane rotation a frame. (a number from 0.0 to 1.0; applies at once)
-    particles.angle_deviation: 0.0
+    particles.angle_deviation: 0.006
     # Relative change of size a frame. (a number from 0.0 to 0.3; applies at once)
-    particles.scale_deviation: 0.01
+    particles.scale_deviation: 0.012
     # Relative change of width over height a frame. (a number from 0.0 to 0.3; applies at once)
-    particles.aspect_deviation: 0.002
+    particles.aspect_deviation: 0.006
     # Change of shear a frame. (a number from 0.0 to 0.3; applies at once)
     particles.skew_deviation: 0.0
     # Side of a patch in pixels. (an integer from 8 to 64; applies from the next target)
-    patches.size: 32
+    patches.size: 15
     # blocks evens out brightness and contrast in each block, so that no bright part rules; raw
-    # keeps the intensities, which are never negative. (one of blocks, raw; applies from the next
-    # target)
-    patches.kind: blocks
+    # keeps the intensities, which are never negative; channels adds edges and colour. (one of
+    # blocks, raw, channels; applies from the next target)
+    patches.kind: channels
     # Blocks along a side; it must divide the size. 1 normalises the patch as a whole. (an integer
     # from 1 to 16; applies from the next target)
-    patches.blocks: 4
+    patches.blocks: 3
     # Grey levels added to a block's deviation before dividing by it. Higher amplifies flat blocks
     # less. (a number from 0.1 to 255.0; applies from the next target)
-    patches.contrast_floor: 12.5
+    patches.contrast_floor: 10.0
     # Deviation, in patch pixels, of the blur before shrinking. (a number from 0.0 to 3.0; applies
     # from the next target)
     patches.blur: 0.4
     # Side of the patch over the side of the box. Above 1 includes the outline. (a number from 0.5
     # to 2.0; applies from the next target)
-    patches.margin: 1.0
-    # Blocks weigh a pixel by exp(-focus r^2), at r box sizes from the centre, so that the
-    # background in the corners pulls less. (a number from 0.0 to 20.0; applies from the next
+    patches.margin: 1.3
+    # Weighs a pixel by exp(-focus r^2), at r box sizes from the centre, so that the background in
+    # the corners pulls less. Not for raw patches. (a number from 0.0 to 20.0; applies from the next
     # target)
-    patches.focus: 0.0
+    patches.focus: 4.0
     # Share of the particles that go on to sparse coding. (a number from 0.001 to 1.0; applies at
     # once)
     filter.keep_share: 0.25
@@ -115,11 +310,11 @@
     # Background samples in an update. (an integer from 1 to 1000; applies at once)
     filter.negatives: 50
     # Target samples lie within this radius. (a number from 0.0 to 1.0; applies at once)
-    filter.positive_radius: 0.05
+    filter.positive_radius: 0.02
     # Background samples lie beyond this radius. (a number from 0.0 to 5.0; applies at once)
     filter.negative_inner_radius: 0.1
     # Background samples lie within this radius. (a number from 0.0 to 5.0; applies at once)
-    filter.negative_outer_radius: 0.75
+    filter.negative_outer_radius: 0.55
     # Update only when the tracker is sure. The paper gates the templates alone. (true or false;
     # applies at once)
     filter.gated: true
@@ -131,7 +326,7 @@
     elm.regularization: 0.1
     # Deviation of the random input weights. Higher makes the nodes less linear. (a number from 0.01
     # to 100.0; applies from the next target)
-    elm.weight_deviation: 4.0
+    elm.weight_deviation: 2.0
     # Deviation of the random biases. (a number from 0.0 to 100.0; applies from the next target)
     elm.bias_deviation: 1.0
     # Deviation of the Gaussian kernel; patches have length 1. (a number from 0.01 to 100.0; applies
@@ -146,7 +341,7 @@
     # trivial is Algorithm 1; huber minimises the trivial templates out, and is much faster;
     # multiplicative does that by the update of the supplement, on raw patches only. (one of
     # trivial, huber, multiplicative; applies from the next target)
-    sparse.coder: trivial
+    sparse.coder: huber
     # Which candidates should have similar codes: those near in the filter's confidence, nearest
     # neighbours in appearance, or none. (one of confidence, neighbours, none; applies at once)
     sparse.graph: confidence
@@ -155,25 +350,25 @@
     sparse.neighbours: 5
     # Cost of a code. A pixel whose error exceeds half of it counts as an outlier. (a number from
     # 0.0001 to 10.0; applies at once)
-    sparse.sparsity: 0.1
+    sparse.sparsity: 0.06
     # How strongly similar candidates are pulled toward similar codes. (a number from 0.0 to 10.0;
     # applies at once)
-    sparse.manifold: 0.1
+    sparse.manifold: 0.2
     # Most iterations of the coder. (an integer from 1 to 2000; applies at once)
-    sparse.iterations: 5
+    sparse.iterations: 1
     # The coder stops once the codes change by less than this share. (a number from 0.0 to 1.0;
     # applies at once)
     sparse.tolerance: 0.0
     # Target templates. (an integer from 1 to 100; applies from the next target)
-    templates.count: 20
+    templates.count: 7
     # Templates from the first frame that are never replaced. They hold back drift. (an integer from
     # 0 to 100; applies from the next target)
-    templates.permanent: 10
+    templates.permanent: 2
     # Largest shift, in box sizes, of the templates cut from the first frame. (a number from 0.0 to
     # 0.5; applies from the next target)
-    templates.jitter: 0.02
+    templates.jitter: 0.015
     # Frames between updates. (an integer from 1 to 1000; applies at once)
-    templates.interval: 5
+    templates.interval: 12
     # Newest tracked patches that an update learns from. (an integer from 1 to 100; applies from the
     # next target)
     dictionary.batch: 5

@@ -10,7 +10,7 @@ from pathlib import Path
 import yaml
 
 from elm_sparse_tracker import TrackerConfig
-from elm_sparse_tracker.core.config import PRESETS, SETTINGS
+from elm_sparse_tracker.core.config import GROUPS, PRESETS, SETTINGS
 from elm_sparse_tracker.io.node_settings import FIXED_AT_START, NODE_SETTINGS
 from elm_sparse_tracker.ros.follower_node import FOLLOWER_FIXED, FOLLOWER_SETTINGS
 from elm_sparse_tracker.ros.parameters import when_applied
@@ -32,13 +32,17 @@ same names serve `ros2 param set`, a parameter file, `elm-tracker --set NAME=VAL
 /**:
   ros__parameters:
     lost_timeout: 5
-    elm.hidden_nodes: 200
+    presence.lost_below: 0.5
 ```
 
 An integer is accepted for a number. A bad value is refused with its name and range, and changes
 nothing: from a file, it is logged and the default stays. A misspelt name is logged with the
 nearest right one. An unknown `preset`, or a bad value for the follower or the player, stops that
 node from starting.
+
+A preset reads only the groups of its [stages](architecture.md#a-frames-path). `default` ignores
+`particles`, `filter`, `elm` and `learning`; `paper` ignores those from `search` to `channels`; and
+both ignore `svm`, `dictionary` and `background`.
 """
 
 
@@ -105,8 +109,11 @@ def page():
     parts = [f'<!-- {NOTICE} -->\n', INTRODUCTION, '## Presets\n', presets_table()]
     parts += ['## The tracker node\n', settings_table(NODE_SETTINGS.values(), FIXED_AT_START)]
     parts.append('## Hyperparameters\n')
+    summaries = {prefix: group.__doc__ for group, prefix in GROUPS.items()}
     for group, settings in itertools.groupby(SETTINGS.values(), lambda it: it.name.split('.')[0]):
-        parts += [f'### {group}\n', settings_table(settings, presets=('default', 'paper'))]
+        parts.append(f'### {group}\n')
+        parts.append(f'{summaries[group]}\n')
+        parts.append(settings_table(settings, presets=('default', 'paper')))
     parts += ['## The follower\n', settings_table(FOLLOWER_SETTINGS.values(), FOLLOWER_FIXED)]
     parts += ['## The player\n', settings_table(PLAYER_SETTINGS.values(), PLAYER_SETTINGS)]
     return '\n'.join(parts)

@@ -6,27 +6,28 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from elm_sparse_tracker.core.background import BackgroundSettings
-from elm_sparse_tracker.core.cell_features import FeatureSettings
-from elm_sparse_tracker.core.cell_grid import WindowSettings
-from elm_sparse_tracker.core.channels import ChannelSettings
-from elm_sparse_tracker.core.colours import ColourSettings
-from elm_sparse_tracker.core.dense_filter import DenseSettings
-from elm_sparse_tracker.core.dictionary_learning import DictionarySettings
-from elm_sparse_tracker.core.elm import ElmSettings
-from elm_sparse_tracker.core.gate import LearningSettings
-from elm_sparse_tracker.core.kernel_machines import SvmSettings
+from elm_sparse_tracker.core.appearance.cell_features import FeatureSettings
+from elm_sparse_tracker.core.appearance.channels import ChannelSettings
+from elm_sparse_tracker.core.appearance.colours import ColourSettings
+from elm_sparse_tracker.core.appearance.patches import PatchSettings
+from elm_sparse_tracker.core.choosers.contrast import BackgroundSettings
+from elm_sparse_tracker.core.choosers.refiner import RefineSettings, StencilSettings
+from elm_sparse_tracker.core.filters.cell_grid import WindowSettings
+from elm_sparse_tracker.core.filters.dense_filter import DenseSettings
+from elm_sparse_tracker.core.filters.elm import ElmSettings
+from elm_sparse_tracker.core.filters.kernel_machines import SvmSettings
+from elm_sparse_tracker.core.filters.sample_filter import FilterSettings
+from elm_sparse_tracker.core.judges.gate import LearningSettings
+from elm_sparse_tracker.core.judges.presence import PresenceSettings
 from elm_sparse_tracker.core.padding import BoxSettings
-from elm_sparse_tracker.core.particles import ParticleSettings
-from elm_sparse_tracker.core.patches import PatchSettings
-from elm_sparse_tracker.core.presence import PresenceSettings
 from elm_sparse_tracker.core.presets import PRESETS, StageSettings
-from elm_sparse_tracker.core.refiner import RefineSettings, StencilSettings
-from elm_sparse_tracker.core.sample_filter import FilterSettings
-from elm_sparse_tracker.core.search import SearchSettings
+from elm_sparse_tracker.core.proposals.particles import ParticleSettings
+from elm_sparse_tracker.core.proposals.search import SearchSettings
+from elm_sparse_tracker.core.proposals.sweep import SweepSettings
 from elm_sparse_tracker.core.settings import Setting, Value, settings_of
-from elm_sparse_tracker.core.sparse_coding import SparseSettings
-from elm_sparse_tracker.core.templates import TemplateSettings
+from elm_sparse_tracker.core.sparse.coding import SparseSettings
+from elm_sparse_tracker.core.sparse.dictionary_learning import DictionarySettings
+from elm_sparse_tracker.core.sparse.templates import TemplateSettings
 
 _Group = TypeVar('_Group')
 
@@ -34,6 +35,7 @@ GROUPS: dict[type, str] = {
     StageSettings: 'stages',
     BoxSettings: 'box',
     SearchSettings: 'search',
+    SweepSettings: 'sweep',
     WindowSettings: 'window',
     DenseSettings: 'dense',
     FeatureSettings: 'features',

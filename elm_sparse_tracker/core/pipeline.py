@@ -7,41 +7,52 @@ from typing import Any, TypeVar
 import numpy as np
 
 from elm_sparse_tracker.core import pose as poses_
+from elm_sparse_tracker.core.appearance.cell_features import CellFeatures, FeatureSettings
+from elm_sparse_tracker.core.appearance.channels import ChannelCutter, ChannelSettings
+from elm_sparse_tracker.core.appearance.colours import ColourModel, ColourSettings
+from elm_sparse_tracker.core.appearance.patches import PatchCutter, PatchSettings
 from elm_sparse_tracker.core.arrays import Array, Image
-from elm_sparse_tracker.core.background import BackgroundSettings, ContrastChooser
-from elm_sparse_tracker.core.cell_features import CellFeatures, FeatureSettings
-from elm_sparse_tracker.core.cell_grid import CellGrid, WindowSettings
-from elm_sparse_tracker.core.channels import ChannelCutter, ChannelSettings
-from elm_sparse_tracker.core.chooser import ConfidenceChooser, LeastErrorChooser
-from elm_sparse_tracker.core.colours import ColourModel, ColourSettings
+from elm_sparse_tracker.core.choosers.best_candidate import ConfidenceChooser, LeastErrorChooser
+from elm_sparse_tracker.core.choosers.contrast import BackgroundSettings, ContrastChooser
+from elm_sparse_tracker.core.choosers.refiner import (
+    Refiner,
+    RefineSettings,
+    Stencil,
+    StencilSettings,
+)
 from elm_sparse_tracker.core.config import TrackerConfig, read_group
-from elm_sparse_tracker.core.dense_filter import DenseFilter, DenseSettings
-from elm_sparse_tracker.core.dictionary_learning import DictionarySettings, LearnedTemplates
-from elm_sparse_tracker.core.elm import Elm, ElmSettings
-from elm_sparse_tracker.core.gate import ConfidenceGate, LearningSettings
-from elm_sparse_tracker.core.kernel_machines import (
+from elm_sparse_tracker.core.filters.cell_grid import CellGrid, WindowSettings
+from elm_sparse_tracker.core.filters.dense_filter import DenseFilter, DenseSettings
+from elm_sparse_tracker.core.filters.elm import Elm, ElmSettings
+from elm_sparse_tracker.core.filters.kernel_machines import (
     KernelMachine,
     SvmSettings,
     train_lssvm,
     train_svm,
 )
-from elm_sparse_tracker.core.particles import Particles, ParticleSettings
-from elm_sparse_tracker.core.patches import PatchCutter, PatchSettings
-from elm_sparse_tracker.core.presence import PresenceJudge, PresenceSettings
+from elm_sparse_tracker.core.filters.sample_filter import (
+    Classifier,
+    FilterSettings,
+    NoFilter,
+    SampleFilter,
+)
+from elm_sparse_tracker.core.judges.gate import ConfidenceGate, LearningSettings
+from elm_sparse_tracker.core.judges.presence import PresenceJudge, PresenceSettings
 from elm_sparse_tracker.core.presets import StageSettings
-from elm_sparse_tracker.core.refiner import Refiner, RefineSettings, Stencil, StencilSettings
-from elm_sparse_tracker.core.sample_filter import Classifier, FilterSettings, NoFilter, SampleFilter
-from elm_sparse_tracker.core.search import SearchSettings, WindowSearch
+from elm_sparse_tracker.core.proposals.particles import Particles, ParticleSettings
+from elm_sparse_tracker.core.proposals.search import SearchSettings, WindowSearch
+from elm_sparse_tracker.core.proposals.sweep import Sweep, SweepSettings
 from elm_sparse_tracker.core.settings import settings_of
-from elm_sparse_tracker.core.sparse_coding import SparseCoder, SparseSettings
-from elm_sparse_tracker.core.stages import Chooser, Cutter, Filter, Judge, Learner, Proposal
-from elm_sparse_tracker.core.templates import (
+from elm_sparse_tracker.core.sparse.coding import SparseCoder, SparseSettings
+from elm_sparse_tracker.core.sparse.dictionary_learning import DictionarySettings, LearnedTemplates
+from elm_sparse_tracker.core.sparse.templates import (
     Dictionary,
     RecentTemplates,
     TemplateSettings,
     TemplateUpdater,
     first_templates,
 )
+from elm_sparse_tracker.core.stages import Chooser, Cutter, Filter, Judge, Learner, Proposal
 
 _Part = TypeVar('_Part')
 _LARGEST_RECYCLED_BYTES = 8 << 20
@@ -78,7 +89,8 @@ def build_pipeline(config: TrackerConfig, frame: Image, pose: Array) -> Pipeline
     # frame, until it has seen one this large freed. That can double the time of a frame.
     np.empty(_LARGEST_RECYCLED_BYTES, np.uint8)
     builder = _Builder(config, frame, pose)
-    return Pipeline(*builder.proposal_and_filter(), builder.chooser(), builder.judge(), builder.parts)
+    stages = *builder.proposal_and_filter(), builder.chooser(), builder.judge()
+    return Pipeline(*stages, builder.parts)
 
 
 class _Builder:
@@ -94,7 +106,8 @@ class _Builder:
     def proposal_and_filter(self) -> tuple[Proposal[Any], Filter[Any]]:
         if self._stages.filter == 'dense_elm':
             grid = CellGrid(self._read(WindowSettings), self._marked[1])
-            search = WindowSearch(self._read(SearchSettings), grid.span - 1, *self._marked)
+            sweep = self._add(Sweep(self._read(SweepSettings), self._colours, grid.span - 1))
+            search = WindowSearch(self._read(SearchSettings), sweep, *self._marked)
             return self._add(search), self._dense_filter(grid)
         particles = self._add(Particles(self._read(ParticleSettings), self._random))
         if self._stages.filter == 'none':
@@ -107,7 +120,7 @@ class _Builder:
         coder, dictionary = self._add(SparseCoder(self._read(SparseSettings))), self._dictionary()
         self._add(TemplateUpdater(self._read(TemplateSettings), dictionary, self._cutter))
         if self._stages.chooser == 'refine':
-            return self._add(Refiner(self._read(RefineSettings), coder, dictionary, self._marked[1]))
+            return self._add(Refiner(self._read(RefineSettings), coder, dictionary))
         if self._stages.chooser == 'least_error':
             return LeastErrorChooser(coder, dictionary)
         settings = self._read(BackgroundSettings)
@@ -134,7 +147,8 @@ class _Builder:
     def _dense_filter(self, grid: CellGrid) -> DenseFilter:
         target = poses_.sample_around(*self._marked, span=(1.4, 1.4), side=16)
         features = CellFeatures(self._read(FeatureSettings), grid.cells, target, self._random)
-        settings, stencil = self._read(DenseSettings), self._add(Stencil(self._read(StencilSettings)))
+        stencil = self._add(Stencil(self._read(StencilSettings)))
+        settings = self._read(DenseSettings)
         stage = DenseFilter(settings, grid, features, self._colours, self._cutter, stencil)
         stage.start(*self._marked)
         return self._add(stage)

@@ -16,6 +16,9 @@ from elm_sparse_tracker.core.estimate import Estimate
 X, Y, ANGLE, SCALE, ASPECT, SKEW = range(6)
 CENTER = slice(X, Y + 1)
 
+PIXELS = np.zeros(6)
+"""The pose whose unit square is one pixel, for sampling in the frame's own coordinates."""
+
 _SMALLEST_SIDE = 1.0
 _LARGEST_SIDE_IN_FRAMES = 2.0
 _LARGEST_SKEW = 1.0
@@ -71,19 +74,19 @@ def matrix(pose: Array) -> Array:
 
 def relative(reference: Array, poses: Array) -> Array:
     """Return the maps (N, 2, 3) from the unit square of each of poses (N, 6) to a reference's."""
-    x, y, angle, scale, aspect, skew = poses.T
-    width, height = np.exp(scale + aspect / 2), np.exp(scale - aspect / 2)
-    cos, sin = np.cos(angle), np.sin(angle)
-    maps = np.ones((len(poses), 3, 3))
-    maps[:, 0] = np.transpose([cos * width, (cos * skew + sin) * height, x])
-    maps[:, 1] = np.transpose([-sin * width, (cos - sin * skew) * height, y])
-    maps[:, 2, :2] = 0
-    return cv2.invertAffineTransform(matrix(reference)[:2]) @ maps
+    angle, scale, aspect, skew = poses.T[ANGLE:]
+    # As complex numbers, so that the two axes and the centre take few array operations.
+    columns = np.empty((len(poses), 3), complex)
+    columns[:, 0] = np.exp(scale + aspect / 2 - 1j * angle)
+    columns[:, 1] = columns[:, 0] * np.exp(-aspect) * (skew + 1j)
+    columns[:, 2] = (poses[:, CENTER] - reference[CENTER]) @ (1, 1j)
+    inverse = cv2.invertAffineTransform(matrix(reference)[:2])[:, :2]
+    return inverse @ columns.view(float).reshape(-1, 3, 2).transpose(0, 2, 1)
 
 
 def shifted(pose: Array, offsets: Array) -> Array:
     """Copy a pose to each of ``offsets`` (N, 2), given in its own widths and heights."""
-    poses = np.tile(pose, (len(offsets), 1))
+    poses = pose[None].repeat(len(offsets), axis=0)
     poses[:, CENTER] += offsets @ matrix(pose)[:2, :2].T
     return poses
 

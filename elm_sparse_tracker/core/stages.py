@@ -23,6 +23,8 @@ class Choice:
     """The filter's output: up to about 1 on the target, and 0 on the background."""
     fit: float
     """The share of the patch that the target's templates explain."""
+    rivalry: float
+    """How near the best place elsewhere in the view lately came to this one; 1 if unknown."""
 
 
 @dataclass(frozen=True)
@@ -32,10 +34,12 @@ class Candidates:
     poses: Array
     patches: Array
     confidences: Array
+    rivalry: float = 1.0
 
     def pick(self, index: int, fit: float) -> Choice:
         """Choose one of them."""
-        return Choice(self.poses[index], self.patches[index], float(self.confidences[index]), fit)
+        confidence = float(self.confidences[index])
+        return Choice(self.poses[index], self.patches[index], confidence, fit, self.rivalry)
 
 
 @dataclass(frozen=True)
@@ -63,7 +67,7 @@ class Proposal(Protocol[_Proposed_co]):
     """Says where to look."""
 
     def propose(self, frame: Image, pose: Array, steps: int) -> _Proposed_co:
-        """Return particles or windows, given the last believed pose and the steps since the last frame."""
+        """Return particles or windows, from the last believed pose and the steps since."""
 
 
 class Filter(Protocol[_Proposed_contra]):
@@ -93,35 +97,3 @@ class Learner(Protocol):
 
     def learn(self, frame: Image, choice: Choice, verdict: Verdict) -> None:
         """Take in one frame's outcome."""
-
-
-class Schedule:
-    """Lets a stage learn every so many frames, waiting longer while the tracker is unsure."""
-
-    def __init__(self) -> None:
-        self._waited = 0
-
-    def due(self, interval: int, allowed: bool) -> bool:
-        """Count one frame, and say whether to learn from it."""
-        self._waited += 1
-        if allowed and self._waited >= interval:
-            self._waited = 0
-        return self._waited == 0
-
-
-class Usual:
-    """What a signal has lately been on the target, so that it can be judged relative to that."""
-
-    def __init__(self, guess: float) -> None:
-        self._level = guess
-        self._count = 2  # The guess counts as two frames.
-
-    @property
-    def level(self) -> float:
-        """The usual value; never so small that noise on a blank target would look like a match."""
-        return max(self._level, 1e-2)
-
-    def follow(self, value: float, rate: float) -> None:
-        """Average the first frames, and then forget at ``rate``."""
-        self._count += 1
-        self._level += max(rate, 1 / self._count) * (value - self._level)

@@ -1,5 +1,6 @@
 """Declare settings as ROS parameters, and check every change before any of it is applied."""
 
+import contextlib
 import dataclasses
 import difflib
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -59,7 +60,7 @@ class SettingsNode(Node):
         except ValueError:
             if on_refusal is None:
                 raise
-            self._take_one_by_one(given, on_refusal)
+            self._take_what_fits(given, on_refusal)
         for name, definition in definitions.items():
             descriptor = describe(definition, name in fixed)
             self.declare_parameter(name, self.values[name], descriptor, ignore_override=True)
@@ -103,12 +104,24 @@ class SettingsNode(Node):
         self.check_values(values)
         return values
 
-    def _take_one_by_one(self, given: Mapping[str, object], refuse: Callable[[str], None]) -> None:
+    def _take_what_fits(self, given: Mapping[str, object], refuse: Callable[[str], None]) -> None:
+        """Leave out the values that are out of range, and any that clash with the rest."""
+        in_range = {}
         for name, value in given.items():
             try:
-                self.values = self._checked({name: value})
+                in_range[name] = self._definitions[name].check(value)
             except ValueError as error:
                 refuse(f'{error}; keeping {self.values[name]!r}')
+        with contextlib.suppress(ValueError):
+            self.values = self._checked(in_range)
+        for last_round in (False, True):  # A value may fit only once a later one is in.
+            for name, value in in_range.items():
+                try:
+                    if value != self.values[name]:
+                        self.values = self._checked({name: value})
+                except ValueError as error:
+                    if last_round:
+                        refuse(f'{error}; keeping {self.values[name]!r}')
 
     def _report_unknown_names(self, report: Callable[[str], None]) -> None:
         for name in self._parameter_overrides:

@@ -8,9 +8,9 @@ from numpy.testing import assert_allclose
 from scipy import fft
 from scipy.ndimage import gaussian_filter, map_coordinates
 
-from elm_sparse_tracker.core.cell_features import CellFeatures, FeatureSettings
-from elm_sparse_tracker.core.dense_elm import DenseElm, centered, confidences_under, offsets
-from elm_sparse_tracker.core.refiner import newton_step
+from elm_sparse_tracker.core.appearance.cell_features import CellFeatures, FeatureSettings
+from elm_sparse_tracker.core.choosers.refiner import newton_step
+from elm_sparse_tracker.core.filters.dense_elm import DenseElm, centered, confidences_under, offsets
 
 
 def design(hidden):

@@ -6,20 +6,26 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from elm_sparse_tracker.core.background import BackgroundSettings, background_offsets, select_pixels
-from elm_sparse_tracker.core.dictionary_learning import (
+from elm_sparse_tracker.core.choosers.contrast import (
+    BackgroundSettings,
+    background_offsets,
+    select_pixels,
+)
+from elm_sparse_tracker.core.sparse.dictionary_learning import (
     DictionarySettings,
     Evidence,
     LearnedTemplates,
 )
-from elm_sparse_tracker.core.templates import RecentTemplates
+from elm_sparse_tracker.core.sparse.templates import RecentTemplates
 
 
 def unit(columns):
     return columns / np.linalg.norm(columns, axis=0)
 
 
-@pytest.mark.parametrize(('permanent', 'expected'), [(1, [0, 3, 2]), (3, [0, 0, 0]), (9, [0, 0, 0])])
+@pytest.mark.parametrize(
+    ('permanent', 'expected'), [(1, [0, 3, 2]), (3, [0, 0, 0]), (9, [0, 0, 0])]
+)
 def test_the_oldest_replaceable_template_leaves(permanent, expected):
     dictionary = RecentTemplates(np.zeros((1, 3)), permanent)
     for value in (1.0, 2.0, 3.0):

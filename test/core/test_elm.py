@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from elm_sparse_tracker.core.elm import Elm, ElmSettings, train_dual, train_primal
+from elm_sparse_tracker.core.filters.elm import Elm, ElmSettings, train_dual, train_primal
 
 INPUTS = 12
 
@@ -17,7 +17,9 @@ def make_elm(nodes, mu=0.1):
 
 
 def make_samples(random, count):
-    return random.normal(size=(count, INPUTS)).astype(np.float32), random.integers(0, 2, count) * 1.0
+    return random.normal(size=(count, INPUTS)).astype(np.float32), random.integers(
+        0, 2, count
+    ) * 1.0
 
 
 def ridge(hidden, labels, mu):
@@ -46,7 +48,7 @@ def test_dual_and_primal_training_agree(count, nodes, mu, seed):
     dual, primal = train_dual(hidden, labels, mu), train_primal(hidden, labels, mu)
     assert_allclose(dual[0], ridge(hidden, labels, mu), atol=1e-8)
     assert_allclose(primal[0], dual[0], atol=1e-8)
-    assert_allclose(primal[1], dual[1], atol=1e-8)
+    assert_allclose(np.triu(primal[1]), np.triu(dual[1]), atol=1e-8)
 
 
 @given(st.lists(st.integers(1, 40), min_size=2, max_size=6), st.integers(0, 99))

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from elm_sparse_tracker.core.graphs import confidence_graph, empty_graph, neighbour_graph
+from elm_sparse_tracker.core.sparse.graphs import confidence_graph, empty_graph, neighbour_graph
 
 confidences = st.lists(st.floats(-3, 3), min_size=1, max_size=30).map(np.array)
 

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist
 
-from elm_sparse_tracker.core.kernel_machines import (
+from elm_sparse_tracker.core.filters.kernel_machines import (
     KernelMachine,
     SvmSettings,
     train_lssvm,

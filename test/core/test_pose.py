@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy.ndimage import map_coordinates
 
 from elm_sparse_tracker.core import pose as poses
-from elm_sparse_tracker.core.patches import PatchCutter, PatchSettings, normalize_blocks
+from elm_sparse_tracker.core.appearance.patches import PatchCutter, PatchSettings, normalize_blocks
 
 FRAME = np.zeros((100, 200), np.uint8)
 

@@ -81,6 +81,12 @@ def test_a_parameter_file_is_read_leniently_and_its_faults_are_reported(rig, tmp
     assert values == [2.0, 64.0, 77]
 
 
+def test_values_that_fit_only_together_outlast_a_bad_one(rig):
+    pair = {'patches.size': 30, 'patches.blocks': 6}
+    tracker = rig.tracker({'preset': 'paper', 'click_size': -4, **pair})
+    assert {name: tracker.get(name) for name in pair} == pair
+
+
 @pytest.mark.parametrize(
     ('module', 'parameters', 'reason'),
     [

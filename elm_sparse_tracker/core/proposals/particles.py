@@ -22,11 +22,11 @@ class ParticleSettings:
         symbol='M', live=True,
     )  # fmt: skip
     position_deviation: float = setting(
-        2.0, 'Pixels, for a 50-pixel target; it grows with the square root of the size.',
+        3.0, 'Pixels, for a 50-pixel target; it grows with the square root of the size.',
         0.0, 200.0, symbol='sigma_1, sigma_2', live=True,
     )  # fmt: skip
     speed_gain: float = setting(
-        0.8, "Widens the position's deviation by this many times the recent speed. "
+        0.7, "Widens the position's deviation by this many times the recent speed. "
         '0 keeps it fixed.', 0.0, 5.0, live=True,
     )  # fmt: skip
     speed_memory: float = setting(
@@ -34,13 +34,13 @@ class ParticleSettings:
         live=True,
     )  # fmt: skip
     angle_deviation: float = setting(
-        0.012, 'Radians of in-plane rotation a frame.', 0.0, 1.0, symbol='sigma_3', live=True
+        0.006, 'Radians of in-plane rotation a frame.', 0.0, 1.0, symbol='sigma_3', live=True
     )
     scale_deviation: float = setting(
-        0.01, 'Relative change of size a frame.', 0.0, 0.3, symbol='sigma_4', live=True
+        0.012, 'Relative change of size a frame.', 0.0, 0.3, symbol='sigma_4', live=True
     )
     aspect_deviation: float = setting(
-        0.005, 'Relative change of width over height a frame.', 0.0, 0.3,
+        0.006, 'Relative change of width over height a frame.', 0.0, 0.3,
         symbol='sigma_5', live=True,
     )  # fmt: skip
     skew_deviation: float = setting(

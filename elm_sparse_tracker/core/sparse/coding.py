@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-from elm_sparse_tracker.core import coders, graphs
 from elm_sparse_tracker.core.arrays import Array
 from elm_sparse_tracker.core.settings import setting
+from elm_sparse_tracker.core.sparse import graphs, solvers
 
 _SOLVERS = {
-    'trivial': coders.solve_with_trivial_templates,
-    'huber': coders.solve_huber,
-    'multiplicative': coders.solve_multiplicative,
+    'trivial': solvers.solve_with_trivial_templates,
+    'huber': solvers.solve_huber,
+    'multiplicative': solvers.solve_multiplicative,
 }
 
 
@@ -56,7 +56,7 @@ class SparseCoder:
         """Return the codes (n, r) of patches (d, r) over templates (d, n)."""
         settings = self.settings
         graph = self._graph(patches, confidences)
-        problem = coders.Problem(patches, templates, graph, settings.sparsity, settings.manifold)
+        problem = solvers.Problem(patches, templates, graph, settings.sparsity, settings.manifold)
         return _SOLVERS[settings.coder](problem, settings.iterations, settings.tolerance)
 
     def _graph(self, patches: Array, confidences: Array) -> graphs.Graph:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 from scipy import linalg
-from scipy.linalg import blas
+from scipy.linalg import blas, lapack
 
 from elm_sparse_tracker.core.arrays import Array
 from elm_sparse_tracker.core.settings import setting
@@ -23,7 +23,7 @@ class ElmSettings:
         symbol='mu',
     )  # fmt: skip
     weight_deviation: float = setting(
-        2.5, 'Deviation of the random input weights. Higher makes the nodes less linear.',
+        2.0, 'Deviation of the random input weights. Higher makes the nodes less linear.',
         0.01, 100.0, symbol='w',
     )  # fmt: skip
     bias_deviation: float = setting(1.0, 'Deviation of the random biases.', 0.0, 100.0, symbol='b')
@@ -82,7 +82,7 @@ def train_dual(hidden: Array, labels: Array, mu: float) -> tuple[Array, Array]:
 
 
 def train_primal(hidden: Array, labels: Array, mu: float) -> tuple[Array, Array]:
-    """Return beta (L,) of (15) and P^-1 (L, L), by an L x L solve on H (N, L)."""
-    identity = np.eye(hidden.shape[1])
-    inverse = linalg.cho_solve(linalg.cho_factor(identity / mu + hidden.T @ hidden), identity)
-    return inverse @ (hidden.T @ labels), inverse
+    """Return beta (L,) of (15) and the upper triangle of P^-1, by an L x L solve on H (N, L)."""
+    factor = linalg.cholesky(np.eye(hidden.shape[1]) / mu + hidden.T @ hidden, check_finite=False)
+    beta = linalg.cho_solve((factor, False), hidden.T @ labels, check_finite=False)
+    return beta, lapack.dpotri(factor, overwrite_c=True)[0]

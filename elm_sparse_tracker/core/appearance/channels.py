@@ -5,10 +5,16 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from elm_sparse_tracker.core.appearance.cell_features import gradients
+from elm_sparse_tracker.core.appearance.colours import ColourModel
+from elm_sparse_tracker.core.appearance.patches import (
+    PatchSettings,
+    covering,
+    pixel_grid,
+    unit_rows,
+)
 from elm_sparse_tracker.core.arrays import Array, Image
-from elm_sparse_tracker.core.colours import ColourModel
 from elm_sparse_tracker.core.frames import to_grey
-from elm_sparse_tracker.core.patches import PatchSettings, covering, pixel_grid, unit_rows
 from elm_sparse_tracker.core.settings import setting
 
 _OVERSAMPLING = 2
@@ -20,7 +26,7 @@ class ChannelSettings:
     """The weights of the channels beside brightness."""
 
     edges: float = setting(1.0, 'Weight of the direction of edges.', 0.0, 10.0)
-    silhouette: float = setting(2.0, "Weight of the outline of the target's colours.", 0.0, 10.0)
+    silhouette: float = setting(2.5, "Weight of the outline of the target's colours.", 0.0, 10.0)
 
 
 class ChannelCutter:
@@ -57,11 +63,11 @@ class ChannelCutter:
         block = (_OVERSAMPLING * settings.size // settings.blocks | 1,) * 2
         grey = to_grey(region).astype(np.float32)
         detail = grey - cv2.blur(grey, block)
-        detail /= cv2.sqrt(np.abs(cv2.blur(detail * detail, block))) + settings.contrast_floor
+        detail /= np.sqrt(np.abs(cv2.blur(detail * detail, block))) + settings.contrast_floor
 
-        across, down = cv2.Sobel(grey, -1, 1, 0, ksize=1), cv2.Sobel(grey, -1, 0, 1, ksize=1)
-        lengths = cv2.magnitude(across, down)
-        gains = weights.edges / ((cv2.blur(lengths, block) + settings.contrast_floor) * (lengths + 1e-3))
+        across, down, lengths = gradients(grey)
+        contrast = cv2.blur(lengths, block) + settings.contrast_floor
+        gains = weights.edges / (contrast * (lengths + 1e-3))
         channels = cv2.merge([
             detail,
             (across * across - down * down) * gains,

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.optimize import approx_fprime, minimize
 
-from elm_sparse_tracker.core import coders
-from elm_sparse_tracker.core.graphs import confidence_graph
+from elm_sparse_tracker.core.sparse import solvers
+from elm_sparse_tracker.core.sparse.graphs import confidence_graph
 
 PIXELS, TEMPLATES, CANDIDATES = 8, 3, 4
 seeds = st.integers(0, 10_000)
@@ -29,7 +29,7 @@ class Case:
         B = np.exp(-((p[:, None] - p) ** 2))
         self.L = np.diag(B.sum(axis=1)) - B
         self.sparsity, self.manifold, self.random = sparsity, manifold, random
-        self.problem = coders.Problem(self.Y, self.T, confidence_graph(p), sparsity, manifold)
+        self.problem = solvers.Problem(self.Y, self.T, confidence_graph(p), sparsity, manifold)
 
     def objective(self, A):
         """F of (27)."""
@@ -66,7 +66,7 @@ def general_solver(objective, rows):
 @given(seeds, sparsities, manifolds)
 def test_the_gradient_matches_finite_differences(seed, sparsity, manifold):
     case = Case(seed, sparsity, manifold)
-    trivial = coders.TrivialTemplates(case.problem)
+    trivial = solvers.TrivialTemplates(case.problem)
     trivial.used = np.arange(2 * PIXELS)
     A = case.random.random((TEMPLATES + 2 * PIXELS, CANDIDATES))
     expected = approx_fprime(A.ravel(), case.objective, 1e-7).reshape(A.shape)
@@ -76,7 +76,7 @@ def test_the_gradient_matches_finite_differences(seed, sparsity, manifold):
 @given(seeds, sparsities, manifolds, st.integers(1, 30))
 def test_the_fast_path_equals_dense_algorithm_1(seed, sparsity, manifold, iterations):
     case = Case(seed, sparsity, manifold)
-    codes = coders.solve_with_trivial_templates(case.problem, iterations, 0.0)
+    codes = solvers.solve_with_trivial_templates(case.problem, iterations, 0.0)
     assert_allclose(codes, case.algorithm_1(iterations)[:TEMPLATES], atol=1e-5)
 
 
@@ -92,11 +92,11 @@ def test_the_step_constant_bounds_the_curvature(seed, sparsity, manifold):
 def test_apg_converges_to_what_a_general_solver_finds(seed, manifold):
     case = Case(seed, 0.2, manifold)
     found = general_solver(case.objective, case.D.shape[1]).x.reshape(-1, CANDIDATES)
-    codes = coders.solve_with_trivial_templates(case.problem, 2000, 1e-9)
+    codes = solvers.solve_with_trivial_templates(case.problem, 2000, 1e-9)
     assert_allclose(codes, found[:TEMPLATES], atol=1e-3)
 
     found = general_solver(case.huber_objective, TEMPLATES)
-    assert case.huber_objective(coders.solve_huber(case.problem, 2000, 1e-9)) <= found.fun + 1e-6
+    assert case.huber_objective(solvers.solve_huber(case.problem, 2000, 1e-9)) <= found.fun + 1e-6
 
 
 @given(seeds, sparsities)
@@ -108,8 +108,8 @@ def test_trivial_templates_equal_the_huber_loss(seed, sparsity):
     A = np.vstack([V, np.maximum(E, 0), np.maximum(-E, 0)])
     assert case.objective(A) == pytest.approx(case.huber_objective(V))
 
-    with_trivial = coders.solve_with_trivial_templates(case.problem, 600, 1e-6)
-    with_huber = coders.solve_huber(case.problem, 600, 1e-6)
+    with_trivial = solvers.solve_with_trivial_templates(case.problem, 600, 1e-6)
+    with_huber = solvers.solve_huber(case.problem, 600, 1e-6)
     assert case.huber_objective(with_trivial) == pytest.approx(
         case.huber_objective(with_huber), abs=1e-4
     )
@@ -120,7 +120,7 @@ def test_the_multiplicative_update_never_raises_the_objective(seed, sparsity, ma
     case = Case(seed, sparsity, manifold, signed=False)
     V = case.random.random((TEMPLATES, CANDIDATES)) + 0.01
     for _ in range(20):
-        before, V = case.huber_objective(V), coders.multiplicative_update(case.problem, V)
+        before, V = case.huber_objective(V), solvers.multiplicative_update(case.problem, V)
         assert case.huber_objective(V) <= before + 1e-9
 
 
@@ -128,7 +128,7 @@ def test_the_multiplicative_update_never_raises_the_objective(seed, sparsity, ma
 @given(seeds, sparsities, manifolds)
 def test_the_multiplicative_limit_meets_the_kkt_conditions(seed, sparsity, manifold):
     case = Case(seed, sparsity, manifold, signed=False)
-    V = coders.solve_multiplicative(case.problem, 20_000, 1e-7)
+    V = solvers.solve_multiplicative(case.problem, 20_000, 1e-7)
     gradient = approx_fprime(V.ravel(), case.huber_objective, 1e-8)
     assert V.min() >= 0
     assert gradient.min() > -1e-3

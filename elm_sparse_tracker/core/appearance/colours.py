@@ -8,8 +8,9 @@ import numpy as np
 from elm_sparse_tracker.core import pose as poses_
 from elm_sparse_tracker.core.arrays import Array, Image
 from elm_sparse_tracker.core.frames import to_bgr
+from elm_sparse_tracker.core.learning import Schedule
 from elm_sparse_tracker.core.settings import setting
-from elm_sparse_tracker.core.stages import Choice, Schedule, Verdict
+from elm_sparse_tracker.core.stages import Choice, Verdict
 
 _BINS = 16**3
 _SPAN = 2.5
@@ -27,11 +28,11 @@ class ColourSettings:
     """The histograms of the target and of its surroundings; on a grey camera, of brightness."""
 
     rate: float = setting(
-        0.12, 'Share of the histograms that an update replaces.', 0.0, 1.0, live=True
+        0.17, 'Share of the histograms that an update replaces.', 0.0, 1.0, live=True
     )
     interval: int = setting(3, 'Frames between updates.', 1, 1000, live=True)
     radius: float = setting(
-        0.47, "The target's colours are taken within this radius, in box sizes.", 0.1, 0.7
+        0.52, "The target's colours are taken within this radius, in box sizes.", 0.1, 0.7
     )
 
 

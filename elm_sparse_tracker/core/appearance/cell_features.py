@@ -30,11 +30,11 @@ class FeatureSettings:
         1.6, 'Gradients below this many grey levels count as noise.', 0.01, 100.0
     )
     cap: float = setting(0.4, 'Largest value of a normalised gradient channel.', 0.01, 2.0)
-    colour_nodes: int = setting(8, "Random sigmoid nodes on a cell's colour.", 1, 64, symbol='L')
+    colour_nodes: int = setting(14, "Random sigmoid nodes on a cell's colour.", 1, 64, symbol='L')
     colour_deviation: float = setting(
         2.0, 'Deviation of their weights. Higher makes them more selective.', 0.01, 100.0
     )
-    colour_gain: float = setting(0.58, 'Their weight beside the gradients.', 0.0, 10.0)
+    colour_gain: float = setting(0.6, 'Their weight beside the gradients.', 0.0, 10.0)
 
 
 class CellFeatures:
@@ -59,16 +59,14 @@ class CellFeatures:
     def hidden(self, window: Image) -> Array:
         """Return float32 (channels, cells, cells), each channel with a mean of zero."""
         channels = np.concatenate([self._gradients(window), self._colours(window)])
-        channels -= channels.mean(axis=1, keepdims=True)
+        channels -= cv2.reduce(channels, 1, cv2.REDUCE_AVG)
         return channels.reshape(-1, self.cells, self.cells)
 
     def _gradients(self, window: Image) -> Array:
         """Histograms of direction (3 orientations, cells^2), relative to the local contrast."""
         settings, cells = self.settings, self.cells
-        grey = to_grey(window)
-        lengths, angles = cv2.cartToPolar(
-            cv2.Sobel(grey, cv2.CV_32F, 1, 0, ksize=1), cv2.Sobel(grey, cv2.CV_32F, 0, 1, ksize=1)
-        )
+        across, down, lengths = gradients(to_grey(window))
+        angles = cv2.phase(across, down)
         directions = self._pooling.shape[1]
         bins = cv2.convertScaleAbs(angles, alpha=(directions - 1) / math.tau).astype(np.intp)
         bins *= cells**2
@@ -90,6 +88,14 @@ class CellFeatures:
             window = cv2.resize(window, (cells, cells))
         colours = to_bgr(window).reshape(-1, 3).astype(np.float32)
         return self.settings.colour_gain / (1 + cv2.exp(self._weights @ colours.T + self._biases))
+
+
+def gradients(grey: Array) -> tuple[Array, Array, Array]:
+    """Return the central differences across and down, and their length, each float32 (H, W)."""
+    across = cv2.Sobel(grey, cv2.CV_32F, 1, 0, ksize=1)
+    down = cv2.Sobel(grey, cv2.CV_32F, 0, 1, ksize=1)
+    # cv2.magnitude rounds differently with an array's alignment, so two runs would part ways.
+    return across, down, np.sqrt(across * across + down * down)
 
 
 def _direction_pooling(orientations: int) -> Array:

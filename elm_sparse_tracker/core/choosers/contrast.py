@@ -6,15 +6,17 @@ import numpy as np
 from scipy.special import expit
 
 from elm_sparse_tracker.core import pose as poses_
-from elm_sparse_tracker.core.apg import accelerate
 from elm_sparse_tracker.core.arrays import Array, Image
-from elm_sparse_tracker.core.chooser import explained_share
+from elm_sparse_tracker.core.choosers.best_candidate import explained_share
 from elm_sparse_tracker.core.settings import setting
-from elm_sparse_tracker.core.sparse_coding import SparseCoder
+from elm_sparse_tracker.core.sparse.apg import accelerate
+from elm_sparse_tracker.core.sparse.coding import SparseCoder
+from elm_sparse_tracker.core.sparse.templates import Dictionary
 from elm_sparse_tracker.core.stages import Candidates, Choice, Cutter, Verdict
-from elm_sparse_tracker.core.templates import Dictionary
 
 _SELECTION_ITERATIONS = 30
+_TIE = 1e-3
+"""A difference in contrast that is only rounding, as between the patches of a blank frame."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,8 @@ class ContrastChooser:
         codes = self._coder.encode(patches, templates, candidates.confidences)
         of_target = templates[:, :count] @ codes[:count]
         of_background = templates[:, count:] @ codes[count:]
-        best = int((np.abs(of_target) - np.abs(of_background)).sum(axis=0).argmax())
+        contrast = (np.abs(of_target) - np.abs(of_background)).sum(axis=0)
+        best = int((contrast >= contrast.max() - _TIE).argmax())
         energy = float(np.sum(patches[:, best] ** 2))
         fit = float(explained_share(patches, of_target)[best]) / energy if energy else 0.0
         return candidates.pick(best, fit=min(fit, 1.0))

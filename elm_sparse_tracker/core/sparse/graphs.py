@@ -10,6 +10,7 @@ from scipy.linalg import lapack
 from elm_sparse_tracker.core.arrays import Array
 
 _RANK_TOLERANCE = 1e-6
+_FEW = 16
 
 
 @dataclass(frozen=True)
@@ -33,11 +34,15 @@ class Graph:
 def confidence_graph(confidences: Array) -> Graph:
     """Build B_ij = exp(-(p_i - p_j)^2) of (22) from the filter's confidences (r,).
 
-    A smooth kernel of one scalar has a numerical rank of about five, so B is kept as F' F. It is
-    also positive semi-definite, so no eigenvalue of L exceeds the largest degree.
+    A smooth kernel of one scalar has a numerical rank of about five, so a large B is kept as F' F.
+    It is also positive semi-definite, so no eigenvalue of L exceeds the largest degree.
     """
     values = confidences.astype(np.float64)
     similarities = np.exp(-(np.subtract.outer(values, values) ** 2))
+    if len(values) <= _FEW:
+        whole = similarities.astype(confidences.dtype)
+        degrees = whole.sum(axis=0)
+        return Graph(degrees, lambda codes, c: codes @ (c * whole), float(degrees.max()))
     triangle, pivots, rank, _ = lapack.dpstrf(similarities, tol=_RANK_TOLERANCE)
     factor = np.empty((rank, len(values)), confidences.dtype)
     factor[:, pivots - 1] = np.triu(triangle[:rank])

@@ -8,8 +8,9 @@ import numpy as np
 
 from elm_sparse_tracker.core import pose as poses_
 from elm_sparse_tracker.core.arrays import Array, Image
+from elm_sparse_tracker.core.learning import Schedule
 from elm_sparse_tracker.core.settings import setting
-from elm_sparse_tracker.core.stages import Candidates, Choice, Cutter, Schedule, Verdict
+from elm_sparse_tracker.core.stages import Candidates, Choice, Cutter, Verdict
 
 
 @dataclass(frozen=True)
@@ -30,13 +31,13 @@ class FilterSettings:
         50, 'Background samples in an update.', 1, 1000, symbol='N_n', live=True
     )
     positive_radius: float = setting(
-        0.03, 'Target samples lie within this radius.', 0.0, 1.0, symbol='phi', live=True
+        0.02, 'Target samples lie within this radius.', 0.0, 1.0, symbol='phi', live=True
     )
     negative_inner_radius: float = setting(
         0.1, 'Background samples lie beyond this radius.', 0.0, 5.0, symbol='phi', live=True
     )
     negative_outer_radius: float = setting(
-        0.75, 'Background samples lie within this radius.', 0.0, 5.0, symbol='varpi', live=True
+        0.55, 'Background samples lie within this radius.', 0.0, 5.0, symbol='varpi', live=True
     )
     gated: bool = setting(
         True, 'Update only when the tracker is sure. The paper gates the templates alone.',
@@ -86,7 +87,7 @@ class SampleFilter:
         confidences = self._classifier.confidences(patches)
         count = max(1, round(self.settings.keep_share * len(poses)))
         best = np.argsort(-confidences, kind='stable')[:count]
-        return Candidates(poses[best], patches[best], confidences[best])
+        return Candidates(poses[best], patches.T.take(best, axis=1).T, confidences[best])
 
     def learn(self, frame: Image, choice: Choice, verdict: Verdict) -> None:
         """Sample around the result: on every frame of the warm-up, then at the interval."""

@@ -7,16 +7,18 @@ import numpy as np
 from scipy import fft
 
 from elm_sparse_tracker.core import pose as poses_
+from elm_sparse_tracker.core.appearance.cell_features import CellFeatures
+from elm_sparse_tracker.core.appearance.colours import CORE, ColourModel
 from elm_sparse_tracker.core.arrays import Array, Image, clamp
-from elm_sparse_tracker.core.cell_features import CellFeatures
-from elm_sparse_tracker.core.cell_grid import CellGrid
-from elm_sparse_tracker.core.colours import CORE, ColourModel
-from elm_sparse_tracker.core.dense_elm import DenseElm, centered, confidences_under
-from elm_sparse_tracker.core.refiner import Stencil
-from elm_sparse_tracker.core.search import Plan, Window
+from elm_sparse_tracker.core.choosers.refiner import Stencil
+from elm_sparse_tracker.core.filters.cell_grid import CellGrid
+from elm_sparse_tracker.core.filters.dense_elm import DenseElm, centered, confidences_under
+from elm_sparse_tracker.core.learning import Schedule, Usual
+from elm_sparse_tracker.core.proposals.search import Plan, Window
 from elm_sparse_tracker.core.settings import setting
-from elm_sparse_tracker.core.stages import Candidates, Choice, Cutter, Schedule, Usual, Verdict
+from elm_sparse_tracker.core.stages import Candidates, Choice, Cutter, Verdict
 
+_RIVAL_MEMORY = 0.97
 _UNSEEN_OVER_SEEN = 0.7
 """A guess at the confidence on later frames, over that on the frame that was trained on."""
 
@@ -26,12 +28,8 @@ class DenseSettings:
     """How the dense ELM picks its peak, and how it is trained."""
 
     colour_weight: float = setting(
-        0.31, "Weight of a box's colours beside the ELM's output.", 0.0, 2.0, live=True
+        0.37, "Weight of a box's colours beside the ELM's output.", 0.0, 2.0, live=True
     )
-    wide_weight: float = setting(
-        0.66, 'Weight of a find in an unfocused window, against one in a focused window.', 0.0, 1.0,
-        live=True,
-    )  # fmt: skip
     convincing: float = setting(
         0.47, 'Below this share of the usual peak, the wider windows are examined too.',
         0.0, 2.0, live=True,
@@ -41,7 +39,7 @@ class DenseSettings:
         live=True,
     )  # fmt: skip
     recent_rate: float = setting(
-        0.08, 'Share of the recent training sample that each frame replaces.', 0.0, 1.0, live=True
+        0.09, 'Share of the recent training sample that each frame replaces.', 0.0, 1.0, live=True
     )
     lasting_rate: float = setting(
         0.015, 'Share of the lasting training sample that each training step replaces.', 0.0, 1.0,
@@ -56,13 +54,13 @@ class DenseSettings:
         'It pulls the box back onto what was marked.', 0.0, 5.0,
     )  # fmt: skip
     silhouette_power: float = setting(
-        0.33, "How strongly the weights are confined to the target's colours.", 0.0, 2.0, live=True
+        0.3, "How strongly the weights are confined to the target's colours.", 0.0, 2.0, live=True
     )
     penalty: float = setting(
-        0.99, 'ADMM penalty for each cell of the box. Higher changes the weights more slowly.',
+        1.0, 'ADMM penalty for each cell of the box. Higher changes the weights more slowly.',
         0.001, 1000.0, live=True,
     )  # fmt: skip
-    interval: int = setting(3, 'Frames between training steps.', 1, 1000, live=True)
+    interval: int = setting(4, 'Frames between training steps.', 1, 1000, live=True)
     first_steps: int = setting(20, 'Training steps on the marked frame.', 1, 200)
 
 
@@ -72,6 +70,8 @@ class _Peak:
 
     merit: float
     """The confidence and the colours, weighted by how likely the place was beforehand."""
+    runner_up: float
+    """The best merit in the rest of the window."""
     pose: Array
     window: Window
     hidden: Array
@@ -95,6 +95,7 @@ class DenseFilter:
         self._cutter, self._stencil = cutter, stencil
         self._elm = DenseElm(grid.labels)
         self._schedule = Schedule()
+        self._rival = 0.0
 
     def start(self, frame: Image, pose: Array) -> None:
         """Train on the marked frame."""
@@ -118,7 +119,7 @@ class DenseFilter:
         self._peak = max(peaks, key=lambda peak: peak.merit)
         poses = self._stencil.around(self._peak.pose)
         confidences = self._confidences(self._peak, poses) / self._usual.level
-        return Candidates(poses, self._cutter.cut(frame, poses), confidences)
+        return Candidates(poses, self._cutter.cut(frame, poses), confidences, self._rivalry(peaks))
 
     def learn(self, frame: Image, choice: Choice, verdict: Verdict) -> None:
         """Train on the window that was just examined, moved to centre on the result."""
@@ -133,6 +134,16 @@ class DenseFilter:
             _blend(self._lasting, self._recent.copy(), settings.lasting_rate)
             self._train(steps=1)
 
+    def _rivalry(self, peaks: list[_Peak]) -> float:
+        """Compare the best peak with all other places, remembering those of earlier frames."""
+        best = self._peak
+        rivals = [
+            peak.merit if poses_.distance(best.pose, peak.pose) > 1 else peak.runner_up
+            for peak in peaks
+        ]
+        self._rival = max(self._rival * _RIVAL_MEMORY, *rivals)
+        return self._rival / max(best.merit, 1e-6)
+
     def _look(self, frame: Image, window: Window) -> tuple[Image, Array]:
         """Return a window's pixels and hidden outputs."""
         image = poses_.sample_around(frame, window.pose, self._grid.span, self._features.pixels)
@@ -146,12 +157,16 @@ class DenseFilter:
         image, hidden = self._look(frame, window)
         spectrum = fft.rfft2(hidden)
         confidences = self._elm.everywhere(spectrum)
-        prior = grid.prior if window.focused else settings.wide_weight * grid.inside
+        prior = window.weight * (grid.prior if window.focused else grid.inside)
         merits = (confidences + settings.colour_weight * self._box_colours(image)) * prior
         row, column = divmod(int(merits.argmax()), grid.cells)
         cell = np.array([_summit(confidences[row], column), _summit(confidences[:, column], row)])
         pose = grid.pose_at(window.pose, cell)
-        return _Peak(float(merits[row, column]), pose, window, hidden, spectrum)
+        merit, reach = float(merits[row, column]), round(grid.target.prod() ** 0.5)
+        merits[
+            max(row - reach, 0) : row + reach + 1, max(column - reach, 0) : column + reach + 1
+        ] = 0
+        return _Peak(merit, float(merits.max()), pose, window, hidden, spectrum)
 
     def _box_colours(self, image: Image) -> Array:
         """Return the mean colour posterior (n, n) in the core of the box at each cell."""
@@ -166,7 +181,9 @@ class DenseFilter:
     def _train(self, steps: int) -> None:
         settings, grid = self.settings, self._grid
         sample = self._recent + settings.lasting_share * (self._lasting - self._recent)
-        support = grid.support * self._colours.silhouette(*grid.offsets) ** settings.silhouette_power
+        support = (
+            grid.support * self._colours.silhouette(*grid.offsets) ** settings.silhouette_power
+        )
         penalty = settings.penalty * grid.target.prod()
         self._elm.train(sample, support / support.max(), penalty, steps)
         self._weights = self._elm.beta[:, grid.supported].T + self._first_weights

@@ -5,13 +5,14 @@ codes A are (n, r), with any trivial ones below.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 
-from elm_sparse_tracker.core.apg import accelerate
 from elm_sparse_tracker.core.arrays import Array
-from elm_sparse_tracker.core.graphs import Graph
+from elm_sparse_tracker.core.sparse.apg import accelerate
+from elm_sparse_tracker.core.sparse.graphs import Graph
 
 _TINY = 1e-12
 
@@ -26,9 +27,20 @@ class Problem:
     sparsity: float
     manifold: float
 
+    @property
+    def threshold(self) -> float:
+        """The residual, lambda / 2, from which a trivial template is the cheaper explanation."""
+        return self.sparsity / 2
+
+    @cached_property
+    def gram(self) -> Array:
+        """T' T, (n, n)."""
+        return self.templates.T @ self.templates
+
     def lipschitz(self, trivial: bool) -> float:
         """Return a step constant xi for which APG converges, with or without I and -I."""
-        largest = float(np.linalg.eigvalsh(self.templates.T @ self.templates)[-1])
+        # A bound of sigma_max(T)^2 (Gershgorin), and a close one, since the templates are alike.
+        largest = float(np.abs(self.gram).sum(axis=1).max())
         return 2 * (largest + 2 * trivial + self.manifold * self.graph.bound) + _TINY
 
 
@@ -48,7 +60,7 @@ class TrivialTemplates:
         """Return grad F of (28), with a further row for each template that it brings into use."""
         problem = self._problem
         pixels, count = problem.templates.shape
-        threshold = problem.sparsity / 2
+        threshold = problem.threshold
         trivial, plus = codes[count:], self.used < pixels
         residuals = problem.templates @ codes[:count]
         residuals -= problem.patches
@@ -90,12 +102,12 @@ def solve_huber(problem: Problem, iterations: int, tolerance: float) -> Array:
     clips the residual. The Laplacian acts on the target's codes alone.
     """
     length = 1 / problem.lipschitz(trivial=False)
-    threshold = problem.sparsity / 2
+    threshold = problem.threshold
 
     def step(codes: Array) -> Array:
-        residuals = problem.templates @ codes
+        residuals: Array = problem.templates @ codes
         residuals -= problem.patches
-        slope = problem.templates.T @ _clipped(residuals, threshold)
+        slope: Array = problem.templates.T @ _clipped(residuals, threshold)
         slope += threshold + problem.graph.laplacian(codes, problem.manifold)
         return _without_negatives(codes - 2 * length * slope)
 
@@ -117,7 +129,7 @@ def multiplicative_update(problem: Problem, codes: Array) -> Array:
 
     The Laplacian's negative part joins the numerator, and its diagonal the denominator.
     """
-    threshold = problem.sparsity / 2
+    threshold = problem.threshold
     explained = problem.templates @ codes
     weights = huber_weights(problem.patches - explained, threshold)
     rise = problem.templates.T @ (weights * problem.patches)
@@ -135,7 +147,7 @@ def huber_weights(residuals: Array, threshold: float) -> Array:
 def _first_guess(problem: Problem) -> Array:
     """Codes in proportion to each template's likeness, scaled to fit by least squares."""
     likeness = _without_negatives(problem.templates.T @ problem.patches)
-    overlap = (problem.templates.T @ problem.templates) @ likeness
+    overlap = problem.gram @ likeness
     return likeness * ((likeness**2).sum(axis=0) / ((likeness * overlap).sum(axis=0) + _TINY))
 
 

@@ -8,8 +8,9 @@ import numpy as np
 
 from elm_sparse_tracker.core import pose as poses_
 from elm_sparse_tracker.core.arrays import Array, Image
-from elm_sparse_tracker.core.camera_motion import View
-from elm_sparse_tracker.core.pose import ANGLE, CENTER, SCALE
+from elm_sparse_tracker.core.pose import CENTER, SCALE
+from elm_sparse_tracker.core.proposals.camera_motion import View
+from elm_sparse_tracker.core.proposals.sweep import Sweep
 from elm_sparse_tracker.core.settings import setting
 from elm_sparse_tracker.core.stages import Choice, Verdict
 
@@ -19,7 +20,7 @@ _NOTICEABLE = 0.5
 
 @dataclass(frozen=True)
 class SearchSettings:
-    """The motion model, and the search for a lost target."""
+    """The motion model."""
 
     velocity_rate: float = setting(
         0.3, "Share of the velocity that each frame's move replaces.", 0.0, 1.0, live=True
@@ -35,16 +36,8 @@ class SearchSettings:
         True, 'When the target is not where it should be, also look where the whole view went.',
         live=True,
     )  # fmt: skip
-    sweep_windows: int = setting(
-        2, 'Windows of the whole frame that are searched in each frame while lost. '
-        'More find the target sooner and cost more.', 0, 50, live=True,
-    )  # fmt: skip
-    sweep_scale: float = setting(
-        0.2, 'Every other sweep looks for a target this much larger or smaller.', 0.0, 1.0,
-        live=True,
-    )  # fmt: skip
-    revisit_score: float = setting(
-        0.45, 'While lost, a find with this score is looked at again in the next frame.', 0.0, 1.0,
+    wide_weight: float = setting(
+        0.66, 'Weight of a find in the wider window, against one at the expected place.', 0.0, 1.0,
         live=True,
     )  # fmt: skip
 
@@ -56,6 +49,7 @@ class Window:
     pose: Array
     focused: bool
     """Whether the target is expected near the middle, rather than anywhere in it."""
+    weight: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -69,19 +63,17 @@ class Plan:
 class WindowSearch:
     """Keeps motion in target sizes a frame, so it follows the target's size and the resolution."""
 
-    def __init__(self, settings: SearchSettings, reach: Array, frame: Image, pose: Array) -> None:
-        """``reach`` (2,) is the widths and heights that one window searches."""
+    def __init__(self, settings: SearchSettings, sweep: Sweep, frame: Image, pose: Array) -> None:
         self.settings = settings
-        self._reach = reach
+        self._sweep = sweep
         self._view = View(frame, pose)
         self._velocity = np.zeros(2)
         self._drift = np.zeros(2)
         self._lead: Array | None = None
         self._lost = False
-        self._swept = 0
 
     def propose(self, frame: Image, pose: Array, steps: int) -> Plan:
-        """Plan at most three windows, or two more than ``sweep_windows`` while lost."""
+        """Plan a bounded number of windows, whatever the size of the frame."""
         settings = self.settings
         self._origin = pose.copy()
         self._origin[CENTER] += self._drift * math.exp(pose[SCALE])
@@ -89,13 +81,9 @@ class WindowSearch:
         self._expected = self._origin.copy()
         ahead = self._velocity * (settings.velocity_gain + steps - 1)
         self._move_expectation(frame, ahead * math.exp(pose[SCALE]))
-        if not self._lost:
-            return Plan([Window(self._expected, focused=True)], lambda: self._wider(frame))
-        self._follow_camera(frame)
-        windows = [Window(self._expected, focused=True)]
-        if self._lead is not None:
-            windows.append(Window(self._lead, focused=True))
-        return Plan(windows + [self._sweep(frame) for _ in range(settings.sweep_windows)])
+        if self._lost:
+            return Plan(self._everywhere(frame))
+        return Plan([Window(self._expected, focused=True)], lambda: self._wider(frame))
 
     def learn(self, frame: Image, choice: Choice, verdict: Verdict) -> None:
         """Update the velocity from a believed result; otherwise coast."""
@@ -104,20 +92,21 @@ class WindowSearch:
             self._drift = (self._expected - self._believed)[CENTER] / side
             self._velocity *= settings.coasting
         elif self._lost:  # The jump to where it was found again is not a move.
-            self._drift, self._velocity, self._swept = np.zeros(2), np.zeros(2), 0
+            self._drift, self._velocity = np.zeros(2), np.zeros(2)
+            self._sweep.restart()
         else:
             move = (choice.pose - self._origin)[CENTER] / (side * self._steps)
             self._drift = np.zeros(2)
             self._velocity += settings.velocity_rate * (move - self._velocity)
         self._lost = verdict.lost
-        self._lead = choice.pose if verdict.score >= settings.revisit_score else None
+        self._lead = choice.pose if verdict.score >= self._sweep.settings.lead_score else None
         if settings.follow_camera:
             self._view = View(frame, choice.pose if verdict.believed else self._expected)
 
     def _wider(self, frame: Image) -> list[Window]:
         first = self._expected
         self._follow_camera(frame)
-        windows = [Window(self._expected, focused=False)]
+        windows = [Window(self._expected, focused=False, weight=self.settings.wide_weight)]
         if poses_.distance(first, self._expected) > _NOTICEABLE:
             windows.append(Window(self._expected, focused=True))
         return windows
@@ -130,19 +119,10 @@ class WindowSearch:
         self._expected = self._expected.copy()
         self._expected[CENTER] = (self._expected[CENTER] + shift).clip(0, poses_.extent(frame))
 
-    def _sweep(self, frame: Image) -> Window:
-        """Return the next tile of the frame, from the last believed place outward."""
-        pose, extent = self._believed.copy(), poses_.extent(frame)
-        width, height = poses_.size(pose) * self._reach
-        turned = abs(math.sin(pose[ANGLE])) ** 2
-        pitch = np.array([width, height]) * (1 - turned) + np.array([height, width]) * turned
-        counts = np.ceil(extent / pitch).astype(int)
-        sweep, tile = divmod(self._swept, int(counts.prod()))
-        if tile == 0 or not np.array_equal(counts, self._tile_counts):
-            centers = (np.indices(counts).reshape(2, -1).T + 0.5) * extent / counts
-            order = np.argsort(np.linalg.norm(centers - pose[CENTER], axis=1), kind='stable')
-            self._tiles, self._tile_counts = centers[order], counts
-        self._swept += 1
-        pose[CENTER] = self._tiles[tile]
-        pose[SCALE] += self.settings.sweep_scale * (0, 1, 0, -1)[sweep % 4]
-        return Window(pose, focused=False)
+    def _everywhere(self, frame: Image) -> list[Window]:
+        settings = self._sweep.settings
+        self._follow_camera(frame)
+        leads = [] if self._lead is None else [Window(self._lead, focused=True)]
+        tiles = self._sweep.next_poses(frame, self._believed, max(settings.windows - len(leads), 0))
+        sweep = [Window(tile, focused=False, weight=settings.weight) for tile in tiles]
+        return [Window(self._expected, focused=True), *leads, *sweep]

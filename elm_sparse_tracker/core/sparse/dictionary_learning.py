@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from elm_sparse_tracker.core import coders
 from elm_sparse_tracker.core.arrays import Array
-from elm_sparse_tracker.core.graphs import empty_graph
 from elm_sparse_tracker.core.settings import setting
+from elm_sparse_tracker.core.sparse import solvers
+from elm_sparse_tracker.core.sparse.graphs import empty_graph
 
 _CODING_ITERATIONS = 20
 _MOST_HALVINGS = 30
@@ -94,10 +94,10 @@ class LearnedTemplates:
     def _code(self, patches: Array) -> tuple[Array, Array]:
         """Return the codes (n, m) and the weights W / delta (d, m)."""
         graph = empty_graph(patches.shape[1])
-        problem = coders.Problem(patches, self.templates, graph, self._sparsity, manifold=0.0)
-        codes = coders.solve_huber(problem, _CODING_ITERATIONS, _SETTLED)
+        problem = solvers.Problem(patches, self.templates, graph, self._sparsity, manifold=0.0)
+        codes = solvers.solve_huber(problem, _CODING_ITERATIONS, _SETTLED)
         threshold = self._sparsity / 2
-        return codes, coders.huber_weights(patches - self.templates @ codes, threshold) / threshold
+        return codes, solvers.huber_weights(patches - self.templates @ codes, threshold) / threshold
 
     def _descend(self, step: float) -> float:
         """Take the longest step that lowers the objective, and return its length."""

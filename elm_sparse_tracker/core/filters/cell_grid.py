@@ -8,7 +8,7 @@ import numpy as np
 
 from elm_sparse_tracker.core import pose as poses_
 from elm_sparse_tracker.core.arrays import Array, clamp
-from elm_sparse_tracker.core.dense_elm import offsets
+from elm_sparse_tracker.core.filters.dense_elm import offsets
 from elm_sparse_tracker.core.settings import setting
 
 _LONGEST_LOG_ASPECT = 1.2
@@ -19,8 +19,8 @@ _FEWEST_TARGET_CELLS = 4
 class WindowSettings:
     """The geometry of a window. Lengths are in box sizes."""
 
-    cells: int = setting(40, 'Side of the window in cells.', 32, 56)
-    span: float = setting(4.4, 'Side of the window. Wider survives faster motion.', 3.5, 10.0)
+    cells: int = setting(36, 'Side of the window in cells.', 32, 48)
+    span: float = setting(4.2, 'Side of the window. Wider survives faster motion.', 3.5, 10.0)
     smallest_cell: float = setting(
         1.5, 'Fewest pixels of the frame to a cell; this widens the window of a small target.',
         0.1, 10.0,
@@ -33,8 +33,8 @@ class WindowSettings:
     motion_deviation: float = setting(
         1.5, 'How far from the middle of a focused window the target is expected.', 0.1, 10.0
     )
-    label_deviation: float = setting(0.058, 'Width of the Gaussian training label.', 0.01, 1.0)
-    support: float = setting(1.4, 'Side of the region that has output weights.', 0.5, 1.6)
+    label_deviation: float = setting(0.06, 'Width of the Gaussian training label.', 0.01, 1.0)
+    support: float = setting(1.3, 'Side of the region that has output weights.', 0.5, 1.6)
 
 
 class CellGrid:

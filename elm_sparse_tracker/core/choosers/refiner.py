@@ -2,16 +2,15 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from elm_sparse_tracker.core import pose as poses_
 from elm_sparse_tracker.core.arrays import Array, Image, clamp
-from elm_sparse_tracker.core.chooser import explained_share
+from elm_sparse_tracker.core.choosers.best_candidate import sparse_fits
 from elm_sparse_tracker.core.settings import setting
-from elm_sparse_tracker.core.sparse_coding import SparseCoder
-from elm_sparse_tracker.core.stages import Candidates, Choice
-from elm_sparse_tracker.core.templates import Dictionary
+from elm_sparse_tracker.core.sparse.coding import SparseCoder
+from elm_sparse_tracker.core.sparse.templates import Dictionary
+from elm_sparse_tracker.core.stages import Candidates, Choice, Verdict
 
 _AXES = 5
 """All of a pose but its skew."""
@@ -40,15 +39,21 @@ class RefineSettings:
     position_damping: float = setting(0.027, 'Higher moves the centre less.', 1e-3, 10.0, live=True)
     angle_damping: float = setting(0.2, 'Higher turns more slowly.', 1e-3, 10.0, live=True)
     scale_damping: float = setting(0.033, 'Higher resizes more slowly.', 1e-3, 10.0, live=True)
-    aspect_damping: float = setting(0.12, 'Higher reshapes more slowly.', 1e-3, 10.0, live=True)
+    aspect_damping: float = setting(0.14, 'Higher reshapes more slowly.', 1e-3, 10.0, live=True)
     caution: float = setting(
-        2.1, 'Power of the confidence that scales a change of angle, size or shape.', 0.0, 10.0,
+        2.0, 'Power of the confidence that scales a change of angle, size or shape.', 0.0, 10.0,
         live=True,
     )  # fmt: skip
     aspect_spring: float = setting(
-        0.012, 'Share of the way back to the marked shape that each frame goes.', 0.0, 1.0, live=True
-    )
-    angle_spring: float = setting(0.0, 'x.', 0.0, 1.0, live=True)
+        0.012, 'Share of the way back to the marked shape that each frame goes.', 0.0, 1.0,
+        live=True,
+    )  # fmt: skip
+
+    @property
+    def damping(self) -> Array:
+        """The damping (5,) of each axis."""
+        shape = self.angle_damping, self.scale_damping, self.aspect_damping
+        return np.array([self.position_damping, self.position_damping, *shape])
 
 
 class Stencil:
@@ -69,36 +74,31 @@ class Refiner:
     """Codes a stencil's candidates together, and takes a damped Newton step along each axis."""
 
     def __init__(
-        self, settings: RefineSettings, coder: SparseCoder, dictionary: Dictionary, pose: Array
+        self, settings: RefineSettings, coder: SparseCoder, dictionary: Dictionary
     ) -> None:
-        self._first_aspect = pose[poses_.ASPECT]
         self.settings = settings
         self._coder = coder
         self._dictionary = dictionary
+        self._stretch = self._last_stretch = 0.0
 
     def choose(self, frame: Image, candidates: Candidates) -> Choice:
         """Return the summit of the candidates' worth."""
-        settings = self.settings
-        patches, templates = cv2.transpose(candidates.patches), self._dictionary.templates
-        codes = self._coder.encode(patches, templates, candidates.confidences)
-        fits = explained_share(patches, templates @ codes)
+        settings, confidence = self.settings, float(candidates.confidences[0])
+        fits = sparse_fits(self._coder, self._dictionary, candidates)
         worth = settings.fit_weight * fits + settings.confidence_weight * candidates.confidences
-        damping = np.array([
-            settings.position_damping,
-            settings.position_damping,
-            settings.angle_damping,
-            settings.scale_damping,
-            settings.aspect_damping,
-        ])  # fmt: skip
-        move = newton_step(worth, damping)
+        shares = newton_step(worth, settings.damping)
         # A poor match says little about the shape, and is often an occluder's doing.
-        move[poses_.ANGLE :] *= clamp(float(candidates.confidences[0]), 0, 1) ** settings.caution
-        center, steps = candidates.poses[0], candidates.poses[1 : 1 + _AXES] - candidates.poses[0]
-        pose = center + move @ steps
-        pose[poses_.ASPECT] += settings.aspect_spring * (self._first_aspect - pose[poses_.ASPECT])
-        pose[poses_.ANGLE] -= settings.angle_spring * np.sin(pose[poses_.ANGLE])
-        pose = poses_.confined(pose, frame)
-        return Choice(pose, None, float(candidates.confidences[0]), float(fits.max()))
+        shares[poses_.ANGLE :] *= clamp(confidence, 0, 1) ** settings.caution
+        move = shares @ (candidates.poses[1 : 1 + _AXES] - candidates.poses[0])
+        move[poses_.ASPECT] -= settings.aspect_spring * self._stretch
+        self._last_stretch = move[poses_.ASPECT]
+        pose = poses_.confined(candidates.poses[0] + move, frame)
+        return Choice(pose, None, confidence, float(fits.max()), candidates.rivalry)
+
+    def learn(self, frame: Image, choice: Choice, verdict: Verdict) -> None:
+        """Keep count of how far the shape has moved from the marked one."""
+        if verdict.believed:
+            self._stretch += self._last_stretch
 
 
 def newton_step(worth: Array, damping: Array) -> Array:

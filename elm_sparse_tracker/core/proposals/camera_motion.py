@@ -9,9 +9,7 @@ from elm_sparse_tracker.core import pose as poses_
 from elm_sparse_tracker.core.arrays import Array, Image
 from elm_sparse_tracker.core.frames import to_grey
 
-_PIXELS = np.zeros(6)
-"""The pose whose unit square is a pixel of the frame."""
-_SIDE = 48
+_SIDE = 64
 _SPAN = 12
 """Side of the compared region in target sizes; shifts of up to a third of it are found."""
 _LEAST_RESPONSE = 0.15
@@ -30,7 +28,7 @@ class View:
     def shift_in(self, frame: Image) -> Array:
         """Return the scene's (x, y) shift in a later frame, or zeros if it is not recognised."""
         before, after = (
-            cv2.resize(thumbnail, (_SIDE, _SIDE)).astype(np.float32)
+            cv2.blur(to_grey(thumbnail).astype(np.float32), (3, 3))
             for thumbnail in (self._thumbnail, self._take(frame))
         )
         shift, response = cv2.phaseCorrelate(before, after, _TAPER)
@@ -39,4 +37,4 @@ class View:
 
     def _take(self, frame: Image) -> Image:
         end = self._corner + self._size
-        return to_grey(poses_.resample(frame, _PIXELS, self._corner, end, (2 * _SIDE, 2 * _SIDE)))
+        return poses_.resample(frame, poses_.PIXELS, self._corner, end, (_SIDE, _SIDE))

@@ -1,12 +1,11 @@
 """The MAP estimate (4): the candidate that the templates, or the filter alone, like best."""
 
-import cv2
 import numpy as np
 
 from elm_sparse_tracker.core.arrays import Array, Image
-from elm_sparse_tracker.core.sparse_coding import SparseCoder
+from elm_sparse_tracker.core.sparse.coding import SparseCoder
+from elm_sparse_tracker.core.sparse.templates import Dictionary
 from elm_sparse_tracker.core.stages import Candidates, Choice
-from elm_sparse_tracker.core.templates import Dictionary
 
 
 class LeastErrorChooser:
@@ -17,10 +16,8 @@ class LeastErrorChooser:
         self._dictionary = dictionary
 
     def choose(self, frame: Image, candidates: Candidates) -> Choice:
-        """Code all the candidates at once, and compare what the templates leave unexplained."""
-        patches, templates = cv2.transpose(candidates.patches), self._dictionary.templates
-        codes = self._coder.encode(patches, templates, candidates.confidences)
-        fits = explained_share(patches, templates @ codes)
+        """Return the candidate that the templates explain best."""
+        fits = sparse_fits(self._coder, self._dictionary, candidates)
         best = int(fits.argmax())
         return candidates.pick(best, fit=float(fits[best]))
 
@@ -31,6 +28,13 @@ class ConfidenceChooser:
     def choose(self, frame: Image, candidates: Candidates) -> Choice:
         """Return the most confident candidate."""
         return candidates.pick(int(candidates.confidences.argmax()), fit=1.0)
+
+
+def sparse_fits(coder: SparseCoder, dictionary: Dictionary, candidates: Candidates) -> Array:
+    """Code all the candidates at once, and return the share (r,) of each that is explained."""
+    patches, templates = np.ascontiguousarray(candidates.patches.T), dictionary.templates
+    codes = coder.encode(patches, templates, candidates.confidences)
+    return explained_share(patches, templates @ codes)
 
 
 def explained_share(patches: Array, explained: Array) -> Array:

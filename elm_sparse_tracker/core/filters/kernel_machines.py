@@ -63,7 +63,7 @@ class KernelMachine:
 
 def gaussian_kernel(first: Array, second: Array, width: float) -> Array:
     """Return exp(-|a - b|^2 / 2 width^2), (N, M), for rows a of (N, d) and b of (M, d)."""
-    exponents = first @ second.T
+    exponents: Array = first @ second.T
     exponents -= np.einsum('ij,ij->i', first, first)[:, None] / 2
     exponents -= np.einsum('ij,ij->i', second, second) / 2
     exponents /= width**2

@@ -7,8 +7,9 @@ import numpy as np
 
 from elm_sparse_tracker.core import pose as poses_
 from elm_sparse_tracker.core.arrays import Array, Image
+from elm_sparse_tracker.core.learning import Schedule
 from elm_sparse_tracker.core.settings import setting
-from elm_sparse_tracker.core.stages import Choice, Cutter, Schedule, Verdict
+from elm_sparse_tracker.core.stages import Choice, Cutter, Verdict
 
 
 @dataclass(frozen=True)
@@ -17,10 +18,10 @@ class TemplateSettings:
 
     count: int = setting(20, 'Target templates.', 1, 100, symbol='n')
     permanent: int = setting(
-        14, 'Templates from the first frame that are never replaced. They hold back drift.', 0, 100
+        11, 'Templates from the first frame that are never replaced. They hold back drift.', 0, 100
     )
     jitter: float = setting(
-        0.02, 'Largest shift, in box sizes, of the templates cut from the first frame.', 0.0, 0.5
+        0.015, 'Largest shift, in box sizes, of the templates cut from the first frame.', 0.0, 0.5
     )
     interval: int = setting(5, 'Frames between updates.', 1, 1000, live=True)
 

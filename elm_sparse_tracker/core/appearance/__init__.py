@@ -1,0 +1,1 @@
+"""What the stages see of a frame: patches, cell features and colours."""

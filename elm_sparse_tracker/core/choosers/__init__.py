@@ -1,0 +1,1 @@
+"""What settles the pose among the candidates that are left."""

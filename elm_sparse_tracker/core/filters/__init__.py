@@ -1,0 +1,1 @@
+"""Classifiers of target against background, which discard most candidates."""

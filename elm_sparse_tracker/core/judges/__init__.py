@@ -1,0 +1,1 @@
+"""Whether the target is there, and whether to learn from it."""

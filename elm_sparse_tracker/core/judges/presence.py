@@ -1,0 +1,128 @@
+"""Decide whether the target is there, from three signals that fail in different ways."""
+
+from dataclasses import dataclass
+
+from elm_sparse_tracker.core import pose as poses_
+from elm_sparse_tracker.core.appearance.colours import ColourModel
+from elm_sparse_tracker.core.arrays import Array, Image, clamp
+from elm_sparse_tracker.core.learning import Usual
+from elm_sparse_tracker.core.settings import setting
+from elm_sparse_tracker.core.stages import Choice, Verdict
+
+_FIT_FLOOR = 0.1
+"""Added to the fit, which is near 0 and mostly noise on a target that bends."""
+_FIRST_FIT = 0.5
+_SAME_PLACE = 1.0
+
+
+@dataclass(frozen=True)
+class PresenceSettings:
+    """The score is a product of three signals, each over its usual level and at most 1."""
+
+    confidence_power: float = setting(
+        0.46, "Power of the filter's confidence.", 0.0, 5.0, live=True
+    )
+    fit_power: float = setting(0.33, 'Power of the sparse fit.', 0.0, 5.0, live=True)
+    colour_power: float = setting(0.5, 'Power of the likeness of colours.', 0.0, 5.0, live=True)
+    usual_rate: float = setting(
+        0.04, 'Share of the usual fit and likeness that each frame replaces.', 0.0, 1.0, live=True
+    )
+    lost_below: float = setting(
+        0.45, 'A result below this score is not believed, and the target is lost once the recent '
+        'score is. Higher notices a loss sooner and raises more false alarms.', 0.0, 1.0, live=True,
+    )  # fmt: skip
+    recent_rate: float = setting(
+        0.5, 'Share of the recent score that each frame replaces. Lower rides out longer gaps.',
+        0.01, 1.0, live=True,
+    )  # fmt: skip
+    learn_above: float = setting(
+        0.66, 'Least score of a result that is learned.', 0.0, 1.0, live=True
+    )
+    clear_below: float = setting(
+        0.55, 'A tracked find is clear while nothing around it reaches this share of it.', 0.0, 1.0,
+        live=True,
+    )  # fmt: skip
+    benefit_of_doubt: float = setting(
+        1.25, 'Factor on the score of a clear find, for believing and learning it.', 1.0, 3.0,
+        live=True,
+    )  # fmt: skip
+    resume_above: float = setting(
+        0.58,
+        'Least score to resume, near where the target was lost or unrivalled.',
+        0.0,
+        1.0,
+        live=True,
+    )
+    resume_anywhere_above: float = setting(
+        0.8, 'Least score to resume regardless. Higher takes fewer look-alikes.', 0.0, 1.0,
+        live=True,
+    )  # fmt: skip
+    near: float = setting(1.5, 'How far near reaches, in target sizes.', 0.0, 100.0, live=True)
+    confirm_frames: int = setting(
+        2, 'Frames in a row that must show the target in one place before resuming.', 1, 100,
+        live=True,
+    )  # fmt: skip
+    unrivalled_below: float = setting(
+        0.8, 'While lost, a find is unrivalled if nothing else in view reaches this share of it.',
+        0.0, 1.0, live=True,
+    )  # fmt: skip
+    patient_frames: int = setting(
+        4, 'Frames in a row that must show an unrivalled find before resuming.', 1, 1000, live=True
+    )
+
+
+class PresenceJudge:
+    """Tracks, doubts, loses and confirms."""
+
+    def __init__(
+        self, settings: PresenceSettings, colours: ColourModel, frame: Image, pose: Array
+    ) -> None:
+        self.settings = settings
+        self._colours = colours
+        self._usual_fit = Usual(_FIRST_FIT + _FIT_FLOOR)
+        self._usual_likeness = Usual(colours.likeness(frame, pose))
+        self._believed = self._previous = pose
+        self._recent = 1.0
+        self._lost = False
+        self._sightings = 0
+
+    def judge(self, frame: Image, choice: Choice) -> Verdict:
+        """Score a choice, and say what follows from it."""
+        settings = self.settings
+        fit, likeness = choice.fit + _FIT_FLOOR, self._colours.likeness(frame, choice.pose)
+        score = (
+            _share(choice.confidence) ** settings.confidence_power
+            * _share(fit / self._usual_fit.level) ** settings.fit_power
+            * _share(likeness / self._usual_likeness.level) ** settings.colour_power
+        )
+        # A find that stands out from all around it is more likely a changed target than another.
+        merit = score * (settings.benefit_of_doubt if choice.rivalry <= settings.clear_below else 1)
+        if self._lost:
+            self._lost, self._recent = not self._confirms(choice, score), score
+        else:
+            self._recent += settings.recent_rate * (merit - self._recent)
+            self._lost, self._sightings = self._recent < settings.lost_below, 0
+        believed = not self._lost and merit >= settings.lost_below
+        if believed:
+            # Following the levels also while unsure lets a target that really changed be learned.
+            self._usual_fit.follow(fit, settings.usual_rate)
+            self._usual_likeness.follow(likeness, settings.usual_rate)
+            self._believed = choice.pose
+        return Verdict(score, believed, self._lost, believed and merit >= settings.learn_above)
+
+    def _confirms(self, choice: Choice, score: float) -> bool:
+        """Resume on a good match, on a fair one nearby, or on a fair one that stays unrivalled."""
+        settings = self.settings
+        if poses_.distance(self._previous, choice.pose) > _SAME_PLACE:
+            self._sightings = 0
+        self._sightings = self._sightings + 1 if score >= settings.resume_above else 0
+        self._previous = choice.pose
+        near = poses_.distance(self._believed, choice.pose) <= settings.near
+        if near or score >= settings.resume_anywhere_above:
+            return self._sightings >= settings.confirm_frames
+        unrivalled = choice.rivalry <= settings.unrivalled_below
+        return unrivalled and self._sightings >= settings.patient_frames
+
+
+def _share(ratio: float) -> float:
+    return clamp(ratio, 0.0, 1.0)

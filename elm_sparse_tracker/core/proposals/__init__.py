@@ -1,0 +1,1 @@
+"""Where to look: particles, or windows for the dense filter."""

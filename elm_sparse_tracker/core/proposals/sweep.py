@@ -1,0 +1,104 @@
+"""Search the whole frame for a lost target, a few windows a frame."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from elm_sparse_tracker.core import pose as poses_
+from elm_sparse_tracker.core.appearance.colours import ColourModel
+from elm_sparse_tracker.core.arrays import Array, Image, clamp
+from elm_sparse_tracker.core.pose import ANGLE, CENTER, SCALE
+from elm_sparse_tracker.core.settings import setting
+
+_THUMBNAIL_PIXELS = 40_000
+_MOST_TILES_A_SIDE = 200
+_TARGET_PIXELS = 3
+"""Side of the target in the thumbnail, as far as its pixels go round."""
+_SCALE_STEPS = (0, 1, 0, -1, 0, 2, 0, -2)
+
+
+@dataclass(frozen=True)
+class SweepSettings:
+    """The search while the target is lost."""
+
+    windows: int = setting(
+        3, 'Windows in each frame besides the expected place. More find the target sooner and '
+        'cost more.', 0, 50, live=True,
+    )  # fmt: skip
+    weight: float = setting(
+        0.9, 'Weight of a find in one of them, against one at the expected place.', 0.0, 1.0,
+        live=True,
+    )  # fmt: skip
+    colour_preference: float = setting(
+        20.0, "How many times as often a tile with the target's colours is searched.",
+        1.0, 1000.0, live=True,
+    )  # fmt: skip
+    scale_step: float = setting(
+        0.15, 'Every other visit to a tile looks for a target one or two such steps larger or '
+        'smaller.', 0.0, 1.0, live=True,
+    )  # fmt: skip
+    lead_score: float = setting(
+        0.45, 'A find with this score gets one of the windows again in the next frame.', 0.0, 1.0,
+        live=True,
+    )  # fmt: skip
+
+
+class Sweep:
+    """Cuts the frame into tiles, and visits those whose wait times their promise is greatest."""
+
+    def __init__(self, settings: SweepSettings, colours: ColourModel, reach: Array) -> None:
+        """``reach`` (2,) is the widths and heights that one window searches."""
+        self.settings = settings
+        self._colours = colours
+        self._reach = reach
+        self.restart()
+
+    def restart(self) -> None:
+        """Forget which tiles were visited."""
+        self._waits = np.empty((0, 0))
+
+    def next_poses(self, frame: Image, last: Array, count: int) -> Array:
+        """Return the middles (count or fewer, 6) of the next tiles, shaped like the last pose."""
+        extent = poses_.extent(frame)
+        reach = poses_.size(last) * self._reach
+        pitch = reach + math.sin(last[ANGLE]) ** 2 * (reach[::-1] - reach)
+        columns, rows = np.minimum(np.ceil(extent / pitch), _MOST_TILES_A_SIDE).astype(int)
+        if self._waits.shape != (rows, columns):
+            self._lay_tiles(extent, rows, columns, last)
+
+        self._waits += 1
+        promise = 1 + (self.settings.colour_preference - 1) * self._colour_evidence(frame, last)
+        chosen = np.argsort(-(self._waits * promise).ravel(), kind='stable')[:count]
+        poses = np.tile(last, (len(chosen), 1))
+        poses[:, CENTER] = self._centers[chosen]
+        steps = np.take(_SCALE_STEPS, self._visits[chosen], mode='wrap')
+        poses[:, SCALE] += self.settings.scale_step * steps
+        self._waits.flat[chosen] = 0
+        self._visits[chosen] += 1
+        return poses
+
+    def _lay_tiles(self, extent: Array, rows: int, columns: int, last: Array) -> None:
+        cells = np.indices((rows, columns))[::-1].reshape(2, -1).T
+        self._centers = (cells + 0.5) * extent / (columns, rows)
+        self._visits = np.zeros(len(cells), int)
+        # The tiles near the last place count as having waited longest.
+        distances = np.linalg.norm(
+            (self._centers - last[CENTER]) * (columns, rows) / extent, axis=1
+        )
+        self._waits = (len(cells) / (1 + distances)).reshape(rows, columns)
+
+    def _colour_evidence(self, frame: Image, last: Array) -> Array:
+        """Return, in [0, 1] for each tile, how much its best spot stands out in the colours."""
+        rows, columns = self._waits.shape
+        affordable = math.isqrt(_THUMBNAIL_PIXELS // (rows * columns))
+        side = int(clamp(affordable, 1, round(_TARGET_PIXELS * self._reach.max())))
+        extent, shape = poses_.extent(frame), (columns * side, rows * side)
+        posterior = self._colours.posterior(
+            poses_.resample(frame, poses_.PIXELS, (0, 0), extent, shape)
+        )
+        box = np.clip(poses_.size(last) * shape / extent, 1, shape).round().astype(int)
+        contrast = cv2.blur(posterior, box.tolist()) - cv2.blur(posterior, (3 * box).tolist())
+        best = contrast.reshape(rows, side, -1).max(axis=1).reshape(rows, columns, side).max(axis=2)
+        return (np.maximum(best, 0) / max(best.max(), 1e-3)) ** 4

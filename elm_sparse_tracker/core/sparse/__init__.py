@@ -1,0 +1,1 @@
+"""The constrained sparse representation: its templates, graphs and solvers."""
