@@ -221,7 +221,7 @@
     # A result below this score is not believed, and the target is lost once the recent score is.
     # Higher notices a loss sooner and raises more false alarms. (a number from 0.0 to 1.0; applies
     # at once)
-    presence.lost_below: 0.45
+    presence.lost_below: 0.47
     # Share of the recent score that each frame replaces. Lower rides out longer gaps. (a number
     # from 0.01 to 1.0; applies at once)
     presence.recent_rate: 0.5
@@ -235,7 +235,7 @@
     presence.benefit_of_doubt: 1.25
     # Least score to resume, near where the target was lost or unrivalled. (a number from 0.0 to
     # 1.0; applies at once)
-    presence.resume_above: 0.58
+    presence.resume_above: 0.62
     # Least score to resume regardless. Higher takes fewer look-alikes. (a number from 0.0 to 1.0;
     # applies at once)
     presence.resume_anywhere_above: 0.8
@@ -246,7 +246,7 @@
     presence.confirm_frames: 2
     # While lost, a find is unrivalled if nothing else in view reaches this share of it. (a number
     # from 0.0 to 1.0; applies at once)
-    presence.unrivalled_below: 0.8
+    presence.unrivalled_below: 0.78
     # Frames in a row that must show an unrivalled find before resuming. (an integer from 1 to 1000;
     # applies at once)
     presence.patient_frames: 4

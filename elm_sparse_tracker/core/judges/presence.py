@@ -28,7 +28,7 @@ class PresenceSettings:
         0.04, 'Share of the usual fit and likeness that each frame replaces.', 0.0, 1.0, live=True
     )
     lost_below: float = setting(
-        0.45, 'A result below this score is not believed, and the target is lost once the recent '
+        0.47, 'A result below this score is not believed, and the target is lost once the recent '
         'score is. Higher notices a loss sooner and raises more false alarms.', 0.0, 1.0, live=True,
     )  # fmt: skip
     recent_rate: float = setting(
@@ -47,7 +47,7 @@ class PresenceSettings:
         live=True,
     )  # fmt: skip
     resume_above: float = setting(
-        0.58,
+        0.62,
         'Least score to resume, near where the target was lost or unrivalled.',
         0.0,
         1.0,
@@ -63,7 +63,7 @@ class PresenceSettings:
         live=True,
     )  # fmt: skip
     unrivalled_below: float = setting(
-        0.8, 'While lost, a find is unrivalled if nothing else in view reaches this share of it.',
+        0.78, 'While lost, a find is unrivalled if nothing else in view reaches this share of it.',
         0.0, 1.0, live=True,
     )  # fmt: skip
     patient_frames: int = setting(
