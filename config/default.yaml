@@ -87,7 +87,7 @@
     search.wide_weight: 0.66
     # Windows in each frame besides the expected place. More find the target sooner and cost more.
     # (an integer from 0 to 50; applies at once)
-    sweep.windows: 3
+    sweep.windows: 2
     # Weight of a find in one of them, against one at the expected place. (a number from 0.0 to 1.0;
     # applies at once)
     sweep.weight: 0.9

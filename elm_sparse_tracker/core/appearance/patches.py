@@ -34,17 +34,17 @@ class PatchSettings:
         8, 'Blocks along a side; it must divide the size. 1 normalises the patch as a whole.', 1, 16
     )
     contrast_floor: float = setting(
-        40.0, "Grey levels added to a block's deviation before dividing by it. "
+        35.0, "Grey levels added to a block's deviation before dividing by it. "
         'Higher amplifies flat blocks less.', 0.1, 255.0,
     )  # fmt: skip
     blur: float = setting(
         0.3, 'Deviation, in patch pixels, of the blur before shrinking.', 0.0, 3.0
     )
     margin: float = setting(
-        1.28, 'Side of the patch over the side of the box. Above 1 includes the outline.', 0.5, 2.0
+        1.2, 'Side of the patch over the side of the box. Above 1 includes the outline.', 0.5, 2.0
     )
     focus: float = setting(
-        2.8, 'Weighs a pixel by exp(-focus r^2), at r box sizes from the centre, so that the '
+        1.8, 'Weighs a pixel by exp(-focus r^2), at r box sizes from the centre, so that the '
         'background in the corners pulls less. Not for raw patches.', 0.0, 20.0,
     )  # fmt: skip
 

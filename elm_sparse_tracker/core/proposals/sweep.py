@@ -24,7 +24,7 @@ class SweepSettings:
     """The search while the target is lost."""
 
     windows: int = setting(
-        3, 'Windows in each frame besides the expected place. More find the target sooner and '
+        2, 'Windows in each frame besides the expected place. More find the target sooner and '
         'cost more.', 0, 50, live=True,
     )  # fmt: skip
     weight: float = setting(
