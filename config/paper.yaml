@@ -286,17 +286,17 @@
     patches.blocks: 8
     # Grey levels added to a block's deviation before dividing by it. Higher amplifies flat blocks
     # less. (a number from 0.1 to 255.0; applies from the next target)
-    patches.contrast_floor: 35.0
+    patches.contrast_floor: 40.0
     # Deviation, in patch pixels, of the blur before shrinking. (a number from 0.0 to 3.0; applies
     # from the next target)
     patches.blur: 0.3
     # Side of the patch over the side of the box. Above 1 includes the outline. (a number from 0.5
     # to 2.0; applies from the next target)
-    patches.margin: 1.2
+    patches.margin: 1.28
     # Weighs a pixel by exp(-focus r^2), at r box sizes from the centre, so that the background in
     # the corners pulls less. Not for raw patches. (a number from 0.0 to 20.0; applies from the next
     # target)
-    patches.focus: 1.8
+    patches.focus: 2.8
     # Share of the particles that go on to sparse coding. (a number from 0.001 to 1.0; applies at
     # once)
     filter.keep_share: 0.25

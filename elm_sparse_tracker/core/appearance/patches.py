@@ -16,7 +16,7 @@ _BATCH = 64
 """Pixels of a patch that are cut at a time, so that their coordinates stay in the cache."""
 _LARGEST_REGION = 512
 _SHORTEST = 1e-3
-"""Added to a length before dividing by it, so that rounding noise is not blown up."""
+"""A patch no longer than this is only rounding noise, and must not be blown up."""
 
 
 @dataclass(frozen=True)
@@ -34,17 +34,17 @@ class PatchSettings:
         8, 'Blocks along a side; it must divide the size. 1 normalises the patch as a whole.', 1, 16
     )
     contrast_floor: float = setting(
-        35.0, "Grey levels added to a block's deviation before dividing by it. "
+        40.0, "Grey levels added to a block's deviation before dividing by it. "
         'Higher amplifies flat blocks less.', 0.1, 255.0,
     )  # fmt: skip
     blur: float = setting(
         0.3, 'Deviation, in patch pixels, of the blur before shrinking.', 0.0, 3.0
     )
     margin: float = setting(
-        1.2, 'Side of the patch over the side of the box. Above 1 includes the outline.', 0.5, 2.0
+        1.28, 'Side of the patch over the side of the box. Above 1 includes the outline.', 0.5, 2.0
     )
     focus: float = setting(
-        1.8, 'Weighs a pixel by exp(-focus r^2), at r box sizes from the centre, so that the '
+        2.8, 'Weighs a pixel by exp(-focus r^2), at r box sizes from the centre, so that the '
         'background in the corners pulls less. Not for raw patches.', 0.0, 20.0,
     )  # fmt: skip
 
@@ -112,8 +112,9 @@ def normalize_blocks(pixels: Array, blocks: int, contrast_floor: float) -> None:
 
 
 def unit_rows(rows: Array) -> Array:
-    """Scale each row of (N, d) to length 1, in place. A row of zeros stays one."""
-    rows *= 1 / (np.sqrt(np.einsum('ij,ij->i', rows, rows))[:, None] + _SHORTEST)
+    """Scale each row of (N, d) to length 1, in place. A blank row becomes exactly zero."""
+    lengths = np.sqrt(np.einsum('ij,ij->i', rows, rows))[:, None]
+    rows *= (lengths > _SHORTEST) / (lengths + _SHORTEST)
     return rows
 
 

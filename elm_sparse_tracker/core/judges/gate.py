@@ -26,5 +26,7 @@ class ConfidenceGate:
     def judge(self, frame: Image, choice: Choice) -> Verdict:
         """Score a choice by confidence times fit."""
         score = min(max(choice.confidence, 0.0), 1.0) * choice.fit
-        sure = choice.confidence > self.settings.threshold
-        return Verdict(score, believed=True, lost=False, sure=sure)
+        # On a blank frame every candidate ties, and rounding alone would move the box.
+        believed = choice.patch is None or bool(choice.patch.any())
+        sure = believed and choice.confidence > self.settings.threshold
+        return Verdict(score, believed, lost=False, sure=sure)
