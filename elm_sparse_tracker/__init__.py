@@ -8,4 +8,3 @@ from elm_sparse_tracker.core.estimate import Estimate
 from elm_sparse_tracker.core.tracker import Tracker
 
 __all__ = ['Estimate', 'Tracker', 'TrackerConfig']
-__version__ = '0.1.0'

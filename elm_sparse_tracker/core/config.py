@@ -11,12 +11,13 @@ from elm_sparse_tracker.core.appearance.channels import ChannelSettings
 from elm_sparse_tracker.core.appearance.colours import ColourSettings
 from elm_sparse_tracker.core.appearance.patches import PatchSettings
 from elm_sparse_tracker.core.choosers.contrast import BackgroundSettings
-from elm_sparse_tracker.core.choosers.refiner import RefineSettings, StencilSettings
+from elm_sparse_tracker.core.choosers.refiner import RefineSettings
 from elm_sparse_tracker.core.filters.cell_grid import WindowSettings
 from elm_sparse_tracker.core.filters.dense_filter import DenseSettings
 from elm_sparse_tracker.core.filters.elm import ElmSettings
 from elm_sparse_tracker.core.filters.kernel_machines import SvmSettings
 from elm_sparse_tracker.core.filters.sample_filter import FilterSettings
+from elm_sparse_tracker.core.filters.stencil import StencilSettings
 from elm_sparse_tracker.core.judges.gate import LearningSettings
 from elm_sparse_tracker.core.judges.presence import PresenceSettings
 from elm_sparse_tracker.core.padding import BoxSettings

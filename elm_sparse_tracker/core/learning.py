@@ -14,6 +14,10 @@ class Schedule:
             self._waited = 0
         return self._waited == 0
 
+    def frames_left(self, interval: int) -> int:
+        """Return how many frames after the one just counted the stage learns, at the earliest."""
+        return max(interval - self._waited, 1) if self._waited else 0
+
 
 class Usual:
     """What a signal has lately been on the target, so that it can be judged relative to that."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from elm_sparse_tracker.core import pose as poses_
+from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.arrays import Array
 from elm_sparse_tracker.core.settings import setting
 
@@ -20,9 +20,9 @@ class BoxSettings:
 
 def padding_for(pose: Array, settings: BoxSettings) -> Array:
     """Return what to add (6,) to a marked pose, and to take off each result."""
-    sides = poses_.size(pose)
+    sides = geometry.size(pose)
     least = max(settings.smallest_side, sides.max() / settings.longest_ratio)
     wider, taller = (math.log(max(least / side, 1.0)) for side in sides)
     padding = np.zeros(6)
-    padding[poses_.SCALE], padding[poses_.ASPECT] = (wider + taller) / 2, wider - taller
+    padding[geometry.SCALE], padding[geometry.ASPECT] = (wider + taller) / 2, wider - taller
     return padding

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from elm_sparse_tracker.core import pose as poses_
+from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.appearance.cell_features import CellFeatures, FeatureSettings
 from elm_sparse_tracker.core.appearance.channels import ChannelCutter, ChannelSettings
 from elm_sparse_tracker.core.appearance.colours import ColourModel, ColourSettings
@@ -14,12 +14,7 @@ from elm_sparse_tracker.core.appearance.patches import PatchCutter, PatchSetting
 from elm_sparse_tracker.core.arrays import Array, Image
 from elm_sparse_tracker.core.choosers.best_candidate import ConfidenceChooser, LeastErrorChooser
 from elm_sparse_tracker.core.choosers.contrast import BackgroundSettings, ContrastChooser
-from elm_sparse_tracker.core.choosers.refiner import (
-    Refiner,
-    RefineSettings,
-    Stencil,
-    StencilSettings,
-)
+from elm_sparse_tracker.core.choosers.refiner import Refiner, RefineSettings
 from elm_sparse_tracker.core.config import TrackerConfig, read_group
 from elm_sparse_tracker.core.filters.cell_grid import CellGrid, WindowSettings
 from elm_sparse_tracker.core.filters.dense_filter import DenseFilter, DenseSettings
@@ -36,6 +31,7 @@ from elm_sparse_tracker.core.filters.sample_filter import (
     NoFilter,
     SampleFilter,
 )
+from elm_sparse_tracker.core.filters.stencil import Stencil, StencilSettings
 from elm_sparse_tracker.core.judges.gate import ConfidenceGate, LearningSettings
 from elm_sparse_tracker.core.judges.presence import PresenceJudge, PresenceSettings
 from elm_sparse_tracker.core.presets import StageSettings
@@ -76,9 +72,10 @@ class Pipeline:
 
     def retune(self, config: TrackerConfig) -> None:
         """Give each part the new values of its live settings."""
+        values = config.values()
         for part in self.parts:
             if hasattr(part, 'settings'):
-                fresh = read_group(config.values(), type(part.settings))
+                fresh = read_group(values, type(part.settings))
                 live = [name for name, setting in settings_of(fresh).items() if setting.live]
                 part.settings = replace(part.settings, **{n: getattr(fresh, n) for n in live})
 
@@ -145,7 +142,7 @@ class _Builder:
         return PatchCutter(settings)
 
     def _dense_filter(self, grid: CellGrid) -> DenseFilter:
-        target = poses_.sample_around(*self._marked, span=(1.4, 1.4), side=16)
+        target = geometry.sample_around(*self._marked, span=(1.4, 1.4), side=16)
         features = CellFeatures(self._read(FeatureSettings), grid.cells, target, self._random)
         stencil = self._add(Stencil(self._read(StencilSettings)))
         settings = self._read(DenseSettings)

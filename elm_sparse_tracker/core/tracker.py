@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from elm_sparse_tracker.core import pose as poses_
+from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.arrays import Array, Image
 from elm_sparse_tracker.core.clock import FrameClock, check_stamp
 from elm_sparse_tracker.core.config import TrackerConfig, read_group
@@ -31,12 +31,12 @@ class Tracker:
         """
         frame = as_frame(image)
         check_stamp(stamp)
-        pose = poses_.from_box(box, frame)
+        pose = geometry.from_box(box, frame)
         padding = padding_for(pose, read_group(self._config.values(), BoxSettings))
         self._stages = build_pipeline(self._config, frame, pose + padding)
         self._pose, self._padding = pose + padding, padding
-        self._extent, self._clock = poses_.extent(frame), FrameClock(stamp)
-        return poses_.to_estimate(pose, score=1.0, lost=False)
+        self._extent, self._clock = geometry.extent(frame), FrameClock(stamp)
+        return geometry.to_estimate(pose, score=1.0, lost=False)
 
     def update(self, image: Array, stamp: float | None = None) -> Estimate:
         """Find the target in the next image. Stamps, in seconds, reveal dropped frames."""
@@ -55,8 +55,8 @@ class Tracker:
             learner.learn(frame, choice, verdict)
 
         if verdict.believed:
-            self._pose = poses_.confined(choice.pose, frame)
-        return poses_.to_estimate(self._pose - self._padding, verdict.score, verdict.lost)
+            self._pose = geometry.confined(choice.pose, frame)
+        return geometry.to_estimate(self._pose - self._padding, verdict.score, verdict.lost)
 
     def reconfigure(self, config: TrackerConfig) -> None:
         """Apply the live settings to the current target, and the rest from the next ``init``."""
@@ -68,7 +68,9 @@ class Tracker:
 
     def _follow_resolution(self, frame: Image) -> None:
         """Take a frame of another size to show the same view."""
-        extent = poses_.extent(frame)
+        extent = geometry.extent(frame)
         if (extent != self._extent).any():
-            self._pose = poses_.confined(poses_.rescaled(self._pose, extent / self._extent), frame)
+            self._pose = geometry.confined(
+                geometry.rescaled(self._pose, extent / self._extent), frame
+            )
             self._extent = extent

@@ -16,7 +16,12 @@ from elm_sparse_tracker.core.sparse.dictionary_learning import (
     Evidence,
     LearnedTemplates,
 )
-from elm_sparse_tracker.core.sparse.templates import RecentTemplates
+from elm_sparse_tracker.core.sparse.templates import (
+    RecentTemplates,
+    TemplateSettings,
+    TemplateUpdater,
+)
+from elm_sparse_tracker.core.stages import Choice, Verdict
 
 
 def unit(columns):
@@ -32,6 +37,41 @@ def test_the_oldest_replaceable_template_leaves(permanent, expected):
         dictionary.observe(np.array([value]))
         dictionary.update()
     assert dictionary.templates[0].tolist() == expected
+
+
+class Notebook:
+    """A dictionary and a cutter in one, for which a frame's number is its patch."""
+
+    def __init__(self, batch):
+        self.batch, self.updates = batch, [[]]
+
+    def cut(self, frame, poses):
+        return [frame]
+
+    def observe(self, patch):
+        self.updates[-1].append(patch)
+
+    def update(self):
+        self.updates.append([])
+
+
+@pytest.mark.parametrize(
+    ('batch', 'unsure', 'expected'),
+    [
+        (1, [], [[4], [8]]),
+        (3, [], [[2, 3, 4], [6, 7, 8]]),
+        (9, [], [[1, 2, 3, 4], [5, 6, 7, 8]]),
+        (1, [4, 5], [[6]]),
+        (3, [3, 4], [[2, 5]]),
+    ],
+)
+def test_an_update_gets_its_batch_even_of_results_that_were_never_cut(batch, unsure, expected):
+    notebook = Notebook(batch)
+    updater = TemplateUpdater(TemplateSettings(interval=4), notebook, notebook)
+    for frame in range(1, 9):
+        choice = Choice(np.zeros(6), None, confidence=1, fit=1, rivalry=1)
+        updater.learn(frame, choice, Verdict(1, True, lost=False, sure=frame not in unsure))
+    assert notebook.updates[:-1] == expected
 
 
 @given(st.integers(0, 999))

@@ -75,11 +75,13 @@ def test_a_box_moves_with_the_picture(preset, box, center):
 
 @every_preset
 @pytest.mark.filterwarnings('error')
-@pytest.mark.parametrize('level', [0, 255])
-def test_blank_frames_leave_the_box_in_place(preset, level):
+@pytest.mark.parametrize(
+    ('level', 'changes'), [(0, {}), (255, {}), (77, {'patches.kind': 'raw'})], ids=str
+)
+def test_blank_frames_leave_the_box_in_place(preset, level, changes):
     blank = np.full((120, 160, 3), level, np.uint8)
     for first in (view(0), blank):
-        tracker = started(preset)
+        tracker = started(preset, changes=changes)
         tracker.init(first, BOX)
         for _ in range(7):
             estimate = tracker.update(blank)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from elm_sparse_tracker.core import pose as poses_
+from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.arrays import Array, Image
 from elm_sparse_tracker.core.frames import to_bgr
 from elm_sparse_tracker.core.learning import Schedule
@@ -55,7 +55,7 @@ class ColourModel:
 
     def likeness(self, frame: Image, pose: Array) -> float:
         """Return the mean posterior in the core of a box."""
-        return float(self.posterior(poses_.sample_around(frame, pose, (CORE, CORE), 16)).mean())
+        return float(self.posterior(geometry.sample_around(frame, pose, (CORE, CORE), 16)).mean())
 
     def silhouette(self, across: Array, down: Array) -> Array:
         """Return the posterior in the last update, at offsets (H, W) in box sizes."""
@@ -69,7 +69,7 @@ class ColourModel:
             self._blend(frame, choice.pose, self.settings.rate)
 
     def _blend(self, frame: Image, pose: Array, rate: float) -> None:
-        bins = _bins(poses_.sample_around(frame, pose, (_SPAN, _SPAN), _SIDE))
+        bins = _bins(geometry.sample_around(frame, pose, (_SPAN, _SPAN), _SIDE))
         for histogram, kernel in zip(self._histograms, self._kernels, strict=True):
             histogram += rate * (np.bincount(bins.ravel(), kernel, _BINS) - histogram)
         target, surroundings = self._histograms

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from elm_sparse_tracker.core import pose as poses_
+from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.arrays import Array, Image
 from elm_sparse_tracker.core.frames import to_grey
 from elm_sparse_tracker.core.settings import setting
@@ -92,14 +92,14 @@ def covering(
     Also return the float32 maps (N, 2, 3) from each pose's unit square to the region's pixels.
     The region has ``oversampling`` pixels to a patch pixel, up to ``largest`` a side.
     """
-    maps = poses_.relative(poses[0], poses)
+    maps = geometry.relative(poses[0], poses)
     reach = np.abs(maps[..., :2]).sum(axis=2) * (settings.margin * (0.5 + 1 / settings.size))
     low, high = (maps[..., 2] - reach).min(axis=0), (maps[..., 2] + reach).max(axis=0)
     wanted = (high - low) * (oversampling * settings.size / settings.margin)
     shape = np.minimum(2 * np.ceil(wanted / 2), largest)  # Even, so that it can be halved.
     density = shape / (high - low)
     maps[..., 2] -= low + 0.5 / density
-    region = poses_.resample(frame, poses[0], low, high, shape)
+    region = geometry.resample(frame, poses[0], low, high, shape)
     return region, (maps * density[:, None]).astype(np.float32)
 
 

@@ -5,18 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from elm_sparse_tracker.core import pose as poses_
+from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.arrays import Array, Image
-from elm_sparse_tracker.core.choosers.best_candidate import explained_share
 from elm_sparse_tracker.core.settings import setting
 from elm_sparse_tracker.core.sparse.apg import accelerate
-from elm_sparse_tracker.core.sparse.coding import SparseCoder
+from elm_sparse_tracker.core.sparse.coding import SparseCoder, explained_share
 from elm_sparse_tracker.core.sparse.templates import Dictionary
 from elm_sparse_tracker.core.stages import Candidates, Choice, Cutter, Verdict
 
 _SELECTION_ITERATIONS = 30
-_TIE = 1e-3
-"""A difference in contrast that is only rounding, as between the patches of a blank frame."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +54,7 @@ class ContrastChooser:
     def start(self, frame: Image, pose: Array) -> None:
         """Draw the background (d, count) from around a pose."""
         offsets = background_offsets(self.settings, self._random)
-        self._background = self._cutter.cut(frame, poses_.shifted(pose, offsets)).T
+        self._background = self._cutter.cut(frame, geometry.shifted(pose, offsets)).T
 
     def choose(self, frame: Image, candidates: Candidates) -> Choice:
         """Maximise |U_o v_o|_1 - |U_b v_b|_1 over the pixels that tell the two apart."""
@@ -70,7 +67,7 @@ class ContrastChooser:
         of_target = templates[:, :count] @ codes[:count]
         of_background = templates[:, count:] @ codes[count:]
         contrast = (np.abs(of_target) - np.abs(of_background)).sum(axis=0)
-        best = int((contrast >= contrast.max() - _TIE).argmax())
+        best = int(contrast.argmax())
         energy = float(np.sum(patches[:, best] ** 2))
         fit = float(explained_share(patches, of_target)[best]) / energy if energy else 0.0
         return candidates.pick(best, fit=min(fit, 1.0))

@@ -4,28 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from elm_sparse_tracker.core import pose as poses_
+from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.arrays import Array, Image, clamp
-from elm_sparse_tracker.core.choosers.best_candidate import sparse_fits
+from elm_sparse_tracker.core.filters.stencil import DOWN, MIDDLE, UP
 from elm_sparse_tracker.core.settings import setting
 from elm_sparse_tracker.core.sparse.coding import SparseCoder
 from elm_sparse_tracker.core.sparse.templates import Dictionary
 from elm_sparse_tracker.core.stages import Candidates, Choice, Verdict
 
-_AXES = 5
-"""All of a pose but its skew."""
 _LONGEST_MOVE = 1.5
 """In steps; a parabola through three points says little about what lies beyond them."""
-
-
-@dataclass(frozen=True)
-class StencilSettings:
-    """How far the candidates lie from the dense filter's peak. 0 holds that parameter still."""
-
-    position: float = setting(0.04, 'Step in box sizes.', 0.0, 0.3, live=True)
-    angle: float = setting(0.08, 'Step in radians.', 0.0, 0.3, live=True)
-    scale: float = setting(0.05, 'Relative step in size.', 0.0, 0.2, live=True)
-    aspect: float = setting(0.07, 'Relative step in width over height.', 0.0, 0.2, live=True)
 
 
 @dataclass(frozen=True)
@@ -56,20 +44,6 @@ class RefineSettings:
         return np.array([self.position_damping, self.position_damping, *shape])
 
 
-class Stencil:
-    """A pose, and a step either way along each of its five axes."""
-
-    def __init__(self, settings: StencilSettings) -> None:
-        self.settings = settings
-
-    def around(self, pose: Array) -> Array:
-        """Return (11, 6): the pose, then five steps up, then five steps down."""
-        settings = self.settings
-        steps = np.diag([0, 0, settings.angle, settings.scale, settings.aspect, 0])[:_AXES]
-        steps[:2, :2] = settings.position * poses_.matrix(pose)[:2, :2].T
-        return np.vstack([pose, pose + steps, pose - steps])
-
-
 class Refiner:
     """Codes a stencil's candidates together, and takes a damped Newton step along each axis."""
 
@@ -83,16 +57,16 @@ class Refiner:
 
     def choose(self, frame: Image, candidates: Candidates) -> Choice:
         """Return the summit of the candidates' worth."""
-        settings, confidence = self.settings, float(candidates.confidences[0])
-        fits = sparse_fits(self._coder, self._dictionary, candidates)
+        settings, confidence = self.settings, float(candidates.confidences[MIDDLE])
+        fits = self._coder.fits(candidates, self._dictionary.templates)
         worth = settings.fit_weight * fits + settings.confidence_weight * candidates.confidences
         shares = newton_step(worth, settings.damping)
         # A poor match says little about the shape, and is often an occluder's doing.
-        shares[poses_.ANGLE :] *= clamp(confidence, 0, 1) ** settings.caution
-        move = shares @ (candidates.poses[1 : 1 + _AXES] - candidates.poses[0])
-        move[poses_.ASPECT] -= settings.aspect_spring * self._stretch
-        self._last_stretch = move[poses_.ASPECT]
-        pose = poses_.confined(candidates.poses[0] + move, frame)
+        shares[geometry.ANGLE :] *= clamp(confidence, 0, 1) ** settings.caution
+        move = shares @ (candidates.poses[UP] - candidates.poses[MIDDLE])
+        move[geometry.ASPECT] -= settings.aspect_spring * self._stretch
+        self._last_stretch = move[geometry.ASPECT]
+        pose = geometry.confined(candidates.poses[MIDDLE] + move, frame)
         return Choice(pose, None, confidence, float(fits.max()), candidates.rivalry)
 
     def learn(self, frame: Image, choice: Choice, verdict: Verdict) -> None:
@@ -106,6 +80,6 @@ def newton_step(worth: Array, damping: Array) -> Array:
 
     Where the worth is flat, as on a blurred or bent target, the damping keeps the pose still.
     """
-    up, down = worth[1 : 1 + _AXES], worth[1 + _AXES :]
-    curvature = np.maximum(2 * worth[0] - up - down, 0)
+    up, down = worth[UP], worth[DOWN]
+    curvature = np.maximum(2 * worth[MIDDLE] - up - down, 0)
     return ((up - down) / 2 / (curvature + damping)).clip(-_LONGEST_MOVE, _LONGEST_MOVE)

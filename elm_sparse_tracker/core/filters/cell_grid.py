@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from elm_sparse_tracker.core import pose as poses_
+from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.arrays import Array, clamp
 from elm_sparse_tracker.core.filters.dense_elm import offsets
 from elm_sparse_tracker.core.settings import setting
@@ -42,9 +42,9 @@ class CellGrid:
 
     def __init__(self, settings: WindowSettings, pose: Array) -> None:
         self.cells = cells = settings.cells
-        side = min(cells / settings.span, math.exp(pose[poses_.SCALE]) / settings.smallest_cell)
+        side = min(cells / settings.span, math.exp(pose[geometry.SCALE]) / settings.smallest_cell)
         side = max(side, _FEWEST_TARGET_CELLS)
-        aspect = pose[poses_.ASPECT] * settings.elongation
+        aspect = pose[geometry.ASPECT] * settings.elongation
         aspect = clamp(aspect, -_LONGEST_LOG_ASPECT, _LONGEST_LOG_ASPECT)
         self.target = side * np.exp([aspect / 2, -aspect / 2])
         """The box's width and height in cells."""
@@ -72,14 +72,14 @@ class CellGrid:
 
     def pose_at(self, window: Array, cell: Array) -> Array:
         """Return a window's pose moved to a cell (x, y)."""
-        return poses_.shifted(window, ((cell - self.middle) / self.target)[None])[0]
+        return geometry.shifted(window, ((cell - self.middle) / self.target)[None])[0]
 
     def cell_of(self, window: Array, pose: Array) -> Array:
         """Return the cell (x, y) of a window where a pose's centre lies."""
-        inverse = cv2.invertAffineTransform(poses_.matrix(window)[:2])
-        return inverse @ (*pose[poses_.CENTER], 1) * self.target + self.middle
+        inverse = cv2.invertAffineTransform(geometry.matrix(window)[:2])
+        return inverse @ (*pose[geometry.CENTER], 1) * self.target + self.middle
 
     def places(self, window: Array, poses: Array) -> Array:
         """Return where (r, 2, k) each of poses (r, 6) puts the k supported cells in a window."""
-        places = poses_.relative(window, poses) @ self._supported_offsets
+        places = geometry.relative(window, poses) @ self._supported_offsets
         return places * self.target[:, None] + self.middle[:, None]

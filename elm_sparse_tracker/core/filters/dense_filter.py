@@ -6,13 +6,13 @@ import cv2
 import numpy as np
 from scipy import fft
 
-from elm_sparse_tracker.core import pose as poses_
+from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.appearance.cell_features import CellFeatures
 from elm_sparse_tracker.core.appearance.colours import CORE, ColourModel
 from elm_sparse_tracker.core.arrays import Array, Image, clamp
-from elm_sparse_tracker.core.choosers.refiner import Stencil
 from elm_sparse_tracker.core.filters.cell_grid import CellGrid
 from elm_sparse_tracker.core.filters.dense_elm import DenseElm, centered, confidences_under
+from elm_sparse_tracker.core.filters.stencil import Stencil
 from elm_sparse_tracker.core.learning import Schedule, Usual
 from elm_sparse_tracker.core.proposals.search import Plan, Window
 from elm_sparse_tracker.core.settings import setting
@@ -138,7 +138,7 @@ class DenseFilter:
         """Compare the best peak with all other places, remembering those of earlier frames."""
         best = self._peak
         rivals = [
-            peak.merit if poses_.distance(best.pose, peak.pose) > 1 else peak.runner_up
+            peak.merit if geometry.distance(best.pose, peak.pose) > 1 else peak.runner_up
             for peak in peaks
         ]
         self._rival = max(self._rival * _RIVAL_MEMORY, *rivals)
@@ -146,7 +146,7 @@ class DenseFilter:
 
     def _look(self, frame: Image, window: Window) -> tuple[Image, Array]:
         """Return a window's pixels and hidden outputs."""
-        image = poses_.sample_around(frame, window.pose, self._grid.span, self._features.pixels)
+        image = geometry.sample_around(frame, window.pose, self._grid.span, self._features.pixels)
         hidden = self._features.hidden(image)
         if window.focused:
             hidden *= self._grid.taper

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from elm_sparse_tracker.core import pose as poses_
+from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.arrays import Array, Image
 from elm_sparse_tracker.core.learning import Schedule
 from elm_sparse_tracker.core.settings import setting
@@ -117,7 +117,7 @@ class SampleFilter:
             self._ring(negatives, settings.negative_inner_radius, settings.negative_outer_radius),
         ])  # fmt: skip
         labels = np.repeat([1.0, 0.0], [positives, negatives])
-        return self._cutter.cut(frame, poses_.shifted(pose, offsets)), labels
+        return self._cutter.cut(frame, geometry.shifted(pose, offsets)), labels
 
     def _ring(self, count: int, inner: float, outer: float) -> Array:
         """Offsets (count, 2) even in radius, which favours the near and hard negatives."""

@@ -2,9 +2,14 @@
 
 from dataclasses import dataclass
 
-from elm_sparse_tracker.core.arrays import Image
+import numpy as np
+
+from elm_sparse_tracker.core.arrays import Image, clamp
 from elm_sparse_tracker.core.settings import setting
 from elm_sparse_tracker.core.stages import Choice, Verdict
+
+_ROUNDING = 1e-6
+"""The values of a patch that is all one grey differ by less."""
 
 
 @dataclass(frozen=True)
@@ -25,8 +30,8 @@ class ConfidenceGate:
 
     def judge(self, frame: Image, choice: Choice) -> Verdict:
         """Score a choice by confidence times fit."""
-        score = min(max(choice.confidence, 0.0), 1.0) * choice.fit
+        score = clamp(choice.confidence, 0.0, 1.0) * choice.fit
         # On a blank frame every candidate ties, and rounding alone would move the box.
-        believed = choice.patch is None or bool(choice.patch.any())
+        believed = choice.patch is None or float(np.ptp(choice.patch)) > _ROUNDING
         sure = believed and choice.confidence > self.settings.threshold
         return Verdict(score, believed, lost=False, sure=sure)

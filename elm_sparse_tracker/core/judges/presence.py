@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from elm_sparse_tracker.core import pose as poses_
+from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.appearance.colours import ColourModel
 from elm_sparse_tracker.core.arrays import Array, Image, clamp
 from elm_sparse_tracker.core.learning import Usual
@@ -113,11 +113,11 @@ class PresenceJudge:
     def _confirms(self, choice: Choice, score: float) -> bool:
         """Resume on a good match, on a fair one nearby, or on a fair one that stays unrivalled."""
         settings = self.settings
-        if poses_.distance(self._previous, choice.pose) > _SAME_PLACE:
+        if geometry.distance(self._previous, choice.pose) > _SAME_PLACE:
             self._sightings = 0
         self._sightings = self._sightings + 1 if score >= settings.resume_above else 0
         self._previous = choice.pose
-        near = poses_.distance(self._believed, choice.pose) <= settings.near
+        near = geometry.distance(self._believed, choice.pose) <= settings.near
         if near or score >= settings.resume_anywhere_above:
             return self._sightings >= settings.confirm_frames
         unrivalled = choice.rivalry <= settings.unrivalled_below

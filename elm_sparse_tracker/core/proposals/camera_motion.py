@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from elm_sparse_tracker.core import pose as poses_
+from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.arrays import Array, Image
 from elm_sparse_tracker.core.frames import to_grey
 
@@ -20,9 +20,9 @@ class View:
     """A thumbnail of the target's surroundings. Taking one is cheap; comparing costs more."""
 
     def __init__(self, frame: Image, pose: Array) -> None:
-        extent = poses_.extent(frame)
-        self._size = np.minimum(_SPAN * math.exp(pose[poses_.SCALE]), extent)
-        self._corner = np.clip(pose[poses_.CENTER] - self._size / 2, 0, extent - self._size)
+        extent = geometry.extent(frame)
+        self._size = np.minimum(_SPAN * math.exp(pose[geometry.SCALE]), extent)
+        self._corner = np.clip(pose[geometry.CENTER] - self._size / 2, 0, extent - self._size)
         self._thumbnail = self._take(frame)
 
     def shift_in(self, frame: Image) -> Array:
@@ -37,4 +37,4 @@ class View:
 
     def _take(self, frame: Image) -> Image:
         end = self._corner + self._size
-        return poses_.resample(frame, poses_.PIXELS, self._corner, end, (_SIDE, _SIDE))
+        return geometry.resample(frame, geometry.PIXELS, self._corner, end, (_SIDE, _SIDE))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from elm_sparse_tracker.core.arrays import Array, Image
-from elm_sparse_tracker.core.pose import CENTER, SCALE
+from elm_sparse_tracker.core.geometry import CENTER, SCALE
 from elm_sparse_tracker.core.settings import setting
 from elm_sparse_tracker.core.stages import Choice, Verdict
 
@@ -75,7 +75,7 @@ class Particles:
             settings.skew_deviation,
         ])  # fmt: skip
         noise = self._random.standard_normal((settings.count, 6))
-        noise[0] = 0  # The mode comes first, so a tie on a blank frame leaves the box in place.
+        noise[0] = 0  # The mode itself, so that a target which stays still can be met exactly.
         return pose + deviations * noise
 
     def learn(self, frame: Image, choice: Choice, verdict: Verdict) -> None:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from elm_sparse_tracker.core import pose as poses_
+from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.arrays import Array, Image
-from elm_sparse_tracker.core.pose import CENTER, SCALE
+from elm_sparse_tracker.core.geometry import CENTER, SCALE
 from elm_sparse_tracker.core.proposals.camera_motion import View
 from elm_sparse_tracker.core.proposals.sweep import Sweep
 from elm_sparse_tracker.core.settings import setting
@@ -107,7 +107,7 @@ class WindowSearch:
         first = self._expected
         self._follow_camera(frame)
         windows = [Window(self._expected, focused=False, weight=self.settings.wide_weight)]
-        if poses_.distance(first, self._expected) > _NOTICEABLE:
+        if geometry.distance(first, self._expected) > _NOTICEABLE:
             windows.append(Window(self._expected, focused=True))
         return windows
 
@@ -117,7 +117,7 @@ class WindowSearch:
 
     def _move_expectation(self, frame: Image, shift: Array) -> None:
         self._expected = self._expected.copy()
-        self._expected[CENTER] = (self._expected[CENTER] + shift).clip(0, poses_.extent(frame))
+        self._expected[CENTER] = (self._expected[CENTER] + shift).clip(0, geometry.extent(frame))
 
     def _everywhere(self, frame: Image) -> list[Window]:
         settings = self._sweep.settings

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from elm_sparse_tracker.core import pose as poses_
+from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.appearance.colours import ColourModel
 from elm_sparse_tracker.core.arrays import Array, Image, clamp
-from elm_sparse_tracker.core.pose import ANGLE, CENTER, SCALE
+from elm_sparse_tracker.core.geometry import ANGLE, CENTER, SCALE
 from elm_sparse_tracker.core.settings import setting
 
 _THUMBNAIL_PIXELS = 40_000
@@ -61,8 +61,8 @@ class Sweep:
 
     def next_poses(self, frame: Image, last: Array, count: int) -> Array:
         """Return the middles (count or fewer, 6) of the next tiles, shaped like the last pose."""
-        extent = poses_.extent(frame)
-        reach = poses_.size(last) * self._reach
+        extent = geometry.extent(frame)
+        reach = geometry.size(last) * self._reach
         pitch = reach + math.sin(last[ANGLE]) ** 2 * (reach[::-1] - reach)
         columns, rows = np.minimum(np.ceil(extent / pitch), _MOST_TILES_A_SIDE).astype(int)
         if self._waits.shape != (rows, columns):
@@ -94,11 +94,11 @@ class Sweep:
         rows, columns = self._waits.shape
         affordable = math.isqrt(_THUMBNAIL_PIXELS // (rows * columns))
         side = int(clamp(affordable, 1, round(_TARGET_PIXELS * self._reach.max())))
-        extent, shape = poses_.extent(frame), (columns * side, rows * side)
+        extent, shape = geometry.extent(frame), (columns * side, rows * side)
         posterior = self._colours.posterior(
-            poses_.resample(frame, poses_.PIXELS, (0, 0), extent, shape)
+            geometry.resample(frame, geometry.PIXELS, (0, 0), extent, shape)
         )
-        box = np.clip(poses_.size(last) * shape / extent, 1, shape).round().astype(int)
+        box = np.clip(geometry.size(last) * shape / extent, 1, shape).round().astype(int)
         contrast = cv2.blur(posterior, box.tolist()) - cv2.blur(posterior, (3 * box).tolist())
         best = contrast.reshape(rows, side, -1).max(axis=1).reshape(rows, columns, side).max(axis=2)
         return (np.maximum(best, 0) / max(best.max(), 1e-3)) ** 4

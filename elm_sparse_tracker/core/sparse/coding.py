@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from elm_sparse_tracker.core.arrays import Array
 from elm_sparse_tracker.core.settings import setting
 from elm_sparse_tracker.core.sparse import graphs, solvers
+from elm_sparse_tracker.core.stages import Candidates
 
 _SOLVERS = {
     'trivial': solvers.solve_with_trivial_templates,
@@ -59,9 +62,23 @@ class SparseCoder:
         problem = solvers.Problem(patches, templates, graph, settings.sparsity, settings.manifold)
         return _SOLVERS[settings.coder](problem, settings.iterations, settings.tolerance)
 
+    def fits(self, candidates: Candidates, templates: Array) -> Array:
+        """Code all the candidates at once, and return the share (r,) of each that is explained."""
+        patches = np.ascontiguousarray(candidates.patches.T)
+        codes = self.encode(patches, templates, candidates.confidences)
+        return explained_share(patches, templates @ codes)
+
     def _graph(self, patches: Array, confidences: Array) -> graphs.Graph:
         if self.settings.graph == 'confidence':
             return graphs.confidence_graph(confidences)
         if self.settings.graph == 'neighbours':
             return graphs.neighbour_graph(patches.T, self.settings.neighbours)
         return graphs.empty_graph(len(confidences))
+
+
+def explained_share(patches: Array, explained: Array) -> Array:
+    """Return |y|^2 - |y - T a|^2 (r,) for columns of (d, r).
+
+    For a unit patch that is 1 minus the error of (8). A blank patch, which has no error, gets 0.
+    """
+    return np.einsum('ij,ij->j', explained, 2 * patches - explained).clip(0, 1)

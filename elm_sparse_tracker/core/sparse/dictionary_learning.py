@@ -64,9 +64,10 @@ class LearnedTemplates:
     ) -> None:
         self.settings = settings
         self.templates = first
+        self.batch = settings.batch
         self._sparsity = sparsity
         self._non_negative = non_negative
-        self._batch: deque[Array] = deque(maxlen=settings.batch)
+        self._observed: deque[Array] = deque(maxlen=settings.batch)
         pixels, count = first.shape
         nothing = Evidence(np.zeros((pixels, count, count), first.dtype), np.zeros_like(first))
         # Each first template explains itself, which anchors the dictionary to the marked target.
@@ -75,12 +76,12 @@ class LearnedTemplates:
 
     def observe(self, patch: Array) -> None:
         """Keep a tracked patch (d,) for the next update."""
-        self._batch.append(patch)
+        self._observed.append(patch)
 
     def update(self) -> None:
         """Alternate between coding the batch and a projected gradient step, until settled."""
-        patches = np.column_stack(self._batch)
-        self._batch.clear()
+        patches = np.column_stack(self._observed)
+        self._observed.clear()
         memory = self.settings.memory
         earlier = Evidence(memory * self._evidence.curvature, memory * self._evidence.target)
         step = self.settings.step

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from elm_sparse_tracker.core import pose as poses_
+from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.arrays import Array, Image
 from elm_sparse_tracker.core.learning import Schedule
 from elm_sparse_tracker.core.settings import setting
@@ -30,6 +30,8 @@ class Dictionary(Protocol):
     """Holds the templates (d, n)."""
 
     templates: Array
+    batch: int
+    """How many of the newest patches an update uses."""
 
     def observe(self, patch: Array) -> None:
         """Take note of a tracked patch (d,)."""
@@ -40,6 +42,8 @@ class Dictionary(Protocol):
 
 class RecentTemplates:
     """Keeps the first templates for good, and replaces the oldest of the others."""
+
+    batch = 1
 
     def __init__(self, first: Array, permanent: int) -> None:
         self.templates = first
@@ -66,8 +70,9 @@ class TemplateUpdater:
 
     def learn(self, frame: Image, choice: Choice, verdict: Verdict) -> None:
         """Update the dictionary at the interval, or as soon after as the tracker is sure."""
-        due = self._schedule.due(self.settings.interval, verdict.sure)
-        if due or (verdict.sure and choice.patch is not None):
+        interval = self.settings.interval
+        due = self._schedule.due(interval, verdict.sure)
+        if verdict.sure and self._schedule.frames_left(interval) < self._dictionary.batch:
             self._dictionary.observe(self._patch(frame, choice))
         if due:
             self._dictionary.update()
@@ -88,4 +93,4 @@ def first_templates(
     """Cut templates (d, n): the marked box, and small shifts of it."""
     offsets = random.uniform(-settings.jitter, settings.jitter, (settings.count, 2))
     offsets[0] = 0
-    return np.ascontiguousarray(cutter.cut(frame, poses_.shifted(pose, offsets)).T)
+    return np.ascontiguousarray(cutter.cut(frame, geometry.shifted(pose, offsets)).T)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.ndimage import map_coordinates
 
-from elm_sparse_tracker.core import pose as poses
+from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.appearance.patches import PatchCutter, PatchSettings, normalize_blocks
 
 FRAME = np.zeros((100, 200), np.uint8)
@@ -15,30 +15,32 @@ FRAME = np.zeros((100, 200), np.uint8)
 
 @given(st.floats(0, 100), st.floats(0, 50), st.floats(1, 100), st.floats(1, 50))
 def test_a_box_survives_the_round_trip(x, y, width, height):
-    pose = poses.from_box((x, y, width, height), FRAME)
-    assert poses.to_estimate(pose, 1.0, False).box == pytest.approx((x, y, width, height), abs=1e-9)
+    pose = geometry.from_box((x, y, width, height), FRAME)
+    assert geometry.to_estimate(pose, 1.0, False).box == pytest.approx(
+        (x, y, width, height), abs=1e-9
+    )
 
 
 def test_a_positive_angle_turns_counter_clockwise_on_screen():
-    pose = poses.from_box((40, 40, 20, 10), FRAME)
-    pose[poses.ANGLE] = math.pi / 2
-    right_edge = poses.matrix(pose) @ (0.5, 0, 1)
+    pose = geometry.from_box((40, 40, 20, 10), FRAME)
+    pose[geometry.ANGLE] = math.pi / 2
+    right_edge = geometry.matrix(pose) @ (0.5, 0, 1)
     assert_allclose(right_edge, (50, 35, 1))
 
 
 def test_rescaling_stretches_a_turned_box_along_the_frame():
-    pose = poses.from_box((40, 40, 20, 10), FRAME)
-    pose[poses.ANGLE] = math.pi / 2
-    stretched = poses.rescaled(pose, np.array([2.0, 3.0]))
+    pose = geometry.from_box((40, 40, 20, 10), FRAME)
+    pose[geometry.ANGLE] = math.pi / 2
+    stretched = geometry.rescaled(pose, np.array([2.0, 3.0]))
     assert_allclose(stretched[:3], (100, 135, math.pi / 2))
-    assert_allclose(poses.size(stretched), (60, 20))
+    assert_allclose(geometry.size(stretched), (60, 20))
 
 
 def test_resampling_whole_pixels_copies_them():
     frame = np.random.default_rng(0).integers(0, 255, FRAME.shape, np.uint8)
-    pose = poses.from_box((30, 20, 16, 8), frame)
+    pose = geometry.from_box((30, 20, 16, 8), frame)
     half = np.full(2, 0.5)
-    assert np.array_equal(poses.resample(frame, pose, -half, half, (16, 8)), frame[20:28, 30:46])
+    assert np.array_equal(geometry.resample(frame, pose, -half, half, (16, 8)), frame[20:28, 30:46])
 
 
 def test_patches_equal_plain_affine_sampling():
@@ -50,7 +52,7 @@ def test_patches_equal_plain_affine_sampling():
     ticks = (np.arange(16) + 0.5) / 16 - 0.5
     grid = np.stack([*np.meshgrid(ticks, ticks), np.ones((16, 16))]).reshape(3, -1)
     for pose, patch in zip(particles, PatchCutter(settings).cut(frame, particles), strict=True):
-        x, y, _ = poses.matrix(pose) @ grid
+        x, y, _ = geometry.matrix(pose) @ grid
         expected = map_coordinates(frame.astype(float), [y - 0.5, x - 0.5], order=1)
         assert np.abs(patch * np.linalg.norm(expected) - expected).mean() < 2
 

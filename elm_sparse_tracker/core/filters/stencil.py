@@ -1,0 +1,39 @@
+"""The candidates that the dense filter keeps: its peak, and a step either way along each axis."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from elm_sparse_tracker.core import geometry
+from elm_sparse_tracker.core.arrays import Array
+from elm_sparse_tracker.core.settings import setting
+
+_AXES = 5
+"""All of a pose but its skew."""
+
+MIDDLE, UP, DOWN = 0, slice(1, 1 + _AXES), slice(1 + _AXES, None)
+"""The rows of a stencil."""
+
+
+@dataclass(frozen=True)
+class StencilSettings:
+    """How far the candidates lie from the dense filter's peak. 0 holds that parameter still."""
+
+    position: float = setting(0.04, 'Step in box sizes.', 0.0, 0.3, live=True)
+    angle: float = setting(0.08, 'Step in radians.', 0.0, 0.3, live=True)
+    scale: float = setting(0.05, 'Relative step in size.', 0.0, 0.2, live=True)
+    aspect: float = setting(0.07, 'Relative step in width over height.', 0.0, 0.2, live=True)
+
+
+class Stencil:
+    """A pose, and a step either way along each of its five axes."""
+
+    def __init__(self, settings: StencilSettings) -> None:
+        self.settings = settings
+
+    def around(self, pose: Array) -> Array:
+        """Return (11, 6): the pose, then five steps up, then five steps down."""
+        settings = self.settings
+        steps = np.diag([0, 0, settings.angle, settings.scale, settings.aspect, 0])[:_AXES]
+        steps[:2, :2] = settings.position * geometry.matrix(pose)[:2, :2].T
+        return np.vstack([pose, pose + steps, pose - steps])
