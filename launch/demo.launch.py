@@ -5,8 +5,8 @@ from launch.actions import OpaqueFunction
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 
+from elm_sparse_tracker.ros.dds import private_environment
 from elm_sparse_tracker.ros.launching import PACKAGE, declare, end_launch, given, set_all, tracker
-from elm_sparse_tracker.ros.processes import private_environment
 
 ARGUMENTS = [
     ('video', 'demo.mp4', 'Where to save the annotated video.'),

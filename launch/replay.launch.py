@@ -4,8 +4,8 @@ from launch import LaunchDescription
 from launch.actions import OpaqueFunction
 from launch_ros.actions import Node
 
+from elm_sparse_tracker.ros.dds import fast_dds_environment
 from elm_sparse_tracker.ros.launching import PACKAGE, declare, end_launch, given, set_all, tracker
-from elm_sparse_tracker.ros.processes import fast_dds_environment
 
 ARGUMENTS = [
     ('input', None, 'The bag, video or image folder.'),

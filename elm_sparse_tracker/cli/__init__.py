@@ -28,7 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as after `| head`; Python would complain again on exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return FAILED
-    except (ValueError, OSError, ImportError, argparse.ArgumentTypeError) as error:
+    except (ValueError, OSError, ImportError) as error:
         say('error', [str(error)])
         return FAILED
 

@@ -12,8 +12,8 @@ from typing import Any
 
 from elm_sparse_tracker.cli.options import count
 from elm_sparse_tracker.core.estimate import Box
+from elm_sparse_tracker.io.boxes import parse_box
 from elm_sparse_tracker.io.frame import Stretch
-from elm_sparse_tracker.io.ground_truth import is_box
 from elm_sparse_tracker.io.recordings import Recording, find_recordings
 
 
@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group('input')
     group.add_argument(
         '--roi',
-        type=parse_box,
+        type=_box,
         metavar='X,Y,W,H',
         help='the first box, in 0-based pixels (default: from the ground truth or the bag)',
     )
@@ -95,15 +95,11 @@ def videos(arguments: argparse.Namespace) -> list[Recording]:
     return [dataclasses.replace(video, stretch=stretch) for video in recordings_at(arguments.paths)]
 
 
-def parse_box(text: str) -> Box:
-    """Parse X,Y,W,H."""
+def _box(text: str) -> Box | None:
     try:
-        x, y, width, height = map(float, text.replace(',', ' ').split())
-    except ValueError:
-        raise argparse.ArgumentTypeError(f'expected four numbers X,Y,W,H, not {text!r}') from None
-    if not is_box((x, y, width, height)):
-        raise argparse.ArgumentTypeError(f'{text} is empty or not finite')
-    return x, y, width, height
+        return parse_box('the box', text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def _moment(text: str) -> tuple[str, float]:

@@ -20,11 +20,11 @@ from elm_sparse_tracker.core.threads import limit_threads
 from elm_sparse_tracker.evaluation.runs import Step, follow
 from elm_sparse_tracker.io.bag_writer import BagWriter
 from elm_sparse_tracker.io.bags import require_rosbags
+from elm_sparse_tracker.io.boxes import parse_box
 from elm_sparse_tracker.io.clips import open_clip
 from elm_sparse_tracker.io.csv_writer import CsvWriter
 from elm_sparse_tracker.io.drawing import annotate
 from elm_sparse_tracker.io.frame import NANOSECONDS, Frame
-from elm_sparse_tracker.io.node_settings import NodeSettings
 from elm_sparse_tracker.io.outputs import check_outputs, make_way
 from elm_sparse_tracker.io.recordings import Recording
 from elm_sparse_tracker.io.video import VideoWriter, codec_for
@@ -47,20 +47,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     """Follow a target through one recording."""
     choice = tracker_options.read(arguments)
-    if arguments.roi is None and choice.node.get('initial_roi'):
-        arguments.roi = input_options.parse_box(str(choice.node['initial_roi']))
+    arguments.roi = arguments.roi or parse_box('initial_roi', choice.node.initial_roi)
     recording = input_options.configured(Recording(arguments.input), arguments)
     _check_outputs(arguments, recording)
     limit_threads(1)
     tracker = choice.contenders[0].create(choice.seeds[0])
     stop = threading.Event()
-    tally = _Tally(float(choice.node.get('lost_timeout', NodeSettings().lost_timeout)))
+    tally = _Tally(choice.node.lost_timeout)
     with open_clip(recording, with_truth=recording.roi is None) as clip:
         steps = follow(tracker, clip, clip.box)
         first = next(steps)  # a refused box must leave earlier outputs as they are
         with on_stop_request(stop.set), ExitStack() as stack:
-            oriented = bool(choice.node.get('oriented_boxes'))
-            outputs = _open_outputs(stack, arguments, clip.source.fps, oriented)
+            outputs = _open_outputs(stack, arguments, clip.source.fps, choice.node.oriented_boxes)
             start = time.process_time()
             for step in until_stopped(itertools.chain([first], steps), clip.length, stop):
                 for output in outputs:

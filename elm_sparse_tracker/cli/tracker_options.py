@@ -8,10 +8,12 @@ from pathlib import Path
 
 from elm_sparse_tracker.cli.console import say
 from elm_sparse_tracker.cli.options import names
-from elm_sparse_tracker.core.config import PRESETS, SEED, find_setting
+from elm_sparse_tracker.core.config import SEED, find_setting
+from elm_sparse_tracker.core.presets import PRESETS
 from elm_sparse_tracker.core.settings import Value
 from elm_sparse_tracker.evaluation.contenders import Contender
 from elm_sparse_tracker.evaluation.peers import PEERS
+from elm_sparse_tracker.io.node_settings import NodeSettings
 from elm_sparse_tracker.io.parameter_files import Parameters, read_parameter_file
 
 
@@ -21,8 +23,8 @@ class Choice:
 
     contenders: list[Contender]
     seeds: range
-    node: dict[str, Value]
-    """The node's own parameters, if there was a file."""
+    node: NodeSettings
+    """The node's own parameters: those of the file, if there was one."""
 
 
 def add_single(parser: argparse.ArgumentParser, preset: str | None = None) -> None:
@@ -77,13 +79,15 @@ def read(arguments: argparse.Namespace) -> Choice:
         sweeps[name] = list(dict.fromkeys(sweeps.get(name, []) + parsed))
     contenders = [
         contender
-        for name in arguments.trackers or [str(file.node.get('preset', 'default'))]
+        for name in arguments.trackers or [file.node_settings.preset]
         for contender in Contender.named(name, values, arguments.weights).swept(sweeps)
     ]
     if (arguments.set or sweeps) and not any(contender.config for contender in contenders):
         raise ValueError('--set and --sweep change presets, and only peers were chosen')
     seed = int(SEED.check(file.node.get('seed', 0) if arguments.seed is None else arguments.seed))
-    return Choice(contenders, range(seed, seed + getattr(arguments, 'seeds', 1)), file.node)
+    return Choice(
+        contenders, range(seed, seed + getattr(arguments, 'seeds', 1)), file.node_settings
+    )
 
 
 def _add_settings(group: argparse._ArgumentGroup) -> None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from elm_sparse_tracker import Tracker, TrackerConfig
-from elm_sparse_tracker.core.config import PRESETS
+from elm_sparse_tracker.core.presets import PRESETS
 from elm_sparse_tracker.core.settings import Value
 from elm_sparse_tracker.evaluation.peers import PEERS, PeerTracker
 

@@ -38,7 +38,7 @@ class Frame:
 
 @dataclass(frozen=True)
 class Stretch:
-    """Part of a recording, by index and by time since the first frame. The ends are left out."""
+    """Part of a recording, by index and by time since the first frame. The end is left out."""
 
     start_frame: float = 0
     end_frame: float = math.inf

@@ -3,19 +3,12 @@
 from __future__ import annotations
 
 import bisect
-import math
-from collections.abc import Sequence
 
 from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.io.frame import Frame
 
 STAMP_TOLERANCE_NS = 1_000_000
 """Stamps that went through floating point or text are rarely exact."""
-
-
-def is_box(values: Sequence[float]) -> bool:
-    """Tell whether x, y, width and height are finite and enclose an area."""
-    return all(map(math.isfinite, values)) and values[2] > 0 and values[3] > 0
 
 
 class GroundTruth:

@@ -1,5 +1,6 @@
 """The tracker node's own parameters, kept free of rclpy so that the command line knows them too."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from elm_sparse_tracker.core.config import SEED
@@ -94,3 +95,17 @@ NODE_SETTINGS: dict[str, Setting] = {**settings_of(NodeSettings), SEED.name: SEE
 FIXED_AT_START = frozenset(
     name for name, definition in settings_of(NodeSettings).items() if not definition.live
 )
+
+_RCLPY_PARAMETERS = ('use_sim_time', 'start_type_description_service', 'qos_overrides')
+
+
+def belongs_to_rclpy(name: str) -> bool:
+    """Tell whether a parameter is one that every node has."""
+    return name.partition('.')[0] in _RCLPY_PARAMETERS
+
+
+def as_text(value: object) -> object:
+    """Undo YAML's reading of text: the box [1, 2, 3, 4] as a list, the folder 2024 as a number."""
+    if isinstance(value, str | bool | None):
+        return value
+    return ','.join(map(str, value if isinstance(value, Sequence) else [value]))

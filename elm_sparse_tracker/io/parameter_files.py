@@ -11,9 +11,14 @@ from typing import Any
 
 import yaml
 
-from elm_sparse_tracker.core.config import SETTINGS
+from elm_sparse_tracker.core.config import SEED, SETTINGS
 from elm_sparse_tracker.core.settings import Value
-from elm_sparse_tracker.io.node_settings import NODE_SETTINGS
+from elm_sparse_tracker.io.node_settings import (
+    NODE_SETTINGS,
+    NodeSettings,
+    as_text,
+    belongs_to_rclpy,
+)
 from elm_sparse_tracker.io.tables import read_text
 
 MAX_BYTES = 2**20
@@ -21,7 +26,6 @@ MAX_DEPTH = 20
 
 _NODE_NAME = 'tracker'
 _SECTION = 'ros__parameters'
-_BUILT_IN = ('use_sim_time', 'start_type_description_service', 'qos_overrides')
 _SAME_WORD = 0.8
 _KNOWN = {**NODE_SETTINGS, **SETTINGS}
 
@@ -33,6 +37,12 @@ class Parameters:
     settings: dict[str, Value] = field(default_factory=dict)
     node: dict[str, Value] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+
+    @property
+    def node_settings(self) -> NodeSettings:
+        """The node's own parameters, with the defaults for those that the file leaves out."""
+        given: dict[str, Any] = {key: value for key, value in self.node.items() if key != SEED.name}
+        return NodeSettings(**given)
 
 
 def read_parameter_file(path: Path, node: str | None = None) -> Parameters:
@@ -108,10 +118,11 @@ def _flatten(section: Any, prefix: str = '') -> Iterator[tuple[str, Any]]:
 def _add(parameters: Parameters, name: str, value: Any, shared: bool) -> None:
     if name in _KNOWN:
         setting = _KNOWN[name]
+        value = as_text(value) if setting.kind is str else value
         # PyYAML takes 1e-3 for text, where ROS reads a number.
         checked = setting.parse(value) if isinstance(value, str) else setting.check(value)
         (parameters.settings if name in SETTINGS else parameters.node)[name] = checked
-    elif name.partition('.')[0] not in _BUILT_IN:
+    elif not belongs_to_rclpy(name):
         nearest = difflib.get_close_matches(name, _KNOWN, n=1, cutoff=_SAME_WORD)
         problem = f'the tracker has no parameter {name!r}'
         if nearest:

@@ -6,8 +6,9 @@ import signal
 import sys
 
 from elm_sparse_tracker.core.presets import PRESETS
+from elm_sparse_tracker.ros.dds import private_environment
 from elm_sparse_tracker.ros.demo_node import DemoSettings
-from elm_sparse_tracker.ros.processes import parameter_arguments, private_environment, started
+from elm_sparse_tracker.ros.processes import parameter_arguments, started
 
 
 def main() -> int:

@@ -16,7 +16,7 @@ from launch.substitutions import LaunchConfiguration, PathJoinSubstitution
 from launch_ros.parameter_descriptions import ParameterValue
 from launch_ros.substitutions import FindPackageShare
 
-PACKAGE = 'elm_sparse_tracker'
+from elm_sparse_tracker.ros.processes import PACKAGE
 
 
 def declare(arguments: Iterable[tuple[str, str | None, str]]) -> list[Action]:

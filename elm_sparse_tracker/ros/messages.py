@@ -35,17 +35,6 @@ def to_stamp(stamp_ns: int) -> Time:
     return Time(sec=seconds, nanosec=rest)
 
 
-def parse_box(name: str, text: str) -> Box | None:
-    """Read the parameter `name`, which is empty or x,y,w,h; brackets and spaces will do too."""
-    if not text.strip():
-        return None
-    try:
-        x, y, width, height = map(float, text.strip('[]() ').replace(',', ' ').split())
-    except ValueError:
-        raise ValueError(f'{name} must be four numbers, x,y,w,h, not {text!r}') from None
-    return (x, y, width, height)
-
-
 def request_from_roi(roi: RegionOfInterest) -> Request:
     """Read an `initial_roi`."""
     return Request((roi.x_offset, roi.y_offset, roi.width, roi.height))

@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import difflib
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, TypeVar
 
 from rcl_interfaces.msg import (
@@ -16,10 +16,9 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from elm_sparse_tracker.core.settings import Setting, Value
+from elm_sparse_tracker.io.node_settings import as_text, belongs_to_rclpy
 
 _Group = TypeVar('_Group')
-
-_RCLPY_PREFIXES = ('use_sim_time', 'start_type_description_service', 'qos_overrides.')
 
 
 class SettingsNode(Node):
@@ -36,11 +35,7 @@ class SettingsNode(Node):
         parameter = self._parameter_overrides.get(name)
         if parameter is None:
             return default
-        if isinstance(default, str) and not isinstance(parameter.value, str | bool | None):
-            # YAML reads the box [1, 2, 3, 4] as a list and the folder 2024 as a number.
-            parts = parameter.value if isinstance(parameter.value, Sequence) else [parameter.value]
-            return ','.join(map(str, parts))
-        return parameter.value
+        return as_text(parameter.value) if isinstance(default, str) else parameter.value
 
     def declare_settings(
         self,
@@ -125,7 +120,7 @@ class SettingsNode(Node):
 
     def _report_unknown_names(self, report: Callable[[str], None]) -> None:
         for name in self._parameter_overrides:
-            if name not in self._definitions and not name.startswith(_RCLPY_PREFIXES):
+            if name not in self._definitions and not belongs_to_rclpy(name):
                 nearest = difflib.get_close_matches(name, self._definitions, n=1)
                 hint = f'; did you mean {nearest[0]}?' if nearest else ''
                 report(f'ignoring the unknown parameter {name!r}{hint}')

@@ -10,10 +10,10 @@ from vision_msgs.msg import Detection2DArray
 from elm_sparse_tracker.core.settings import setting, settings_of
 from elm_sparse_tracker.io.bag_writer import BagWriter
 from elm_sparse_tracker.io.bags.messages import DETECTION, DETECTIONS
+from elm_sparse_tracker.io.boxes import parse_box
 from elm_sparse_tracker.io.clips import open_clip
 from elm_sparse_tracker.io.frame import Frame
 from elm_sparse_tracker.io.recordings import Recording
-from elm_sparse_tracker.ros.messages import parse_box
 from elm_sparse_tracker.ros.parameters import SettingsNode
 from elm_sparse_tracker.ros.playback import Playback, PlaybackSettings
 from elm_sparse_tracker.ros.program import Program, run
@@ -58,7 +58,8 @@ def play(program: Program) -> None:
         raise ValueError('set the parameter input to a video, an image folder or a bag')
     path, roi = Path(settings.input).expanduser(), parse_box('roi', settings.roi)
     with ExitStack() as stack:
-        clip = stack.enter_context(open_clip(Recording(path, settings.topic or None, roi)))
+        recording = Recording(path, settings.topic or None, roi)
+        clip = stack.enter_context(open_clip(recording, with_truth=roi is None))
         output = Path(settings.output).expanduser()
         recorder = Recorder(stack.enter_context(BagWriter(output)) if settings.output else None)
         played = Playback(program, node, settings, recorder.add).play(clip, clip.box)

@@ -12,8 +12,9 @@ from elm_sparse_tracker import TrackerConfig
 from elm_sparse_tracker.core.config import SETTINGS
 from elm_sparse_tracker.core.settings import Value
 from elm_sparse_tracker.core.threads import limit_threads
+from elm_sparse_tracker.io.boxes import parse_box
 from elm_sparse_tracker.io.node_settings import FIXED_AT_START, NODE_SETTINGS, NodeSettings
-from elm_sparse_tracker.ros.messages import Request, parse_box
+from elm_sparse_tracker.ros.messages import Request
 from elm_sparse_tracker.ros.parameters import SettingsNode
 from elm_sparse_tracker.ros.problems import Problems
 from elm_sparse_tracker.ros.program import spin

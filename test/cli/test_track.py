@@ -38,6 +38,13 @@ def test_the_command_line_wins_over_the_parameter_file(run, sequence):
     assert from_file.out == run('track', sequence, *typed, '--set', 'particles.count=40').out
 
 
+@pytest.mark.parametrize('box', ['[30, 20, 24, 16]', '"[30, 20, 24, 16]"', '30,20,24,16'])
+def test_the_first_box_of_a_parameter_file_is_read_as_the_node_reads_it(run, sequence, box):
+    Path('p.yaml').write_text(f'tracker:\n  ros__parameters:\n    initial_roi: {box}\n')
+    first = rows(run('track', sequence, '--params=p.yaml').out)[0]
+    assert [float(first[name]) for name in 'xywh'] == [30, 20, 24, 16]
+
+
 @pytest.mark.parametrize('stretch', [('2f', '4f'), ('0.05', '0.12s')])
 def test_a_stretch_starts_on_its_own_ground_truth(run, sequence, stretch):
     result = rows(run('track', sequence, '--start', stretch[0], '--end', stretch[1]).out)

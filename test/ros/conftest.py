@@ -32,7 +32,7 @@ else:
     from std_msgs.msg import Header, String
     from vision_msgs.msg import Detection2D, Detection2DArray
 
-    from elm_sparse_tracker.ros import processes
+    from elm_sparse_tracker.ros import dds, processes
     from elm_sparse_tracker.ros.images import to_message
     from elm_sparse_tracker.ros.messages import to_detection, to_estimate, to_stamp
     from elm_sparse_tracker.ros.program import Program
@@ -251,7 +251,7 @@ class Clip:
 
 @pytest.fixture(scope='session')
 def ros():
-    os.environ.update(processes.private_environment())
+    os.environ.update(dds.private_environment())
     rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
     yield
     rclpy.shutdown()

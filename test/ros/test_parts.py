@@ -17,7 +17,6 @@ from elm_sparse_tracker.ros.history import History, Shot
 from elm_sparse_tracker.ros.images import to_message
 from elm_sparse_tracker.ros.messages import (
     Request,
-    parse_box,
     request_from_detection,
     to_detection,
     to_stamp,
@@ -76,8 +75,3 @@ def test_a_turned_detection_gives_an_upright_box_and_its_best_class():
     request = request_from_detection(detection)
     assert request.box == pytest.approx((95, 30, 10, 40))
     assert (request.id, request.class_id) == ('a', 'cat')
-
-
-@pytest.mark.parametrize('text', ['1,2,3.5,4', ' 1, 2, 3.5, 4 ', '[1, 2, 3.5, 4]', '1 2 3.5 4'])
-def test_a_box_is_read_as_people_type_it(text):
-    assert parse_box('roi', text) == (1, 2, 3.5, 4)

@@ -35,6 +35,7 @@ def save_as_video(frames, folder):
     with VideoWriter(folder / 'flight.mp4', flight.FPS) as video:
         for frame in frames:
             video.write(frame.image)
+    (folder / 'flight.txt').write_text('Notes, where ground truth would be looked for.')
     return folder / 'flight.mp4'
 
 

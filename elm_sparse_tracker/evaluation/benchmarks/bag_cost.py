@@ -26,7 +26,7 @@ from elm_sparse_tracker.io.recordings import Recording
 _TRACK_AND_PRINT_PEAK = """
 import sys
 from elm_sparse_tracker.cli import main
-from elm_sparse_tracker.evaluation.benchmarks.memory import megabytes
+from elm_sparse_tracker.evaluation.benchmarks.resident import megabytes
 status = main(sys.argv[1:])
 print(megabytes('VmHWM'))
 sys.exit(status)

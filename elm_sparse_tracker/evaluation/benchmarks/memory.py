@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import itertools
-import re
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
 
 from elm_sparse_tracker.core.estimate import Box
+from elm_sparse_tracker.evaluation.benchmarks.resident import megabytes
 from elm_sparse_tracker.evaluation.contenders import AnyTracker
 from elm_sparse_tracker.evaluation.runs import follow
 from elm_sparse_tracker.evaluation.tables import markdown
@@ -20,12 +19,6 @@ from elm_sparse_tracker.io.recordings import Recording
 
 _LOOP_BYTES = 24 * 2**20
 _CHECKPOINTS = (0.1, 0.5, 1.0)
-
-
-def megabytes(field: str = 'VmRSS') -> float:
-    """Return this process's resident size, or its peak for 'VmHWM'. Linux only."""
-    status = Path('/proc/self/status').read_text()
-    return int(re.findall(rf'{field}:\s*(\d+) kB', status)[0]) / 1024
 
 
 def read_loop(recording: Recording) -> tuple[list[np.ndarray], Box]:

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.io.bags.messages import DETECTION, DETECTIONS, REGION_OF_INTEREST, stamp_of
+from elm_sparse_tracker.io.boxes import is_box
 from elm_sparse_tracker.io.frame import Frame
-from elm_sparse_tracker.io.ground_truth import GroundTruth, is_box
+from elm_sparse_tracker.io.ground_truth import GroundTruth
 
 if TYPE_CHECKING:
     from elm_sparse_tracker.io.bags.reader import Bag

@@ -10,7 +10,7 @@ from elm_sparse_tracker.core.presets import PRESETS
 from elm_sparse_tracker.core.threads import limit_threads
 from elm_sparse_tracker.ros.benchmark import delay, memory
 from elm_sparse_tracker.ros.benchmark.bench import Bench, Footage
-from elm_sparse_tracker.ros.processes import private_environment
+from elm_sparse_tracker.ros.dds import private_environment
 from elm_sparse_tracker.ros.program import Program, run
 
 VGA, FULL_HD = (640, 480), (1920, 1080)

@@ -1,13 +1,12 @@
 """Watch the node's resident memory over many frames and many lifecycle cycles."""
 
 import math
-import re
 from collections.abc import Callable
-from pathlib import Path
 
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 
+from elm_sparse_tracker.evaluation.benchmarks.resident import megabytes
 from elm_sparse_tracker.ros.benchmark.bench import Bench
 
 CHECKPOINTS = (0.1, 0.25, 0.5, 0.75, 1.0)
@@ -45,8 +44,6 @@ def _watch(pid: int, count: int, step: Callable[[int], None]) -> list[str]:
         while done < math.ceil(share * count):
             step(done)
             done += 1
-        status = Path(f'/proc/{pid}/status').read_text()
-        kibibytes = dict(re.findall(r'(\w+):\s+(\d+) kB', status))
-        total, shared = (int(kibibytes[name]) * 1024 / 1e6 for name in ('VmRSS', 'RssShmem'))
+        total, shared = (megabytes(field, pid) for field in ('VmRSS', 'RssShmem'))
         readings.append(f'{total - shared:.0f} ({total:.0f})')
     return readings
