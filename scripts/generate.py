@@ -10,7 +10,8 @@ from pathlib import Path
 import yaml
 
 from elm_sparse_tracker import TrackerConfig
-from elm_sparse_tracker.core.config import GROUPS, PRESETS, SETTINGS
+from elm_sparse_tracker.core.config import GROUPS, SETTINGS
+from elm_sparse_tracker.core.presets import PRESETS
 from elm_sparse_tracker.io.node_settings import FIXED_AT_START, NODE_SETTINGS
 from elm_sparse_tracker.ros.follower_node import FOLLOWER_FIXED, FOLLOWER_SETTINGS
 from elm_sparse_tracker.ros.parameters import when_applied

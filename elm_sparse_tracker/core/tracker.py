@@ -70,7 +70,5 @@ class Tracker:
         """Take a frame of another size to show the same view."""
         extent = geometry.extent(frame)
         if (extent != self._extent).any():
-            self._pose = geometry.confined(
-                geometry.rescaled(self._pose, extent / self._extent), frame
-            )
-            self._extent = extent
+            rescaled = geometry.rescaled(self._pose, extent / self._extent)
+            self._pose, self._extent = geometry.confined(rescaled, frame), extent

@@ -21,6 +21,7 @@ PALETTE = (
     '#ca8a04', '#475569', '#0ea5e9', '#7c2d12', '#65a30d',
 )  # fmt: skip
 
+_LEAST_OVERLAP_RANGE = 0.1
 _MUTED = '#64748b'
 _STYLE: Any = {
     'font.size': 9,
@@ -84,19 +85,38 @@ def timeline_plot(runs: Sequence[Run], colours: Mapping[str, str]) -> str:
 
 
 def sweep_plots(sweeps: Mapping[str, Sequence[SweepPoint]]) -> str:
-    """Plot overlap and relative speed against each setting, as the paper's Figure 3 does."""
+    """Plot overlap and relative speed against each setting, as the paper's Figure 3 does.
+
+    The panels share both scales, so that a setting which hardly matters looks flat.
+    """
+    fastest = max((point.speed for points in sweeps.values() for point in points), default=1.0)
     with rc_context(_STYLE):
         figure = Figure((10, 5.4), constrained_layout=True)
-        for axes, (name, points) in zip(figure.subplots(2, 3).flat, sweeps.items(), strict=True):
-            overlaps, speeds = [each.overlap for each in points], [each.speed for each in points]
-            axes.plot(overlaps, 'o-', color=PALETTE[0], label='mean overlap')
-            axes.plot(speeds, 's--', color=PALETTE[1], label='relative speed')
-            for place in np.flatnonzero([point.is_published for point in points]):
-                axes.axvline(place, color=_MUTED, linestyle=':', label='published value')
-            axes.set_xticks(range(len(points)), [str(point.value) for point in points])
-            axes.set(xlabel=f'{name} ({SETTINGS[name].symbol})', ylim=(0, None))
-        figure.axes[0].legend(frameon=False)
+        panels = figure.subplots(2, 3, sharey=True).flat
+        for axes, (name, points) in zip(panels, sweeps.items(), strict=True):
+            lines = _sweep_panel(axes, points, top_speed=1.1 * fastest)
+            axes.set_xlabel(f'{name} ({SETTINGS[name].symbol})')
+        low, high = axes.get_ylim()
+        margin = max(_LEAST_OVERLAP_RANGE - (high - low), 0) / 2
+        axes.set_ylim(low - margin, high + margin)
+        labels = ('mean overlap (left)', 'relative speed (right)', 'published value')
+        figure.suptitle(' ')  # Makes room for the legend, which older layouts overlook.
+        figure.legend(lines, labels, loc='upper center', ncol=len(labels), frameon=False)
         return _svg(figure)
+
+
+def _sweep_panel(axes: Any, points: Sequence[SweepPoint], top_speed: float) -> list[Any]:
+    speeds = axes.twinx()
+    lines = axes.plot([point.overlap for point in points], 'o-', color=PALETTE[0])
+    lines += speeds.plot([point.speed for point in points], 's--', color=PALETTE[1])
+    for place in np.flatnonzero([point.is_published for point in points]):
+        lines.append(axes.axvline(place, color=_MUTED, linestyle=':'))
+    axes.set_xticks(range(len(points)), [str(point.value) for point in points])
+    axes.tick_params('y', colors=PALETTE[0], labelleft=True)
+    speeds.tick_params('y', colors=PALETTE[1])
+    speeds.set_ylim(0, top_speed)
+    speeds.grid(False)
+    return lines
 
 
 def _spans(run: Run, flags: np.ndarray) -> list[tuple[float, float]]:

@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from elm_sparse_tracker.evaluation.benchmarks.absence import judge
+from elm_sparse_tracker.evaluation.benchmarks.absence import grade_run
 from elm_sparse_tracker.evaluation.benchmarks.absence_cases import (
     KINDS,
     LEAVE,
@@ -43,12 +43,12 @@ def test_a_case_is_the_same_every_time(footage, kind):
     np.testing.assert_array_equal(first, second)
 
 
-def test_verdicts_on_known_behaviour(footage):
+def test_grades_on_known_behaviour(footage):
     case = Case(footage, 'cover', [])
     index = np.arange(LENGTH)
-    late = judge(case, case.boxes, (index >= LEAVE + 15) & (index < RETURN + 29))
+    late = grade_run(case, case.boxes, (index >= LEAVE + 15) & (index < RETURN + 29))
     assert (late.absent, late.absent_flagged, late.delay, late.found) == (35, 30, 29, True)
     assert (late.well_tracked, late.well_tracked_flagged, late.held_before) == (105, 29, True)
-    assert not judge(case, case.boxes, index < RETURN + 30).found
-    stuck = judge(case, case.boxes[np.minimum(index, LEAVE - 1)], np.zeros(LENGTH, bool))
+    assert not grade_run(case, case.boxes, index < RETURN + 30).found
+    stuck = grade_run(case, case.boxes[np.minimum(index, LEAVE - 1)], np.zeros(LENGTH, bool))
     assert (stuck.absent_flagged, stuck.delay) == (0, None)

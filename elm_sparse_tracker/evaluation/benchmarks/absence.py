@@ -44,7 +44,7 @@ class AbsenceJob:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Grade:
     """How one tracker did in one case."""
 
     absent: int
@@ -66,12 +66,12 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Trial:
-    """A verdict, and what it is about."""
+    """A grade, and what it is about."""
 
     tracker: str
     sequence: str
     kind: str
-    verdict: Verdict
+    grade: Grade
 
 
 def plan(
@@ -97,19 +97,19 @@ def run_absences(job: AbsenceJob) -> list[Trial]:
     for kind, contender in itertools.product(job.kinds, job.contenders):
         case = Case(footage, kind, elsewhere)
         for seed in job.seeds if contender.is_random else job.seeds[:1]:
-            verdict = judge(case, *_track(contender.create(seed), case))
-            trials.append(Trial(contender.name, footage.name, kind, verdict))
+            grade = grade_run(case, *_track(contender.create(seed), case))
+            trials.append(Trial(contender.name, footage.name, kind, grade))
     return trials
 
 
-def judge(case: Case, boxes: np.ndarray, lost: np.ndarray) -> Verdict:
+def grade_run(case: Case, boxes: np.ndarray, lost: np.ndarray) -> Grade:
     """Score a tracker's (LENGTH, 4) boxes and (LENGTH,) flags."""
     on_target = case.scored & (overlap(boxes, case.boxes) > ON_TARGET)
     tracked = on_target & ~lost
     absent_flags = lost[case.absent][GRACE_FRAMES:]
     back = RETURN + int(np.argmax(case.in_view[RETURN:]))
     before = LEAVE - PAN_FRAMES
-    return Verdict(
+    return Grade(
         absent=len(absent_flags),
         absent_flagged=int(absent_flags.sum()),
         well_tracked=int(on_target.sum()),
@@ -124,7 +124,7 @@ def summary_table(trials: Sequence[Trial]) -> str:
     rows = []
     for tracker, own in group_by(trials, lambda trial: trial.tracker).items():
         for kind, group in {**group_by(own, lambda trial: trial.kind), 'all': own}.items():
-            rows.append([tracker, kind, str(len(group)), *_shares([t.verdict for t in group])])
+            rows.append([tracker, kind, str(len(group)), *_shares([t.grade for t in group])])
     shares = ['absent flagged', 'found again', 'well tracked flagged', 'found if held before']
     return markdown(['tracker', 'kind', 'cases', *shares], rows, labels=2)
 
@@ -136,10 +136,10 @@ def case_table(trials: Sequence[Trial]) -> str:
             trial.sequence,
             trial.kind,
             trial.tracker,
-            'yes' if trial.verdict.held_before else 'no',
-            f'{trial.verdict.absent_flagged}/{trial.verdict.absent}',
-            'never' if trial.verdict.delay is None else str(trial.verdict.delay),
-            f'{trial.verdict.well_tracked_flagged}/{trial.verdict.well_tracked}',
+            'yes' if trial.grade.held_before else 'no',
+            f'{trial.grade.absent_flagged}/{trial.grade.absent}',
+            'never' if trial.grade.delay is None else str(trial.grade.delay),
+            f'{trial.grade.well_tracked_flagged}/{trial.grade.well_tracked}',
         ]
         for trial in trials
     ]
@@ -147,13 +147,13 @@ def case_table(trials: Sequence[Trial]) -> str:
     return markdown(['sequence', 'kind', 'tracker', *counts], rows, labels=3)
 
 
-def _shares(verdicts: list[Verdict]) -> list[str]:
-    held = [verdict for verdict in verdicts if verdict.held_before]
+def _shares(grades: list[Grade]) -> list[str]:
+    held = [grade for grade in grades if grade.held_before]
     fractions = [
-        (sum(v.absent_flagged for v in verdicts), sum(v.absent for v in verdicts)),
-        (sum(v.found for v in verdicts), len(verdicts)),
-        (sum(v.well_tracked_flagged for v in verdicts), sum(v.well_tracked for v in verdicts)),
-        (sum(v.found for v in held), len(held)),
+        (sum(g.absent_flagged for g in grades), sum(g.absent for g in grades)),
+        (sum(g.found for g in grades), len(grades)),
+        (sum(g.well_tracked_flagged for g in grades), sum(g.well_tracked for g in grades)),
+        (sum(g.found for g in held), len(held)),
     ]
     return [figure(part / whole if whole else np.nan, '.1%') for part, whole in fractions]
 

@@ -1,4 +1,4 @@
-"""The figures of the 2015 paper's Tables 2, 5 and 6. Its Car11 is called CarDark in OTB."""
+"""The figures of the 2015 paper's Tables 2, 3, 5 and 6. Its Car11 is called CarDark in OTB."""
 
 import math
 
@@ -20,7 +20,7 @@ _ROWS = {
     'Boy': (2.33, 0.84, 0.76, 0.73, 0.72, 0.75, 0.74),
 }
 
-FRAME_RATES = {'paper': 7, 'svm': 1, 'lssvm': 6, 'sparse_only': 2, 'elm_only': 10}
+FRAME_RATES = {'paper': 7, 'svm': 1, 'lssvm': 6, 'sparse_only': 2, 'elm_only': 10, 'l1': 0.6}
 
 
 def published(sequence: str, column: str) -> float:
