@@ -6,7 +6,14 @@ from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 
 from elm_sparse_tracker.ros.dds import private_environment
-from elm_sparse_tracker.ros.launching import PACKAGE, declare, end_launch, given, set_all, tracker
+from elm_sparse_tracker.ros.launching import (
+    PACKAGE,
+    declare,
+    end_with_first_node,
+    given,
+    set_all,
+    tracker,
+)
 
 ARGUMENTS = [
     ('video', 'demo.mp4', 'Where to save the annotated video.'),
@@ -23,7 +30,6 @@ def camera(context):
         parameters=[given(context, str, 'video')],
         remappings=[('image', context.launch_configurations['image'])],
         output='screen',
-        on_exit=end_launch,
     )
     return [node]
 
@@ -32,5 +38,11 @@ def generate_launch_description():
     """Return the arguments and both nodes. Takes `preset` and `params_file` too."""
     environment = private_environment() | {'ROS_DOMAIN_ID': LaunchConfiguration('domain_id')}
     return LaunchDescription(
-        [*declare(ARGUMENTS), *set_all(environment), tracker(), OpaqueFunction(function=camera)]
+        [
+            *declare(ARGUMENTS),
+            end_with_first_node(),
+            *set_all(environment),
+            tracker(),
+            OpaqueFunction(function=camera),
+        ]
     )

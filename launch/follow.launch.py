@@ -22,7 +22,7 @@ def follower(context):
         name='follower',
         namespace=context.launch_configurations['namespace'],
         parameters=[
-            *parameter_files(context, 'follower_params_file'),
+            *parameter_files(context, 'follower_params_file', 'follower'),
             given(context, bool, 'enabled', 'stamped', 'use_sim_time'),
         ],
         remappings=[('cmd_vel', context.launch_configurations['cmd_vel'])],

@@ -5,7 +5,14 @@ from launch.actions import OpaqueFunction
 from launch_ros.actions import Node
 
 from elm_sparse_tracker.ros.dds import fast_dds_environment
-from elm_sparse_tracker.ros.launching import PACKAGE, declare, end_launch, given, set_all, tracker
+from elm_sparse_tracker.ros.launching import (
+    PACKAGE,
+    declare,
+    end_with_first_node,
+    given,
+    set_all,
+    tracker,
+)
 
 ARGUMENTS = [
     ('input', None, 'The bag, video or image folder.'),
@@ -28,7 +35,6 @@ def player(context):
         parameters=[parameters],
         remappings=[('image', context.launch_configurations['image'])],
         output='screen',
-        on_exit=end_launch,
     )
     return [node]
 
@@ -38,6 +44,7 @@ def generate_launch_description():
     return LaunchDescription(
         [
             *declare(ARGUMENTS),
+            end_with_first_node(),
             *set_all(fast_dds_environment()),
             tracker(use_sim_time='true', image_transport='raw'),
             OpaqueFunction(function=player),

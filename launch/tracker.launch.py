@@ -29,7 +29,7 @@ def tracker(context):
         executable='tracker_node',
         name='tracker',
         namespace=context.launch_configurations['namespace'],
-        parameters=[*parameter_files(context, 'params_file'), parameters],
+        parameters=[*parameter_files(context, 'params_file', 'tracker'), parameters],
         remappings=[(name, topic) for name, topic in topics.items() if topic],
         output='screen',
     )

@@ -25,9 +25,9 @@ INTRODUCTION = """\
 # Parameters
 
 The `preset` supplies the defaults of the hyperparameters, and a value given explicitly wins. The
-same names serve `ros2 param set`, a parameter file, `elm-tracker --set NAME=VALUE` and
-`TrackerConfig.with_values`. A file needs only the values that it changes;
-[config/](../config) has complete ones to copy from.
+hyperparameters have the same names in `ros2 param set`, a parameter file,
+`elm-tracker --set NAME=VALUE` and `TrackerConfig.with_values`. A file needs only the values that it
+changes; [config/](../config) has complete ones to copy from.
 
 ```yaml
 /**:

@@ -10,10 +10,10 @@ from elm_sparse_tracker.cli.console import say
 from elm_sparse_tracker.cli.options import names
 from elm_sparse_tracker.core.config import SEED, find_setting
 from elm_sparse_tracker.core.presets import PRESETS
-from elm_sparse_tracker.core.settings import Value
+from elm_sparse_tracker.core.settings import Setting, Value
 from elm_sparse_tracker.evaluation.contenders import Contender
 from elm_sparse_tracker.evaluation.peers import PEERS
-from elm_sparse_tracker.io.node_settings import NodeSettings
+from elm_sparse_tracker.io.node_settings import NODE_SETTINGS, NodeSettings
 from elm_sparse_tracker.io.parameter_files import Parameters, read_parameter_file
 
 
@@ -70,18 +70,15 @@ def read(arguments: argparse.Namespace) -> Choice:
     if arguments.params:
         file = read_parameter_file(arguments.params, arguments.node)
         say('warning', file.warnings)
-    values = dict(file.settings)
-    for name, text in map(_assignment, arguments.set):
-        values[name] = find_setting(name).parse(text)
+    typed = {name: _setting(name).parse(text) for name, text in map(_assignment, arguments.set)}
     sweeps: dict[str, list[Value]] = {}
     for name, text in map(_assignment, arguments.sweep):
-        parsed = [find_setting(name).parse(part.strip()) for part in text.split(',')]
+        parsed = [_setting(name).parse(part.strip()) for part in text.split(',')]
         sweeps[name] = list(dict.fromkeys(sweeps.get(name, []) + parsed))
-    contenders = [
-        contender
-        for name in arguments.trackers or [file.node_settings.preset]
-        for contender in Contender.named(name, values, arguments.weights).swept(sweeps)
-    ]
+    contenders = []
+    for name in arguments.trackers or [file.node_settings.preset]:
+        values = file.settings_for(name) | typed
+        contenders += Contender.named(name, values, arguments.weights).swept(sweeps)
     if (arguments.set or sweeps) and not any(contender.config for contender in contenders):
         raise ValueError('--set and --sweep change presets, and only peers were chosen')
     seed = int(SEED.check(file.node.get('seed', 0) if arguments.seed is None else arguments.seed))
@@ -97,6 +94,14 @@ def _add_settings(group: argparse._ArgumentGroup) -> None:
     group.add_argument('--seed', type=int, help='the (first) random seed (default: 0)')
     group.add_argument('--params', type=Path, metavar='FILE', help="the node's parameter file")
     group.add_argument('--node', metavar='NAME', help='which node of that file, if it has several')
+
+
+def _setting(name: str) -> Setting:
+    if name in ('preset', 'seed'):
+        raise ValueError(f'{name} has an option of its own, --{name}')
+    if name in NODE_SETTINGS:
+        raise ValueError(f'{name} is a parameter of the node, and not a setting of the tracker')
+    return find_setting(name)
 
 
 def _assignment(text: str) -> tuple[str, str]:

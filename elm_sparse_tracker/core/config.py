@@ -76,12 +76,17 @@ def find_setting(name: str) -> Setting:
     return SETTINGS[name]
 
 
+def _changes_in(values: Mapping[str, Value]) -> tuple[tuple[str, Value], ...]:
+    """List the values that are not the paper's, in one order, so that equal ones compare equal."""
+    return tuple(sorted(item for item in values.items() if item[1] != SETTINGS[item[0]].default))
+
+
 @dataclass(frozen=True)
 class TrackerConfig:
     """A seed and a value for each setting. Make one with ``preset``, then ``with_values``."""
 
     seed: int = 0
-    _changes: tuple[tuple[str, Value], ...] = ()
+    _changes: tuple[tuple[str, Value], ...] = _changes_in(PRESETS['default'].values)
 
     def __post_init__(self) -> None:
         SEED.check(self.seed)
@@ -91,7 +96,7 @@ class TrackerConfig:
         """Return the named tracker's configuration."""
         if not isinstance(name, str) or name not in PRESETS:
             raise ValueError(f'there is no preset {name!r}; choose from {", ".join(PRESETS)}')
-        return cls(seed).with_values(PRESETS[name].values)
+        return cls(seed, ()).with_values(PRESETS[name].values)
 
     def values(self) -> dict[str, Value]:
         """Return every setting by its dotted name."""
@@ -104,8 +109,13 @@ class TrackerConfig:
             name: find_setting(name).check(value) for name, value in values.items()
         }
         _check_combination(merged)
-        changes = [item for item in merged.items() if item[1] != SETTINGS[item[0]].default]
-        return dataclasses.replace(self, _changes=tuple(changes))
+        return dataclasses.replace(self, _changes=_changes_in(merged))
+
+
+def departures(values: Mapping[str, Value], preset: str) -> dict[str, Value]:
+    """Return those of the values that differ from a preset's."""
+    usual = TrackerConfig.preset(preset).values()
+    return {name: value for name, value in values.items() if value != usual[name]}
 
 
 def _check_combination(values: Mapping[str, Any]) -> None:

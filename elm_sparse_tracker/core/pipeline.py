@@ -1,5 +1,6 @@
 """Build the stages that a configuration asks for, trained on the marked frame."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -86,8 +87,14 @@ def build_pipeline(config: TrackerConfig, frame: Image, pose: Array) -> Pipeline
     # frame, until it has seen one this large freed. That can double the time of a frame.
     np.empty(_LARGEST_RECYCLED_BYTES, np.uint8)
     builder = _Builder(config, frame, pose)
-    stages = *builder.proposal_and_filter(), builder.chooser(), builder.judge()
-    return Pipeline(*stages, builder.parts)
+    proposal, filter_ = builder.proposal_and_filter()
+    return Pipeline(
+        builder.add(proposal),
+        builder.add(filter_),
+        builder.add(builder.chooser()),
+        builder.add(builder.judge()),
+        builder.parts,
+    )
 
 
 class _Builder:
@@ -100,39 +107,43 @@ class _Builder:
         self._marked = frame, pose
         self.parts: list[Any] = []
 
+    def add(self, part: _Part) -> _Part:
+        """List a part, so that it gets to learn and gets its live settings."""
+        self.parts.append(part)
+        return part
+
     def proposal_and_filter(self) -> tuple[Proposal[Any], Filter[Any]]:
         if self._stages.filter == 'dense_elm':
             grid = CellGrid(self._read(WindowSettings), self._marked[1])
-            sweep = self._add(Sweep(self._read(SweepSettings), self._colours, grid.span - 1))
+            sweep = self.add(Sweep(self._read(SweepSettings), self._colours, grid.span - 1))
             search = WindowSearch(self._read(SearchSettings), sweep, *self._marked)
-            return self._add(search), self._dense_filter(grid)
-        particles = self._add(Particles(self._read(ParticleSettings), self._random))
+            return search, self._dense_filter(grid)
+        particles = Particles(self._read(ParticleSettings), self._random)
         if self._stages.filter == 'none':
             return particles, NoFilter(self._cutter)
         return particles, self._sample_filter()
 
     def chooser(self) -> Chooser:
-        if self._stages.chooser == 'confidence':
-            return ConfidenceChooser()
-        coder, dictionary = self._add(SparseCoder(self._read(SparseSettings))), self._dictionary()
-        self._add(TemplateUpdater(self._read(TemplateSettings), dictionary, self._cutter))
-        if self._stages.chooser == 'refine':
-            return self._add(Refiner(self._read(RefineSettings), coder, dictionary))
-        if self._stages.chooser == 'least_error':
-            return LeastErrorChooser(coder, dictionary)
-        settings = self._read(BackgroundSettings)
-        stage = ContrastChooser(settings, coder, dictionary, self._cutter, self._random)
-        stage.start(*self._marked)
-        return self._add(stage)
+        choosers: dict[str, Callable[[], Chooser]] = {
+            'refine': lambda: Refiner(self._read(RefineSettings), *self._sparse_model()),
+            'least_error': lambda: LeastErrorChooser(*self._sparse_model()),
+            'contrast': self._contrast_chooser,
+            'confidence': ConfidenceChooser,
+        }
+        return choosers[self._stages.chooser]()
 
     def judge(self) -> Judge:
-        if self._stages.judge == 'gate':
-            return self._add(ConfidenceGate(self._read(LearningSettings)))
-        return self._add(PresenceJudge(self._read(PresenceSettings), self._colours, *self._marked))
+        judges: dict[str, Callable[[], Judge]] = {
+            'presence': lambda: PresenceJudge(
+                self._read(PresenceSettings), self._colours, *self._marked
+            ),
+            'gate': lambda: ConfidenceGate(self._read(LearningSettings)),
+        }
+        return judges[self._stages.judge]()
 
     @cached_property
     def _colours(self) -> ColourModel:
-        return self._add(ColourModel(self._read(ColourSettings), *self._marked))
+        return self.add(ColourModel(self._read(ColourSettings), *self._marked))
 
     @cached_property
     def _cutter(self) -> Cutter:
@@ -144,17 +155,17 @@ class _Builder:
     def _dense_filter(self, grid: CellGrid) -> DenseFilter:
         target = geometry.sample_around(*self._marked, span=(1.4, 1.4), side=16)
         features = CellFeatures(self._read(FeatureSettings), grid.cells, target, self._random)
-        stencil = self._add(Stencil(self._read(StencilSettings)))
+        stencil = self.add(Stencil(self._read(StencilSettings)))
         settings = self._read(DenseSettings)
         stage = DenseFilter(settings, grid, features, self._colours, self._cutter, stencil)
         stage.start(*self._marked)
-        return self._add(stage)
+        return stage
 
     def _sample_filter(self) -> SampleFilter:
         settings, samples = self._read(FilterSettings), self._read(ElmSettings).hidden_nodes
         stage = SampleFilter(settings, self._classifier(), self._cutter, self._random, samples)
         stage.start(*self._marked)
-        return self._add(stage)
+        return stage
 
     def _classifier(self) -> Classifier:
         if self._stages.filter == 'elm':
@@ -162,18 +173,27 @@ class _Builder:
         train = {'svm': train_svm, 'lssvm': train_lssvm}[self._stages.filter]
         return KernelMachine(self._read(SvmSettings), train)
 
-    def _dictionary(self) -> Dictionary:
+    def _contrast_chooser(self) -> ContrastChooser:
+        settings = self._read(BackgroundSettings)
+        stage = ContrastChooser(settings, *self._sparse_model(), self._cutter, self._random)
+        stage.start(*self._marked)
+        return stage
+
+    def _sparse_model(self) -> tuple[SparseCoder, Dictionary]:
         settings = self._read(TemplateSettings)
         first = first_templates(settings, self._cutter, *self._marked, self._random)
-        if self._stages.dictionary == 'recent':
-            return RecentTemplates(first, settings.permanent)
+        dictionaries: dict[str, Callable[[], Dictionary]] = {
+            'recent': lambda: RecentTemplates(first, settings.permanent),
+            'learned': lambda: self._learned_templates(first),
+        }
+        dictionary = self.add(dictionaries[self._stages.dictionary]())
+        self.add(TemplateUpdater(settings, dictionary, self._cutter))
+        return self.add(SparseCoder(self._read(SparseSettings))), dictionary
+
+    def _learned_templates(self, first: Array) -> LearnedTemplates:
         learning, sparsity = self._read(DictionarySettings), self._read(SparseSettings).sparsity
         non_negative = self._read(PatchSettings).kind == 'raw'
-        return self._add(LearnedTemplates(learning, first, sparsity, non_negative))
+        return LearnedTemplates(learning, first, sparsity, non_negative)
 
     def _read(self, group: type[_Part]) -> _Part:
         return read_group(self._values, group)
-
-    def _add(self, part: _Part) -> _Part:
-        self.parts.append(part)
-        return part

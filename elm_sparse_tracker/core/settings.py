@@ -25,6 +25,10 @@ class Setting:
     live: bool = False
     """Whether a change applies to the current target, rather than from the next one."""
 
+    def __post_init__(self) -> None:
+        if self.kind in (int, float) and (self.low is None or self.high is None):
+            raise TypeError(f'a number needs both bounds: {self.description}')
+
     @property
     def kind(self) -> type:
         """The type of the values: bool, int, float or str."""

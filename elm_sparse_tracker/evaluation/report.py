@@ -10,7 +10,7 @@ from typing import Any
 
 import jinja2
 
-from elm_sparse_tracker import TrackerConfig
+from elm_sparse_tracker.core.config import departures
 from elm_sparse_tracker.core.settings import Value
 from elm_sparse_tracker.evaluation import plots
 from elm_sparse_tracker.evaluation.archive import library_versions
@@ -79,12 +79,7 @@ def _lost_text(run: Run) -> str:
 
 def _changes(contender: Contender) -> dict[str, Value]:
     """Return the settings that differ from the contender's preset."""
-    if contender.config is None:
-        return {}
-    preset = TrackerConfig.preset(contender.base).values()
-    return {
-        name: value for name, value in contender.config.values().items() if value != preset[name]
-    }
+    return departures(contender.config.values(), contender.base) if contender.config else {}
 
 
 def _data_uri(content: str | bytes, media_type: str = 'image/svg+xml') -> str:

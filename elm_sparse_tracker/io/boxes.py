@@ -22,3 +22,12 @@ def parse_box(name: str, text: str) -> Box | None:
     if not is_box((x, y, width, height)):
         raise ValueError(f'{name} {text} is empty or not finite')
     return x, y, width, height
+
+
+def doubt_about(box: Box) -> str | None:
+    """Warn of a box that looks like shares of the image, as some detectors give them."""
+    if max(box) > 1:
+        return None
+    return (
+        'the first box lies within one pixel; its numbers must be pixels, not shares of the image'
+    )

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.io.bags.boxes import find_truth_topic, read_marks, read_truth
 from elm_sparse_tracker.io.bags.source import BagSource
+from elm_sparse_tracker.io.boxes import doubt_about
 from elm_sparse_tracker.io.frame import Frame, Source
 from elm_sparse_tracker.io.ground_truth import GroundTruth
 from elm_sparse_tracker.io.recordings import Recording
@@ -51,7 +52,7 @@ class Clip:
     def warnings(self) -> list[str]:
         """What the user should know; complete once the frames have been read."""
         mismatch = self.truth and self.truth.mismatch(self.source.frame_count)
-        return [*self.source.warnings, *([mismatch] if mismatch else [])]
+        return [text for text in (doubt_about(self.box), *self.source.warnings, mismatch) if text]
 
     def _first_label(self, truth: GroundTruth) -> tuple[Frame, Box]:
         for frame in self._frames:
@@ -76,8 +77,8 @@ class Clip:
                 break
             frame = following
         raise ValueError(
-            f'{self.source.path}: no first box; give --roi X,Y,W,H or --truth, since these frames '
-            'come with no ground truth, initial_roi or initial_detection'
+            f'{self.source.path}: no first box; give --roi X,Y,W,H (roi:= to a launch file), since '
+            'these frames come with no ground truth, initial_roi or initial_detection'
         )
 
 

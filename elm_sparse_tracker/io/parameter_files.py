@@ -11,7 +11,7 @@ from typing import Any
 
 import yaml
 
-from elm_sparse_tracker.core.config import SEED, SETTINGS
+from elm_sparse_tracker.core.config import SEED, SETTINGS, departures
 from elm_sparse_tracker.core.settings import Value
 from elm_sparse_tracker.io.node_settings import (
     NODE_SETTINGS,
@@ -44,6 +44,14 @@ class Parameters:
         given: dict[str, Any] = {key: value for key, value in self.node.items() if key != SEED.name}
         return NodeSettings(**given)
 
+    def settings_for(self, preset: str) -> dict[str, Value]:
+        """Return the settings to lay over a preset.
+
+        A complete file would turn any preset into its own, so another gets only what was changed.
+        """
+        own = str(self.node.get('preset', preset))
+        return self.settings if own == preset else departures(self.settings, own)
+
 
 def read_parameter_file(path: Path, node: str | None = None) -> Parameters:
     """Read what the file gives the node of that name, by default the one called `tracker`."""
@@ -58,6 +66,15 @@ def read_parameter_file(path: Path, node: str | None = None) -> Parameters:
     except ValueError as error:
         raise ValueError(f'{path}: {error}') from None
     return parameters
+
+
+def leaves_out(path: Path, node: str) -> bool:
+    """Tell whether a sound file has nothing for the node of that full name."""
+    try:
+        sections = list(_sections(_load(read_text(path, MAX_BYTES))))
+    except (yaml.YAMLError, ValueError):
+        return False  # The node will say what is wrong with it.
+    return not any(_matches(node, pattern) for pattern, _ in sections)
 
 
 def _load(text: str) -> Any:
@@ -95,14 +112,14 @@ def _sections_for(sections: list[tuple[str, Any]], node: str | None) -> list[tup
             raise ValueError(f'choose among {", ".join(candidates)} with --node')
         node = candidates[0]
     full_name = f'/{node.strip("/")}'
-    chosen = [
-        (name, section)
-        for name, section in sections
-        if fnmatchcase(full_name, name.replace('/**/', '*/'))
-    ]
+    chosen = [(name, section) for name, section in sections if _matches(full_name, name)]
     if not chosen:
         raise ValueError(f'nothing is set for {full_name}, only for {", ".join(names)}')
     return chosen
+
+
+def _matches(full_name: str, pattern: str) -> bool:
+    return fnmatchcase(full_name, pattern.replace('/**/', '*/'))
 
 
 def _flatten(section: Any, prefix: str = '') -> Iterator[tuple[str, Any]]:

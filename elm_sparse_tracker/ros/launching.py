@@ -1,5 +1,6 @@
 """What the launch files share."""
 
+import posixpath
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -8,14 +9,19 @@ from launch import Action, LaunchContext
 from launch.actions import (
     DeclareLaunchArgument,
     IncludeLaunchDescription,
+    RegisterEventHandler,
     SetEnvironmentVariable,
     Shutdown,
 )
+from launch.event_handlers import OnProcessExit
 from launch.launch_description_sources import PythonLaunchDescriptionSource
+from launch.logging import get_logger
 from launch.substitutions import LaunchConfiguration, PathJoinSubstitution
+from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 from launch_ros.substitutions import FindPackageShare
 
+from elm_sparse_tracker.io.parameter_files import leaves_out
 from elm_sparse_tracker.ros.processes import PACKAGE
 
 
@@ -36,13 +42,24 @@ def given(context: LaunchContext, kind: type, *names: str) -> dict[str, Paramete
     }
 
 
-def parameter_files(context: LaunchContext, name: str) -> list[Path]:
-    """Return the file that an argument names, if any. Launch would pass over a missing one."""
+def parameter_files(context: LaunchContext, name: str, node: str) -> list[Path]:
+    """Return the file that an argument names, if any.
+
+    ROS would pass over a missing one without a word, and over one for a node of another name.
+    """
     text = context.launch_configurations[name]
+    if not text:
+        return []
     path = Path(text).expanduser()
-    if text and not path.is_file():
+    if not path.is_file():
         raise FileNotFoundError(f'{name}: there is no file {text}')
-    return [path] if text else []
+    pushed = context.launch_configurations.get('ros_namespace', '')
+    full_name = posixpath.join('/', pushed, context.launch_configurations['namespace'], node)
+    if leaves_out(path, full_name):
+        get_logger(PACKAGE).warning(
+            f'{name}: {text} sets nothing for {full_name}; put its values under /**/{node}'
+        )
+    return [path]
 
 
 def set_all(environment: Mapping[str, Any]) -> list[Action]:
@@ -57,8 +74,17 @@ def tracker(**arguments: str) -> Action:
     return IncludeLaunchDescription(source, launch_arguments=arguments.items())
 
 
-def end_launch(event: Any, context: LaunchContext) -> Action:
-    """End the launch with the process that has exited, and fail if that failed."""
-    if event.returncode and not context.is_shutdown:
-        raise RuntimeError(f'{event.process_name} failed with status {event.returncode}')
-    return Shutdown()
+def end_with_first_node() -> Action:
+    """End the launch once any node of this package has exited, and fail if that one failed."""
+
+    def is_ours(action: Action) -> bool:
+        return isinstance(action, Node) and action.node_package == PACKAGE
+
+    def end(event: Any, context: LaunchContext) -> Action | None:
+        if context.is_shutdown:
+            return None
+        if event.returncode:
+            raise RuntimeError(f'{event.process_name} failed with status {event.returncode}')
+        return Shutdown()
+
+    return RegisterEventHandler(OnProcessExit(target_action=is_ours, on_exit=end))

@@ -77,6 +77,9 @@ class SettingsNode(Node):
         return [self.set_parameters_atomically([parameter]) for parameter in parameter_list]
 
     def set_parameters_atomically(self, parameter_list: list[Parameter]) -> SetParametersResult:
+        for parameter in parameter_list:
+            if not (self.has_parameter(parameter.name) or self._allow_undeclared_parameters):
+                return SetParametersResult(successful=False, reason=self._unknown(parameter.name))
         changes = {p.name: p.value for p in parameter_list if p.name in self._definitions}
         if not changes:
             return super().set_parameters_atomically(parameter_list)
@@ -121,9 +124,11 @@ class SettingsNode(Node):
     def _report_unknown_names(self, report: Callable[[str], None]) -> None:
         for name in self._parameter_overrides:
             if name not in self._definitions and not belongs_to_rclpy(name):
-                nearest = difflib.get_close_matches(name, self._definitions, n=1)
-                hint = f'; did you mean {nearest[0]}?' if nearest else ''
-                report(f'ignoring the unknown parameter {name!r}{hint}')
+                report(f'ignoring the {self._unknown(name)}')
+
+    def _unknown(self, name: str) -> str:
+        nearest = difflib.get_close_matches(name, self._definitions, n=1)
+        return f'unknown parameter {name!r}' + (f'; did you mean {nearest[0]}?' if nearest else '')
 
 
 def when_applied(definition: Setting, fixed: bool) -> str:

@@ -2,13 +2,16 @@
 
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from rclpy.serialization import serialize_message
 from vision_msgs.msg import Detection2DArray
 
+from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.settings import setting, settings_of
 from elm_sparse_tracker.io.bag_writer import BagWriter
+from elm_sparse_tracker.io.bags import require_rosbags
 from elm_sparse_tracker.io.bags.messages import DETECTION, DETECTIONS
 from elm_sparse_tracker.io.boxes import parse_box
 from elm_sparse_tracker.io.clips import open_clip
@@ -33,10 +36,15 @@ PLAYER_SETTINGS = settings_of(PlayerSettings)
 
 
 class Recorder:
-    """Writes the tracker's answers at the times of their frames."""
+    """Writes the tracker's answers at the times of their frames, to a bag made for the first."""
 
-    def __init__(self, bag: BagWriter | None) -> None:
-        self._bag = bag
+    def __init__(self, output: str, stack: ExitStack) -> None:
+        self._path = Path(output).expanduser() if output else None
+        if self._path is not None:
+            require_rosbags()
+            if self._path.exists():
+                raise FileExistsError(f'{self._path} exists already; give another output')
+        self._stack = stack
         self.answered = self.found = 0
 
     def add(self, frame: Frame, answer: Detection2DArray) -> None:
@@ -47,6 +55,10 @@ class Recorder:
             messages = [('/detection', DETECTION, detection) for detection in answer.detections]
             for topic, kind, message in [*messages, ('/detections', DETECTIONS, answer)]:
                 self._bag.write_serialized(topic, kind, frame.time_ns, serialize_message(message))
+
+    @cached_property
+    def _bag(self) -> BagWriter | None:
+        return self._stack.enter_context(BagWriter(self._path)) if self._path else None
 
 
 def play(program: Program) -> None:
@@ -60,8 +72,8 @@ def play(program: Program) -> None:
     with ExitStack() as stack:
         recording = Recording(path, settings.topic or None, roi)
         clip = stack.enter_context(open_clip(recording, with_truth=roi is None))
-        output = Path(settings.output).expanduser()
-        recorder = Recorder(stack.enter_context(BagWriter(output)) if settings.output else None)
+        geometry.from_box(clip.box, clip.first.image)  # The tracker's refusal would not reach us.
+        recorder = Recorder(settings.output, stack)
         played = Playback(program, node, settings, recorder.add).play(clip, clip.box)
         for warning in clip.warnings:
             node.get_logger().warning(warning)

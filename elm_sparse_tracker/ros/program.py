@@ -85,7 +85,7 @@ def run(body: Callable[[Program], int | None]) -> int:
         return body(program) or 0
     except Stopped:
         return 0
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, ImportError) as error:
         return _fail(error)
     finally:
         for number in _STOP_SIGNALS:  # Under launch, Ctrl-C arrives twice.

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from elm_sparse_tracker import Estimate, Tracker, TrackerConfig
+from elm_sparse_tracker.io.boxes import doubt_about
 from elm_sparse_tracker.io.node_settings import NodeSettings
 from elm_sparse_tracker.ros.history import History, Shot
 from elm_sparse_tracker.ros.images import to_frame
@@ -130,6 +131,8 @@ class Pursuit:
         self.target = Target(request.id or str(next(self._ids)), request.class_id, estimate, shot)
         box = ', '.join(f'{value:.0f}' for value in estimate.box)
         self._inform(f'following target {self.target.id} from the box {box}')
+        if doubt := doubt_about(request.box):
+            self._warn(doubt)
 
     def _catch_up(self, shots: list[Shot]) -> None:
         """Track through `shots`, in strides long enough to reach the last within the time."""

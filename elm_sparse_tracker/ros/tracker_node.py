@@ -9,7 +9,8 @@ from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackRet
 from std_srvs.srv import Trigger
 
 from elm_sparse_tracker import TrackerConfig
-from elm_sparse_tracker.core.config import SETTINGS
+from elm_sparse_tracker.core.config import SETTINGS, departures
+from elm_sparse_tracker.core.presets import PRESETS
 from elm_sparse_tracker.core.settings import Value
 from elm_sparse_tracker.core.threads import limit_threads
 from elm_sparse_tracker.io.boxes import parse_box
@@ -39,6 +40,7 @@ class TrackerNode(LifecycleNode, SettingsNode):
             for name, value in preset.values().items()
         }
         self.declare_settings(NODE_SETTINGS | hyperparameters, FIXED_AT_START, self._problems.warn)
+        self._warn_of_another_preset()
         self.create_service(Trigger, '~/reset', self._on_reset)
         self._problems.guard_services()
 
@@ -84,6 +86,16 @@ class TrackerNode(LifecycleNode, SettingsNode):
         if self.context.ok():  # No transition runs when a signal ends the process.
             self._close()
         super().destroy_node()
+
+    def _warn_of_another_preset(self) -> None:
+        """A complete parameter file overrides all that the preset supplies."""
+        values, named = {name: self.values[name] for name in SETTINGS}, str(self.values['preset'])
+        nearest = min([named, *PRESETS], key=lambda preset: len(departures(values, preset)))
+        if nearest != named:
+            self._problems.warn(
+                f'the preset is {named}, but the values given override it and amount to {nearest}; '
+                'keep only your own changes in the parameter file'
+            )
 
     def _transition(self, action: Callable[[], object]) -> TransitionCallbackReturn:
         try:

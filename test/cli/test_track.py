@@ -38,6 +38,16 @@ def test_the_command_line_wins_over_the_parameter_file(run, sequence):
     assert from_file.out == run('track', sequence, *typed, '--set', 'particles.count=40').out
 
 
+def test_a_complete_parameter_file_does_not_undo_the_preset(run, sequence):
+    complete = Path(__file__).parents[2] / 'config' / 'default.yaml'
+    plain = run('track', sequence, '--preset=paper').out
+    assert run('track', sequence, '--preset=paper', '--params', complete).out == plain
+
+
+def test_a_box_in_shares_of_the_image_is_doubted(run, sequence):
+    assert 'must be pixels' in run('track', sequence, '--roi=0.4,0.3,0.05,0.09').err
+
+
 @pytest.mark.parametrize('box', ['[30, 20, 24, 16]', '"[30, 20, 24, 16]"', '30,20,24,16'])
 def test_the_first_box_of_a_parameter_file_is_read_as_the_node_reads_it(run, sequence, box):
     Path('p.yaml').write_text(f'tracker:\n  ros__parameters:\n    initial_roi: {box}\n')
@@ -56,6 +66,8 @@ def test_a_stretch_starts_on_its_own_ground_truth(run, sequence, stretch):
     ('options', 'cause'),
     [
         ('--roi 1,2,3', 'four numbers'),
+        ('--set seed=1', 'its own, --seed'),
+        ('--set lost_timeout=5', 'a parameter of the node'),
         ('--roi 1,2,0,4', 'empty'),
         ('--roi 900,2,30,40', 'outside'),
         ('--preset nope', 'choose from'),

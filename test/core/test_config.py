@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from elm_sparse_tracker import TrackerConfig
 from elm_sparse_tracker.core.config import SETTINGS
 from elm_sparse_tracker.core.presets import PRESETS
+from elm_sparse_tracker.core.settings import setting as declare
 
 PAPER = TrackerConfig.preset('paper')
 
@@ -49,6 +50,19 @@ def test_presets_are_values_that_can_be_stored(name):
     config = TrackerConfig.preset(name, seed=3)
     assert pickle.loads(pickle.dumps(config)) == config
     assert TrackerConfig.preset('paper', seed=3).with_values(config.values()) == config
+
+
+def test_a_configuration_without_a_preset_is_the_default():
+    assert (
+        TrackerConfig(seed=1)
+        == TrackerConfig.preset('default', seed=1)
+        != TrackerConfig.preset('paper', seed=1)
+    )
+
+
+def test_a_number_cannot_be_declared_without_bounds():
+    with pytest.raises(TypeError, match='both bounds'):
+        declare(0, 'Unbounded.')
 
 
 @given(st.integers(0, 10))

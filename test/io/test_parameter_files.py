@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from elm_sparse_tracker.io.parameter_files import read_parameter_file
+from elm_sparse_tracker.io.parameter_files import leaves_out, read_parameter_file
 
 
 @pytest.fixture
@@ -55,6 +55,29 @@ def test_a_file_shared_between_nodes(read):
 def test_a_bad_file_is_refused_with_the_cause(read, text, cause):
     with pytest.raises(ValueError, match=rf'params\.yaml: .*{cause}'):
         read(text)
+
+
+def test_another_preset_gets_only_what_the_file_changed_in_its_own(read):
+    text = 'tracker: {ros__parameters: {%s stages.filter: dense_elm, templates.count: 9}}'
+    everything = {'stages.filter': 'dense_elm', 'templates.count': 9}
+    assert read(text % 'preset: default,').settings_for('paper') == {'templates.count': 9}
+    assert read(text % 'preset: default,').settings_for('default') == everything
+    assert read(text % '').settings_for('paper') == everything
+
+
+@pytest.mark.parametrize(
+    ('pattern', 'expected'),
+    [
+        ('/tracker', True),
+        ('follower', True),
+        ('/**', False),
+        ('/**/tracker', False),
+        ('first/tracker', False),
+    ],
+)
+def test_a_file_may_leave_a_node_in_a_namespace_out(tmp_path, pattern, expected):
+    (tmp_path / 'p.yaml').write_text(f'{pattern}: {{ros__parameters: {{seed: 1}}}}')
+    assert leaves_out(tmp_path / 'p.yaml', '/first/tracker') == expected
 
 
 def test_the_shipped_files_are_read():

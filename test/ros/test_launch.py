@@ -77,6 +77,18 @@ def test_replay_records_a_bag_and_fails_rather_than_overwrite_it(rig, clip, tmp_
     assert 'message_count: 20' in (tmp_path / '2024' / 'metadata.yaml').read_text()
 
 
+def test_a_tracker_that_cannot_start_fails_the_demo_and_a_file_for_another_node_is_named(
+    tmp_path, capfd
+):
+    (tmp_path / 'mine.yaml').write_text('/tracker: {ros__parameters: {seed: 1}}')
+    arguments = {'preset': 'papr', 'namespace': 'first', 'params_file': 'mine.yaml'}
+    with launched('demo', tmp_path, **arguments) as process:
+        assert process.wait(120) == 1
+    said = ''.join(capfd.readouterr())
+    assert 'mine.yaml sets nothing for /first/tracker' in said
+    assert 'tracker_node-1 failed' in said
+
+
 def test_demo_ends_by_itself_with_a_video(tmp_path):
     with launched('demo', tmp_path) as process:
         assert process.wait(300) == 0

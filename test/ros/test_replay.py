@@ -113,6 +113,7 @@ def test_an_interrupted_replay_at_the_cameras_pace_leaves_a_valid_bag(rig, clip,
         ({'input': 'nowhere.mp4'}, 'nowhere.mp4'),
         ({'output': '.'}, 'exists already'),
         ({'roi': '1,2,3'}, 'roi must be four numbers'),
+        ({'roi': '2000,1,5,5'}, 'outside the 640x480 frame'),
         ({'timeout': 0.2, 'output': 'result'}, 'no tracker subscribes'),
     ],
 )
@@ -121,3 +122,4 @@ def test_the_player_fails_with_the_reason(rig, clip, tmp_path, parameters, reaso
     player = rig.start('player_node', {'input': source, 'roi': ROI, **parameters})
     assert player.wait(60) == 2
     assert reason in player.log()
+    assert not (tmp_path / 'result').exists()

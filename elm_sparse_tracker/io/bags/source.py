@@ -43,8 +43,8 @@ class BagSource(Source):
         topics = self.bag.topics_of(IMAGE, COMPRESSED_IMAGE)
         if len(topics) == 1:
             return topics[0]
-        problem = 'several image topics; choose one with --topic' if topics else 'no image topic'
-        raise ValueError(f'{problem}. {self.bag.contents()}')
+        several = 'several image topics; choose one with --topic (topic:= to a launch file)'
+        raise ValueError(f'{several if topics else "no image topic"}. {self.bag.contents()}')
 
     def _measure_rate(self) -> float:
         first = itertools.islice(self.bag.messages(self.topic), _FRAMES_FOR_RATE)
