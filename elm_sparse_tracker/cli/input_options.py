@@ -95,11 +95,14 @@ def videos(arguments: argparse.Namespace) -> list[Recording]:
     return [dataclasses.replace(video, stretch=stretch) for video in recordings_at(arguments.paths)]
 
 
-def _box(text: str) -> Box | None:
+def _box(text: str) -> Box:
     try:
-        return parse_box('the box', text)
+        box = parse_box('the box', text)
     except ValueError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
+    if box is None:
+        raise argparse.ArgumentTypeError(f'expected four numbers X,Y,W,H, not {text!r}')
+    return box
 
 
 def _moment(text: str) -> tuple[str, float]:

@@ -66,6 +66,7 @@ def test_a_stretch_starts_on_its_own_ground_truth(run, sequence, stretch):
     ('options', 'cause'),
     [
         ('--roi 1,2,3', 'four numbers'),
+        ('--roi=', 'four numbers'),
         ('--set seed=1', 'its own, --seed'),
         ('--set lost_timeout=5', 'a parameter of the node'),
         ('--roi 1,2,0,4', 'empty'),
