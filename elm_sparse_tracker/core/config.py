@@ -1,7 +1,6 @@
 """Every hyperparameter of a tracker, checked and frozen."""
 
 import dataclasses
-import difflib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -25,7 +24,7 @@ from elm_sparse_tracker.core.presets import PRESETS, StageSettings
 from elm_sparse_tracker.core.proposals.particles import ParticleSettings
 from elm_sparse_tracker.core.proposals.search import SearchSettings
 from elm_sparse_tracker.core.proposals.sweep import SweepSettings
-from elm_sparse_tracker.core.settings import Setting, Value, settings_of
+from elm_sparse_tracker.core.settings import Setting, Value, settings_of, suggestion
 from elm_sparse_tracker.core.sparse.coding import SparseSettings
 from elm_sparse_tracker.core.sparse.dictionary_learning import DictionarySettings
 from elm_sparse_tracker.core.sparse.templates import TemplateSettings
@@ -70,9 +69,7 @@ SEED = Setting('seed', 0, 'Seed of everything random in the tracker.', 0, 2**63 
 def find_setting(name: str) -> Setting:
     """Return a setting's definition, or raise ValueError with the nearest name."""
     if name not in SETTINGS:
-        nearest = difflib.get_close_matches(str(name), SETTINGS, n=1)
-        hint = f'; did you mean {nearest[0]}?' if nearest else ''
-        raise ValueError(f'there is no setting {name!r}{hint}')
+        raise ValueError(f'there is no setting {name!r}{suggestion(str(name), SETTINGS)}')
     return SETTINGS[name]
 
 

@@ -1,7 +1,9 @@
 """The one definition of a setting: its default, bounds, meaning and symbol."""
 
 import dataclasses
+import difflib
 import numbers
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
@@ -92,3 +94,9 @@ def settings_of(group: Any, prefix: str = '') -> dict[str, Setting]:
         )
         for field in dataclasses.fields(group)
     }
+
+
+def suggestion(name: str, known: Iterable[str], likeness: float = 0.6) -> str:
+    """Return the end of a message that offers the nearest known name, or '' if none is near."""
+    nearest = difflib.get_close_matches(name, known, n=1, cutoff=likeness)
+    return f'; did you mean {nearest[0]}?' if nearest else ''

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from pathlib import Path
 from typing import Any, Final
 
@@ -10,7 +9,7 @@ import cv2
 import numpy as np
 
 from elm_sparse_tracker import Estimate
-from elm_sparse_tracker.io.bags import require_rosbags
+from elm_sparse_tracker.io.bags import breaks_sqlite_uri, require_rosbags
 from elm_sparse_tracker.io.bags.messages import (
     COMPRESSED_IMAGE,
     DETECTION,
@@ -39,7 +38,7 @@ class BagWriter:
 
         if Path(path).exists():
             raise FileExistsError(f'{path} exists already')
-        if re.search('[?#%]', str(path)):  # rosbags would give SQLite this path as a broken URI
+        if breaks_sqlite_uri(path):
             storage = 'mcap'
         plugin = StoragePlugin[storage.upper()]
         self._writer = Writer(path, version=_METADATA_VERSION, storage_plugin=plugin)

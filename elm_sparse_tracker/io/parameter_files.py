@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -12,7 +11,7 @@ from typing import Any
 import yaml
 
 from elm_sparse_tracker.core.config import SEED, SETTINGS, departures
-from elm_sparse_tracker.core.settings import Value
+from elm_sparse_tracker.core.settings import Value, suggestion
 from elm_sparse_tracker.io.node_settings import (
     NODE_SETTINGS,
     NodeSettings,
@@ -140,10 +139,8 @@ def _add(parameters: Parameters, name: str, value: Any, shared: bool) -> None:
         checked = setting.parse(value) if isinstance(value, str) else setting.check(value)
         (parameters.settings if name in SETTINGS else parameters.node)[name] = checked
     elif not belongs_to_rclpy(name):
-        nearest = difflib.get_close_matches(name, _KNOWN, n=1, cutoff=_SAME_WORD)
+        hint = suggestion(name, _KNOWN, _SAME_WORD)
         problem = f'the tracker has no parameter {name!r}'
-        if nearest:
-            raise ValueError(f'{problem}; did you mean {nearest[0]}?')
-        if not shared:
-            raise ValueError(problem)
+        if hint or not shared:
+            raise ValueError(problem + hint)
         parameters.warnings.append(f'{problem}; taking it to be for another node')

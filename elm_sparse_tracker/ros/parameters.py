@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import difflib
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, TypeVar
 
@@ -15,7 +14,7 @@ from rcl_interfaces.msg import (
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
-from elm_sparse_tracker.core.settings import Setting, Value
+from elm_sparse_tracker.core.settings import Setting, Value, suggestion
 from elm_sparse_tracker.io.node_settings import as_text, belongs_to_rclpy
 
 _Group = TypeVar('_Group')
@@ -127,8 +126,7 @@ class SettingsNode(Node):
                 report(f'ignoring the {self._unknown(name)}')
 
     def _unknown(self, name: str) -> str:
-        nearest = difflib.get_close_matches(name, self._definitions, n=1)
-        return f'unknown parameter {name!r}' + (f'; did you mean {nearest[0]}?' if nearest else '')
+        return f'unknown parameter {name!r}{suggestion(name, self._definitions)}'
 
 
 def when_applied(definition: Setting, fixed: bool) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import shutil
 import sqlite3
 from collections import Counter
@@ -15,6 +14,7 @@ from typing import Any
 import yaml
 from rosbags import rosbag1, rosbag2
 
+from elm_sparse_tracker.io.bags import breaks_sqlite_uri
 from elm_sparse_tracker.io.bags.messages import Message, Topic
 from elm_sparse_tracker.io.bags.salvage import MAX_RECORD_BYTES, scan, zstd
 from elm_sparse_tracker.io.paths import BAG_METADATA, has_suffix
@@ -145,7 +145,7 @@ class _BagFile:
                     database.execute('PRAGMA wal_checkpoint(TRUNCATE)')
             except sqlite3.DatabaseError as error:
                 self._warn_of_damage(error)
-        elif re.search('[?#%]', str(path)):  # rosbags puts the path into a URI as it is
+        elif breaks_sqlite_uri(path):
             stand_in.symlink_to(path.absolute())
         else:
             return path
