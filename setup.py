@@ -43,12 +43,12 @@ setup(
     entry_points={
         'console_scripts': [
             f'elm-tracker = {name}.cli:main',
-            f'tracker_node = {name}.ros.tracker_node:main',
+            f'tracker_node = {name}.ros.tracker.node:main',
             f'follower_node = {name}.ros.follower_node:main',
-            f'player_node = {name}.ros.player_node:main',
-            f'demo_node = {name}.ros.demo_node:main',
-            f'tracker_demo = {name}.ros.demo:main',
-            f'tracker_benchmark = {name}.ros.benchmark:main',
+            f'player_node = {name}.ros.tools.player.node:main',
+            f'demo_node = {name}.ros.tools.demo.node:main',
+            f'tracker_demo = {name}.ros.tools.demo.command:main',
+            f'tracker_benchmark = {name}.ros.tools.benchmark:main',
         ],
     },
 )

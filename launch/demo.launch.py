@@ -5,8 +5,8 @@ from launch.actions import OpaqueFunction
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 
-from elm_sparse_tracker.ros.dds import private_environment
-from elm_sparse_tracker.ros.launching import (
+from elm_sparse_tracker.ros.common.dds import private_environment
+from elm_sparse_tracker.ros.common.launching import (
     PACKAGE,
     declare,
     end_with_first_node,

@@ -4,7 +4,13 @@ from launch import LaunchDescription
 from launch.actions import OpaqueFunction
 from launch_ros.actions import Node
 
-from elm_sparse_tracker.ros.launching import PACKAGE, declare, given, parameter_files, tracker
+from elm_sparse_tracker.ros.common.launching import (
+    PACKAGE,
+    declare,
+    given,
+    parameter_files,
+    tracker,
+)
 
 ARGUMENTS = [
     ('enabled', 'false', 'true to move as soon as there is a target, without a call to ~/enable.'),

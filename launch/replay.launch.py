@@ -4,8 +4,8 @@ from launch import LaunchDescription
 from launch.actions import OpaqueFunction
 from launch_ros.actions import Node
 
-from elm_sparse_tracker.ros.dds import fast_dds_environment
-from elm_sparse_tracker.ros.launching import (
+from elm_sparse_tracker.ros.common.dds import fast_dds_environment
+from elm_sparse_tracker.ros.common.launching import (
     PACKAGE,
     declare,
     end_with_first_node,

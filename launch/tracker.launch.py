@@ -4,7 +4,7 @@ from launch import LaunchDescription
 from launch.actions import OpaqueFunction
 from launch_ros.actions import Node
 
-from elm_sparse_tracker.ros.launching import PACKAGE, declare, given, parameter_files
+from elm_sparse_tracker.ros.common.launching import PACKAGE, declare, given, parameter_files
 
 ARGUMENTS = [
     ('image', 'image', 'The image topic, without /compressed.'),

@@ -14,11 +14,11 @@ import numpy as np
 import pytest
 
 from elm_sparse_tracker import Tracker, TrackerConfig
-from elm_sparse_tracker.core.threads import limit_threads
 from elm_sparse_tracker.evaluation.metrics import measure
 from elm_sparse_tracker.evaluation.runs import follow
 from elm_sparse_tracker.io.clips import open_clip
 from elm_sparse_tracker.io.recordings import Recording
+from elm_sparse_tracker.runtime import limit_threads
 
 BASELINE = Path(__file__).with_name('accuracy_baseline.json')
 MEAN_TOLERANCE = 0.02

@@ -10,11 +10,11 @@ from elm_sparse_tracker.cli import experiments, tracker_options
 from elm_sparse_tracker.cli.console import conclude
 from elm_sparse_tracker.cli.input_options import add_videos, recordings_at, videos
 from elm_sparse_tracker.cli.options import add_command, add_repetition, count, names
-from elm_sparse_tracker.core.threads import limit_threads
 from elm_sparse_tracker.evaluation.benchmarks import absence, bag_cost, memory, speed
 from elm_sparse_tracker.evaluation.benchmarks.absence_cases import KINDS
 from elm_sparse_tracker.evaluation.parallel import Outcome, run_all
 from elm_sparse_tracker.io.recordings import Recording
+from elm_sparse_tracker.runtime import limit_threads
 
 
 def add_commands(commands: Any) -> None:

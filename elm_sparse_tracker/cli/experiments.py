@@ -12,8 +12,8 @@ from elm_sparse_tracker.cli.console import conclude
 from elm_sparse_tracker.cli.input_options import add_videos, videos
 from elm_sparse_tracker.cli.options import add_command, add_overwrite, add_repetition
 from elm_sparse_tracker.evaluation.benchmarks import paper
-from elm_sparse_tracker.evaluation.contenders import Contender
 from elm_sparse_tracker.evaluation.results import Results, evaluate
+from elm_sparse_tracker.evaluation.tracker_specs import TrackerSpec
 from elm_sparse_tracker.io.outputs import check_outputs, write_whole
 
 
@@ -45,13 +45,13 @@ def run_table2(arguments: argparse.Namespace) -> int:
 
 def run_table5(arguments: argparse.Namespace) -> int:
     """Compare the ELM with an SVM and an LS-SVM, beside the paper's Table 5."""
-    contenders = [Contender.named(name) for name in paper.TABLE5]
+    contenders = [TrackerSpec.named(name) for name in paper.TABLE5]
     return _run(arguments, contenders, range(arguments.seeds), paper.overlap_table)
 
 
 def run_table6(arguments: argparse.Namespace) -> int:
     """Compare each stage alone, l1 and onndl with the whole, beside the paper's Table 6."""
-    contenders = [Contender.named(name) for name in paper.TABLE6]
+    contenders = [TrackerSpec.named(name) for name in paper.TABLE6]
     return _run(arguments, contenders, range(arguments.seeds), paper.overlap_table)
 
 
@@ -73,7 +73,7 @@ def run_figure3(arguments: argparse.Namespace) -> int:
 
 def _run(
     arguments: argparse.Namespace,
-    contenders: Sequence[Contender],
+    contenders: Sequence[TrackerSpec],
     seeds: Sequence[int],
     show: Callable[[Results], str],
 ) -> int:

@@ -13,7 +13,7 @@ from typing import Any
 from elm_sparse_tracker.cli.options import count
 from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.io.boxes import parse_box
-from elm_sparse_tracker.io.frame import Stretch
+from elm_sparse_tracker.io.frame import FrameRange
 from elm_sparse_tracker.io.recordings import Recording, find_recordings
 
 
@@ -57,7 +57,7 @@ def configured(recording: Recording, arguments: argparse.Namespace) -> Recording
         if (moment := getattr(arguments, end)) is not None:
             unit, value = moment
             limits[f'{end}_{unit}'] = value
-    stretch = Stretch(**limits)
+    stretch = FrameRange(**limits)
     if stretch.start_frame >= stretch.end_frame or stretch.start_seconds >= stretch.end_seconds:
         raise ValueError('--end must come after --start')
     return dataclasses.replace(
@@ -91,7 +91,7 @@ def add_videos(parser: argparse.ArgumentParser, frames: int | None = 0) -> None:
 
 def videos(arguments: argparse.Namespace) -> list[Recording]:
     """Return the videos that `add_videos` asked for."""
-    stretch = Stretch(end_frame=arguments.frames or math.inf)
+    stretch = FrameRange(end_frame=arguments.frames or math.inf)
     return [dataclasses.replace(video, stretch=stretch) for video in recordings_at(arguments.paths)]
 
 

@@ -16,7 +16,6 @@ from elm_sparse_tracker import Estimate
 from elm_sparse_tracker.cli import input_options, tracker_options
 from elm_sparse_tracker.cli.console import conclude, on_stop_request, until_stopped
 from elm_sparse_tracker.cli.options import add_overwrite
-from elm_sparse_tracker.core.threads import limit_threads
 from elm_sparse_tracker.evaluation.runs import Step, follow
 from elm_sparse_tracker.io.bag_writer import BagWriter
 from elm_sparse_tracker.io.bags import require_rosbags
@@ -28,6 +27,7 @@ from elm_sparse_tracker.io.frame import NANOSECONDS, Frame
 from elm_sparse_tracker.io.outputs import check_outputs, make_way
 from elm_sparse_tracker.io.recordings import Recording
 from elm_sparse_tracker.io.video import VideoWriter, codec_for
+from elm_sparse_tracker.runtime import limit_threads
 
 Output = Callable[[Frame, Estimate], None]
 

@@ -11,17 +11,17 @@ from elm_sparse_tracker.cli.options import names
 from elm_sparse_tracker.core.config import SEED, find_setting
 from elm_sparse_tracker.core.presets import PRESETS
 from elm_sparse_tracker.core.settings import Setting, Value
-from elm_sparse_tracker.evaluation.contenders import Contender
 from elm_sparse_tracker.evaluation.peers import PEERS
-from elm_sparse_tracker.io.node_settings import NODE_SETTINGS, NodeSettings
-from elm_sparse_tracker.io.parameter_files import Parameters, read_parameter_file
+from elm_sparse_tracker.evaluation.tracker_specs import TrackerSpec
+from elm_sparse_tracker.parameters.files import Parameters, read_parameter_file
+from elm_sparse_tracker.parameters.tracker_node import NODE_SETTINGS, NodeSettings
 
 
 @dataclass(frozen=True)
 class Choice:
     """What the options ask for, where the command line wins over the parameter file."""
 
-    contenders: list[Contender]
+    contenders: list[TrackerSpec]
     seeds: range
     node: NodeSettings
     """The node's own parameters: those of the file, if there was one."""
@@ -78,7 +78,7 @@ def read(arguments: argparse.Namespace) -> Choice:
     contenders = []
     for name in arguments.trackers or [file.node_settings.preset]:
         values = file.settings_for(name) | typed
-        contenders += Contender.named(name, values, arguments.weights).swept(sweeps)
+        contenders += TrackerSpec.named(name, values, arguments.weights).swept(sweeps)
     if (arguments.set or sweeps) and not any(contender.config for contender in contenders):
         raise ValueError('--set and --sweep change presets, and only peers were chosen')
     seed = int(SEED.check(file.node.get('seed', 0) if arguments.seed is None else arguments.seed))

@@ -19,6 +19,12 @@ class Estimate:
     """In [0, 1], comparable between frames."""
     lost: bool
     """While true, the rectangle is the last one that was believed."""
+    measured: bool = True
+    """Whether this frame showed the target at the rectangle; false if it is carried on or lost."""
+
+    def __post_init__(self) -> None:
+        if self.lost:
+            object.__setattr__(self, 'measured', False)
 
     @property
     def box(self) -> Box:

@@ -17,6 +17,18 @@ _RANGE_SAMPLES = 20_000
 _RANGE_PERCENTILES = (0.1, 99.9)
 
 
+class PreparedFrame:
+    """An image that was checked and converted once, for the trackers of several targets."""
+
+    def __init__(self, image: Array) -> None:
+        self.pixels = as_frame(image)
+
+
+def prepare(image: Array | PreparedFrame) -> PreparedFrame:
+    """Return ``image`` prepared, unless it already is."""
+    return image if isinstance(image, PreparedFrame) else PreparedFrame(image)
+
+
 def as_frame(image: Array) -> Image:
     """Return ``image`` as uint8 (H, W) or (H, W, 3), or raise ValueError naming the cause.
 

@@ -43,11 +43,12 @@ def from_box(box: Sequence[float], frame: Image) -> Array:
     return _assemble((start + end) / 2, np.maximum(end - start, _SMALLEST_SIDE), 0.0, 0.0)
 
 
-def to_estimate(pose: Array, score: float, lost: bool) -> Estimate:
+def to_estimate(pose: Array, score: float, lost: bool = False, measured: bool = True) -> Estimate:
     """Report a pose, without its skew."""
     x, y = pose[CENTER].tolist()
     width, height = size(pose).tolist()
-    return Estimate((x, y), (width, height), math.remainder(pose[ANGLE], math.tau), score, lost)
+    angle = math.remainder(pose[ANGLE], math.tau)
+    return Estimate((x, y), (width, height), angle, score, lost, measured)
 
 
 def extent(frame: Image) -> Array:
@@ -65,11 +66,13 @@ def matrix(pose: Array) -> Array:
     x, y, angle, scale, aspect, skew = pose.tolist()
     width, height = math.exp(scale + aspect / 2), math.exp(scale - aspect / 2)
     cos, sin = math.cos(angle), math.sin(angle)
-    return np.array([
-        [cos * width, (cos * skew + sin) * height, x],
-        [-sin * width, (cos - sin * skew) * height, y],
-        [0, 0, 1],
-    ])  # fmt: skip
+    return np.array(
+        [
+            [cos * width, (cos * skew + sin) * height, x],
+            [-sin * width, (cos - sin * skew) * height, y],
+            [0, 0, 1],
+        ]
+    )
 
 
 def relative(reference: Array, poses: Array) -> Array:

@@ -19,7 +19,7 @@ class Schedule:
         return max(interval - self._waited, 1) if self._waited else 0
 
 
-class Usual:
+class RunningMean:
     """What a signal has lately been on the target, so that it can be judged relative to that."""
 
     def __init__(self, guess: float) -> None:

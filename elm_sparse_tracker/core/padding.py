@@ -14,8 +14,10 @@ from elm_sparse_tracker.core.settings import setting
 class BoxSettings:
     """A smaller box is tracked with its surroundings, and reported without them."""
 
-    smallest_side: float = setting(8.0, 'Shortest side that is tracked, in pixels.', 1.0, 200.0)
-    longest_ratio: float = setting(5.0, 'Most that one side exceeds the other by.', 1.0, 100.0)
+    smallest_side: float = setting(8.0, 1.0, 200.0)
+    """Shortest side that is tracked, in pixels."""
+    longest_ratio: float = setting(5.0, 1.0, 100.0)
+    """Most that one side exceeds the other by."""
 
 
 def padding_for(pose: Array, settings: BoxSettings) -> Array:

@@ -9,28 +9,18 @@ from elm_sparse_tracker.core.settings import Value, setting
 class StageSettings:
     """Which object does each job."""
 
-    filter: str = setting(
-        'elm',
-        'What discards candidates: dense_elm in windows; elm, svm or lssvm among particles; '
-        'or none, which keeps every particle.',
-        choices=('dense_elm', 'elm', 'svm', 'lssvm', 'none'),
-    )
+    filter: str = setting('elm', choices=('dense_elm', 'elm', 'svm', 'lssvm', 'none'))
+    """What discards candidates: dense_elm in windows; elm, svm or lssvm among particles; or none,
+    which keeps every particle."""
     chooser: str = setting(
-        'least_error',
-        "What settles the pose: refine interpolates among dense_elm's candidates; the others pick "
-        'one by sparse error, by contrast with background templates, or by confidence alone.',
-        choices=('refine', 'least_error', 'contrast', 'confidence'),
+        'least_error', choices=('refine', 'least_error', 'contrast', 'confidence')
     )
-    dictionary: str = setting(
-        'recent',
-        'The templates: recent results, or a dictionary learned online.',
-        choices=('recent', 'learned'),
-    )
-    judge: str = setting(
-        'gate',
-        'presence can report the target lost; gate only decides what is learned.',
-        choices=('presence', 'gate'),
-    )
+    """What settles the pose: refine interpolates among dense_elm's candidates; the others pick one
+    by sparse error, by contrast with background templates, or by confidence alone."""
+    dictionary: str = setting('recent', choices=('recent', 'learned'))
+    """The templates: recent results, or a dictionary learned online."""
+    judge: str = setting('gate', choices=('presence', 'gate'))
+    """presence can report the target lost; gate only decides what is learned."""
 
 
 @dataclass(frozen=True)

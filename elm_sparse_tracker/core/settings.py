@@ -1,8 +1,13 @@
 """The one definition of a setting: its default, bounds, meaning and symbol."""
 
+import ast
 import dataclasses
 import difflib
+import functools
+import inspect
+import itertools
 import numbers
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
@@ -26,10 +31,12 @@ class Setting:
     symbol: str = ''
     live: bool = False
     """Whether a change applies to the current target, rather than from the next one."""
+    basic: bool = False
+    """Whether it is one of the few that a user is likely to change."""
 
     def __post_init__(self) -> None:
         if self.kind in (int, float) and (self.low is None or self.high is None):
-            raise TypeError(f'a number needs both bounds: {self.description}')
+            raise TypeError(f'a number needs both bounds: {self.name or self.default}')
 
     @property
     def kind(self) -> type:
@@ -73,26 +80,43 @@ class Setting:
 
 def setting(
     default: _V,
-    description: str,
     low: float | None = None,
     high: float | None = None,
     *,
     choices: tuple[str, ...] = (),
     symbol: str = '',
     live: bool = False,
+    basic: bool = False,
 ) -> _V:
-    """Declare a field of a frozen settings dataclass. Numbers need both bounds."""
-    definition = Setting('', default, description, low, high, choices, symbol, live)
+    """Declare a field of a frozen settings dataclass; the docstring below it describes it."""
+    definition = Setting('', default, '', low, high, choices, symbol, live, basic)
     return dataclasses.field(default=default, metadata={'setting': definition})
 
 
-def settings_of(group: Any, prefix: str = '') -> dict[str, Setting]:
+def settings_of(group: type, prefix: str = '') -> dict[str, Setting]:
     """List the settings that a dataclass declares, by their names after ``prefix``."""
+    docstrings = {
+        name: text
+        for owner in group.__mro__[-2::-1]
+        for name, text in _field_docstrings(owner).items()
+    }
     return {
         prefix + field.name: dataclasses.replace(
-            field.metadata['setting'], name=prefix + field.name
+            field.metadata['setting'], name=prefix + field.name, description=docstrings[field.name]
         )
         for field in dataclasses.fields(group)
+    }
+
+
+@functools.cache
+def _field_docstrings(group: type) -> dict[str, str]:
+    """Read the string below each field from the source, since Python does not keep it."""
+    module = ast.parse(inspect.getsource(sys.modules[group.__module__]))
+    classes = {node.name: node for node in module.body if isinstance(node, ast.ClassDef)}
+    return {
+        ast.unparse(field.target): ' '.join(ast.literal_eval(below.value).split())
+        for field, below in itertools.pairwise(classes[group.__name__].body)
+        if isinstance(field, ast.AnnAssign) and isinstance(below, ast.Expr)
     }
 
 

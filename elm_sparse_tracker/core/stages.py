@@ -4,10 +4,11 @@ propose candidates -> filter keeps the best -> sparse coding chooses -> judge pr
 """
 
 from dataclasses import dataclass
-from typing import Protocol, TypeVar, runtime_checkable
+from typing import Generic, Protocol, TypeVar
 
 from elm_sparse_tracker.core.arrays import Array, Image
 
+_Settings = TypeVar('_Settings')
 _Proposed_co = TypeVar('_Proposed_co', covariant=True)
 _Proposed_contra = TypeVar('_Proposed_contra', contravariant=True)
 
@@ -54,7 +55,7 @@ class Verdict:
     """The choice is good enough to learn from."""
 
 
-class Cutter(Protocol):
+class PatchExtractor(Protocol):
     """Describes what lies at a pose."""
 
     length: int
@@ -76,6 +77,9 @@ class Filter(Protocol[_Proposed_contra]):
     def keep_best(self, frame: Image, proposed: _Proposed_contra, /) -> Candidates:
         """Return the candidates that are worth coding."""
 
+    def confidence_at(self, frame: Image, pose: Array) -> float:
+        """Return the confidence near any pose, and change nothing."""
+
 
 class Chooser(Protocol):
     """Settles the pose."""
@@ -91,9 +95,14 @@ class Judge(Protocol):
         """Weigh one frame's choice."""
 
 
-@runtime_checkable
-class Learner(Protocol):
-    """Any part that changes with what the tracker has seen."""
+class Component(Generic[_Settings]):
+    """A stage, or a model that stages share. The tracker calls these hooks on each of them."""
+
+    settings: _Settings
+    """Replaced when a live setting changes."""
 
     def learn(self, frame: Image, choice: Choice, verdict: Verdict) -> None:
         """Take in one frame's outcome."""
+
+    def relocate(self, frame: Image, pose: Array) -> None:
+        """Take note that the target is known to be at ``pose`` in the last frame."""

@@ -1,22 +1,31 @@
 """The tracker: one path for a frame, whichever stages the configuration chose."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from elm_sparse_tracker.core import geometry
-from elm_sparse_tracker.core.arrays import Array, Image
+from elm_sparse_tracker.core.arrays import Array, Image, clamp
+from elm_sparse_tracker.core.builder import Pipeline, build_pipeline
 from elm_sparse_tracker.core.clock import FrameClock, check_stamp
 from elm_sparse_tracker.core.config import TrackerConfig, read_group
 from elm_sparse_tracker.core.estimate import Estimate
-from elm_sparse_tracker.core.frames import as_frame
+from elm_sparse_tracker.core.frames import PreparedFrame, prepare
 from elm_sparse_tracker.core.padding import BoxSettings, padding_for
-from elm_sparse_tracker.core.pipeline import Pipeline, build_pipeline
+from elm_sparse_tracker.core.stages import Choice, Verdict
+
+Picture = Array | PreparedFrame
 
 
 class Tracker:
-    """Follows one target. Bad input raises ValueError and leaves the tracker as it was."""
+    """Follows one target. Bad input raises ValueError and leaves the tracker as it was.
+
+    ``locate``, ``conclude``, ``similarity`` and ``rivalry`` are internal, for several targets.
+    """
 
     def __init__(self, config: TrackerConfig | None = None) -> None:
         self._stages: Pipeline | None = None
+        self.rivalry = 0.0
+        """How near the best other place lately came to the target: 0 to about 1."""
         self.reconfigure(TrackerConfig.preset() if config is None else config)
 
     @property
@@ -24,26 +33,29 @@ class Tracker:
         """The configuration that was last given."""
         return self._config
 
-    def init(self, image: Array, box: Sequence[float], stamp: float | None = None) -> Estimate:
+    def init(self, image: Picture, box: Sequence[float], stamp: float | None = None) -> Estimate:
         """Start on ``box`` (x, y, w, h) in a BGR or grey image, forgetting any earlier target.
 
         A box partly outside the image is clipped; an empty one, or one wholly outside, is refused.
         """
-        frame = as_frame(image)
+        frame = prepare(image).pixels
         check_stamp(stamp)
         pose = geometry.from_box(box, frame)
         padding = padding_for(pose, read_group(self._config.values(), BoxSettings))
         self._stages = build_pipeline(self._config, frame, pose + padding)
         self._pose, self._padding = pose + padding, padding
         self._extent, self._clock = geometry.extent(frame), FrameClock(stamp)
-        return geometry.to_estimate(pose, score=1.0, lost=False)
+        return geometry.to_estimate(pose, score=1.0)
 
-    def update(self, image: Array, stamp: float | None = None) -> Estimate:
+    def update(self, image: Picture, stamp: float | None = None) -> Estimate:
         """Find the target in the next image. Stamps, in seconds, reveal dropped frames."""
-        stages = self._stages
-        if stages is None:
-            raise ValueError('there is no target: call init before update')
-        frame = as_frame(image)
+        self.locate(image, stamp)
+        return self.conclude()
+
+    def locate(self, image: Picture, stamp: float | None = None) -> Estimate:
+        """Do the first half of ``update``: find the target, and learn nothing yet."""
+        stages = self._started()
+        frame = prepare(image).pixels
         check_stamp(stamp)
         self._follow_resolution(frame)
 
@@ -51,12 +63,43 @@ class Tracker:
         candidates = stages.filter.keep_best(frame, proposed)
         choice = stages.chooser.choose(frame, candidates)
         verdict = stages.judge.judge(frame, choice)
-        for learner in stages.learners:
-            learner.learn(frame, choice, verdict)
 
+        self._located: tuple[Image, Choice, Verdict] = frame, choice, verdict
+        self.rivalry = choice.rivalry
+        return self._estimate(geometry.confined(choice.pose, frame), verdict)
+
+    def conclude(self, *, accept: bool = True, learn: bool = True) -> Estimate:
+        """Do the second half: move to what ``locate`` found, and learn from it.
+
+        Without ``accept`` the find is known to be another object, and the target is lost.
+        """
+        frame, choice, verdict = self._located
+        del self._located
+        if not accept:
+            verdict = Verdict(0.0, believed=False, lost=True, sure=False)
+        elif not learn:
+            verdict = replace(verdict, sure=False)
+        for component in self._started().components:
+            component.learn(frame, choice, verdict)
         if verdict.believed:
             self._pose = geometry.confined(choice.pose, frame)
-        return geometry.to_estimate(self._pose - self._padding, verdict.score, verdict.lost)
+        return self._estimate(self._pose, verdict)
+
+    def correct(self, image: Picture, box: Sequence[float]) -> Estimate:
+        """Move the target to ``box`` in the image last given, keeping what was learned."""
+        stages = self._started()
+        frame = prepare(image).pixels
+        pose = geometry.from_box(box, frame)
+        self._extent, self._pose = geometry.extent(frame), pose + self._padding
+        for component in stages.components:
+            component.relocate(frame, self._pose)
+        return geometry.to_estimate(pose, score=1.0)
+
+    def similarity(self, image: Picture, box: Sequence[float]) -> float:
+        """Return, in [0, 1], how much what lies at ``box`` looks like the target."""
+        frame = prepare(image).pixels
+        pose = geometry.from_box(box, frame) + self._padding
+        return clamp(self._started().filter.confidence_at(frame, pose), 0.0, 1.0)
 
     def reconfigure(self, config: TrackerConfig) -> None:
         """Apply the live settings to the current target, and the rest from the next ``init``."""
@@ -65,6 +108,15 @@ class Tracker:
         self._config = config
         if self._stages is not None:
             self._stages.retune(config)
+
+    def _started(self) -> Pipeline:
+        if self._stages is None:
+            raise ValueError('there is no target: call init first')
+        return self._stages
+
+    def _estimate(self, found: Array, verdict: Verdict) -> Estimate:
+        pose = (found if verdict.believed else self._pose) - self._padding
+        return geometry.to_estimate(pose, verdict.score, verdict.lost, verdict.believed)
 
     def _follow_resolution(self, frame: Image) -> None:
         """Take a frame of another size to show the same view."""

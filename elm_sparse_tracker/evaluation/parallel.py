@@ -13,7 +13,7 @@ from typing import Generic, TypeVar
 
 from tqdm import tqdm
 
-from elm_sparse_tracker.core.threads import limit_threads
+from elm_sparse_tracker.runtime import limit_threads
 
 _Job = TypeVar('_Job')
 _Result = TypeVar('_Result')

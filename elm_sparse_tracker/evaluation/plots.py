@@ -17,9 +17,17 @@ from elm_sparse_tracker.evaluation.results import group_by
 from elm_sparse_tracker.evaluation.runs import Run, stretches
 
 PALETTE = (
-    '#2563eb', '#ea580c', '#9333ea', '#0d9488', '#db2777',
-    '#ca8a04', '#475569', '#0ea5e9', '#7c2d12', '#65a30d',
-)  # fmt: skip
+    '#2563eb',
+    '#ea580c',
+    '#9333ea',
+    '#0d9488',
+    '#db2777',
+    '#ca8a04',
+    '#475569',
+    '#0ea5e9',
+    '#7c2d12',
+    '#65a30d',
+)
 
 _LEAST_OVERLAP_RANGE = 0.1
 _MUTED = '#64748b'

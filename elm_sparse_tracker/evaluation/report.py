@@ -14,10 +14,10 @@ from elm_sparse_tracker.core.config import departures
 from elm_sparse_tracker.core.settings import Value
 from elm_sparse_tracker.evaluation import plots
 from elm_sparse_tracker.evaluation.archive import library_versions
-from elm_sparse_tracker.evaluation.contenders import Contender
 from elm_sparse_tracker.evaluation.results import Results, by_contender, summarize
 from elm_sparse_tracker.evaluation.runs import Run, stretches
 from elm_sparse_tracker.evaluation.tables import columns_for, figure
+from elm_sparse_tracker.evaluation.tracker_specs import TrackerSpec
 
 _OPEN_RECORDINGS = 4
 _LISTED_STRETCHES = 8
@@ -77,7 +77,7 @@ def _lost_text(run: Run) -> str:
     return f'Lost in frames {", ".join(spans[:_LISTED_STRETCHES])}{more}.'
 
 
-def _changes(contender: Contender) -> dict[str, Value]:
+def _changes(contender: TrackerSpec) -> dict[str, Value]:
     """Return the settings that differ from the contender's preset."""
     return departures(contender.config.values(), contender.base) if contender.config else {}
 

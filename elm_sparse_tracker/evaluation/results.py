@@ -10,9 +10,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from elm_sparse_tracker.evaluation.contenders import Contender
 from elm_sparse_tracker.evaluation.parallel import run_all
 from elm_sparse_tracker.evaluation.runs import Job, Run, run_job
+from elm_sparse_tracker.evaluation.tracker_specs import TrackerSpec
 from elm_sparse_tracker.io.recordings import Recording
 
 _Item = TypeVar('_Item')
@@ -87,7 +87,7 @@ class Summary:
 class Results:
     """The runs that finished, and why the others did not."""
 
-    contenders: Sequence[Contender]
+    contenders: Sequence[TrackerSpec]
     seeds: Sequence[int]
     runs: list[Run]
     failures: list[tuple[Job, str]]
@@ -135,7 +135,7 @@ def summarize(runs: Iterable[Run]) -> dict[str, Summary]:
 
 def evaluate(
     recordings: Sequence[Recording],
-    contenders: Sequence[Contender],
+    contenders: Sequence[TrackerSpec],
     seeds: Sequence[int] = (0,),
     processes: int = 1,
     with_snapshots: bool = False,

@@ -15,8 +15,8 @@ from tqdm import tqdm
 from elm_sparse_tracker import Estimate
 from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.evaluation import metrics
-from elm_sparse_tracker.evaluation.contenders import AnyTracker, Contender
 from elm_sparse_tracker.evaluation.snapshots import Snapshot, SnapshotTaker
+from elm_sparse_tracker.evaluation.tracker_specs import AnyTracker, TrackerSpec
 from elm_sparse_tracker.io.clips import open_clip
 from elm_sparse_tracker.io.frame import NANOSECONDS, Frame
 from elm_sparse_tracker.io.recordings import Recording
@@ -49,7 +49,7 @@ class Job:
     """One run to be made."""
 
     recording: Recording
-    contender: Contender
+    contender: TrackerSpec
     seed: int
     with_snapshots: bool = False
     with_progress: bool = False

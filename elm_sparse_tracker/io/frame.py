@@ -37,7 +37,7 @@ class Frame:
 
 
 @dataclass(frozen=True)
-class Stretch:
+class FrameRange:
     """Part of a recording, by index and by time since the first frame. The end is left out."""
 
     start_frame: float = 0
@@ -54,7 +54,7 @@ class Stretch:
         return index >= self.end_frame or elapsed_ns / NANOSECONDS >= self.end_seconds
 
 
-WHOLE = Stretch()
+WHOLE = FrameRange()
 
 
 class Source(ABC):
@@ -78,7 +78,7 @@ class Source(ABC):
     def __iter__(self) -> Iterator[Frame]:
         return self.frames()
 
-    def frames(self, stretch: Stretch = WHOLE) -> Iterator[Frame]:
+    def frames(self, stretch: FrameRange = WHOLE) -> Iterator[Frame]:
         """Yield the frames of `stretch`, skipping with a warning any that cannot be decoded."""
         self._skipped = 0
         empty = True
@@ -109,5 +109,5 @@ class Source(ABC):
             self.warn(f'frame {index} was skipped: {reason}')
 
     @abstractmethod
-    def _read(self, stretch: Stretch) -> Iterator[Frame]:
+    def _read(self, stretch: FrameRange) -> Iterator[Frame]:
         """Yield the frames of `stretch`."""

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.io import paths
-from elm_sparse_tracker.io.frame import WHOLE, Stretch
+from elm_sparse_tracker.io.frame import WHOLE, FrameRange
 
 _TRUTH_PREFIXES = ('groundtruth', 'ground_truth', 'gt.', 'gt_')
 _MAX_DEPTH = 4
@@ -26,7 +26,7 @@ class Recording:
     truth: str | None = None
     """A file or a topic; without it, ground truth is looked for beside and in the recording."""
     truth_origin: int | None = None
-    stretch: Stretch = WHOLE
+    stretch: FrameRange = WHOLE
     suite: str = ''
 
     @property

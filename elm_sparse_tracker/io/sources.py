@@ -11,7 +11,7 @@ import cv2
 from elm_sparse_tracker.io import paths
 from elm_sparse_tracker.io.bags.source import BagSource
 from elm_sparse_tracker.io.encodings import check_size, decode_compressed
-from elm_sparse_tracker.io.frame import DEFAULT_FPS, NANOSECONDS, Frame, Source, Stretch
+from elm_sparse_tracker.io.frame import DEFAULT_FPS, NANOSECONDS, Frame, FrameRange, Source
 
 
 def open_source(path: str | Path, topic: str | None = None) -> Source:
@@ -34,7 +34,7 @@ class ImageSource(Source):
         super().__init__(path, len(files), DEFAULT_FPS)
         self._files = files
 
-    def _read(self, stretch: Stretch) -> Iterator[Frame]:
+    def _read(self, stretch: FrameRange) -> Iterator[Frame]:
         for index, file in enumerate(self._files):
             time_ns = round(index * NANOSECONDS / self.fps)
             if stretch.has_ended(index, time_ns):
@@ -62,7 +62,7 @@ class VideoSource(Source):
         check_size(width, height)
         super().__init__(path, max(0, int(frame_count)), fps if fps > 0 else DEFAULT_FPS)
 
-    def _read(self, stretch: Stretch) -> Iterator[Frame]:
+    def _read(self, stretch: FrameRange) -> Iterator[Frame]:
         capture = _open_capture(self.path)
         try:
             # Seeking is not exact in every container, so the frames before the start are read too.

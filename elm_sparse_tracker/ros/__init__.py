@@ -8,6 +8,6 @@ if find_spec('rclpy') is None:
     )
 
 from elm_sparse_tracker.ros.follower_node import FollowerNode
-from elm_sparse_tracker.ros.tracker_node import TrackerNode
+from elm_sparse_tracker.ros.tracker.node import TrackerNode
 
 __all__ = ['FollowerNode', 'TrackerNode']

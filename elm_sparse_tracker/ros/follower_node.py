@@ -10,12 +10,12 @@ from rclpy.clock import Clock, ClockType
 from std_srvs.srv import SetBool
 from vision_msgs.msg import Detection2DArray
 
+from elm_sparse_tracker.control.follow import Command, FollowerSettings, steer
 from elm_sparse_tracker.core.settings import settings_of
-from elm_sparse_tracker.ros.messages import nanoseconds
-from elm_sparse_tracker.ros.parameters import SettingsNode
-from elm_sparse_tracker.ros.problems import Problems
-from elm_sparse_tracker.ros.program import spin
-from elm_sparse_tracker.ros.steering import Command, FollowerSettings, steer
+from elm_sparse_tracker.ros.common.messages import nanoseconds
+from elm_sparse_tracker.ros.common.parameters import SettingsNode
+from elm_sparse_tracker.ros.common.runner import spin
+from elm_sparse_tracker.ros.common.warning_log import WarningLog
 
 FOLLOWER_SETTINGS = settings_of(FollowerSettings)
 FOLLOWER_FIXED = frozenset(name for name, it in FOLLOWER_SETTINGS.items() if not it.live)
@@ -40,7 +40,7 @@ class FollowerNode(SettingsNode):
         """Take rclpy's node arguments. Raises ValueError for a parameter out of range."""
         super().__init__(node_name, **options)
         self.declare_settings(FOLLOWER_SETTINGS, FOLLOWER_FIXED)
-        self._problems = Problems(self)
+        self._problems = WarningLog(self)
         self._enabled = self._settings.enabled
         self._ray: Reading | None = None
         self._size_ratio: Reading | None = None

@@ -40,7 +40,7 @@ def test_the_oldest_replaceable_template_leaves(permanent, expected):
 
 
 class Notebook:
-    """A dictionary and a cutter in one, for which a frame's number is its patch."""
+    """A dictionary and a extractor in one, for which a frame's number is its patch."""
 
     def __init__(self, batch):
         self.batch, self.updates = batch, [[]]

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy.ndimage import map_coordinates
 
 from elm_sparse_tracker.core import geometry
-from elm_sparse_tracker.core.appearance.patches import PatchCutter, PatchSettings, normalize_blocks
+from elm_sparse_tracker.core.appearance.patches import GreyPatches, PatchSettings, normalize_blocks
 
 FRAME = np.zeros((100, 200), np.uint8)
 
@@ -51,7 +51,7 @@ def test_patches_equal_plain_affine_sampling():
     settings = PatchSettings(size=16, kind='raw', blur=0.0, margin=1.0)
     ticks = (np.arange(16) + 0.5) / 16 - 0.5
     grid = np.stack([*np.meshgrid(ticks, ticks), np.ones((16, 16))]).reshape(3, -1)
-    for pose, patch in zip(particles, PatchCutter(settings).cut(frame, particles), strict=True):
+    for pose, patch in zip(particles, GreyPatches(settings).cut(frame, particles), strict=True):
         x, y, _ = geometry.matrix(pose) @ grid
         expected = map_coordinates(frame.astype(float), [y - 0.5, x - 0.5], order=1)
         assert np.abs(patch * np.linalg.norm(expected) - expected).mean() < 2

@@ -12,7 +12,7 @@ from elm_sparse_tracker import Estimate
 from elm_sparse_tracker.cli import main
 from elm_sparse_tracker.io.bag_writer import BagWriter
 from elm_sparse_tracker.io.clips import open_clip
-from elm_sparse_tracker.io.frame import Frame, Stretch
+from elm_sparse_tracker.io.frame import Frame, FrameRange
 from elm_sparse_tracker.io.recordings import Recording
 from elm_sparse_tracker.io.sources import open_source
 
@@ -179,7 +179,7 @@ def test_a_frame_that_cannot_be_decoded_is_skipped_with_a_warning(bags, images):
 
 def test_a_stretch_goes_by_the_time_of_recording(bags, images):
     with open_source(bags.write(bags.images(images))) as source:
-        stretch = Stretch(start_seconds=0.08, end_seconds=0.2)
+        stretch = FrameRange(start_seconds=0.08, end_seconds=0.2)
         assert [frame.index for frame in source.frames(stretch)] == [2, 3, 4]
         assert source.fps == 25
 
@@ -216,9 +216,9 @@ def test_a_recorded_detection_applies_to_the_frame_of_its_stamp(bags, images):
     with open_clip(Recording(path)) as clip:
         assert (clip.first.index, clip.box) == (2, (1, 2, 30, 40))
         assert 'marked 2 times' in clip.warnings[0]
-    with open_clip(Recording(path, stretch=Stretch(start_frame=4))) as clip:
+    with open_clip(Recording(path, stretch=FrameRange(start_frame=4))) as clip:
         assert (clip.first.index, clip.box) == (9, (5, 6, 7, 8))
-    late = Recording(path, stretch=Stretch(start_frame=10))
+    late = Recording(path, stretch=FrameRange(start_frame=10))
     with pytest.raises(ValueError, match='--roi'), open_clip(late):
         pass
 

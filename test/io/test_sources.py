@@ -6,7 +6,7 @@ import pytest
 
 from elm_sparse_tracker import Estimate
 from elm_sparse_tracker.io.drawing import annotate
-from elm_sparse_tracker.io.frame import Stretch
+from elm_sparse_tracker.io.frame import FrameRange
 from elm_sparse_tracker.io.recordings import Recording, find_recordings
 from elm_sparse_tracker.io.sources import open_source
 from elm_sparse_tracker.io.video import CODECS, VideoWriter
@@ -46,9 +46,9 @@ def test_a_written_video_reads_back(tmp_path, suffix):
             video.write(np.full(shape, level, np.uint8))
     source = open_source(path)
     assert [frame.image.mean() for frame in source] == pytest.approx([40, 120, 200], abs=6)
-    assert [frame.stamp_ns for frame in source.frames(Stretch(1, 2))] == [50_000_000]
+    assert [frame.stamp_ns for frame in source.frames(FrameRange(1, 2))] == [50_000_000]
     with pytest.raises(ValueError, match='it has 3 frames'):
-        list(source.frames(Stretch(start_seconds=9)))
+        list(source.frames(FrameRange(start_seconds=9)))
 
 
 def test_a_cut_off_video_gives_a_warning(tmp_path, images):

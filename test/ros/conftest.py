@@ -32,10 +32,11 @@ else:
     from std_msgs.msg import Header, String
     from vision_msgs.msg import Detection2D, Detection2DArray
 
-    from elm_sparse_tracker.ros import dds, processes
-    from elm_sparse_tracker.ros.images import to_message
-    from elm_sparse_tracker.ros.messages import to_detection, to_estimate, to_stamp
-    from elm_sparse_tracker.ros.program import Program
+    from elm_sparse_tracker.ros.common import dds
+    from elm_sparse_tracker.ros.common.images import to_message
+    from elm_sparse_tracker.ros.common.messages import to_detection, to_estimate, to_stamp
+    from elm_sparse_tracker.ros.common.runner import NodeRunner
+    from elm_sparse_tracker.ros.tools import processes
 
 PATIENCE = 60.0
 _numbers = itertools.count()
@@ -47,7 +48,7 @@ class Rig:
     def __init__(self, stack, folder):
         self._stack, self._folder = stack, folder
         self.namespace = f'/test_{os.getpid()}_{next(_numbers)}'
-        self.program = Program()
+        self.program = NodeRunner()
         stack.callback(self.program.close)
         self.node = self.program.add(rclpy.create_node('probe', namespace=self.namespace))
         self._clients = {}

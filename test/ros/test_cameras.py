@@ -10,8 +10,8 @@ from rclpy.serialization import serialize_message
 from sensor_msgs.msg import CompressedImage, Image
 
 from elm_sparse_tracker.io.encodings import LAYOUTS
-from elm_sparse_tracker.ros import images
-from elm_sparse_tracker.ros.messages import to_estimate
+from elm_sparse_tracker.ros.common import images
+from elm_sparse_tracker.ros.common.messages import to_estimate
 
 RELIABLE = QoSProfile(depth=5)
 

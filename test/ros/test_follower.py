@@ -13,12 +13,12 @@ from std_srvs.srv import SetBool
 from vision_msgs.msg import Detection2DArray
 
 from elm_sparse_tracker import Estimate
+from elm_sparse_tracker.control.follow import FollowerSettings, steer
 from elm_sparse_tracker.demo.scene import FOCAL_LENGTH, VEHICLES, Camera, Scene
-from elm_sparse_tracker.ros.demo_node import calibration
-from elm_sparse_tracker.ros.images import to_message
-from elm_sparse_tracker.ros.messages import to_detection, to_stamp
-from elm_sparse_tracker.ros.outputs import LATCHED
-from elm_sparse_tracker.ros.steering import FollowerSettings, steer
+from elm_sparse_tracker.ros.common.images import to_message
+from elm_sparse_tracker.ros.common.messages import to_detection, to_stamp
+from elm_sparse_tracker.ros.tools.demo.node import calibration
+from elm_sparse_tracker.ros.tracker.outputs import LATCHED
 
 ZERO = Twist()
 

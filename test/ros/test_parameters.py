@@ -13,10 +13,10 @@ from vision_msgs.msg import Detection2D
 
 from elm_sparse_tracker import Tracker, TrackerConfig
 from elm_sparse_tracker.core.config import SETTINGS
-from elm_sparse_tracker.io.node_settings import NODE_SETTINGS
+from elm_sparse_tracker.parameters.tracker_node import NODE_SETTINGS
 from elm_sparse_tracker.ros import FollowerNode, TrackerNode
-from elm_sparse_tracker.ros.images import to_message
-from elm_sparse_tracker.ros.messages import to_estimate
+from elm_sparse_tracker.ros.common.images import to_message
+from elm_sparse_tracker.ros.common.messages import to_estimate
 
 
 def test_every_setting_is_a_described_parameter_with_the_presets_default(rig):

@@ -11,17 +11,17 @@ from std_msgs.msg import Header
 from vision_msgs.msg import ObjectHypothesis, ObjectHypothesisWithPose
 
 from elm_sparse_tracker import Estimate, TrackerConfig
-from elm_sparse_tracker.io.node_settings import NodeSettings
-from elm_sparse_tracker.ros.clicks import Clicks
-from elm_sparse_tracker.ros.history import History, Shot
-from elm_sparse_tracker.ros.images import to_message
-from elm_sparse_tracker.ros.messages import (
+from elm_sparse_tracker.parameters.tracker_node import NodeSettings
+from elm_sparse_tracker.ros.common.images import to_message
+from elm_sparse_tracker.ros.common.messages import (
     Request,
     request_from_detection,
     to_detection,
     to_stamp,
 )
-from elm_sparse_tracker.ros.pursuit import Pursuit
+from elm_sparse_tracker.ros.tracker.clicks import Clicks
+from elm_sparse_tracker.ros.tracker.history import History, Shot
+from elm_sparse_tracker.ros.tracker.target import Pursuit
 
 
 def shot(stamp_ns, arrival=0.0, size=0):

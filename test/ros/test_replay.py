@@ -14,7 +14,7 @@ from elm_sparse_tracker.demo import flight
 from elm_sparse_tracker.evaluation.metrics import overlap
 from elm_sparse_tracker.io.bag_writer import BagWriter
 from elm_sparse_tracker.io.video import VideoWriter
-from elm_sparse_tracker.ros.messages import nanoseconds, to_estimate
+from elm_sparse_tracker.ros.common.messages import nanoseconds, to_estimate
 
 rosbag2 = pytest.importorskip('rosbags.rosbag2')
 

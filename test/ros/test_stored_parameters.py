@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from elm_sparse_tracker.io.parameter_files import read_parameter_file
+from elm_sparse_tracker.parameters.files import read_parameter_file
 from elm_sparse_tracker.ros import FollowerNode, TrackerNode
 
 STORED = Path(__file__).with_name('stored_parameters.yaml')

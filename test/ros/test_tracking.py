@@ -12,8 +12,8 @@ from elm_sparse_tracker import Tracker, TrackerConfig
 from elm_sparse_tracker.core.presets import PRESETS
 from elm_sparse_tracker.demo import flight
 from elm_sparse_tracker.demo.scene import Scene
-from elm_sparse_tracker.ros.images import to_frame
-from elm_sparse_tracker.ros.messages import to_estimate
+from elm_sparse_tracker.ros.common.images import to_frame
+from elm_sparse_tracker.ros.common.messages import to_estimate
 
 
 def covered(frame):

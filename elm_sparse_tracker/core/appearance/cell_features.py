@@ -18,23 +18,22 @@ _OPPONENTS = np.array([[1, 1, 1], [-6, 0, 6], [-4.5, 9, -4.5]]) / (3 * 128)
 class FeatureSettings:
     """What a cell says about its gradients and its colour."""
 
-    cell: int = setting(4, 'Side of a cell, in pixels of the window.', 2, 8)
-    orientations: int = setting(
-        6, 'Gradient directions in half a turn. Each gives two signed channels and one unsigned.',
-        2, 12,
-    )  # fmt: skip
-    smoothing: float = setting(
-        0.17, "Share of a cell's gradients that goes to each neighbour.", 0.0, 0.33
-    )
-    contrast_floor: float = setting(
-        1.6, 'Gradients below this many grey levels count as noise.', 0.01, 100.0
-    )
-    cap: float = setting(0.4, 'Largest value of a normalised gradient channel.', 0.01, 2.0)
-    colour_nodes: int = setting(14, "Random sigmoid nodes on a cell's colour.", 1, 64, symbol='L')
-    colour_deviation: float = setting(
-        2.0, 'Deviation of their weights. Higher makes them more selective.', 0.01, 100.0
-    )
-    colour_gain: float = setting(0.6, 'Their weight beside the gradients.', 0.0, 10.0)
+    cell: int = setting(4, 2, 8)
+    """Side of a cell, in pixels of the window."""
+    orientations: int = setting(6, 2, 12)
+    """Gradient directions in half a turn. Each gives two signed channels and one unsigned."""
+    smoothing: float = setting(0.17, 0.0, 0.33)
+    """Share of a cell's gradients that goes to each neighbour."""
+    contrast_floor: float = setting(1.6, 0.01, 100.0)
+    """Gradients below this many grey levels count as noise."""
+    cap: float = setting(0.4, 0.01, 2.0)
+    """Largest value of a normalised gradient channel."""
+    colour_nodes: int = setting(14, 1, 64, symbol='L')
+    """Random sigmoid nodes on a cell's colour."""
+    colour_deviation: float = setting(2.0, 0.01, 100.0)
+    """Deviation of their weights. Higher makes them more selective."""
+    colour_gain: float = setting(0.6, 0.0, 10.0)
+    """Their weight beside the gradients."""
 
 
 class CellFeatures:

@@ -25,11 +25,13 @@ _LARGEST_REGION = 256
 class ChannelSettings:
     """The weights of the channels beside brightness."""
 
-    edges: float = setting(1.0, 'Weight of the direction of edges.', 0.0, 10.0)
-    silhouette: float = setting(2.5, "Weight of the outline of the target's colours.", 0.0, 10.0)
+    edges: float = setting(1.0, 0.0, 10.0)
+    """Weight of the direction of edges."""
+    silhouette: float = setting(2.5, 0.0, 10.0)
+    """Weight of the outline of the target's colours."""
 
 
-class ChannelCutter:
+class ChannelPatches:
     """Computes four channels once around the poses, and samples each pose from them."""
 
     def __init__(
@@ -68,11 +70,13 @@ class ChannelCutter:
         across, down, lengths = gradients(grey)
         contrast = cv2.blur(lengths, block) + settings.contrast_floor
         gains = weights.edges / (contrast * (lengths + 1e-3))
-        channels = cv2.merge([
-            detail,
-            (across * across - down * down) * gains,
-            2 * across * down * gains,
-            weights.silhouette * self._colours.posterior(region),
-        ])  # fmt: skip
+        channels = cv2.merge(
+            [
+                detail,
+                (across * across - down * down) * gains,
+                2 * across * down * gains,
+                weights.silhouette * self._colours.posterior(region),
+            ]
+        )
         blur = settings.blur * _OVERSAMPLING
         return cv2.GaussianBlur(channels, (0, 0), blur) if blur else channels

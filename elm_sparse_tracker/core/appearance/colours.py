@@ -10,7 +10,7 @@ from elm_sparse_tracker.core.arrays import Array, Image
 from elm_sparse_tracker.core.frames import to_bgr
 from elm_sparse_tracker.core.learning import Schedule
 from elm_sparse_tracker.core.settings import setting
-from elm_sparse_tracker.core.stages import Choice, Verdict
+from elm_sparse_tracker.core.stages import Choice, Component, Verdict
 
 _BINS = 16**3
 _SPAN = 2.5
@@ -27,16 +27,15 @@ CORE = 0.8
 class ColourSettings:
     """The histograms of the target and of its surroundings; on a grey camera, of brightness."""
 
-    rate: float = setting(
-        0.17, 'Share of the histograms that an update replaces.', 0.0, 1.0, live=True
-    )
-    interval: int = setting(3, 'Frames between updates.', 1, 1000, live=True)
-    radius: float = setting(
-        0.52, "The target's colours are taken within this radius, in box sizes.", 0.1, 0.7
-    )
+    rate: float = setting(0.17, 0.0, 1.0, live=True)
+    """Share of the histograms that an update replaces."""
+    interval: int = setting(3, 1, 1000, live=True)
+    """Frames between updates."""
+    radius: float = setting(0.52, 0.1, 0.7)
+    """The target's colours are taken within this radius, in box sizes."""
 
 
-class ColourModel:
+class ColourModel(Component[ColourSettings]):
     """Keeps P(target | colour), and where in the box the target's colours lie."""
 
     def __init__(self, settings: ColourSettings, frame: Image, pose: Array) -> None:

@@ -23,33 +23,26 @@ _SHORTEST = 1e-3
 class PatchSettings:
     """How a pose becomes a vector of unit length."""
 
-    size: int = setting(32, 'Side of a patch in pixels.', 8, 64, symbol='sqrt(d)')
-    kind: str = setting(
-        'blocks',
-        'blocks evens out brightness and contrast in each block, so that no bright part rules; '
-        'raw keeps the intensities, which are never negative; channels adds edges and colour.',
-        choices=('blocks', 'raw', 'channels'),
-    )
-    blocks: int = setting(
-        8, 'Blocks along a side; it must divide the size. 1 normalises the patch as a whole.', 1, 16
-    )
-    contrast_floor: float = setting(
-        40.0, "Grey levels added to a block's deviation before dividing by it. "
-        'Higher amplifies flat blocks less.', 0.1, 255.0,
-    )  # fmt: skip
-    blur: float = setting(
-        0.3, 'Deviation, in patch pixels, of the blur before shrinking.', 0.0, 3.0
-    )
-    margin: float = setting(
-        1.28, 'Side of the patch over the side of the box. Above 1 includes the outline.', 0.5, 2.0
-    )
-    focus: float = setting(
-        2.8, 'Weighs a pixel by exp(-focus r^2), at r box sizes from the centre, so that the '
-        'background in the corners pulls less. Not for raw patches.', 0.0, 20.0,
-    )  # fmt: skip
+    size: int = setting(32, 8, 64, symbol='sqrt(d)')
+    """Side of a patch in pixels."""
+    kind: str = setting('blocks', choices=('blocks', 'raw', 'channels'))
+    """blocks evens out brightness and contrast in each block, so that no bright part rules; raw
+    keeps the intensities, which are never negative; channels adds edges and colour."""
+    blocks: int = setting(8, 1, 16)
+    """Blocks along a side; it must divide the size. 1 normalises the patch as a whole."""
+    contrast_floor: float = setting(40.0, 0.1, 255.0)
+    """Grey levels added to a block's deviation before dividing by it. Higher amplifies flat blocks
+    less."""
+    blur: float = setting(0.3, 0.0, 3.0)
+    """Deviation, in patch pixels, of the blur before shrinking."""
+    margin: float = setting(1.28, 0.5, 2.0)
+    """Side of the patch over the side of the box. Above 1 includes the outline."""
+    focus: float = setting(2.8, 0.0, 20.0)
+    """Weighs a pixel by exp(-focus r^2), at r box sizes from the centre, so that the background in
+    the corners pulls less. Not for raw patches."""
 
 
-class PatchCutter:
+class GreyPatches:
     """Cuts many nearby poses at once, touching only the region that they cover."""
 
     def __init__(self, settings: PatchSettings) -> None:

@@ -11,7 +11,7 @@ from elm_sparse_tracker.core.settings import setting
 from elm_sparse_tracker.core.sparse.apg import accelerate
 from elm_sparse_tracker.core.sparse.coding import SparseCoder, explained_share
 from elm_sparse_tracker.core.sparse.templates import Dictionary
-from elm_sparse_tracker.core.stages import Candidates, Choice, Cutter, Verdict
+from elm_sparse_tracker.core.stages import Candidates, Choice, Component, PatchExtractor, Verdict
 
 _SELECTION_ITERATIONS = 30
 
@@ -20,21 +20,18 @@ _SELECTION_ITERATIONS = 30
 class BackgroundSettings:
     """The templates of the contrast chooser, drawn anew each frame. Lengths are in box sizes."""
 
-    count: int = setting(100, 'Background templates.', 1, 500, live=True)
-    deviation: float = setting(
-        0.125, 'Deviation of their offsets from the target.', 0.01, 2.0, live=True
-    )
-    clearance: float = setting(
-        0.25, 'Offsets within this in both directions are too near to count as background.',
-        0.0, 2.0, live=True,
-    )  # fmt: skip
-    pixel_penalty: float = setting(
-        0.05, 'L1 penalty of the regression that selects the pixels, as a share of the penalty '
-        'that would select none.', 0.0, 1.0, live=True,
-    )  # fmt: skip
+    count: int = setting(100, 1, 500, live=True)
+    """Background templates."""
+    deviation: float = setting(0.125, 0.01, 2.0, live=True)
+    """Deviation of their offsets from the target."""
+    clearance: float = setting(0.25, 0.0, 2.0, live=True)
+    """Offsets within this in both directions are too near to count as background."""
+    pixel_penalty: float = setting(0.05, 0.0, 1.0, live=True)
+    """L1 penalty of the regression that selects the pixels, as a share of the penalty that would
+    select none."""
 
 
-class ContrastChooser:
+class ContrastChooser(Component[BackgroundSettings]):
     """Takes the candidate that is most made of target templates and least of background."""
 
     def __init__(
@@ -42,19 +39,19 @@ class ContrastChooser:
         settings: BackgroundSettings,
         coder: SparseCoder,
         dictionary: Dictionary,
-        cutter: Cutter,
+        extractor: PatchExtractor,
         random: np.random.Generator,
     ) -> None:
         self.settings = settings
         self._coder = coder
         self._dictionary = dictionary
-        self._cutter = cutter
+        self._extractor = extractor
         self._random = random
 
     def start(self, frame: Image, pose: Array) -> None:
         """Draw the background (d, count) from around a pose."""
         offsets = background_offsets(self.settings, self._random)
-        self._background = self._cutter.cut(frame, geometry.shifted(pose, offsets)).T
+        self._background = self._extractor.cut(frame, geometry.shifted(pose, offsets)).T
 
     def choose(self, frame: Image, candidates: Candidates) -> Choice:
         """Maximise |U_o v_o|_1 - |U_b v_b|_1 over the pixels that tell the two apart."""

@@ -10,7 +10,7 @@ from elm_sparse_tracker.core.filters.stencil import DOWN, MIDDLE, UP
 from elm_sparse_tracker.core.settings import setting
 from elm_sparse_tracker.core.sparse.coding import SparseCoder
 from elm_sparse_tracker.core.sparse.templates import Dictionary
-from elm_sparse_tracker.core.stages import Candidates, Choice, Verdict
+from elm_sparse_tracker.core.stages import Candidates, Choice, Component, Verdict
 
 _LONGEST_MOVE = 1.5
 """In steps; a parabola through three points says little about what lies beyond them."""
@@ -20,22 +20,22 @@ _LONGEST_MOVE = 1.5
 class RefineSettings:
     """What a candidate is worth, and how readily the pose moves toward a better one."""
 
-    fit_weight: float = setting(1.1, 'Weight of the sparse fit.', 0.0, 10.0, live=True)
-    confidence_weight: float = setting(
-        1.1, "Weight of the filter's confidence.", 0.0, 10.0, live=True
-    )
-    position_damping: float = setting(0.027, 'Higher moves the centre less.', 1e-3, 10.0, live=True)
-    angle_damping: float = setting(0.2, 'Higher turns more slowly.', 1e-3, 10.0, live=True)
-    scale_damping: float = setting(0.033, 'Higher resizes more slowly.', 1e-3, 10.0, live=True)
-    aspect_damping: float = setting(0.14, 'Higher reshapes more slowly.', 1e-3, 10.0, live=True)
-    caution: float = setting(
-        2.0, 'Power of the confidence that scales a change of angle, size or shape.', 0.0, 10.0,
-        live=True,
-    )  # fmt: skip
-    aspect_spring: float = setting(
-        0.012, 'Share of the way back to the marked shape that each frame goes.', 0.0, 1.0,
-        live=True,
-    )  # fmt: skip
+    fit_weight: float = setting(1.1, 0.0, 10.0, live=True)
+    """Weight of the sparse fit."""
+    confidence_weight: float = setting(1.1, 0.0, 10.0, live=True)
+    """Weight of the filter's confidence."""
+    position_damping: float = setting(0.027, 1e-3, 10.0, live=True)
+    """Higher moves the centre less."""
+    angle_damping: float = setting(0.2, 1e-3, 10.0, live=True)
+    """Higher turns more slowly."""
+    scale_damping: float = setting(0.033, 1e-3, 10.0, live=True)
+    """Higher resizes more slowly."""
+    aspect_damping: float = setting(0.14, 1e-3, 10.0, live=True)
+    """Higher reshapes more slowly."""
+    caution: float = setting(2.0, 0.0, 10.0, live=True)
+    """Power of the confidence that scales a change of angle, size or shape."""
+    aspect_spring: float = setting(0.012, 0.0, 1.0, live=True)
+    """Share of the way back to the marked shape that each frame goes."""
 
     @property
     def damping(self) -> Array:
@@ -44,7 +44,7 @@ class RefineSettings:
         return np.array([self.position_damping, self.position_damping, *shape])
 
 
-class Refiner:
+class Refiner(Component[RefineSettings]):
     """Codes a stencil's candidates together, and takes a damped Newton step along each axis."""
 
     def __init__(

@@ -19,22 +19,22 @@ _FEWEST_TARGET_CELLS = 4
 class WindowSettings:
     """The geometry of a window. Lengths are in box sizes."""
 
-    cells: int = setting(36, 'Side of the window in cells.', 32, 48)
-    span: float = setting(4.2, 'Side of the window. Wider survives faster motion.', 3.5, 10.0)
-    smallest_cell: float = setting(
-        1.5, 'Fewest pixels of the frame to a cell; this widens the window of a small target.',
-        0.1, 10.0,
-    )  # fmt: skip
-    elongation: float = setting(
-        0.67, "How much of the box's shape its cells keep: 0 makes it square, 1 keeps all.",
-        0.0, 1.0,
-    )  # fmt: skip
-    taper: float = setting(0.7, 'Power of the Hann taper of a focused window.', 0.0, 2.0)
-    motion_deviation: float = setting(
-        1.5, 'How far from the middle of a focused window the target is expected.', 0.1, 10.0
-    )
-    label_deviation: float = setting(0.06, 'Width of the Gaussian training label.', 0.01, 1.0)
-    support: float = setting(1.3, 'Side of the region that has output weights.', 0.5, 1.6)
+    cells: int = setting(36, 32, 48)
+    """Side of the window in cells."""
+    span: float = setting(4.2, 3.5, 10.0)
+    """Side of the window. Wider survives faster motion."""
+    smallest_cell: float = setting(1.5, 0.1, 10.0)
+    """Fewest pixels of the frame to a cell; this widens the window of a small target."""
+    elongation: float = setting(0.67, 0.0, 1.0)
+    """How much of the box's shape its cells keep: 0 makes it square, 1 keeps all."""
+    taper: float = setting(0.7, 0.0, 2.0)
+    """Power of the Hann taper of a focused window."""
+    motion_deviation: float = setting(1.5, 0.1, 10.0)
+    """How far from the middle of a focused window the target is expected."""
+    label_deviation: float = setting(0.06, 0.01, 1.0)
+    """Width of the Gaussian training label."""
+    support: float = setting(1.3, 0.5, 1.6)
+    """Side of the region that has output weights."""
 
 
 class CellGrid:

@@ -13,10 +13,10 @@ from elm_sparse_tracker.core.arrays import Array, Image, clamp
 from elm_sparse_tracker.core.filters.cell_grid import CellGrid
 from elm_sparse_tracker.core.filters.dense_elm import DenseElm, centered, confidences_under
 from elm_sparse_tracker.core.filters.stencil import Stencil
-from elm_sparse_tracker.core.learning import Schedule, Usual
+from elm_sparse_tracker.core.learning import RunningMean, Schedule
 from elm_sparse_tracker.core.proposals.search import Plan, Window
 from elm_sparse_tracker.core.settings import setting
-from elm_sparse_tracker.core.stages import Candidates, Choice, Cutter, Verdict
+from elm_sparse_tracker.core.stages import Candidates, Choice, Component, PatchExtractor, Verdict
 
 _RIVAL_MEMORY = 0.97
 _UNSEEN_OVER_SEEN = 0.7
@@ -27,41 +27,29 @@ _UNSEEN_OVER_SEEN = 0.7
 class DenseSettings:
     """How the dense ELM picks its peak, and how it is trained."""
 
-    colour_weight: float = setting(
-        0.37, "Weight of a box's colours beside the ELM's output.", 0.0, 2.0, live=True
-    )
-    convincing: float = setting(
-        0.47, 'Below this share of the usual peak, the wider windows are examined too.',
-        0.0, 2.0, live=True,
-    )  # fmt: skip
-    usual_rate: float = setting(
-        0.03, 'Share of the usual peak and confidence that each frame replaces.', 0.0, 1.0,
-        live=True,
-    )  # fmt: skip
-    recent_rate: float = setting(
-        0.09, 'Share of the recent training sample that each frame replaces.', 0.0, 1.0, live=True
-    )
-    lasting_rate: float = setting(
-        0.015, 'Share of the lasting training sample that each training step replaces.', 0.0, 1.0,
-        live=True,
-    )  # fmt: skip
-    lasting_share: float = setting(
-        0.2, 'Weight of the lasting sample in training. Higher drifts less and adapts less.',
-        0.0, 1.0, live=True,
-    )  # fmt: skip
-    first_weight: float = setting(
-        0.5, "Weight of the marked frame's output weights in a candidate's confidence. "
-        'It pulls the box back onto what was marked.', 0.0, 5.0,
-    )  # fmt: skip
-    silhouette_power: float = setting(
-        0.3, "How strongly the weights are confined to the target's colours.", 0.0, 2.0, live=True
-    )
-    penalty: float = setting(
-        1.0, 'ADMM penalty for each cell of the box. Higher changes the weights more slowly.',
-        0.001, 1000.0, live=True,
-    )  # fmt: skip
-    interval: int = setting(4, 'Frames between training steps.', 1, 1000, live=True)
-    first_steps: int = setting(20, 'Training steps on the marked frame.', 1, 200)
+    colour_weight: float = setting(0.37, 0.0, 2.0, live=True)
+    """Weight of a box's colours beside the ELM's output."""
+    convincing: float = setting(0.47, 0.0, 2.0, live=True)
+    """Below this share of the usual peak, the wider windows are examined too."""
+    usual_rate: float = setting(0.03, 0.0, 1.0, live=True)
+    """Share of the usual peak and confidence that each frame replaces."""
+    recent_rate: float = setting(0.09, 0.0, 1.0, live=True)
+    """Share of the recent training sample that each frame replaces."""
+    lasting_rate: float = setting(0.015, 0.0, 1.0, live=True)
+    """Share of the lasting training sample that each training step replaces."""
+    lasting_share: float = setting(0.2, 0.0, 1.0, live=True)
+    """Weight of the lasting sample in training. Higher drifts less and adapts less."""
+    first_weight: float = setting(0.5, 0.0, 5.0)
+    """Weight of the marked frame's output weights in a candidate's confidence. It pulls the box
+    back onto what was marked."""
+    silhouette_power: float = setting(0.3, 0.0, 2.0, live=True)
+    """How strongly the weights are confined to the target's colours."""
+    penalty: float = setting(1.0, 0.001, 1000.0, live=True)
+    """ADMM penalty for each cell of the box. Higher changes the weights more slowly."""
+    interval: int = setting(4, 1, 1000, live=True)
+    """Frames between training steps."""
+    first_steps: int = setting(20, 1, 200)
+    """Training steps on the marked frame."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +66,7 @@ class _Peak:
     spectrum: Array
 
 
-class DenseFilter:
+class DenseFilter(Component[DenseSettings]):
     """Scores a box at every cell of each window, and keeps a stencil of poses around the best."""
 
     def __init__(
@@ -87,12 +75,12 @@ class DenseFilter:
         grid: CellGrid,
         features: CellFeatures,
         colours: ColourModel,
-        cutter: Cutter,
+        extractor: PatchExtractor,
         stencil: Stencil,
     ) -> None:
         self.settings = settings
         self._grid, self._features, self._colours = grid, features, colours
-        self._cutter, self._stencil = cutter, stencil
+        self._extractor, self._stencil = extractor, stencil
         self._elm = DenseElm(grid.labels)
         self._schedule = Schedule()
         self._rival = 0.0
@@ -108,8 +96,8 @@ class DenseFilter:
         self._first_weights = self.settings.first_weight * self._weights
         self._weights += self._first_weights
         peak = self._examine(frame, window)
-        self._usual_merit = Usual(_UNSEEN_OVER_SEEN * peak.merit)
-        self._usual = Usual(_UNSEEN_OVER_SEEN * float(self._confidences(peak, pose[None])[0]))
+        self._usual_merit = RunningMean(_UNSEEN_OVER_SEEN * peak.merit)
+        self._usual = RunningMean(_UNSEEN_OVER_SEEN * float(self._confidences(peak, pose[None])[0]))
 
     def keep_best(self, frame: Image, plan: Plan) -> Candidates:
         """Return the stencil around the best peak, with confidences that are usually 1."""
@@ -119,7 +107,16 @@ class DenseFilter:
         self._peak = max(peaks, key=lambda peak: peak.merit)
         poses = self._stencil.around(self._peak.pose)
         confidences = self._confidences(self._peak, poses) / self._usual.level
-        return Candidates(poses, self._cutter.cut(frame, poses), confidences, self._rivalry(peaks))
+        return Candidates(
+            poses, self._extractor.cut(frame, poses), confidences, self._rivalry(peaks)
+        )
+
+    def confidence_at(self, frame: Image, pose: Array) -> float:
+        """Return the confidence of the best peak near a pose, or 0 if that lies off the box."""
+        peak = self._examine(frame, Window(pose, focused=True))
+        if geometry.distance(pose, peak.pose) > 0.5:
+            return 0.0
+        return float(self._confidences(peak, peak.pose[None])[0]) / self._usual.level
 
     def learn(self, frame: Image, choice: Choice, verdict: Verdict) -> None:
         """Train on the window that was just examined, moved to centre on the result."""

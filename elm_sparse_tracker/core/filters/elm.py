@@ -15,18 +15,14 @@ from elm_sparse_tracker.core.settings import setting
 class ElmSettings:
     """The random hidden layer, and the ridge regression on top of it."""
 
-    hidden_nodes: int = setting(
-        1000, 'Sigmoid nodes. More separate the target better and cost more.', 10, 4000, symbol='L'
-    )
-    regularization: float = setting(
-        0.1, 'Weight of the training error. Higher fits the samples more closely.', 1e-6, 1e4,
-        symbol='mu',
-    )  # fmt: skip
-    weight_deviation: float = setting(
-        2.0, 'Deviation of the random input weights. Higher makes the nodes less linear.',
-        0.01, 100.0, symbol='w',
-    )  # fmt: skip
-    bias_deviation: float = setting(1.0, 'Deviation of the random biases.', 0.0, 100.0, symbol='b')
+    hidden_nodes: int = setting(1000, 10, 4000, symbol='L')
+    """Sigmoid nodes. More separate the target better and cost more."""
+    regularization: float = setting(0.1, 1e-6, 1e4, symbol='mu')
+    """Weight of the training error. Higher fits the samples more closely."""
+    weight_deviation: float = setting(2.0, 0.01, 100.0, symbol='w')
+    """Deviation of the random input weights. Higher makes the nodes less linear."""
+    bias_deviation: float = setting(1.0, 0.0, 100.0, symbol='b')
+    """Deviation of the random biases."""
 
 
 class Elm:

@@ -17,16 +17,12 @@ Trainer = Callable[[Array, Array, float], tuple[Array, float]]
 class SvmSettings:
     """The kernel machines of the filters svm and lssvm."""
 
-    kernel_width: float = setting(
-        1.0, 'Deviation of the Gaussian kernel; patches have length 1.', 0.01, 100.0
-    )
-    cost: float = setting(
-        1.0, 'Weight of the training error. Higher fits the samples more closely.', 1e-3, 1e3,
-        symbol='C',
-    )  # fmt: skip
-    memory: int = setting(
-        1000, 'Most samples kept. Of each class, half are the first and half the newest.', 4, 5000
-    )
+    kernel_width: float = setting(1.0, 0.01, 100.0)
+    """Deviation of the Gaussian kernel; patches have length 1."""
+    cost: float = setting(1.0, 1e-3, 1e3, symbol='C')
+    """Weight of the training error. Higher fits the samples more closely."""
+    memory: int = setting(1000, 4, 5000)
+    """Most samples kept. Of each class, half are the first and half the newest."""
 
 
 class KernelMachine:

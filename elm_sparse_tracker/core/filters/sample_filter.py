@@ -10,39 +10,32 @@ from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.arrays import Array, Image
 from elm_sparse_tracker.core.learning import Schedule
 from elm_sparse_tracker.core.settings import setting
-from elm_sparse_tracker.core.stages import Candidates, Choice, Cutter, Verdict
+from elm_sparse_tracker.core.stages import Candidates, Choice, Component, PatchExtractor, Verdict
 
 
 @dataclass(frozen=True)
 class FilterSettings:
     """What the classifier keeps, and what it is trained on. Radii are in box sizes."""
 
-    keep_share: float = setting(
-        0.25, 'Share of the particles that go on to sparse coding.', 0.001, 1.0,
-        symbol='zeta', live=True,
-    )  # fmt: skip
-    warm_up_frames: int = setting(
-        5, 'Frames that give the first full training set: a sample for each hidden node, '
-        'half of them positive.', 1, 50,
-    )  # fmt: skip
-    interval: int = setting(5, 'Frames between later updates.', 1, 1000, live=True)
-    positives: int = setting(50, 'Target samples in an update.', 1, 1000, symbol='N_p', live=True)
-    negatives: int = setting(
-        50, 'Background samples in an update.', 1, 1000, symbol='N_n', live=True
-    )
-    positive_radius: float = setting(
-        0.02, 'Target samples lie within this radius.', 0.0, 1.0, symbol='phi', live=True
-    )
-    negative_inner_radius: float = setting(
-        0.1, 'Background samples lie beyond this radius.', 0.0, 5.0, symbol='phi', live=True
-    )
-    negative_outer_radius: float = setting(
-        0.55, 'Background samples lie within this radius.', 0.0, 5.0, symbol='varpi', live=True
-    )
-    gated: bool = setting(
-        True, 'Update only when the tracker is sure. The paper gates the templates alone.',
-        live=True,
-    )  # fmt: skip
+    keep_share: float = setting(0.25, 0.001, 1.0, symbol='zeta', live=True)
+    """Share of the particles that go on to sparse coding."""
+    warm_up_frames: int = setting(5, 1, 50)
+    """Frames that give the first full training set: a sample for each hidden node, half of them
+    positive."""
+    interval: int = setting(5, 1, 1000, live=True)
+    """Frames between later updates."""
+    positives: int = setting(50, 1, 1000, symbol='N_p', live=True)
+    """Target samples in an update."""
+    negatives: int = setting(50, 1, 1000, symbol='N_n', live=True)
+    """Background samples in an update."""
+    positive_radius: float = setting(0.02, 0.0, 1.0, symbol='phi', live=True)
+    """Target samples lie within this radius."""
+    negative_inner_radius: float = setting(0.1, 0.0, 5.0, symbol='phi', live=True)
+    """Background samples lie beyond this radius."""
+    negative_outer_radius: float = setting(0.55, 0.0, 5.0, symbol='varpi', live=True)
+    """Background samples lie within this radius."""
+    gated: bool = setting(True, live=True)
+    """Update only when the tracker is sure. The paper gates the templates alone."""
 
 
 class Classifier(Protocol):
@@ -58,20 +51,20 @@ class Classifier(Protocol):
         """Return a value (N,) near each sample's label."""
 
 
-class SampleFilter:
+class SampleFilter(Component[FilterSettings]):
     """Ranks the particles by a classifier's confidence and keeps the top share."""
 
     def __init__(
         self,
         settings: FilterSettings,
         classifier: Classifier,
-        cutter: Cutter,
+        extractor: PatchExtractor,
         random: np.random.Generator,
         warm_up_samples: int,
     ) -> None:
         self.settings = settings
         self._classifier = classifier
-        self._cutter = cutter
+        self._extractor = extractor
         self._random = random
         self._warm_up_pairs = math.ceil(warm_up_samples / 2 / settings.warm_up_frames)
         self._warm_up: list[tuple[Array, Array]] | None = []
@@ -83,11 +76,15 @@ class SampleFilter:
 
     def keep_best(self, frame: Image, poses: Array) -> Candidates:
         """Return the r = zeta M most confident particles, the best first."""
-        patches = self._cutter.cut(frame, poses)
+        patches = self._extractor.cut(frame, poses)
         confidences = self._classifier.confidences(patches)
         count = max(1, round(self.settings.keep_share * len(poses)))
         best = np.argsort(-confidences, kind='stable')[:count]
         return Candidates(poses[best], patches.T.take(best, axis=1).T, confidences[best])
+
+    def confidence_at(self, frame: Image, pose: Array) -> float:
+        """Return the classifier's confidence in one pose."""
+        return float(self._classifier.confidences(self._extractor.cut(frame, pose[None]))[0])
 
     def learn(self, frame: Image, choice: Choice, verdict: Verdict) -> None:
         """Sample around the result: on every frame of the warm-up, then at the interval."""
@@ -112,12 +109,16 @@ class SampleFilter:
         self, frame: Image, pose: Array, positives: int, negatives: int
     ) -> tuple[Array, Array]:
         settings = self.settings
-        offsets = np.concatenate([
-            self._ring(positives, 0, settings.positive_radius),
-            self._ring(negatives, settings.negative_inner_radius, settings.negative_outer_radius),
-        ])  # fmt: skip
+        offsets = np.concatenate(
+            [
+                self._ring(positives, 0, settings.positive_radius),
+                self._ring(
+                    negatives, settings.negative_inner_radius, settings.negative_outer_radius
+                ),
+            ]
+        )
         labels = np.repeat([1.0, 0.0], [positives, negatives])
-        return self._cutter.cut(frame, geometry.shifted(pose, offsets)), labels
+        return self._extractor.cut(frame, geometry.shifted(pose, offsets)), labels
 
     def _ring(self, count: int, inner: float, outer: float) -> Array:
         """Offsets (count, 2) even in radius, which favours the near and hard negatives."""
@@ -129,9 +130,13 @@ class SampleFilter:
 class NoFilter:
     """Passes every particle on, with full confidence."""
 
-    def __init__(self, cutter: Cutter) -> None:
-        self._cutter = cutter
+    def __init__(self, extractor: PatchExtractor) -> None:
+        self._extractor = extractor
 
     def keep_best(self, frame: Image, poses: Array) -> Candidates:
         """Return all the particles."""
-        return Candidates(poses, self._cutter.cut(frame, poses), np.ones(len(poses)))
+        return Candidates(poses, self._extractor.cut(frame, poses), np.ones(len(poses)))
+
+    def confidence_at(self, frame: Image, pose: Array) -> float:
+        """Return full confidence."""
+        return 1.0

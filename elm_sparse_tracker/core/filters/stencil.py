@@ -7,6 +7,7 @@ import numpy as np
 from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.arrays import Array
 from elm_sparse_tracker.core.settings import setting
+from elm_sparse_tracker.core.stages import Component
 
 _AXES = 5
 """All of a pose but its skew."""
@@ -19,13 +20,17 @@ MIDDLE, UP, DOWN = 0, slice(1, 1 + _AXES), slice(1 + _AXES, None)
 class StencilSettings:
     """How far the candidates lie from the dense filter's peak. 0 holds that parameter still."""
 
-    position: float = setting(0.04, 'Step in box sizes.', 0.0, 0.3, live=True)
-    angle: float = setting(0.08, 'Step in radians.', 0.0, 0.3, live=True)
-    scale: float = setting(0.05, 'Relative step in size.', 0.0, 0.2, live=True)
-    aspect: float = setting(0.07, 'Relative step in width over height.', 0.0, 0.2, live=True)
+    position: float = setting(0.04, 0.0, 0.3, live=True)
+    """Step in box sizes."""
+    angle: float = setting(0.08, 0.0, 0.3, live=True, basic=True)
+    """Step in radians."""
+    scale: float = setting(0.05, 0.0, 0.2, live=True)
+    """Relative step in size."""
+    aspect: float = setting(0.07, 0.0, 0.2, live=True)
+    """Relative step in width over height."""
 
 
-class Stencil:
+class Stencil(Component[StencilSettings]):
     """A pose, and a step either way along each of its five axes."""
 
     def __init__(self, settings: StencilSettings) -> None:

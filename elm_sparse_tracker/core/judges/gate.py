@@ -6,7 +6,7 @@ import numpy as np
 
 from elm_sparse_tracker.core.arrays import Image, clamp
 from elm_sparse_tracker.core.settings import setting
-from elm_sparse_tracker.core.stages import Choice, Verdict
+from elm_sparse_tracker.core.stages import Choice, Component, Verdict
 
 _ROUNDING = 1e-6
 """The values of a patch that is all one grey differ by less."""
@@ -16,13 +16,12 @@ _ROUNDING = 1e-6
 class LearningSettings:
     """When the published tracker learns (section 3.4)."""
 
-    threshold: float = setting(
-        0.6, 'Least confidence of a result that is learned. Higher resists occluders, '
-        'but follows a changing target less.', 0.0, 1.0, symbol='tau', live=True,
-    )  # fmt: skip
+    threshold: float = setting(0.6, 0.0, 1.0, symbol='tau', live=True)
+    """Least confidence of a result that is learned. Higher resists occluders, but follows a
+    changing target less."""
 
 
-class ConfidenceGate:
+class ConfidenceGate(Component[LearningSettings]):
     """Never reports a loss; only decides what may be learned."""
 
     def __init__(self, settings: LearningSettings) -> None:

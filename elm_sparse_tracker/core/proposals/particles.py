@@ -8,7 +8,7 @@ import numpy as np
 from elm_sparse_tracker.core.arrays import Array, Image
 from elm_sparse_tracker.core.geometry import CENTER, SCALE
 from elm_sparse_tracker.core.settings import setting
-from elm_sparse_tracker.core.stages import Choice, Verdict
+from elm_sparse_tracker.core.stages import Choice, Component, Verdict
 
 _REFERENCE_SIZE = 50.0
 
@@ -17,38 +17,25 @@ _REFERENCE_SIZE = 50.0
 class ParticleSettings:
     """How many poses are drawn, and how widely: the diagonal of Omega in (3)."""
 
-    count: int = setting(
-        600, 'Poses drawn each frame. More are more exact and slower.', 1, 5000,
-        symbol='M', live=True,
-    )  # fmt: skip
-    position_deviation: float = setting(
-        3.0, 'Pixels, for a 50-pixel target; it grows with the square root of the size.',
-        0.0, 200.0, symbol='sigma_1, sigma_2', live=True,
-    )  # fmt: skip
-    speed_gain: float = setting(
-        0.7, "Widens the position's deviation by this many times the recent speed. "
-        '0 keeps it fixed.', 0.0, 5.0, live=True,
-    )  # fmt: skip
-    speed_memory: float = setting(
-        0.8, 'Share of the recent speed that is still remembered a frame later.', 0.0, 0.99,
-        live=True,
-    )  # fmt: skip
-    angle_deviation: float = setting(
-        0.006, 'Radians of in-plane rotation a frame.', 0.0, 1.0, symbol='sigma_3', live=True
-    )
-    scale_deviation: float = setting(
-        0.012, 'Relative change of size a frame.', 0.0, 0.3, symbol='sigma_4', live=True
-    )
-    aspect_deviation: float = setting(
-        0.006, 'Relative change of width over height a frame.', 0.0, 0.3,
-        symbol='sigma_5', live=True,
-    )  # fmt: skip
-    skew_deviation: float = setting(
-        0.0, 'Change of shear a frame.', 0.0, 0.3, symbol='sigma_6', live=True
-    )
+    count: int = setting(600, 1, 5000, symbol='M', live=True)
+    """Poses drawn each frame. More are more exact and slower."""
+    position_deviation: float = setting(3.0, 0.0, 200.0, symbol='sigma_1, sigma_2', live=True)
+    """Pixels, for a 50-pixel target; it grows with the square root of the size."""
+    speed_gain: float = setting(0.7, 0.0, 5.0, live=True)
+    """Widens the position's deviation by this many times the recent speed. 0 keeps it fixed."""
+    speed_memory: float = setting(0.8, 0.0, 0.99, live=True)
+    """Share of the recent speed that is still remembered a frame later."""
+    angle_deviation: float = setting(0.006, 0.0, 1.0, symbol='sigma_3', live=True)
+    """Radians of in-plane rotation a frame."""
+    scale_deviation: float = setting(0.012, 0.0, 0.3, symbol='sigma_4', live=True)
+    """Relative change of size a frame."""
+    aspect_deviation: float = setting(0.006, 0.0, 0.3, symbol='sigma_5', live=True)
+    """Relative change of width over height a frame."""
+    skew_deviation: float = setting(0.0, 0.0, 0.3, symbol='sigma_6', live=True)
+    """Change of shear a frame."""
 
 
-class Particles:
+class Particles(Component[ParticleSettings]):
     """Draws from N(last pose, Omega)."""
 
     def __init__(self, settings: ParticleSettings, random: np.random.Generator) -> None:
@@ -66,14 +53,16 @@ class Particles:
             settings.position_deviation * math.sqrt(math.exp(pose[SCALE]) / _REFERENCE_SIZE),
             min(settings.speed_gain * self._speed, math.exp(pose[SCALE])),
         )
-        deviations = math.sqrt(steps) * np.array([
-            position,
-            position,
-            settings.angle_deviation,
-            settings.scale_deviation,
-            settings.aspect_deviation,
-            settings.skew_deviation,
-        ])  # fmt: skip
+        deviations = math.sqrt(steps) * np.array(
+            [
+                position,
+                position,
+                settings.angle_deviation,
+                settings.scale_deviation,
+                settings.aspect_deviation,
+                settings.skew_deviation,
+            ]
+        )
         noise = self._random.standard_normal((settings.count, 6))
         noise[0] = 0  # The mode itself, so that a target which stays still can be met exactly.
         return pose + deviations * noise

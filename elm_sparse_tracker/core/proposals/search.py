@@ -12,7 +12,7 @@ from elm_sparse_tracker.core.geometry import CENTER, SCALE
 from elm_sparse_tracker.core.proposals.camera_motion import View
 from elm_sparse_tracker.core.proposals.sweep import Sweep
 from elm_sparse_tracker.core.settings import setting
-from elm_sparse_tracker.core.stages import Choice, Verdict
+from elm_sparse_tracker.core.stages import Choice, Component, Verdict
 
 _NOTICEABLE = 0.5
 """A move, in target sizes, that is worth a window of its own."""
@@ -22,24 +22,16 @@ _NOTICEABLE = 0.5
 class SearchSettings:
     """The motion model."""
 
-    velocity_rate: float = setting(
-        0.3, "Share of the velocity that each frame's move replaces.", 0.0, 1.0, live=True
-    )
-    velocity_gain: float = setting(
-        0.5, 'Share of the velocity that predicts the next frame. Dropped frames get all of it.',
-        0.0, 1.0, live=True,
-    )  # fmt: skip
-    coasting: float = setting(
-        0.9, 'Share of the velocity that outlasts a frame without the target.', 0.0, 1.0, live=True
-    )
-    follow_camera: bool = setting(
-        True, 'When the target is not where it should be, also look where the whole view went.',
-        live=True,
-    )  # fmt: skip
-    wide_weight: float = setting(
-        0.66, 'Weight of a find in the wider window, against one at the expected place.', 0.0, 1.0,
-        live=True,
-    )  # fmt: skip
+    velocity_rate: float = setting(0.3, 0.0, 1.0, live=True)
+    """Share of the velocity that each frame's move replaces."""
+    velocity_gain: float = setting(0.5, 0.0, 1.0, live=True)
+    """Share of the velocity that predicts the next frame. Dropped frames get all of it."""
+    coasting: float = setting(0.9, 0.0, 1.0, live=True)
+    """Share of the velocity that outlasts a frame without the target."""
+    follow_camera: bool = setting(True, live=True)
+    """When the target is not where it should be, also look where the whole view went."""
+    wide_weight: float = setting(0.66, 0.0, 1.0, live=True)
+    """Weight of a find in the wider window, against one at the expected place."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +52,7 @@ class Plan:
     reserve: Callable[[], list[Window]] = list
 
 
-class WindowSearch:
+class WindowSearch(Component[SearchSettings]):
     """Keeps motion in target sizes a frame, so it follows the target's size and the resolution."""
 
     def __init__(self, settings: SearchSettings, sweep: Sweep, frame: Image, pose: Array) -> None:
@@ -102,6 +94,11 @@ class WindowSearch:
         self._lead = choice.pose if verdict.score >= self._sweep.settings.lead_score else None
         if settings.follow_camera:
             self._view = View(frame, choice.pose if verdict.believed else self._expected)
+
+    def relocate(self, frame: Image, pose: Array) -> None:
+        """Search from ``pose`` next, at the same velocity."""
+        self._drift, self._lost, self._view = np.zeros(2), False, View(frame, pose)
+        self._sweep.restart()
 
     def _wider(self, frame: Image) -> list[Window]:
         first = self._expected

@@ -11,6 +11,7 @@ from elm_sparse_tracker.core.appearance.colours import ColourModel
 from elm_sparse_tracker.core.arrays import Array, Image, clamp
 from elm_sparse_tracker.core.geometry import ANGLE, CENTER, SCALE
 from elm_sparse_tracker.core.settings import setting
+from elm_sparse_tracker.core.stages import Component
 
 _THUMBNAIL_PIXELS = 40_000
 _MOST_TILES_A_SIDE = 200
@@ -23,29 +24,20 @@ _SCALE_STEPS = (0, 1, 0, -1, 0, 2, 0, -2)
 class SweepSettings:
     """The search while the target is lost."""
 
-    windows: int = setting(
-        2, 'Windows in each frame besides the expected place. More find the target sooner and '
-        'cost more.', 0, 50, live=True,
-    )  # fmt: skip
-    weight: float = setting(
-        0.9, 'Weight of a find in one of them, against one at the expected place.', 0.0, 1.0,
-        live=True,
-    )  # fmt: skip
-    colour_preference: float = setting(
-        20.0, "How many times as often a tile with the target's colours is searched.",
-        1.0, 1000.0, live=True,
-    )  # fmt: skip
-    scale_step: float = setting(
-        0.15, 'Every other visit to a tile looks for a target one or two such steps larger or '
-        'smaller.', 0.0, 1.0, live=True,
-    )  # fmt: skip
-    lead_score: float = setting(
-        0.45, 'A find with this score gets one of the windows again in the next frame.', 0.0, 1.0,
-        live=True,
-    )  # fmt: skip
+    windows: int = setting(2, 0, 50, live=True)
+    """Windows in each frame besides the expected place. More find the target sooner and cost
+    more."""
+    weight: float = setting(0.9, 0.0, 1.0, live=True)
+    """Weight of a find in one of them, against one at the expected place."""
+    colour_preference: float = setting(20.0, 1.0, 1000.0, live=True)
+    """How many times as often a tile with the target's colours is searched."""
+    scale_step: float = setting(0.15, 0.0, 1.0, live=True)
+    """Every other visit to a tile looks for a target one or two such steps larger or smaller."""
+    lead_score: float = setting(0.45, 0.0, 1.0, live=True)
+    """A find with this score gets one of the windows again in the next frame."""
 
 
-class Sweep:
+class Sweep(Component[SweepSettings]):
     """Cuts the frame into tiles, and visits those whose wait times their promise is greatest."""
 
     def __init__(self, settings: SweepSettings, colours: ColourModel, reach: Array) -> None:

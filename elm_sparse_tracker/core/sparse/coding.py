@@ -7,7 +7,7 @@ import numpy as np
 from elm_sparse_tracker.core.arrays import Array
 from elm_sparse_tracker.core.settings import setting
 from elm_sparse_tracker.core.sparse import graphs, solvers
-from elm_sparse_tracker.core.stages import Candidates
+from elm_sparse_tracker.core.stages import Candidates, Component
 
 _SOLVERS = {
     'trivial': solvers.solve_with_trivial_templates,
@@ -20,36 +20,27 @@ _SOLVERS = {
 class SparseSettings:
     """The constrained sparse representation, and how it is solved."""
 
-    coder: str = setting(
-        'trivial',
-        'trivial is Algorithm 1; huber minimises the trivial templates out, and is much faster; '
-        'multiplicative does that by the update of the supplement, on raw patches only.',
-        choices=tuple(_SOLVERS),
-    )
+    coder: str = setting('trivial', choices=tuple(_SOLVERS))
+    """trivial is Algorithm 1; huber minimises the trivial templates out, and is much faster;
+    multiplicative does that by the update of the supplement, on raw patches only."""
     graph: str = setting(
-        'confidence',
-        "Which candidates should have similar codes: those near in the filter's confidence, "
-        'nearest neighbours in appearance, or none.',
-        choices=('confidence', 'neighbours', 'none'), symbol='B', live=True,
-    )  # fmt: skip
-    neighbours: int = setting(
-        5, 'Neighbours of a candidate in the graph of neighbours.', 1, 100, symbol='K', live=True
+        'confidence', choices=('confidence', 'neighbours', 'none'), symbol='B', live=True
     )
-    sparsity: float = setting(
-        0.1, 'Cost of a code. A pixel whose error exceeds half of it counts as an outlier.',
-        1e-4, 10.0, symbol='lambda', live=True,
-    )  # fmt: skip
-    manifold: float = setting(
-        0.1, 'How strongly similar candidates are pulled toward similar codes.', 0.0, 10.0,
-        symbol='gamma', live=True,
-    )  # fmt: skip
-    iterations: int = setting(5, 'Most iterations of the coder.', 1, 2000, symbol='k', live=True)
-    tolerance: float = setting(
-        0.0, 'The coder stops once the codes change by less than this share.', 0.0, 1.0, live=True
-    )
+    """Which candidates should have similar codes: those near in the filter's confidence, nearest
+    neighbours in appearance, or none."""
+    neighbours: int = setting(5, 1, 100, symbol='K', live=True)
+    """Neighbours of a candidate in the graph of neighbours."""
+    sparsity: float = setting(0.1, 1e-4, 10.0, symbol='lambda', live=True)
+    """Cost of a code. A pixel whose error exceeds half of it counts as an outlier."""
+    manifold: float = setting(0.1, 0.0, 10.0, symbol='gamma', live=True)
+    """How strongly similar candidates are pulled toward similar codes."""
+    iterations: int = setting(5, 1, 2000, symbol='k', live=True)
+    """Most iterations of the coder."""
+    tolerance: float = setting(0.0, 0.0, 1.0, live=True)
+    """The coder stops once the codes change by less than this share."""
 
 
-class SparseCoder:
+class SparseCoder(Component[SparseSettings]):
     """Codes candidates over templates, with the solver and the graph that the settings name."""
 
     def __init__(self, settings: SparseSettings) -> None:

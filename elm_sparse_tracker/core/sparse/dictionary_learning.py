@@ -9,6 +9,7 @@ from elm_sparse_tracker.core.arrays import Array
 from elm_sparse_tracker.core.settings import setting
 from elm_sparse_tracker.core.sparse import solvers
 from elm_sparse_tracker.core.sparse.graphs import empty_graph
+from elm_sparse_tracker.core.stages import Component
 
 _CODING_ITERATIONS = 20
 _MOST_HALVINGS = 30
@@ -19,15 +20,14 @@ _SETTLED = 1e-3
 class DictionarySettings:
     """How the learned dictionary follows the tracked patches."""
 
-    batch: int = setting(5, 'Newest tracked patches that an update learns from.', 1, 100)
-    memory: float = setting(
-        0.99, 'Share of the earlier evidence that an update keeps.', 0.0, 1.0, live=True
-    )
-    step: float = setting(
-        0.2, 'First length of the gradient step; it is halved until the objective falls.',
-        1e-6, 10.0, live=True,
-    )  # fmt: skip
-    rounds: int = setting(5, 'Most rounds of coding and stepping in an update.', 1, 100, live=True)
+    batch: int = setting(5, 1, 100)
+    """Newest tracked patches that an update learns from."""
+    memory: float = setting(0.99, 0.0, 1.0, live=True)
+    """Share of the earlier evidence that an update keeps."""
+    step: float = setting(0.2, 1e-6, 10.0, live=True)
+    """First length of the gradient step; it is halved until the objective falls."""
+    rounds: int = setting(5, 1, 100, live=True)
+    """Most rounds of coding and stepping in an update."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Evidence:
         return float(np.sum((self.gradient(templates) - self.target) * templates, dtype=float)) / 2
 
 
-class LearnedTemplates:
+class LearnedTemplates(Component[DictionarySettings]):
     """Templates (d, n) that minimise the Huber loss of the patches seen so far."""
 
     def __init__(

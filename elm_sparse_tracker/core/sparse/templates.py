@@ -9,21 +9,21 @@ from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.arrays import Array, Image
 from elm_sparse_tracker.core.learning import Schedule
 from elm_sparse_tracker.core.settings import setting
-from elm_sparse_tracker.core.stages import Choice, Cutter, Verdict
+from elm_sparse_tracker.core.stages import Choice, Component, PatchExtractor, Verdict
 
 
 @dataclass(frozen=True)
 class TemplateSettings:
     """The templates of the target's appearance."""
 
-    count: int = setting(20, 'Target templates.', 1, 100, symbol='n')
-    permanent: int = setting(
-        11, 'Templates from the first frame that are never replaced. They hold back drift.', 0, 100
-    )
-    jitter: float = setting(
-        0.015, 'Largest shift, in box sizes, of the templates cut from the first frame.', 0.0, 0.5
-    )
-    interval: int = setting(5, 'Frames between updates.', 1, 1000, live=True)
+    count: int = setting(20, 1, 100, symbol='n')
+    """Target templates."""
+    permanent: int = setting(11, 0, 100)
+    """Templates from the first frame that are never replaced. They hold back drift."""
+    jitter: float = setting(0.015, 0.0, 0.5)
+    """Largest shift, in box sizes, of the templates cut from the first frame."""
+    interval: int = setting(5, 1, 1000, live=True)
+    """Frames between updates."""
 
 
 class Dictionary(Protocol):
@@ -59,13 +59,15 @@ class RecentTemplates:
         self._oldest_first = np.roll(self._oldest_first, -1)
 
 
-class TemplateUpdater:
+class TemplateUpdater(Component[TemplateSettings]):
     """Feeds a dictionary the results that the tracker is sure of."""
 
-    def __init__(self, settings: TemplateSettings, dictionary: Dictionary, cutter: Cutter) -> None:
+    def __init__(
+        self, settings: TemplateSettings, dictionary: Dictionary, extractor: PatchExtractor
+    ) -> None:
         self.settings = settings
         self._dictionary = dictionary
-        self._cutter = cutter
+        self._extractor = extractor
         self._schedule = Schedule()
 
     def learn(self, frame: Image, choice: Choice, verdict: Verdict) -> None:
@@ -80,12 +82,12 @@ class TemplateUpdater:
     def _patch(self, frame: Image, choice: Choice) -> Array:
         if choice.patch is not None:
             return choice.patch
-        return self._cutter.cut(frame, choice.pose[None])[0]
+        return self._extractor.cut(frame, choice.pose[None])[0]
 
 
 def first_templates(
     settings: TemplateSettings,
-    cutter: Cutter,
+    extractor: PatchExtractor,
     frame: Image,
     pose: Array,
     random: np.random.Generator,
@@ -93,4 +95,4 @@ def first_templates(
     """Cut templates (d, n): the marked box, and small shifts of it."""
     offsets = random.uniform(-settings.jitter, settings.jitter, (settings.count, 2))
     offsets[0] = 0
-    return np.ascontiguousarray(cutter.cut(frame, geometry.shifted(pose, offsets)).T)
+    return np.ascontiguousarray(extractor.cut(frame, geometry.shifted(pose, offsets)).T)

@@ -17,10 +17,10 @@ from elm_sparse_tracker.evaluation.benchmarks.absence_cases import (
     Case,
     Footage,
 )
-from elm_sparse_tracker.evaluation.contenders import AnyTracker, Contender
 from elm_sparse_tracker.evaluation.metrics import overlap
 from elm_sparse_tracker.evaluation.results import group_by
 from elm_sparse_tracker.evaluation.tables import figure, markdown
+from elm_sparse_tracker.evaluation.tracker_specs import AnyTracker, TrackerSpec
 from elm_sparse_tracker.io.recordings import Recording
 from elm_sparse_tracker.io.sources import open_source
 
@@ -35,7 +35,7 @@ class AbsenceJob:
 
     recording: Recording
     elsewhere: Recording | None
-    contenders: Sequence[Contender]
+    contenders: Sequence[TrackerSpec]
     kinds: Sequence[str]
     seeds: Sequence[int]
 
@@ -76,7 +76,7 @@ class Trial:
 
 def plan(
     recordings: Sequence[Recording],
-    contenders: Sequence[Contender],
+    contenders: Sequence[TrackerSpec],
     kinds: Sequence[str] = KINDS,
     seeds: Sequence[int] = (0,),
 ) -> list[AbsenceJob]:

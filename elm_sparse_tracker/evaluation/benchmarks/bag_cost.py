@@ -17,8 +17,8 @@ from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.core.frames import to_bgr
 from elm_sparse_tracker.evaluation.benchmarks.memory import play, read_loop
 from elm_sparse_tracker.evaluation.benchmarks.speed import VGA
-from elm_sparse_tracker.evaluation.contenders import Contender
 from elm_sparse_tracker.evaluation.tables import figure, markdown
+from elm_sparse_tracker.evaluation.tracker_specs import TrackerSpec
 from elm_sparse_tracker.io.bag_writer import STORAGES, BagWriter
 from elm_sparse_tracker.io.recordings import Recording
 
@@ -42,7 +42,7 @@ class _Cost(NamedTuple):
     peak_megabytes: float
 
 
-def bag_table(contender: Contender, seed: int, recording: Recording, length: int) -> str:
+def bag_table(contender: TrackerSpec, seed: int, recording: Recording, length: int) -> str:
     """Run the whole command, start-up included, on raw bags of `length` and ten times that."""
     if contender.config is None:
         raise ValueError(f'{contender.name} is a peer; choose a preset')

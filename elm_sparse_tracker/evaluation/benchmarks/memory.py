@@ -10,9 +10,9 @@ from tqdm import tqdm
 
 from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.evaluation.benchmarks.resident import megabytes
-from elm_sparse_tracker.evaluation.contenders import AnyTracker
 from elm_sparse_tracker.evaluation.runs import follow
 from elm_sparse_tracker.evaluation.tables import markdown
+from elm_sparse_tracker.evaluation.tracker_specs import AnyTracker
 from elm_sparse_tracker.io.clips import open_clip
 from elm_sparse_tracker.io.frame import DEFAULT_FPS, NANOSECONDS, Frame
 from elm_sparse_tracker.io.recordings import Recording

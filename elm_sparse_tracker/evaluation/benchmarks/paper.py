@@ -8,9 +8,9 @@ from typing import NamedTuple
 from elm_sparse_tracker import TrackerConfig
 from elm_sparse_tracker.core.settings import Value
 from elm_sparse_tracker.evaluation.benchmarks.published import FRAME_RATES, published
-from elm_sparse_tracker.evaluation.contenders import Contender
 from elm_sparse_tracker.evaluation.results import Results, Summary, mean, summarize
 from elm_sparse_tracker.evaluation.tables import figure, markdown
+from elm_sparse_tracker.evaluation.tracker_specs import TrackerSpec
 
 TABLE5 = ('paper', 'svm', 'lssvm')
 TABLE6 = ('paper', 'sparse_only', 'elm_only', 'l1', 'onndl')
@@ -74,9 +74,9 @@ def overlap_table(results: Results) -> str:
     return markdown(['overlap (published)', *presets], [*rows, ['frames a second', *speeds]])
 
 
-def sweep_contenders() -> list[Contender]:
+def sweep_contenders() -> list[TrackerSpec]:
     """Return `paper`, and a variant of it for each other value of each sweep."""
-    base = Contender.named('paper')
+    base = TrackerSpec.named('paper')
     variants = (variant for name in SWEEPS for variant in base.swept({name: SWEEPS[name]}))
     return [base, *(variant for variant in variants if variant.config != base.config)]
 

@@ -11,10 +11,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from elm_sparse_tracker.evaluation.contenders import Contender
 from elm_sparse_tracker.evaluation.metrics import center
 from elm_sparse_tracker.evaluation.runs import follow
 from elm_sparse_tracker.evaluation.tables import figure, markdown
+from elm_sparse_tracker.evaluation.tracker_specs import TrackerSpec
 from elm_sparse_tracker.io.clips import open_clip
 from elm_sparse_tracker.io.frame import Frame
 from elm_sparse_tracker.io.recordings import Recording
@@ -32,7 +32,7 @@ class SpeedJob:
     """All contenders on one video."""
 
     recording: Recording
-    contenders: Sequence[Contender]
+    contenders: Sequence[TrackerSpec]
     seed: int
 
     def __str__(self) -> str:
@@ -75,7 +75,7 @@ def time_trackers(job: SpeedJob) -> dict[str, Timing]:
     return timings
 
 
-def speed_table(videos: Sequence[dict[str, Timing]], contenders: Sequence[Contender]) -> str:
+def speed_table(videos: Sequence[dict[str, Timing]], contenders: Sequence[TrackerSpec]) -> str:
     """Show times over all videos, and the ratios that carry over to other machines."""
 
     def pooled(name: str, part: str) -> np.ndarray:
@@ -110,7 +110,7 @@ def _noise(last: Frame) -> list[Frame]:
 
 
 def _time_at_size(
-    contender: Contender, seed: int, frames: list[Frame], box: np.ndarray, size: tuple[int, int]
+    contender: TrackerSpec, seed: int, frames: list[Frame], box: np.ndarray, size: tuple[int, int]
 ) -> np.ndarray:
     """Time the frames cropped or padded to `size`, which leaves the target's pixels as they are."""
     if contender.config is None:

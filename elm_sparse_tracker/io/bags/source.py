@@ -10,7 +10,7 @@ from pathlib import Path
 from elm_sparse_tracker.io.bags import require_rosbags
 from elm_sparse_tracker.io.bags.messages import COMPRESSED_IMAGE, IMAGE, Message, stamp_of
 from elm_sparse_tracker.io.encodings import decode_compressed, decode_raw
-from elm_sparse_tracker.io.frame import DEFAULT_FPS, NANOSECONDS, Frame, Source, Stretch
+from elm_sparse_tracker.io.frame import DEFAULT_FPS, NANOSECONDS, Frame, FrameRange, Source
 
 _FRAMES_FOR_RATE = 10
 
@@ -52,7 +52,7 @@ class BagSource(Source):
         steps = [later - earlier for earlier, later in times if later > earlier]
         return NANOSECONDS / statistics.median(steps) if steps else DEFAULT_FPS
 
-    def _read(self, stretch: Stretch) -> Iterator[Frame]:
+    def _read(self, stretch: FrameRange) -> Iterator[Frame]:
         start_ns = None
         for index, message in enumerate(self.bag.messages(self.topic)):
             start_ns = message.time_ns if start_ns is None else start_ns

@@ -1,0 +1,1 @@
+"""A target to a command. No ROS, files or printing."""

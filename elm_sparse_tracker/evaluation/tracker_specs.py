@@ -1,0 +1,69 @@
+"""The trackers that take part in a comparison."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from elm_sparse_tracker import Tracker, TrackerConfig
+from elm_sparse_tracker.core.presets import PRESETS
+from elm_sparse_tracker.core.settings import Value
+from elm_sparse_tracker.evaluation.peers import PEERS, PeerTracker
+
+MAX_SWEEP = 200
+
+AnyTracker = Tracker | PeerTracker
+
+
+@dataclass(frozen=True)
+class TrackerSpec:
+    """A preset with some settings changed, or a peer. It can be sent to another process."""
+
+    name: str
+    base: str
+    """The name of the preset or the peer."""
+    config: TrackerConfig | None = None
+    weights: Path | None = None
+
+    @classmethod
+    def named(
+        cls, name: str, values: Mapping[str, Value] | None = None, weights: Path | None = None
+    ) -> TrackerSpec:
+        """Look a preset or a peer up, raising ValueError now if it could not run later."""
+        if name in PEERS:
+            contender = cls(name, name, weights=weights)
+        elif name in PRESETS:
+            contender = cls(name, name, TrackerConfig.preset(name).with_values(values or {}))
+        else:
+            raise ValueError(
+                f'there is no tracker {name!r}; choose from {", ".join([*PRESETS, *PEERS])}'
+            )
+        contender.create(seed=0)
+        return contender
+
+    @property
+    def is_random(self) -> bool:
+        """Whether another seed can give other boxes."""
+        return self.config is not None or PEERS[self.base].is_random
+
+    def create(self, seed: int) -> AnyTracker:
+        """Make a fresh tracker."""
+        if self.config is None:
+            return PeerTracker(PEERS[self.base], self.weights, seed)
+        return Tracker(dataclasses.replace(self.config, seed=seed))
+
+    def swept(self, sweeps: Mapping[str, Sequence[Value]]) -> list[TrackerSpec]:
+        """Return a contender for every combination of values. A peer stays as it is."""
+        if self.config is None or not sweeps:
+            return [self]
+        variants: list[TrackerSpec] = []
+        for combination in itertools.product(*sweeps.values()):
+            if len(variants) == MAX_SWEEP:
+                raise ValueError(f'the sweep has more than {MAX_SWEEP} combinations')
+            values = dict(zip(sweeps, combination, strict=True))
+            name = ' '.join([self.name, *(f'{key}={value}' for key, value in values.items())])
+            variants.append(TrackerSpec(name, self.base, self.config.with_values(values)))
+        return variants

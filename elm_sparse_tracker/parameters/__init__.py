@@ -1,0 +1,1 @@
+"""Settings to and from files, flags and docs."""

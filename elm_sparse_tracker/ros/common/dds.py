@@ -1,0 +1,40 @@
+"""The environment variables that set DDS up for camera frames, or keep it to this machine."""
+
+import importlib.metadata
+import os
+import random
+import sys
+from pathlib import Path
+
+from elm_sparse_tracker.ros.tools.processes import PACKAGE
+
+_KILTED_RCLPY = 9
+
+
+def fast_dds_environment() -> dict[str, str]:
+    """Return the variable that selects the shipped Fast DDS profile, unless one is set."""
+    jazzy, kilted = 'FASTRTPS_DEFAULT_PROFILES_FILE', 'FASTDDS_DEFAULT_PROFILES_FILE'
+    if jazzy in os.environ or kilted in os.environ:
+        return {}
+    if os.environ.get('ROS_LOCALHOST_ONLY') == '1':  # The profile's UDP uses every interface.
+        return {}
+    prefixes = [*os.environ.get('AMENT_PREFIX_PATH', '').split(os.pathsep), sys.prefix]
+    folders = [Path(__file__).parents[3], *(Path(prefix, 'share', PACKAGE) for prefix in prefixes)]
+    for folder in folders:
+        if (profile := folder / 'config' / 'fastdds.xml').is_file():
+            return {kilted if _is_kilted_or_later() else jazzy: str(profile)}
+    return {}
+
+
+def _is_kilted_or_later() -> bool:
+    """Ask rclpy's version, since the wheels set no ROS_DISTRO."""
+    versions = [package.version for package in importlib.metadata.distributions(name='rclpy')]
+    return bool(versions) and int(versions[0].split('.')[0]) >= _KILTED_RCLPY
+
+
+def private_environment() -> dict[str, str]:
+    """Return the variables that keep DDS on this machine, in a domain away from the usual ones."""
+    domain = {'ROS_DOMAIN_ID': str(random.randint(50, 99))}
+    if os.environ.get('ROS_DISTRO') == 'humble':
+        return domain | {'ROS_LOCALHOST_ONLY': '1'}
+    return domain | {'ROS_AUTOMATIC_DISCOVERY_RANGE': 'LOCALHOST'} | fast_dds_environment()

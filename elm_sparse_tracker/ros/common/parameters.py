@@ -1,0 +1,153 @@
+"""Declare settings as ROS parameters, and check every change before any of it is applied."""
+
+import contextlib
+import dataclasses
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, TypeVar
+
+from rcl_interfaces.msg import (
+    FloatingPointRange,
+    IntegerRange,
+    ParameterDescriptor,
+    SetParametersResult,
+)
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+
+from elm_sparse_tracker.core.settings import Setting, Value, suggestion
+from elm_sparse_tracker.parameters.tracker_node import as_text, belongs_to_rclpy
+
+_Group = TypeVar('_Group')
+
+
+class SettingsNode(Node):
+    """A node whose parameters are settings.
+
+    It overrides the setters instead of adding callbacks, because Humble has no callback that runs
+    before the type check, where an integer can become a double, nor one that runs after a change.
+    """
+
+    _definitions: Mapping[str, Setting] = {}
+
+    def given(self, name: str, default: Value) -> Any:
+        """Return what a parameter file or the command line gave for `name`, still unchecked."""
+        parameter = self._parameter_overrides.get(name)
+        if parameter is None:
+            return default
+        return as_text(parameter.value) if isinstance(default, str) else parameter.value
+
+    def declare_settings(
+        self,
+        definitions: Mapping[str, Setting],
+        fixed: Collection[str] = (),
+        on_refusal: Callable[[str], None] | None = None,
+    ) -> None:
+        """Declare a parameter for each setting; those in `fixed` are read-only.
+
+        A bad value raises ValueError, or, given `on_refusal`, is reported and left at its default.
+        """
+        self._definitions = definitions
+        self.values = {name: definition.default for name, definition in definitions.items()}
+        given = {name: self.given(name, default) for name, default in self.values.items()}
+        try:
+            self.values = self._checked(given)
+        except ValueError:
+            if on_refusal is None:
+                raise
+            self._take_what_fits(given, on_refusal)
+        for name, definition in definitions.items():
+            descriptor = describe(definition, name in fixed)
+            self.declare_parameter(name, self.values[name], descriptor, ignore_override=True)
+        self._report_unknown_names(on_refusal or self.get_logger().warning)
+        self.apply_values()
+
+    def check_values(self, values: Mapping[str, Value]) -> None:
+        """Raise ValueError for values that are each in range but cannot go together."""
+
+    def apply_values(self) -> None:
+        """Put `self.values` into effect."""
+
+    def snapshot(self, group: type[_Group]) -> _Group:
+        """Return the values that a settings dataclass declares."""
+        fields = dataclasses.fields(group)  # type: ignore[arg-type]
+        return group(**{field.name: self.values[field.name] for field in fields})
+
+    def set_parameters(self, parameter_list: list[Parameter]) -> list[SetParametersResult]:
+        return [self.set_parameters_atomically([parameter]) for parameter in parameter_list]
+
+    def set_parameters_atomically(self, parameter_list: list[Parameter]) -> SetParametersResult:
+        for parameter in parameter_list:
+            if not (self.has_parameter(parameter.name) or self._allow_undeclared_parameters):
+                return SetParametersResult(successful=False, reason=self._unknown(parameter.name))
+        changes = {p.name: p.value for p in parameter_list if p.name in self._definitions}
+        if not changes:
+            return super().set_parameters_atomically(parameter_list)
+        try:
+            values = self._checked(changes)
+        except ValueError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        result = super().set_parameters_atomically(
+            [Parameter(p.name, value=values.get(p.name, p.value)) for p in parameter_list]
+        )
+        if result.successful:
+            self.values = values
+            self.apply_values()
+        return result
+
+    def _checked(self, changes: Mapping[str, object]) -> dict[str, Value]:
+        values = self.values | {
+            name: self._definitions[name].check(value) for name, value in changes.items()
+        }
+        self.check_values(values)
+        return values
+
+    def _take_what_fits(self, given: Mapping[str, object], refuse: Callable[[str], None]) -> None:
+        """Leave out the values that are out of range, and any that clash with the rest."""
+        in_range = {}
+        for name, value in given.items():
+            try:
+                in_range[name] = self._definitions[name].check(value)
+            except ValueError as error:
+                refuse(f'{error}; keeping {self.values[name]!r}')
+        with contextlib.suppress(ValueError):
+            self.values = self._checked(in_range)
+        for last_round in (False, True):  # A value may fit only once a later one is in.
+            for name, value in in_range.items():
+                try:
+                    if value != self.values[name]:
+                        self.values = self._checked({name: value})
+                except ValueError as error:
+                    if last_round:
+                        refuse(f'{error}; keeping {self.values[name]!r}')
+
+    def _report_unknown_names(self, report: Callable[[str], None]) -> None:
+        for name in self._parameter_overrides:
+            if name not in self._definitions and not belongs_to_rclpy(name):
+                report(f'ignoring the {self._unknown(name)}')
+
+    def _unknown(self, name: str) -> str:
+        return f'unknown parameter {name!r}{suggestion(name, self._definitions)}'
+
+
+def when_applied(definition: Setting, fixed: bool) -> str:
+    """Say when a change of the setting takes effect."""
+    if fixed:
+        return 'at start-up only'
+    return 'at once' if definition.live else 'from the next target'
+
+
+def describe(definition: Setting, fixed: bool) -> ParameterDescriptor:
+    """Return the descriptor that `ros2 param describe` and rqt_reconfigure show."""
+    descriptor = ParameterDescriptor(
+        description=f'{definition.description} Applies {when_applied(definition, fixed)}.',
+        additional_constraints=definition.allowed,
+        read_only=fixed,
+    )
+    if definition.low is not None and definition.high is not None:
+        kind = definition.kind
+        bounds = {'from_value': kind(definition.low), 'to_value': kind(definition.high)}
+        if kind is int:
+            descriptor.integer_range = [IntegerRange(**bounds, step=1)]
+        else:
+            descriptor.floating_point_range = [FloatingPointRange(**bounds)]
+    return descriptor

@@ -1,0 +1,1 @@
+"""Programs around the nodes: the player, the demo and the benchmark."""

@@ -1,0 +1,95 @@
+"""`tracker_benchmark`: the node's delay and memory, measured from outside its process."""
+
+import argparse
+import os
+import statistics
+
+import numpy as np
+
+from elm_sparse_tracker.core.presets import PRESETS
+from elm_sparse_tracker.ros.common.dds import private_environment
+from elm_sparse_tracker.ros.common.runner import NodeRunner, run
+from elm_sparse_tracker.ros.tools.benchmark import delay, memory
+from elm_sparse_tracker.ros.tools.benchmark.bench import Bench, Footage
+from elm_sparse_tracker.runtime import limit_threads
+
+VGA, FULL_HD = (640, 480), (1920, 1080)
+CAMERA_RATE, OVERLOAD_RATE = 30, 300
+
+
+def report_delay(program: NodeRunner, options: argparse.Namespace) -> None:
+    """Print the table of delays at an ordinary camera's rate."""
+    print(f'Delay from image to detection at {CAMERA_RATE} Hz, in ms\n')
+    _header('frames', 'answered', 'median', '99th', 'bare subscriber', 'tracker alone', 'overhead')
+    for size in (VGA, FULL_HD):
+        footage = Footage(size)
+        with Bench.of_echo(program, footage) as bench:
+            bare = statistics.median(delay.stream(bench, CAMERA_RATE, options.seconds).delays)
+        alone = delay.tracker_alone(footage, options.preset, CAMERA_RATE, options.seconds / 2)
+        with Bench.of_tracker(program, footage, options.preset) as bench:
+            result = delay.stream(bench, CAMERA_RATE, options.seconds)
+        median, tail = np.percentile(result.delays, (50, 99))
+        figures = (median, tail, bare, alone, median - bare - alone)
+        _row('{}x{}'.format(*size), f'{result.answered:.1%}', *(f'{it:.1f}' for it in figures))
+
+
+def report_overload(program: NodeRunner, options: argparse.Namespace) -> None:
+    """Print the table of delays behind a fast camera, also for a preset that cannot keep up."""
+    print(f'\nDelay at 640x480 and {OVERLOAD_RATE} Hz, in ms\n')
+    _header('preset', 'sent (Hz)', 'answered', 'median, first half', 'median, second half', '99th')
+    footage = Footage(VGA)
+    for preset in dict.fromkeys((options.preset, 'paper')):
+        with Bench.of_tracker(program, footage, preset) as bench:
+            result = delay.stream(bench, OVERLOAD_RATE, options.seconds / 2, slowdown=10)
+        halves = [np.median(half) for half in np.array_split(result.delays, 2)]
+        figures = (f'{it:.1f}' for it in (*halves, np.percentile(result.delays, 99)))
+        _row(preset, f'{result.rate:.0f}', f'{result.answered:.1%}', *figures)
+
+
+def report_memory(program: NodeRunner, options: argparse.Namespace) -> None:
+    """Print the table of resident memory."""
+    print('\nResident memory at 640x480 in MB, without and (with) the shared memory of DDS\n')
+    _header('after', *(f'{share:.0%}' for share in memory.CHECKPOINTS))
+    with Bench.of_tracker(program, Footage(VGA), options.preset) as bench:
+        _row(f'{options.frames} frames', *memory.over_frames(bench, options.frames))
+        _row(f'{options.cycles} lifecycle cycles', *memory.over_cycles(bench, options.cycles))
+
+
+REPORTS = {'delay': report_delay, 'overload': report_overload, 'memory': report_memory}
+
+
+def _header(*names: str) -> None:
+    _row(*names)
+    _row(*['---'] * len(names))
+
+
+def _row(*cells: object) -> None:
+    print(f'| {" | ".join(map(str, cells))} |', flush=True)
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f'{text!r} is not a whole number from 1')
+    return int(text)
+
+
+def main() -> int:
+    """Run the benchmark and return an exit status."""
+    parser = argparse.ArgumentParser(
+        description="Measure the tracker node's delay and memory on the demo's scene.",
+        formatter_class=argparse.ArgumentDefaultsHelpFormatter,
+    )
+    parser.add_argument('--only', choices=REPORTS, help='print just this table')
+    parser.add_argument('--preset', default='default', choices=PRESETS, help='the tracker')
+    parser.add_argument('--seconds', type=_positive, default=10, help='of each stream at 30 Hz')
+    parser.add_argument('--frames', type=_positive, default=20000, help='for the memory')
+    parser.add_argument('--cycles', type=_positive, default=200, help='for the memory')
+    options = parser.parse_args()
+    os.environ.update(private_environment())
+    limit_threads(1)
+
+    def measure(program: NodeRunner) -> None:
+        for name in [options.only] if options.only else REPORTS:
+            REPORTS[name](program, options)
+
+    return run(measure)

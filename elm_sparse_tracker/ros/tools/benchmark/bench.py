@@ -1,0 +1,112 @@
+"""A camera and a listener around a node in another process."""
+
+import itertools
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from rclpy.node import Node
+from sensor_msgs.msg import CameraInfo, Image
+from std_msgs.msg import Header
+from vision_msgs.msg import Detection2D, Detection2DArray
+
+from elm_sparse_tracker.demo import flight
+from elm_sparse_tracker.demo.scene import Scene
+from elm_sparse_tracker.ros.common.images import to_message
+from elm_sparse_tracker.ros.common.messages import nanoseconds, to_detection, to_stamp
+from elm_sparse_tracker.ros.common.runner import NodeRunner
+from elm_sparse_tracker.ros.tools.demo.node import calibration
+from elm_sparse_tracker.ros.tools.processes import parameter_arguments, started
+from elm_sparse_tracker.ros.tracker.outputs import LATCHED
+
+PATIENCE = 60.0
+_FOOTAGE_FRAMES = 30
+_namespaces = (f'/benchmark_{number}' for number in itertools.count())
+
+
+class Footage:
+    """A second of the demo's flight, drawn beforehand and played forth and back without end."""
+
+    def __init__(self, size: tuple[int, int]) -> None:
+        scene = Scene()
+        frames = flight.frames(scene, _FOOTAGE_FRAMES, size)
+        messages = [to_message(frame.image, Header(frame_id='camera')) for frame in frames]
+        self._loop = messages + messages[-2:0:-1]
+        self.size = size
+        self.target = flight.truth_at(scene, 0, size)
+
+    def __getitem__(self, index: int) -> Image:
+        return self._loop[index % len(self._loop)]
+
+
+class Bench:
+    """Publishes footage and notes the delay of each answer that holds a detection."""
+
+    def __init__(self, program: NodeRunner, footage: Footage, namespace: str, pid: int) -> None:
+        self.program, self.footage, self.pid = program, footage, pid
+        self.node = program.add(Node('bench', namespace=namespace))
+        self._images = self.node.create_publisher(Image, 'image', 8)
+        self._box = self.node.create_publisher(Detection2D, 'initial_detection', 1)
+        camera_info = self.node.create_publisher(CameraInfo, 'camera_info', LATCHED)
+        camera_info.publish(calibration(*footage.size))
+        self.node.create_subscription(Detection2DArray, 'detections', self._on_answer, 100)
+        self._sent_ns = self._answered_ns = 0
+        self.delays: list[float] = []
+        """In milliseconds."""
+
+    @classmethod
+    def of_tracker(cls, program: NodeRunner, footage: Footage, preset: str) -> Any:
+        """Return a context manager for a bench whose tracker node is following the target."""
+        return cls._open(program, footage, 'tracker_node', {'preset': preset, 'autostart': True})
+
+    @classmethod
+    def of_echo(cls, program: NodeRunner, footage: Footage) -> Any:
+        """Return a context manager for a bench around the bare subscriber."""
+        return cls._open(program, footage, 'echo', {})
+
+    def send(self, index: int) -> None:
+        """Publish a frame of the footage, stamped now."""
+        message, self._sent_ns = self.footage[index], time.time_ns()
+        message.header.stamp = to_stamp(self._sent_ns)
+        self._images.publish(message)
+
+    def caught_up(self) -> bool:
+        """Whether the last frame sent has been answered."""
+        return self._answered_ns == self._sent_ns
+
+    def expect(self, condition: Callable[[], object]) -> None:
+        """Wait for a condition, or raise TimeoutError."""
+        if not self.program.wait(condition, PATIENCE):
+            raise TimeoutError('the node does not answer')
+
+    def begin(self) -> None:
+        """Show the first frame and mark the target, until a detection comes back."""
+        self.delays = []
+        deadline = time.monotonic() + PATIENCE
+        while not self.delays:
+            if time.monotonic() > deadline:
+                raise TimeoutError('the node does not start')
+            self.send(0)
+            if self.program.wait(self.caught_up, 0.1):
+                self._box.publish(to_detection(self.footage.target, Header(), '1'))
+                self.program.wait(lambda: self.delays, 5.0)
+
+    @classmethod
+    @contextmanager
+    def _open(
+        cls, program: NodeRunner, footage: Footage, module: str, parameters: dict[str, object]
+    ) -> Iterator['Bench']:
+        namespace = next(_namespaces)
+        arguments = ['-r', f'__ns:={namespace}', '--log-level', 'warn']
+        with started(module, arguments + parameter_arguments(parameters)) as process:
+            bench = cls(program, footage, namespace, process.pid)
+            bench.expect(bench._images.get_subscription_count)
+            bench.begin()
+            yield bench
+        program.remove(bench.node)
+
+    def _on_answer(self, answer: Detection2DArray) -> None:
+        self._answered_ns = nanoseconds(answer.header.stamp)
+        if answer.detections:
+            self.delays.append((time.time_ns() - self._answered_ns) / 1e6)

@@ -1,0 +1,1 @@
+"""Play a drawn scene to the nodes."""

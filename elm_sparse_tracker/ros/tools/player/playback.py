@@ -1,0 +1,126 @@
+"""Play frames to a tracker node on their own clock, and collect its answers."""
+
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from rclpy.node import Node
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import Image
+from std_msgs.msg import Header
+from vision_msgs.msg import Detection2D, Detection2DArray
+
+from elm_sparse_tracker import Estimate
+from elm_sparse_tracker.core.estimate import Box
+from elm_sparse_tracker.core.settings import setting
+from elm_sparse_tracker.io.frame import Frame
+from elm_sparse_tracker.ros.common.images import to_message
+from elm_sparse_tracker.ros.common.messages import to_detection, to_stamp
+from elm_sparse_tracker.ros.common.runner import NodeRunner
+
+_SHOWING_SECONDS = 1.0
+_MARKING_SECONDS = 10.0
+_LAST_ANSWER_SECONDS = 2.0
+_MOST_UNANSWERED = 64
+
+
+class _Phase(Enum):
+    SHOWING = auto()
+    MARKING = auto()
+    PLAYING = auto()
+
+
+@dataclass(frozen=True)
+class PlaybackSettings:
+    """How frames are paced."""
+
+    speed: float = setting(1.0, 0.0, 1000.0)
+    """Times the recorded speed; 0 is as fast as possible."""
+    every_frame: bool = setting(True)
+    """Wait for the tracker's answer to each frame, so that it skips none."""
+    timeout: float = setting(60.0, 0.1, 86400.0)
+    """Seconds to wait for the tracker before failing."""
+
+
+class Playback:
+    """Publishes `image`, `/clock` and the first box, and listens to `detections`."""
+
+    def __init__(
+        self,
+        program: NodeRunner,
+        node: Node,
+        settings: PlaybackSettings,
+        on_answer: Callable[[Frame, Detection2DArray], None],
+    ) -> None:
+        """`on_answer` gets each frame that the tracker answered, once and in order."""
+        self._program, self._settings, self._on_answer = program, settings, on_answer
+        self._images = node.create_publisher(Image, 'image', 2)
+        self._clock = node.create_publisher(Clock, '/clock', 1)
+        self._box = node.create_publisher(Detection2D, 'initial_detection', 1)
+        node.create_subscription(Detection2DArray, 'detections', self._on_detections, 100)
+        self._unanswered: list[tuple[Header, Frame]] = []
+        self._phase = _Phase.SHOWING
+
+    def play(self, frames: Iterable[Frame], box: Box) -> int:
+        """Start the tracker on `box` in the first frame, play the rest, and return their number."""
+        remaining = iter(frames)
+        first = next(remaining)
+        self._start(first, box)
+        began, count = time.monotonic(), 1
+        for frame in remaining:
+            if self._settings.speed:
+                due = began + (frame.time_ns - first.time_ns) / 1e9 / self._settings.speed
+                self._program.wait(seconds=due - time.monotonic())
+            self._send(frame)
+            count += 1
+            if not self._settings.every_frame:
+                self._program.poll()
+            elif not self._answered(self._settings.timeout):
+                raise TimeoutError(f'the tracker did not answer frame {frame.index}')
+        self._answered(_LAST_ANSWER_SECONDS)
+        return count
+
+    def _start(self, frame: Frame, box: Box) -> None:
+        """Show the first frame, then mark the box in it; again if the node was still starting."""
+        deadline = time.monotonic() + self._settings.timeout
+        if not self._program.wait(self._heard, self._settings.timeout):
+            raise TimeoutError(f'no tracker subscribes to {self._images.topic_name}')
+        while time.monotonic() < deadline:
+            self._unanswered, self._phase = [], _Phase.SHOWING
+            self._send(frame)
+            if self._answered(_SHOWING_SECONDS):
+                self._unanswered, self._phase = [(_header(frame), frame)], _Phase.MARKING
+                self._box.publish(to_detection(Estimate.from_box(box), _header(frame), '1'))
+                if self._answered(_MARKING_SECONDS):
+                    self._phase = _Phase.PLAYING
+                    return
+        raise TimeoutError('the tracker did not start; is it active, and is the box in the image?')
+
+    def _heard(self) -> bool:
+        return bool(self._images.get_subscription_count() and self._box.get_subscription_count())
+
+    def _send(self, frame: Frame) -> None:
+        header = _header(frame)
+        self._unanswered = [*self._unanswered[-_MOST_UNANSWERED:], (header, frame)]
+        self._clock.publish(Clock(clock=to_stamp(frame.time_ns)))
+        self._images.publish(to_message(frame.image, header))
+
+    def _answered(self, seconds: float) -> bool:
+        return self._program.wait(lambda: not self._unanswered, seconds)
+
+    def _on_detections(self, answer: Detection2DArray) -> None:
+        headers = [header for header, _ in self._unanswered]
+        if answer.header not in headers or (
+            self._phase is _Phase.MARKING and not answer.detections
+        ):
+            return
+        index = headers.index(answer.header)
+        (_, frame), self._unanswered = self._unanswered[index], self._unanswered[index + 1 :]
+        if self._phase is not _Phase.SHOWING:
+            self._on_answer(frame, answer)
+
+
+def _header(frame: Frame) -> Header:
+    # Never an empty frame_id, which marks what the node publishes between frames.
+    return Header(stamp=to_stamp(frame.stamp_ns), frame_id=frame.frame_id or 'camera')

@@ -1,0 +1,1 @@
+"""The tracker node, its inputs and its outputs."""

@@ -1,0 +1,61 @@
+"""Tune the process: the threads of BLAS and OpenCV, and glibc's allocator.
+
+The library calls only ``warm_allocator``. The rest is for our programs, which own their process.
+"""
+
+import ctypes
+import importlib
+import sys
+
+import cv2
+import numpy as np
+
+_BLAS_MODULES = (
+    'numpy.linalg._umath_linalg',
+    'scipy.linalg._fblas',
+)
+_OPENBLAS_SETTERS = (
+    'openblas_set_num_threads',
+    'openblas_set_num_threads64_',
+    'scipy_openblas_set_num_threads',
+    'scipy_openblas_set_num_threads64_',
+)
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from mapping fresh pages for each copy of a frame: that outweighs tracking."""
+    mallopt = getattr(ctypes.CDLL(None), 'mallopt', None) if sys.platform == 'linux' else None
+    if mallopt is not None:
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 64 << 20)
+
+
+def warm_allocator() -> None:
+    """Have glibc reuse freed arrays of up to 8 MB, as it does once it has seen one freed.
+
+    Until then it faults their pages in again on each frame, which can double a frame's time.
+    """
+    np.empty(8 << 20, np.uint8)
+
+
+def limit_threads(count: int) -> bool:
+    """Use ``count`` threads in this whole process. Return False if BLAS could not be limited."""
+    cv2.setNumThreads(count)
+    paths = [str(importlib.import_module(name).__file__) for name in _BLAS_MODULES]
+    try:
+        import threadpoolctl
+    except ImportError:  # It has no rosdep key, so robots often lack it.
+        return sum(_limit_openblas(path, count) for path in paths) == len(paths)
+    threadpoolctl.threadpool_limits(count)
+    return True
+
+
+def _limit_openblas(path: str, count: int) -> bool:
+    """Call the setter of the OpenBLAS that the extension module at ``path`` is linked to."""
+    library = ctypes.CDLL(path)
+    for name in _OPENBLAS_SETTERS:
+        if hasattr(library, name):
+            getattr(library, name)(count)
+            return True
+    return False

@@ -1,0 +1,1 @@
+"""Pixels to metres. No ROS, files or printing."""
