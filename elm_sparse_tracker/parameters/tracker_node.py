@@ -7,10 +7,11 @@ from elm_sparse_tracker.core.config import SEED
 from elm_sparse_tracker.core.frames import MAX_PIXELS
 from elm_sparse_tracker.core.presets import PRESETS
 from elm_sparse_tracker.core.settings import Setting, setting, settings_of
+from elm_sparse_tracker.tracks.settings import TrackSettings
 
 
 @dataclass(frozen=True)
-class NodeSettings:
+class NodeSettings(TrackSettings):
     """A snapshot of the node's parameters. Those that are not live are fixed at start-up."""
 
     preset: str = setting('default', choices=tuple(PRESETS), basic=True)
@@ -19,8 +20,6 @@ class NodeSettings:
     """Configure and activate without a lifecycle manager."""
     initial_roi: str = setting('', basic=True)
     """A box, as x,y,w,h, to start on in the first image after configuring."""
-    threads: int = setting(1, 1, 256, live=True, basic=True)
-    """Threads for BLAS and OpenCV, in the whole process."""
     image_transport: str = setting('raw', choices=('raw', 'compressed'), live=True, basic=True)
     """Whether to read Image on image, or CompressedImage on image/compressed."""
     image_reliability: str = setting('auto', choices=('auto', 'reliable', 'best_effort'), live=True)
@@ -29,14 +28,6 @@ class NodeSettings:
     """Seconds without a usable image until the state is no_images."""
     max_pixels: int = setting(MAX_PIXELS, 1, MAX_PIXELS, live=True)
     """Larger frames are refused before they are decoded."""
-    lost_timeout: float = setting(15.0, 0.0, 86400.0, live=True, basic=True)
-    """Seconds of being lost until the target is given up; 0 searches for ever."""
-    history_duration: float = setting(3.0, 0.0, 600.0, live=True)
-    """Seconds of frames kept for an initial_detection that comes late."""
-    history_megabytes: float = setting(64.0, 0.0, 16384.0, live=True)
-    """Most memory that those frames may take."""
-    catch_up_time: float = setting(1.0, 0.0, 60.0, live=True)
-    """Seconds spent on the frames since a late initial_detection; frames are skipped to fit."""
     click_mode: str = setting('corners', choices=('corners', 'center'), live=True, basic=True)
     """Whether a target takes two clicks on opposite corners, or one on its centre."""
     click_size: float = setting(64.0, 1.0, 8192.0, live=True)

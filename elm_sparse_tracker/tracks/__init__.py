@@ -1,0 +1,1 @@
+"""Targets over time: which box is whose, for the node and the command line alike."""
