@@ -15,8 +15,9 @@ from elm_sparse_tracker.io.bag_writer import IMAGE_FORMATS, STORAGES, BagWriter
 from elm_sparse_tracker.io.bags import require_rosbags
 from elm_sparse_tracker.io.clips import Clip, open_clip
 from elm_sparse_tracker.io.frame import NANOSECONDS, Frame
-from elm_sparse_tracker.io.outputs import check_outputs, make_way
+from elm_sparse_tracker.io.outputs import check_outputs
 from elm_sparse_tracker.io.recordings import Recording
+from elm_sparse_tracker.io.staging import OutputGroup
 
 _ABSENT = Estimate.from_box((0, 0, 0, 0), score=0.0)
 
@@ -39,12 +40,12 @@ def run(arguments: argparse.Namespace) -> int:
     recording = input_options.configured(Recording(arguments.input), arguments)
     check_outputs([], [arguments.bag], recording.files(), arguments.overwrite)
     stop = threading.Event()
-    with open_clip(recording) as clip, on_stop_request(stop.set):
-        make_way(arguments.bag)
-        with BagWriter(arguments.bag, arguments.storage) as bag:
-            for frame in until_stopped(clip, clip.length, stop):
-                _write(bag, clip, frame, arguments.images)
-    return conclude(clip.warnings, [], stop.is_set())
+    outputs = OutputGroup(stop.is_set)
+    with open_clip(recording) as clip, on_stop_request(stop.set), outputs:
+        bag = outputs.add(BagWriter(arguments.bag, arguments.storage))
+        for frame in until_stopped(clip, clip.length, stop):
+            _write(bag, clip, frame, arguments.images)
+    return conclude(clip.warnings + outputs.warnings, [], stop.is_set())
 
 
 def _write(bag: BagWriter, clip: Clip, frame: Frame, image_format: str) -> None:

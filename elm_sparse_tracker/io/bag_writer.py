@@ -7,6 +7,7 @@ from typing import Any, Final
 
 import cv2
 import numpy as np
+import yaml
 
 from elm_sparse_tracker import Estimate
 from elm_sparse_tracker.io.bags import breaks_sqlite_uri, require_rosbags
@@ -18,18 +19,49 @@ from elm_sparse_tracker.io.bags.messages import (
     ros2_types,
 )
 from elm_sparse_tracker.io.frame import NANOSECONDS, Frame
+from elm_sparse_tracker.io.paths import BAG_METADATA
+from elm_sparse_tracker.io.staging import Output
 
 STORAGES = ('sqlite3', 'mcap')
 IMAGE_FORMATS = ('raw', 'png', 'jpeg')
 
 _METADATA_VERSION: Final = 8  # the newest whose QoS fields Humble can parse
+_SIGNATURE = {'written_by': 'elm_sparse_tracker'}
+# The first release signed nothing, so its bags are known by their topics.
+_UNSIGNED_TOPICS = (
+    {'/detections'},
+    {'/detection', '/detections'},
+    {'/image', '/initial_detection'},
+    {'/image/compressed', '/initial_detection'},
+)
 
 
-class BagWriter:
-    """A new bag, as a context manager that leaves a valid bag however its block ends.
+def check_own_bag(path: Path) -> None:
+    """Raise FileExistsError unless a folder is empty, or holds a bag of ours and nothing else."""
+    try:
+        names = {entry.name for entry in path.iterdir()}
+        if not names:
+            return
+        metadata = yaml.safe_load((path / BAG_METADATA).read_bytes())['rosbag2_bagfile_information']
+        (file,) = metadata['relative_file_paths']
+        topics = {row['topic_metadata']['name'] for row in metadata['topics_with_message_count']}
+        is_signed = metadata['custom_data'] == _SIGNATURE
+        is_unsigned = not metadata['custom_data'] and topics - {'/ground_truth'} in _UNSIGNED_TOPICS
+        is_alone = names == {BAG_METADATA, file} and (path / file).is_file()
+        if is_alone and metadata['ros_distro'] == 'rosbags' and (is_signed or is_unsigned):
+            return
+    except (OSError, yaml.YAMLError, KeyError, TypeError, ValueError):
+        pass
+    raise FileExistsError(
+        f'{path} is not a bag that this program wrote, or holds more, so it is never replaced'
+    )
 
-    Topics are added on first use. `write_serialized` takes what a raw rclpy subscription gives;
-    the other methods build a message under a frame's header and record it at that frame's time.
+
+class BagWriter(Output):
+    """A bag, which may replace only one of ours. Topics are added on first use.
+
+    `write_serialized` takes what a raw rclpy subscription gives; the other methods build a message
+    under a frame's header and record it at that frame's time.
     """
 
     def __init__(self, path: str | Path, storage: str = 'sqlite3') -> None:
@@ -37,29 +69,20 @@ class BagWriter:
         from rosbags.rosbag2 import StoragePlugin, Writer
 
         if Path(path).exists():
-            raise FileExistsError(f'{path} exists already')
-        if breaks_sqlite_uri(path):
-            storage = 'mcap'
-        plugin = StoragePlugin[storage.upper()]
-        self._writer = Writer(path, version=_METADATA_VERSION, storage_plugin=plugin)
-        self._writer.open()
+            check_own_bag(Path(path))
+        super().__init__(path)
+        plugin = StoragePlugin['MCAP' if breaks_sqlite_uri(self.draft) else storage.upper()]
+        with self._opening():
+            self._writer = Writer(self.draft, version=_METADATA_VERSION, storage_plugin=plugin)
+            self._writer.custom_data.update(_SIGNATURE)
+            self._writer.open()
         self._types = ros2_types()
         self._connections: dict[str, Any] = {}
 
-    def __enter__(self) -> BagWriter:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        """Write the index and the metadata. Closing again does nothing."""
-        if self._writer.storage is not None:
-            self._writer.close()
-
     def write_serialized(self, topic: str, message_type: str, time_ns: int, data: bytes) -> None:
         """Record CDR bytes of a standard or vision_msgs type, such as 'std_msgs/msg/String'."""
-        self._writer.write(self._connection(topic, message_type), time_ns, data)
+        with self._writing():
+            self._writer.write(self._connection(topic, message_type), time_ns, data)
 
     def write_estimate(self, frame: Frame, estimate: Estimate, oriented: bool = False) -> None:
         """Record what the node publishes: `detections` always, and `detection` unless lost."""
@@ -86,15 +109,24 @@ class BagWriter:
             message = self._new(COMPRESSED_IMAGE, header, image_format, data)
         self._write(topic, frame, message)
 
+    def _close(self) -> None:
+        if self.replaces:  # again, since files may have been put there in the meantime
+            check_own_bag(self.path)
+        self._writer.close()
+
+    def _abort(self) -> None:
+        self._writer.abort()
+
     def _write(self, topic: str, frame: Frame, message: Any) -> None:
         data = self._types.serialize_cdr(message, message.__msgtype__)
         self.write_serialized(topic, message.__msgtype__, frame.time_ns, data)
 
     def _connection(self, topic: str, message_type: str) -> Any:
         if topic not in self._connections:
-            self._connections[topic] = self._writer.add_connection(
-                topic, message_type, typestore=self._types
-            )
+            with self._writing():
+                self._connections[topic] = self._writer.add_connection(
+                    topic, message_type, typestore=self._types
+                )
         return self._connections[topic]
 
     def _new(self, message_type: str, *fields: Any) -> Any:

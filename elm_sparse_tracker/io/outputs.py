@@ -1,4 +1,4 @@
-"""Keep outputs from destroying inputs, or earlier results unasked."""
+"""Check outputs before any work is done, and write text and other plain files safely."""
 
 from __future__ import annotations
 
@@ -8,7 +8,10 @@ import shutil
 from collections.abc import Collection
 from pathlib import Path
 
-from elm_sparse_tracker.io.paths import BAG_METADATA, BAG_SUFFIXES, has_suffix
+from elm_sparse_tracker.io.bag_writer import check_own_bag
+from elm_sparse_tracker.io.paths import BAG_METADATA, BAG_SUFFIXES, VIDEO_SUFFIXES, has_suffix
+from elm_sparse_tracker.io.staging import Output
+from elm_sparse_tracker.io.video import check_own_video
 
 
 def check_outputs(
@@ -25,46 +28,63 @@ def check_outputs(
     for path in outputs:
         if path.exists():
             _check_replaceable(path, path in bags, inputs, overwrite)
+            if not (path.is_file() or path.is_dir()):  # such as /dev/stdout
+                continue
         folder = next(parent for parent in path.resolve().parents if parent.exists())
-        if not folder.is_dir() or not os.access(path if path.exists() else folder, os.W_OK):
+        places = [folder, path] if path.exists() else [folder]
+        if not folder.is_dir() or not all(os.access(place, os.W_OK) for place in places):
             raise PermissionError(f'{path} cannot be written')
 
 
 def make_way(path: Path) -> None:
     """Create the folder of a checked output, and remove the earlier bag that it replaces."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    if path.is_symlink() and path.is_dir():
-        path.unlink()
-    elif path.is_dir():
+    if path.is_dir():
         shutil.rmtree(path)
 
 
-def write_whole(path: Path, text: str) -> None:
-    """Write a file so that an interruption leaves either the old one or the new one."""
-    if path.exists() and not path.is_file():  # such as /dev/stdout
-        path.write_text(text, encoding='utf-8', errors='replace')
-        return
-    path = path.resolve()
-    make_way(path)
-    partial = path.with_name(f'.{path.name}.{os.getpid()}')
-    try:
-        partial.write_text(text, encoding='utf-8', errors='replace')
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+class FileWriter(Output):
+    """A file of text or bytes. With `in_place`, a new one can be followed as it grows."""
+
+    def __init__(self, path: str | Path, in_place: bool = False) -> None:
+        super().__init__(path, in_place)
+        with self._opening():
+            self._file = self.draft.open('wb')
+
+    def write(self, content: str | bytes) -> None:
+        """Append in one piece, so that even a killed run leaves only whole rows."""
+        with self._writing():
+            self._file.write(
+                content.encode(errors='replace') if isinstance(content, str) else content
+            )
+            self._file.flush()
+
+    def flush(self) -> None:
+        """Do nothing, since `write` holds nothing back."""
+
+    def _close(self) -> None:
+        self._file.close()
+
+
+def write_whole(path: Path, content: str | bytes) -> None:
+    """Write a file so that any failure leaves either the old one or the new one."""
+    with FileWriter(path) as file:
+        file.write(content)
 
 
 def _check_replaceable(path: Path, is_bag: bool, inputs: Collection[Path], overwrite: bool) -> None:
     for file in inputs:
         if file.samefile(path) or file.resolve().is_relative_to(path.resolve()):
             raise ValueError(f'{path} is or holds an input, and inputs are never overwritten')
-    if is_bag and not (path.is_dir() and all(map(_belongs_in_bag, path.iterdir()))):
-        raise FileExistsError(f'{path} exists and is not a bag, so it is never replaced')
-    if not is_bag and path.is_dir():
+    if is_bag:
+        check_own_bag(path)
+    elif path.is_dir():
         raise IsADirectoryError(f'{path} is a folder; name a file')
-    if not overwrite and (is_bag or path.is_file()):
+    elif not path.is_file():
+        return
+    elif has_suffix(path.resolve(), VIDEO_SUFFIXES):
+        check_own_video(path)
+    elif has_suffix(path.resolve(), (*BAG_SUFFIXES, BAG_METADATA)):
+        raise FileExistsError(f'{path} is part of a bag, so it is never replaced')
+    if not overwrite:
         raise FileExistsError(f'{path} exists already; --overwrite replaces it')
-
-
-def _belongs_in_bag(path: Path) -> bool:
-    return path.is_file() and (path.name == BAG_METADATA or has_suffix(path, BAG_SUFFIXES))
