@@ -1,60 +1,120 @@
 """The direction of a pixel, from the camera's calibration."""
 
+import math
+from collections.abc import Sequence
+from typing import Any
+
 import cv2
 import numpy as np
-from sensor_msgs.msg import CameraInfo
+from numpy.polynomial import Polynomial
 
 _FISHEYE_MODELS = ('equidistant', 'fisheye')
 _PINHOLE_MODELS = ('plumb_bob', 'rational_polynomial', '')
+_PINHOLE_COEFFICIENTS = (4, 5, 8, 12, 14)
 # OpenCV's default of five steps is degrees off at the edge of a wide lens.
 _UNTIL_CONVERGED = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 100, 1e-6)
 _undistort = getattr(cv2, 'undistortPointsIter', cv2.undistortPoints)  # one function in OpenCV 5
+_SHORTEST_FOCAL_LENGTH = 2.0  # pixels; drivers without a calibration send 0 or 1
+_TOLERANCE = 0.5  # pixels between a point and its ray's projection
+_NO_DIRECTION = 'the calibration gives no direction for this pixel'
+
+
+class CameraModel:
+    """A pinhole or fisheye camera. Rays are in the optical frame: x right, y down, z ahead."""
+
+    def __init__(self, info: Any, rectified: bool = False) -> None:
+        """Read an object with the fields of a CameraInfo; raise ValueError if it cannot be used."""
+        matrix = np.reshape(info.p, (3, 4))[:, :3] if rectified else np.reshape(info.k, (3, 3))
+        if not _is_camera_matrix(matrix):
+            name = 'P' if rectified else 'K'
+            raise ValueError(f'the camera is not calibrated: {name} is not a camera matrix')
+        self._matrix = matrix
+        self._coefficients = np.array([] if rectified else info.d, float)
+        self._fisheye = not rectified and info.distortion_model in _FISHEYE_MODELS
+        self._check_distortion(info.distortion_model)
+        self._binning = np.maximum((info.binning_x, info.binning_y), 1)
+        self._offset = np.array((info.roi.x_offset, info.roi.y_offset))
+        sensor = (info.roi.width or info.width, info.roi.height or info.height)
+        self.size = sensor / self._binning
+        """Width and height of the images; zero where the calibration leaves them out."""
+
+    def rays(self, points: np.ndarray | Sequence[Sequence[float]]) -> np.ndarray:
+        """Return the (N, 3) unit rays through (N, 2) points, or raise ValueError."""
+        # A calibration puts a pixel's centre at its index.
+        pixels = self._binning * np.asarray(points, float) + self._offset - 0.5
+        if not np.isfinite(pixels).all():
+            raise ValueError(_NO_DIRECTION)
+        distorted = np.linalg.solve(self._matrix[:2, :2], (pixels - self._matrix[:2, 2]).T).T
+        if self._fisheye:
+            return np.array([self._fisheye_ray(x, y) for x, y in distorted])
+        rays = self._pinhole_rays(distorted)
+        return rays / np.linalg.norm(rays, axis=1, keepdims=True)
+
+    def _check_distortion(self, model: str) -> None:
+        coefficients = self._coefficients
+        if not np.isfinite(coefficients).all():
+            raise ValueError('the calibration gives no direction: D is not finite')
+        if self._fisheye:
+            known = not coefficients[4:].any()
+        else:
+            known = model in _PINHOLE_MODELS and len(coefficients) in _PINHOLE_COEFFICIENTS
+        if coefficients.any() and not known:
+            raise ValueError(
+                f'cannot undo {model!r} distortion with {len(coefficients)} coefficients'
+            )
+
+    def _pinhole_rays(self, distorted: np.ndarray) -> np.ndarray:
+        ones, lens = np.ones((len(distorted), 1)), (np.eye(3), self._coefficients)
+        if not self._coefficients.any():
+            return np.hstack([distorted, ones])
+        points = np.ascontiguousarray(distorted[:, None])
+        points = _undistort(points, *lens, R=None, P=None, criteria=_UNTIL_CONVERGED)
+        rays = np.hstack([points.reshape(-1, 2), ones])
+        # Where the lens model folds back, OpenCV returns a wrong point without a word.
+        projected = cv2.projectPoints(rays, np.zeros(3), np.zeros(3), *lens)[0].reshape(-1, 2)
+        if not np.abs(projected - distorted).max() * self._matrix[0, 0] < _TOLERANCE:
+            raise ValueError(_NO_DIRECTION)
+        return rays
+
+    def _fisheye_ray(self, x: float, y: float) -> tuple[float, float, float]:
+        """Solve r = t (1 + k1 t^2 + ... + k4 t^8) for the angle t from the axis.
+
+        OpenCV returns a point on the plane z = 1, which cannot lie beyond 90 degrees.
+        """
+        radius = math.hypot(x, y)
+        if radius < 1e-9:
+            return (0.0, 0.0, 1.0)
+        k1, k2, k3, k4 = np.append(self._coefficients, np.zeros(4))[:4]
+        error = Polynomial([-radius, 1, 0, k1, 0, k2, 0, k3, 0, k4]).trim(1e-12)
+        angle = _first_root(error)
+        if angle > min(math.pi, _first_root(error.deriv())):
+            raise ValueError(_NO_DIRECTION)
+        return (math.sin(angle) * x / radius, math.sin(angle) * y / radius, math.cos(angle))
 
 
 def ray_through(
-    point: tuple[float, float], image_size: tuple[int, int], info: CameraInfo, rectified: bool
+    point: tuple[float, float], image_size: tuple[int, int], info: Any, rectified: bool
 ) -> np.ndarray:
-    """Return the unit ray in the optical frame, or raise ValueError with why there is none."""
-    matrix = np.reshape(info.p, (3, 4))[:, :3] if rectified else np.reshape(info.k, (3, 3))
-    if not (np.isfinite(matrix).all() and matrix[0, 0] > 0 and matrix[1, 1] > 0):
-        raise ValueError(f'the camera is not calibrated: {"P" if rectified else "K"} is not set')
-    pixel = _on_sensor(point, image_size, info)
-    x, y, _ = np.linalg.solve(matrix, [*pixel, 1.0])
-    if not rectified:
-        x, y = _undistorted(x, y, info)
-    ray = np.array([x, y, 1.0])
-    if not np.isfinite(ray).all():
-        raise ValueError('the calibration gives no direction for this pixel')
-    return ray / np.linalg.norm(ray)
-
-
-def _on_sensor(
-    point: tuple[float, float], image_size: tuple[int, int], info: CameraInfo
-) -> np.ndarray:
-    """Undo binning and cropping. A calibration puts a pixel's centre at its index."""
-    binning = np.maximum((info.binning_x, info.binning_y), 1)
-    described = np.array((info.roi.width or info.width, info.roi.height or info.height)) / binning
-    if described.all() and np.abs(described - image_size).max() >= 1:
+    """Return the unit ray through a point of an image, or raise ValueError with the cause."""
+    camera = CameraModel(info, rectified)
+    if camera.size.all() and np.abs(camera.size - image_size).max() >= 1:
         raise ValueError(
-            f'camera_info describes {described[0]:.0f}x{described[1]:.0f} images, '
+            f'camera_info describes {camera.size[0]:.0f}x{camera.size[1]:.0f} images, '
             f'but they are {image_size[0]}x{image_size[1]}'
         )
-    return binning * point + (info.roi.x_offset, info.roi.y_offset) - 0.5
+    return camera.rays([point])[0]
 
 
-def _undistorted(x: float, y: float, info: CameraInfo) -> np.ndarray:
-    points, coefficients = np.array([[[x, y]]]), np.array(info.d, float)
-    model = info.distortion_model
-    try:
-        if model in _FISHEYE_MODELS:
-            four = np.append(coefficients, np.zeros(4))[:4]
-            return cv2.fisheye.undistortPoints(points, np.eye(3), four).ravel()
-        if not coefficients.any():
-            return points.ravel()
-        if model in _PINHOLE_MODELS:
-            return _undistort(
-                points, np.eye(3), coefficients, R=None, P=None, criteria=_UNTIL_CONVERGED
-            ).ravel()
-    except cv2.error:
-        pass
-    raise ValueError(f'cannot undo {model!r} distortion with {len(coefficients)} coefficients')
+def _is_camera_matrix(matrix: np.ndarray) -> bool:
+    """A transposed matrix, or one without a principal point, is none."""
+    return bool(
+        np.isfinite(matrix).all()
+        and min(matrix[0, 0], matrix[1, 1]) >= _SHORTEST_FOCAL_LENGTH
+        and matrix[:2, 2].any()
+        and np.allclose([matrix[1, 0], *matrix[2]], (0, 0, 0, 1))
+    )
+
+
+def _first_root(polynomial: Polynomial) -> float:
+    roots = polynomial.roots()
+    return min(roots.real[(np.abs(roots.imag) < 1e-9) & (roots.real > 0)], default=math.inf)
