@@ -14,7 +14,11 @@ from elm_sparse_tracker.evaluation.archive import installed_version
 
 __all__ = ['main']
 
-_COMMANDS = {'track': track, 'evaluate': evaluate, 'to-bag': to_bag}
+_COMMANDS = {
+    'track': track,
+    'evaluate': evaluate,
+    'to-bag': to_bag,
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

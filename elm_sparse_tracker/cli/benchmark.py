@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from elm_sparse_tracker.cli import experiments, tracker_options
 from elm_sparse_tracker.cli.console import conclude
 from elm_sparse_tracker.cli.input_options import add_videos, recordings_at, videos
-from elm_sparse_tracker.cli.options import add_command, add_repetition, count, names
-from elm_sparse_tracker.evaluation.benchmarks import absence, bag_cost, memory, speed
+from elm_sparse_tracker.cli.options import Command, add_command, add_repetition, count, names
+from elm_sparse_tracker.evaluation.benchmarks import absence, bag_cost, disturbance, memory, speed
 from elm_sparse_tracker.evaluation.benchmarks.absence_cases import KINDS
 from elm_sparse_tracker.evaluation.parallel import Outcome, run_all
+from elm_sparse_tracker.evaluation.runs import plan
 from elm_sparse_tracker.io.recordings import Recording
 from elm_sparse_tracker.runtime import limit_threads
 
@@ -21,29 +24,38 @@ def add_commands(commands: Any) -> None:
     """Add `benchmark` and the commands under it."""
     parent = commands.add_parser('benchmark', help="Repeat the project's measurements.")
     benchmarks = parent.add_subparsers(title='benchmarks', metavar='BENCHMARK', required=True)
+    for name, (add_arguments, run) in _BENCHMARKS.items():
+        add_arguments(add_command(benchmarks, name, run))
 
-    parser = add_command(benchmarks, 'absence', run_absence)
-    add_videos(parser, frames=None)
+
+def _add_comparison(parser: argparse.ArgumentParser, frames: int | None) -> None:
+    add_videos(parser, frames)
     tracker_options.add_several(parser)
     add_repetition(parser)
+
+
+def _add_absence(parser: argparse.ArgumentParser) -> None:
+    _add_comparison(parser, frames=None)
     parser.add_argument('--kinds', type=_kinds, default=KINDS, metavar=','.join(KINDS))
     parser.add_argument('--cases', action='store_true', help='also list every case')
 
-    parser = add_command(benchmarks, 'speed', run_speed)
+
+def _add_disturbance(parser: argparse.ArgumentParser) -> None:
+    _add_comparison(parser, frames=120)
+    parser.add_argument('--cases', action='store_true', help='also list every video')
+
+
+def _add_speed(parser: argparse.ArgumentParser) -> None:
     add_videos(parser, frames=100)
     tracker_options.add_several(parser, 'default,paper,csrt')
 
-    for name, run, frames in (('memory', run_memory, 20_000), ('bag', run_bag, 300)):
-        parser = add_command(benchmarks, name, run)
-        parser.add_argument(
-            'path', type=Path, help='a recording with a first box, to play in a loop'
-        )
-        parser.add_argument(
-            '--frames', type=count, default=frames, metavar='N', help=f'(default: {frames})'
-        )
-        tracker_options.add_single(parser)
 
-    experiments.add_commands(benchmarks)
+def _add_loop(parser: argparse.ArgumentParser, frames: int) -> None:
+    parser.add_argument('path', type=Path, help='a recording with a first box, to play in a loop')
+    parser.add_argument(
+        '--frames', type=count, default=frames, metavar='N', help=f'(default: {frames})'
+    )
+    tracker_options.add_single(parser)
 
 
 def run_absence(arguments: argparse.Namespace) -> int:
@@ -57,6 +69,19 @@ def run_absence(arguments: argparse.Namespace) -> int:
         print(absence.case_table(trials), end='\n\n')
     if trials:
         print(absence.summary_table(trials))
+    return _conclude(outcome)
+
+
+def run_disturbance(arguments: argparse.Namespace) -> int:
+    """Measure the overlap lost to a step in exposure, colour or zoom, or to a hot object."""
+    choice = tracker_options.read(arguments)
+    jobs = plan(videos(arguments), choice.contenders, choice.seeds)
+    outcome = run_all(disturbance.run_disturbances, jobs, arguments.jobs)
+    trials = [trial for result in outcome.results for trial in result]
+    if trials and arguments.cases:
+        print(disturbance.case_table(trials), end='\n\n')
+    if trials:
+        print(disturbance.summary_table(trials))
     return _conclude(outcome)
 
 
@@ -100,3 +125,17 @@ def _kinds(text: str) -> list[str]:
 def _conclude(outcome: Outcome) -> int:
     errors = [f'{job}: {reason}' for job, reason in outcome.failures]
     return conclude([], errors, outcome.interrupted)
+
+
+_BENCHMARKS: dict[str, tuple[Callable[[argparse.ArgumentParser], None], Command]] = {
+    'absence': (_add_absence, run_absence),
+    'disturbance': (_add_disturbance, run_disturbance),
+    'speed': (_add_speed, run_speed),
+    'memory': (partial(_add_loop, frames=20_000), run_memory),
+    'bag': (partial(_add_loop, frames=300), run_bag),
+    'table2': (experiments.add_table2, experiments.run_table2),
+    'table5': (experiments.add_arguments, experiments.run_table5),
+    'table6': (experiments.add_arguments, experiments.run_table6),
+    'figure3': (experiments.add_figure3, experiments.run_figure3),
+}
+"""For each benchmark, what adds its arguments and what runs it."""

@@ -5,36 +5,36 @@ from __future__ import annotations
 import argparse
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 from elm_sparse_tracker.cli import tracker_options
 from elm_sparse_tracker.cli.console import conclude
 from elm_sparse_tracker.cli.input_options import add_videos, videos
-from elm_sparse_tracker.cli.options import add_command, add_overwrite, add_repetition
+from elm_sparse_tracker.cli.options import add_overwrite, add_repetition
 from elm_sparse_tracker.evaluation.benchmarks import paper
 from elm_sparse_tracker.evaluation.results import Results, evaluate
 from elm_sparse_tracker.evaluation.tracker_specs import TrackerSpec
 from elm_sparse_tracker.io.outputs import check_outputs, write_whole
 
 
-def add_commands(benchmarks: Any) -> None:
-    """Add a command for each experiment."""
-    for name, run in (
-        ('table2', run_table2),
-        ('table5', run_table5),
-        ('table6', run_table6),
-        ('figure3', run_figure3),
-    ):
-        parser = add_command(benchmarks, name, run)
-        add_videos(parser)
-        add_repetition(parser)
-        if run is run_table2:
-            tracker_options.add_single(parser, 'paper')
-        if run is run_figure3:
-            parser.add_argument(
-                '--plot', type=Path, default='figure3.svg', metavar='FILE', help='(%(default)s)'
-            )
-            add_overwrite(parser)
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of every experiment."""
+    add_videos(parser)
+    add_repetition(parser)
+
+
+def add_table2(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of `table2`."""
+    add_arguments(parser)
+    tracker_options.add_single(parser, 'paper')
+
+
+def add_figure3(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of `figure3`."""
+    add_arguments(parser)
+    parser.add_argument(
+        '--plot', type=Path, default='figure3.svg', metavar='FILE', help='(%(default)s)'
+    )
+    add_overwrite(parser)
 
 
 def run_table2(arguments: argparse.Namespace) -> int:

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from elm_sparse_tracker.evaluation.metrics import f_score
 from elm_sparse_tracker.evaluation.parallel import run_all
 from elm_sparse_tracker.evaluation.runs import Job, Run, run_job
 from elm_sparse_tracker.evaluation.tracker_specs import TrackerSpec
@@ -48,6 +49,9 @@ class Summary:
     best_auc: float
     best_overlap: float
     best_center_error: float
+    false_boxes: float
+    held: float
+    f_score: float
     lost_share: float
     absent_flagged: float
     """The share of the frames without the target that were reported as lost."""
@@ -68,6 +72,11 @@ class Summary:
         def share(flags: Callable[[Run], np.ndarray]) -> float:
             return mean(mean(mean(flags(run)) for run in seeds) for seeds in groups)
 
+        curves = [
+            np.mean([run.long_term_curves for run in seeds], axis=0)
+            for seeds in groups
+            if seeds[0].absent.any()
+        ]
         return cls(
             recordings=len(groups),
             auc=accuracy('auc'),
@@ -77,6 +86,9 @@ class Summary:
             best_auc=accuracy('auc', max),
             best_overlap=accuracy('overlap', max),
             best_center_error=accuracy('center_error', min),
+            false_boxes=mean(mean(run.trust.false_boxes for run in seeds) for seeds in groups),
+            held=mean(mean(run.trust.held for run in seeds) for seeds in groups),
+            f_score=f_score(np.mean(curves, axis=0)) if curves else math.nan,
             lost_share=share(lambda run: run.lost),
             absent_flagged=share(lambda run: run.lost[run.absent]),
             milliseconds=1000 * mean(time for run in runs for time in run.update_seconds),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -58,6 +58,18 @@ class Job:
         return f'{self.contender.name} on {self.recording.name}'
 
 
+def plan(
+    recordings: Iterable[Recording], specs: Sequence[TrackerSpec], seeds: Sequence[int]
+) -> list[Job]:
+    """List a job for each recording, tracker and seed that can make a difference."""
+    return [
+        Job(recording, spec, seed)
+        for recording in recordings
+        for spec in specs
+        for seed in (seeds if spec.is_random else seeds[:1])
+    ]
+
+
 @dataclass(frozen=True)
 class Run:
     """A finished job, with one row a frame in each array."""
@@ -81,6 +93,17 @@ class Run:
     def accuracy(self) -> metrics.Accuracy | None:
         """The metrics, or None without ground truth."""
         return metrics.measure(self.boxes, self.truth)
+
+    @cached_property
+    def trust(self) -> metrics.Trust:
+        """False boxes, held and absent frames flagged."""
+        return metrics.trust(metrics.overlap(self.boxes, self.truth), self.lost, self.absent)
+
+    @cached_property
+    def long_term_curves(self) -> np.ndarray:
+        """VOT-LT's precision and recall."""
+        overlaps = metrics.overlap(self.boxes, self.truth)
+        return metrics.long_term_curves(overlaps, self.scores, self.lost, self.absent)
 
 
 def stretches(flags: np.ndarray) -> list[tuple[int, int]]:

@@ -55,12 +55,15 @@ def columns_for(results: Results) -> list[Column]:
     columns = {
         Column('AUC', 'auc'): has_truth,
         Column('best AUC', 'best_auc'): has_best,
+        Column('false boxes', 'false_boxes', '.1%'): has_truth,
+        Column('held', 'held', '.1%'): has_truth,
         Column('overlap', 'overlap'): has_truth,
         Column('best overlap', 'best_overlap'): has_best,
         Column('precision', 'precision'): has_truth,
         Column('error px', 'center_error', '.1f'): has_truth,
         Column('lost', 'lost_share', '.1%'): True,
         Column('absent flagged', 'absent_flagged', '.1%'): has_absences,
+        Column('F-score', 'f_score'): has_absences,
         Column('ms', 'milliseconds', '.1f'): True,
     }
     return [column for column, is_shown in columns.items() if is_shown]

@@ -14,6 +14,7 @@ from elm_sparse_tracker.core.settings import Value
 from elm_sparse_tracker.evaluation.peers import PEERS, PeerTracker
 
 MAX_SWEEP = 200
+TRACKER_NAMES = (*PRESETS, *PEERS)
 
 AnyTracker = Tracker | PeerTracker
 
@@ -39,7 +40,7 @@ class TrackerSpec:
             contender = cls(name, name, TrackerConfig.preset(name).with_values(values or {}))
         else:
             raise ValueError(
-                f'there is no tracker {name!r}; choose from {", ".join([*PRESETS, *PEERS])}'
+                f'there is no tracker {name!r}; choose from {", ".join(TRACKER_NAMES)}'
             )
         contender.create(seed=0)
         return contender

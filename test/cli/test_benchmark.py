@@ -16,6 +16,15 @@ def test_absence(run, sequence):
     assert total[:4] == ['default', 'all', '1', f'{int(case[4].split("/")[0]) / 35:.1%}']
 
 
+def test_disturbance(run, make_sequence):
+    table = run('benchmark', 'disturbance', make_sequence(frames=24)).table[2:]
+    assert [row[1] for row in table] == ['exposure', 'colour', 'hot object', 'zoom']
+    for before, after, lost in (map(float, row[2:5]) for row in table):
+        assert before > 0.7
+        assert lost == pytest.approx(before - after, abs=0.002)
+    assert 'after frame 20' in run('benchmark', 'disturbance', 'suite', '--frames=5').err
+
+
 def test_speed(run, sequence, monkeypatch):
     monkeypatch.setattr(speed, 'COVERED_FRAMES', 2)
     result = run('benchmark', 'speed', sequence, '--frames=3', '--trackers=paper,mil')

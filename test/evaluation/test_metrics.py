@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from elm_sparse_tracker.evaluation import metrics
 from elm_sparse_tracker.evaluation.metrics import center_error, measure, overlap
 from elm_sparse_tracker.evaluation.runs import stretches
 from elm_sparse_tracker.evaluation.tables import markdown
@@ -37,6 +38,44 @@ def test_thresholds_and_frames_without_annotation():
     assert accuracy.overlap == pytest.approx(0.5 / 3)
     assert accuracy.center_error == pytest.approx(43.5 / 3)
     assert measure(truth[:1], truth[3:]) is None
+
+
+def test_trust_at_its_thresholds():
+    overlaps = np.array([1, 0.09, 0.1, 0.29, 0.3, 0.0, 0.9, np.nan, np.nan, np.nan])
+    lost = np.array([0, 0, 0, 0, 0, 1, 1, 0, 0, 1], bool)
+    absent = np.arange(10) >= 8
+    assert metrics.trust(overlaps, lost, absent) == pytest.approx((1 / 6, 1 / 6, 1 / 2))
+    assert np.isnan(metrics.trust(overlaps[:1], lost[:1], absent[:1])).all()
+
+
+hundredths = st.integers(0, 100).map(lambda number: number / 100)
+labels = hundredths | st.sampled_from(['absent', 'not annotated'])
+
+
+@given(st.lists(st.tuples(labels, hundredths, st.booleans()), min_size=1, max_size=20))
+def test_the_f_score_and_the_score_counts_equal_their_definitions(frames):
+    visible = sum(not isinstance(label, str) for label, _, _ in frames[1:])
+    published = [
+        (0 if label == 'absent' else label, score)
+        for label, score, lost in frames[1:]
+        if not lost and label != 'not annotated'
+    ]
+    best = 0
+    for _, threshold in published:
+        kept = [shared for shared, score in published if score >= threshold]
+        if sum(kept):
+            precision, recall = sum(kept) / len(kept), sum(kept) / visible
+            best = max(best, 2 * precision * recall / (precision + recall))
+    counts = np.zeros((2, 10))
+    for shared, score in published:
+        counts[:, min(round(score * 100) // 10, 9)] += 1, shared >= 0.3
+    columns = [
+        (np.nan if isinstance(label, str) else label, score, lost, label == 'absent')
+        for label, score, lost in frames
+    ]
+    arrays = [np.array(column) for column in zip(*columns, strict=True)]
+    assert metrics.f_score(metrics.long_term_curves(*arrays)) == pytest.approx(best)
+    np.testing.assert_array_equal(metrics.score_counts(*arrays), counts)
 
 
 def test_stretches():
