@@ -3,14 +3,13 @@
 from launch import LaunchDescription
 from launch.actions import OpaqueFunction
 from launch.substitutions import LaunchConfiguration
-from launch_ros.actions import Node
 
 from elm_sparse_tracker.ros.common.dds import private_environment
 from elm_sparse_tracker.ros.common.launching import (
-    PACKAGE,
     declare,
     end_with_first_node,
     given,
+    node,
     set_all,
     tracker,
 )
@@ -23,15 +22,7 @@ ARGUMENTS = [
 
 def camera(context):
     """Describe the demo's camera, in the tracker's namespace."""
-    node = Node(
-        package=PACKAGE,
-        executable='demo_node',
-        namespace=context.launch_configurations['namespace'],
-        parameters=[given(context, str, 'video')],
-        remappings=[('image', context.launch_configurations['image'])],
-        output='screen',
-    )
-    return [node]
+    return [node(context, 'demo_node', 'demo_camera', given(context, str, 'video'), ['image'])]
 
 
 def generate_launch_description():

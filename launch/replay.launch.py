@@ -2,14 +2,13 @@
 
 from launch import LaunchDescription
 from launch.actions import OpaqueFunction
-from launch_ros.actions import Node
 
 from elm_sparse_tracker.ros.common.dds import fast_dds_environment
 from elm_sparse_tracker.ros.common.launching import (
-    PACKAGE,
     declare,
     end_with_first_node,
     given,
+    node,
     set_all,
     tracker,
 )
@@ -28,15 +27,7 @@ def player(context):
     """Describe the player, in the tracker's namespace."""
     parameters = given(context, str, 'input', 'output', 'topic', 'roi')
     parameters |= given(context, float, 'speed') | given(context, bool, 'every_frame')
-    node = Node(
-        package=PACKAGE,
-        executable='player_node',
-        namespace=context.launch_configurations['namespace'],
-        parameters=[parameters],
-        remappings=[('image', context.launch_configurations['image'])],
-        output='screen',
-    )
-    return [node]
+    return [node(context, 'player_node', 'player', parameters, ['image'])]
 
 
 def generate_launch_description():

@@ -2,9 +2,8 @@
 
 from launch import LaunchDescription
 from launch.actions import OpaqueFunction
-from launch_ros.actions import Node
 
-from elm_sparse_tracker.ros.common.launching import PACKAGE, declare, given, parameter_files
+from elm_sparse_tracker.ros.common.launching import declare, given, node
 
 ARGUMENTS = [
     ('image', 'image', 'The image topic, without /compressed.'),
@@ -23,17 +22,8 @@ def tracker(context):
     """Describe the node. An empty argument sets nothing, so the file or the preset decides."""
     parameters = given(context, str, 'preset', 'image_transport', 'initial_roi')
     parameters |= given(context, bool, 'use_sim_time', 'autostart')
-    topics = {name: context.launch_configurations[name] for name in ('image', 'camera_info')}
-    node = Node(
-        package=PACKAGE,
-        executable='tracker_node',
-        name='tracker',
-        namespace=context.launch_configurations['namespace'],
-        parameters=[*parameter_files(context, 'params_file', 'tracker'), parameters],
-        remappings=[(name, topic) for name, topic in topics.items() if topic],
-        output='screen',
-    )
-    return [node]
+    topics = ('image', 'camera_info')
+    return [node(context, 'tracker_node', 'tracker', parameters, topics, 'params_file')]
 
 
 def generate_launch_description():

@@ -1,13 +1,25 @@
 """The ROS 2 nodes. They take rclpy's node arguments and can share an executor with others."""
 
+from importlib import import_module
 from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
 if find_spec('rclpy') is None:
     raise ModuleNotFoundError(
         'the nodes need ROS 2: source its setup.bash, or use scripts/run in a clone', name='rclpy'
     )
 
-from elm_sparse_tracker.ros.follower_node import FollowerNode
-from elm_sparse_tracker.ros.tracker.node import TrackerNode
+if TYPE_CHECKING:
+    from elm_sparse_tracker.ros.follower_node import FollowerNode
+    from elm_sparse_tracker.ros.tracker.node import TrackerNode
 
 __all__ = ['FollowerNode', 'TrackerNode']
+
+_MODULES = {'FollowerNode': 'follower_node', 'TrackerNode': 'tracker.node'}
+
+
+def __getattr__(name: str) -> type:
+    """Import a node when it is asked for, so that none loads the libraries of another."""
+    if name not in _MODULES:
+        raise AttributeError(f'module {__name__!r} has no attribute {name!r}')
+    return getattr(import_module(f'{__name__}.{_MODULES[name]}'), name)

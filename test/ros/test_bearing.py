@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo, Image, RegionOfInterest
 
-from elm_sparse_tracker.ros.tracker.outputs import LATCHED
+from elm_sparse_tracker.ros.common.endpoints import LATCHED
 from elm_sparse_tracker.spatial.camera_model import ray_through
 
 K = np.array([[500.0, 0, 330], [0, 520, 235], [0, 0, 1]])

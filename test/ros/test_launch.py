@@ -12,10 +12,10 @@ from sensor_msgs.msg import CameraInfo, Image
 from vision_msgs.msg import Detection2D
 
 from elm_sparse_tracker.io.video import VideoWriter
+from elm_sparse_tracker.ros.common.endpoints import LATCHED
 from elm_sparse_tracker.ros.common.images import to_message
 from elm_sparse_tracker.ros.common.messages import to_estimate
 from elm_sparse_tracker.ros.tools.demo.node import calibration
-from elm_sparse_tracker.ros.tracker.outputs import LATCHED
 
 
 def installed():

@@ -7,8 +7,8 @@ from sensor_msgs.msg import RegionOfInterest
 from std_srvs.srv import Trigger
 
 from elm_sparse_tracker import Tracker
+from elm_sparse_tracker.ros.common.endpoints import LATCHED
 from elm_sparse_tracker.ros.common.messages import to_estimate
-from elm_sparse_tracker.ros.tracker.outputs import LATCHED
 
 
 def box_of(detection):

@@ -1,6 +1,5 @@
 import re
 import subprocess
-import sys
 from pathlib import Path
 
 import cv2
@@ -8,16 +7,16 @@ import pytest
 import vision_msgs
 
 from elm_sparse_tracker.demo import flight
+from elm_sparse_tracker.ros.tools import processes
 
 
 def run(module, *arguments, folder):
-    code = f'import sys; from elm_sparse_tracker.ros.{module} import main; sys.exit(main())'
-    command = [sys.executable, '-c', code, *arguments]
+    command = [*processes.command(module), *arguments]
     return subprocess.check_output(command, cwd=folder, text=True, timeout=300)
 
 
 def test_the_demo_follows_loses_and_finds_its_target(tmp_path):
-    output = run('demo', '--video', 'my: "demo" 1.mp4', folder=tmp_path)
+    output = run('tracker_demo', '--video', 'my: "demo" 1.mp4', folder=tmp_path)
     shares = [
         int(part) / int(whole) for part, whole in re.findall(r'(\d+) of (\d+) frames', output)
     ]
@@ -30,7 +29,9 @@ def test_the_demo_follows_loses_and_finds_its_target(tmp_path):
 
 
 def test_the_benchmark_prints_every_table(tmp_path):
-    output = run('benchmark', '--seconds', '1', '--frames', '20', '--cycles', '3', folder=tmp_path)
+    output = run(
+        'tracker_benchmark', '--seconds', '1', '--frames', '20', '--cycles', '3', folder=tmp_path
+    )
     for row in ('640x480', '1920x1080', 'default', 'paper', '20 frames', '3 lifecycle cycles'):
         assert re.search(rf'^\| {row} \| \d', output, re.MULTILINE)
 

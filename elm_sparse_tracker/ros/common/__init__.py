@@ -1,1 +1,3 @@
 """What the nodes share."""
+
+PACKAGE = 'elm_sparse_tracker'

@@ -1,14 +1,12 @@
 """The environment variables that set DDS up for camera frames, or keep it to this machine."""
 
-import importlib.metadata
 import os
 import random
 import sys
 from pathlib import Path
 
-from elm_sparse_tracker.ros.tools.processes import PACKAGE
-
-_KILTED_RCLPY = 9
+from elm_sparse_tracker.ros.common import PACKAGE
+from elm_sparse_tracker.ros.common.rclpy_compat import is_kilted_or_later
 
 
 def fast_dds_environment() -> dict[str, str]:
@@ -22,14 +20,8 @@ def fast_dds_environment() -> dict[str, str]:
     folders = [Path(__file__).parents[3], *(Path(prefix, 'share', PACKAGE) for prefix in prefixes)]
     for folder in folders:
         if (profile := folder / 'config' / 'fastdds.xml').is_file():
-            return {kilted if _is_kilted_or_later() else jazzy: str(profile)}
+            return {kilted if is_kilted_or_later() else jazzy: str(profile)}
     return {}
-
-
-def _is_kilted_or_later() -> bool:
-    """Ask rclpy's version, since the wheels set no ROS_DISTRO."""
-    versions = [package.version for package in importlib.metadata.distributions(name='rclpy')]
-    return bool(versions) and int(versions[0].split('.')[0]) >= _KILTED_RCLPY
 
 
 def private_environment() -> dict[str, str]:

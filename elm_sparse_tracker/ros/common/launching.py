@@ -1,6 +1,9 @@
 """What the launch files share."""
 
+import json
+import os
 import posixpath
+import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -21,8 +24,8 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 from launch_ros.substitutions import FindPackageShare
 
-from elm_sparse_tracker.parameters.files import leaves_out
-from elm_sparse_tracker.ros.tools.processes import PACKAGE
+from elm_sparse_tracker.ros.common import PACKAGE
+from elm_sparse_tracker.ros.common.signals import END_WITH_PARENT
 
 
 def declare(arguments: Iterable[tuple[str, str | None, str]]) -> list[Action]:
@@ -33,16 +36,44 @@ def declare(arguments: Iterable[tuple[str, str | None, str]]) -> list[Action]:
     ]
 
 
-def given(context: LaunchContext, kind: type, *names: str) -> dict[str, ParameterValue]:
-    """Return those of the arguments that are not empty, as parameters of one type."""
+def given(context: LaunchContext, kind: type, *names: str) -> dict[str, Any]:
+    """Return the values of those of the arguments that are not empty, all of one type."""
     return {
-        name: ParameterValue(LaunchConfiguration(name), value_type=kind)
+        name: ParameterValue(LaunchConfiguration(name), value_type=kind).evaluate(context)
         for name in names
         if context.launch_configurations[name]
     }
 
 
-def parameter_files(context: LaunchContext, name: str, node: str) -> list[Path]:
+def node(
+    context: LaunchContext,
+    executable: str,
+    name: str,
+    parameters: Mapping[str, Any],
+    topics: Iterable[str] = (),
+    file_argument: str = '',
+) -> Node:
+    """Describe one of our nodes, in `namespace`. If it fails, the launch ends and fails.
+
+    Each of `topics` is remapped to the argument of its name, unless that is empty. `parameters`
+    win over the file that `file_argument` names.
+    """
+    arguments = context.launch_configurations
+    files = parameter_files(context, file_argument, name) if file_argument else []
+    return Node(
+        package=PACKAGE,
+        executable=executable,
+        name=name,
+        namespace=arguments['namespace'],
+        parameters=[*files, _overriding_file(parameters)],
+        remappings=[(topic, arguments[topic]) for topic in topics if arguments[topic]],
+        additional_env={END_WITH_PARENT: str(os.getpid())},
+        output='screen',
+        on_exit=_fail_with_node,
+    )
+
+
+def parameter_files(context: LaunchContext, name: str, node_name: str) -> list[Path]:
     """Return the file that an argument names, if any.
 
     ROS would pass over a missing one without a word, and over one for a node of another name.
@@ -50,14 +81,16 @@ def parameter_files(context: LaunchContext, name: str, node: str) -> list[Path]:
     text = context.launch_configurations[name]
     if not text:
         return []
+    from elm_sparse_tracker.parameters.files import leaves_out  # Loads the tracker's libraries.
+
     path = Path(text).expanduser()
     if not path.is_file():
         raise FileNotFoundError(f'{name}: there is no file {text}')
     pushed = context.launch_configurations.get('ros_namespace', '')
-    full_name = posixpath.join('/', pushed, context.launch_configurations['namespace'], node)
+    full_name = posixpath.join('/', pushed, context.launch_configurations['namespace'], node_name)
     if leaves_out(path, full_name):
         get_logger(PACKAGE).warning(
-            f'{name}: {text} sets nothing for {full_name}; put its values under /**/{node}'
+            f'{name}: {text} sets nothing for {full_name}; put its values under /**/{node_name}'
         )
     return [path]
 
@@ -75,16 +108,29 @@ def tracker(**arguments: str) -> Action:
 
 
 def end_with_first_node() -> Action:
-    """End the launch once any node of this package has exited, and fail if that one failed."""
+    """End the launch once any node of this package has finished."""
 
     def is_ours(action: Action) -> bool:
         return isinstance(action, Node) and action.node_package == PACKAGE
 
     def end(event: Any, context: LaunchContext) -> Action | None:
-        if context.is_shutdown:
-            return None
-        if event.returncode:
-            raise RuntimeError(f'{event.process_name} failed with status {event.returncode}')
-        return Shutdown()
+        return None if context.is_shutdown or event.returncode else Shutdown()
 
     return RegisterEventHandler(OnProcessExit(target_action=is_ours, on_exit=end))
+
+
+def _fail_with_node(event: Any, context: LaunchContext) -> None:
+    """Raise, since only an exception gives `ros2 launch` a status other than 0."""
+    if event.returncode and not context.is_shutdown:
+        raise RuntimeError(f'{event.process_name} failed with status {event.returncode}')
+
+
+def _overriding_file(parameters: Mapping[str, Any]) -> Path:
+    """Write parameters so that they win over any earlier file.
+
+    ROS merges sections of the same name, and applies them in the order in which each name first
+    appeared. So these go under a pattern that matches every node and that no user's file has.
+    """
+    with tempfile.NamedTemporaryFile('w', prefix='launch_params_', delete=False) as file:
+        json.dump({'/**/**/**': {'ros__parameters': dict(parameters)}}, file, ensure_ascii=False)
+    return Path(file.name)

@@ -8,8 +8,7 @@ from sensor_msgs.msg import RegionOfInterest
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2D, ObjectHypothesisWithPose
 
-from elm_sparse_tracker import Estimate
-from elm_sparse_tracker.core.estimate import Box
+from elm_sparse_tracker.core.estimate import Box, Estimate
 
 DEFAULT_CLASS = 'target'
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, TypeVar
 
@@ -15,7 +16,8 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from elm_sparse_tracker.core.settings import Setting, Value, suggestion
-from elm_sparse_tracker.parameters.tracker_node import as_text, belongs_to_rclpy
+from elm_sparse_tracker.parameters.tracker_node import NODE_SETTINGS, as_text, belongs_to_rclpy
+from elm_sparse_tracker.ros.common import rclpy_compat
 
 _Group = TypeVar('_Group')
 
@@ -29,22 +31,26 @@ class SettingsNode(Node):
 
     _definitions: Mapping[str, Setting] = {}
 
+    @functools.cached_property
+    def _given(self) -> dict[str, Any]:
+        return rclpy_compat.parameter_overrides(self)
+
     def given(self, name: str, default: Value) -> Any:
         """Return what a parameter file or the command line gave for `name`, still unchecked."""
-        parameter = self._parameter_overrides.get(name)
-        if parameter is None:
-            return default
-        return as_text(parameter.value) if isinstance(default, str) else parameter.value
+        value = self._given.get(name, default)
+        return as_text(value) if isinstance(default, str) else value
 
     def declare_settings(
         self,
         definitions: Mapping[str, Setting],
         fixed: Collection[str] = (),
         on_refusal: Callable[[str], None] | None = None,
+        foreign: Collection[str] = (),
     ) -> None:
         """Declare a parameter for each setting; those in `fixed` are read-only.
 
-        A bad value raises ValueError, or, given `on_refusal`, is reported and left at its default.
+        A bad value or a misspelt name raises ValueError. Given `on_refusal`, it is reported instead
+        and the default stays. `foreign` names are another node's, which a shared file may hold.
         """
         self._definitions = definitions
         self.values = {name: definition.default for name, definition in definitions.items()}
@@ -58,7 +64,7 @@ class SettingsNode(Node):
         for name, definition in definitions.items():
             descriptor = describe(definition, name in fixed)
             self.declare_parameter(name, self.values[name], descriptor, ignore_override=True)
-        self._report_unknown_names(on_refusal or self.get_logger().warning)
+        self._check_names(on_refusal, foreign)
         self.apply_values()
 
     def check_values(self, values: Mapping[str, Value]) -> None:
@@ -76,8 +82,9 @@ class SettingsNode(Node):
         return [self.set_parameters_atomically([parameter]) for parameter in parameter_list]
 
     def set_parameters_atomically(self, parameter_list: list[Parameter]) -> SetParametersResult:
+        any_name = rclpy_compat.allows_undeclared_parameters(self)
         for parameter in parameter_list:
-            if not (self.has_parameter(parameter.name) or self._allow_undeclared_parameters):
+            if not (any_name or self.has_parameter(parameter.name)):
                 return SetParametersResult(successful=False, reason=self._unknown(parameter.name))
         changes = {p.name: p.value for p in parameter_list if p.name in self._definitions}
         if not changes:
@@ -120,10 +127,23 @@ class SettingsNode(Node):
                     if last_round:
                         refuse(f'{error}; keeping {self.values[name]!r}')
 
-    def _report_unknown_names(self, report: Callable[[str], None]) -> None:
-        for name in self._parameter_overrides:
-            if name not in self._definitions and not belongs_to_rclpy(name):
-                report(f'ignoring the {self._unknown(name)}')
+    def _check_names(self, report: Callable[[str], None] | None, foreign: Collection[str]) -> None:
+        for name in self._given:
+            if name in self._definitions or name in foreign or belongs_to_rclpy(name):
+                continue
+            if report is None and self._is_misspelt(name):
+                raise ValueError(self._unknown(name))
+            (report or self.get_logger().warning)(f'ignoring the {self._unknown(name)}')
+
+    def _is_misspelt(self, name: str) -> bool:
+        """Tell a slip from what a file gives every node under `/**`, which ROS passes on alike."""
+        from elm_sparse_tracker.core.config import SETTINGS  # Loads the tracker's libraries.
+
+        if name in SETTINGS or name in NODE_SETTINGS:
+            return False
+        name = name.lower().rpartition('.')[2]
+        first_words = {known.partition('_')[0] for known in self._definitions}
+        return name.partition('_')[0] in first_words or bool(suggestion(name, self._definitions))
 
     def _unknown(self, name: str) -> str:
         return f'unknown parameter {name!r}{suggestion(name, self._definitions)}'

@@ -1,6 +1,8 @@
-"""Run nodes as a program: start rclpy, spin, and leave cleanly on SIGINT or SIGTERM."""
+"""Run nodes in a process: start rclpy, spin, and leave cleanly on a signal."""
 
+import functools
 import math
+import os
 import signal
 import sys
 import time
@@ -12,24 +14,30 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
+from elm_sparse_tracker.ros.common import rclpy_compat
+from elm_sparse_tracker.ros.common.signals import END_WITH_PARENT, on_stop_signals
 from elm_sparse_tracker.runtime import keep_freed_memory
 
 _Node = TypeVar('_Node', bound=Node)
 
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _LONGEST_WAIT = 0.1  # Python handles a signal only once the executor's wait has returned.
 
 
 class Stopped(Exception):
-    """A signal has asked the program to end."""
+    """A signal has asked the process to end."""
 
 
 class NodeRunner:
-    """Nodes on one executor, which spins only while the program waits for something."""
+    """Nodes on one executor, which spins only while the caller waits for something."""
 
     def __init__(self) -> None:
-        self._executor = SingleThreadedExecutor()
         self._stopping = False
+        self._parent = int(os.environ.get(END_WITH_PARENT, 0))
+
+    @functools.cached_property
+    def _executor(self) -> SingleThreadedExecutor:
+        """Made on first use, so that the runner can take signals before rclpy is started."""
+        return SingleThreadedExecutor()
 
     def add(self, node: _Node) -> _Node:
         """Spin `node` from now on, and destroy it at the end."""
@@ -45,8 +53,7 @@ class NodeRunner:
         """Spin until a condition holds or the time is up, and return whether it holds."""
         deadline = time.monotonic() + seconds
         while not until():
-            if self._stopping:
-                raise Stopped
+            self._check_stop()
             remaining = deadline - time.monotonic()
             if remaining <= 0:
                 return False
@@ -55,8 +62,7 @@ class NodeRunner:
 
     def poll(self) -> None:
         """Run a callback if one is ready."""
-        if self._stopping:
-            raise Stopped
+        self._check_stop()
         self._executor.spin_once(0.0)
 
     def stop(self, *_: object) -> None:
@@ -69,39 +75,57 @@ class NodeRunner:
             self.remove(node)
         self._executor.shutdown()
 
+    def _check_stop(self) -> None:
+        # A killed `ros2 launch` leaves its nodes running, with nobody to end them.
+        if self._stopping or (self._parent and not _is_running(self._parent)):
+            raise Stopped
+
 
 def run(body: Callable[[NodeRunner], int | None]) -> int:
     """Call `body` with rclpy running, and return an exit status."""
     keep_freed_memory()
+    runner = NodeRunner()
+    on_stop_signals(runner.stop)
     # rclpy's own handlers close the context at once, after which a node cannot send a last word.
     try:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError as error:  # a bad argument or parameter file
         return _fail(error)
-    program = NodeRunner()
-    for number in _STOP_SIGNALS:
-        signal.signal(number, program.stop)
     try:
-        return body(program) or 0
+        return body(runner) or 0
     except Stopped:
         return 0
     except (OSError, ValueError, ImportError) as error:
         return _fail(error)
     finally:
-        for number in _STOP_SIGNALS:  # Under launch, Ctrl-C arrives twice.
-            signal.signal(number, signal.SIG_IGN)
-        program.close()
+        on_stop_signals(signal.SIG_IGN)  # Under launch, Ctrl-C arrives twice.
+        runner.close()
         rclpy.try_shutdown()
 
 
-def spin(make_node: Callable[[], Node]) -> int:
-    """Run one node until a signal ends it, and return an exit status."""
+def spin(make_node: Callable[[], Node], suspendable: bool = True) -> int:
+    """Run one node until a signal ends it, and return an exit status.
 
-    def body(program: NodeRunner) -> None:
-        program.add(make_node())
-        program.wait()
+    Unless `suspendable`, Ctrl-Z ends it too: a suspended controller leaves its command standing.
+    """
+
+    def body(runner: NodeRunner) -> None:
+        if not suspendable:
+            signal.signal(signal.SIGTSTP, runner.stop)
+        node = runner.add(make_node())
+        if node.get_parameter_or('autostart').value and not rclpy_compat.is_active(node):
+            raise ValueError(f'{node.get_name()} could not start')
+        runner.wait()
 
     return run(body)
+
+
+def _is_running(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except ProcessLookupError:
+        return False
+    return True
 
 
 def _fail(error: Exception) -> int:

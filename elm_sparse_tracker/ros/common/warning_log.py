@@ -8,12 +8,14 @@ from typing import Any
 
 from rclpy.node import Node
 
+from elm_sparse_tracker.ros.common import rclpy_compat
+
 QUIET_SECONDS = 5.0
 MOST_AT_ONCE = 10
 
 
 class WarningLog:
-    """Logs each kind of problem at most once in QUIET_SECONDS."""
+    """Logs each kind of warning at most once in QUIET_SECONDS."""
 
     def __init__(self, node: Node) -> None:
         self._node = node
@@ -21,7 +23,7 @@ class WarningLog:
         self.latest = ''
 
     def warn(self, text: str) -> None:
-        """Log a problem that cannot repeat."""
+        """Log a warning that cannot repeat."""
         self.latest = text
         self._node.get_logger().warning(text)
 
@@ -48,20 +50,5 @@ class WarningLog:
         return guarded
 
     def guard_services(self) -> None:
-        """Make the node's services answer a request that they raise on with a blank response.
-
-        rclpy's own raise on a transition that the state does not have and on an unknown type of
-        parameter. A blank response has `success` false.
-        """
-        for service in self._node.services:
-            service.callback = self._answering(service.srv_name, service.callback)
-
-    def _answering(self, name: str, callback: Callable[[Any, Any], Any]) -> Callable[..., Any]:
-        def answer(request: Any, response: Any) -> Any:
-            try:
-                return callback(request, response)
-            except Exception as error:
-                self.report(f'refused a request to {name}: {error}')
-                return type(response)()
-
-        return answer
+        """Do the same for the services that the node has by now."""
+        rclpy_compat.guard_services(self._node, self.report)

@@ -1,5 +1,6 @@
-"""Start this package's programs as processes of their own, without ros2 launch."""
+"""Start this package's executables as processes of their own, without ros2 launch."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -9,15 +10,10 @@ from typing import Any
 
 import yaml
 
-PACKAGE = 'elm_sparse_tracker'
+from elm_sparse_tracker.ros.common import PACKAGE
+from elm_sparse_tracker.ros.common.signals import END_WITH_PARENT
+
 _EXIT_SECONDS = 20.0
-_MODULES = {
-    'tracker_node': 'tracker.node',
-    'follower_node': 'follower_node',
-    'player_node': 'tools.player.node',
-    'demo_node': 'tools.demo.node',
-    'echo': 'tools.benchmark.echo',
-}
 
 
 def parameter_arguments(parameters: Mapping[str, object]) -> list[str]:
@@ -32,11 +28,19 @@ def parameter_arguments(parameters: Mapping[str, object]) -> list[str]:
     return arguments
 
 
+def command(executable: str) -> list[str]:
+    """Return the command that runs one of the executables, wherever they are installed."""
+    code = f'from {PACKAGE}.ros.executables import {executable} as main; raise SystemExit(main())'
+    return [sys.executable, '-c', code]
+
+
 @contextmanager
-def started(program: str, arguments: Sequence[str], **options: Any) -> Iterator[subprocess.Popen]:
-    """Run one of the programs with ROS arguments, until the block ends."""
-    code = f'import sys; from {PACKAGE}.ros.{_MODULES[program]} import main; sys.exit(main())'
-    process = subprocess.Popen([sys.executable, '-c', code, '--ros-args', *arguments], **options)
+def started(name: str, arguments: Sequence[str], **options: Any) -> Iterator[subprocess.Popen]:
+    """Run one of the executables with ROS arguments, until the block ends."""
+    environment = os.environ | {END_WITH_PARENT: str(os.getpid())}
+    process = subprocess.Popen(
+        [*command(name), '--ros-args', *arguments], env=environment, **options
+    )
     try:
         yield process
     finally:

@@ -1,16 +1,14 @@
 """The camera's side of the node: the newest frame, however fast or oddly frames come."""
 
 from collections.abc import Callable
-from typing import Any
 
 from rclpy.node import Node
 from rclpy.qos import ReliabilityPolicy
-from rclpy.subscription import Subscription
 from sensor_msgs.msg import CompressedImage, Image
 
 from elm_sparse_tracker.parameters.tracker_node import NodeSettings
+from elm_sparse_tracker.ros.common.endpoints import MatchedSubscription
 from elm_sparse_tracker.ros.common.images import ImageMessage
-from elm_sparse_tracker.ros.common.subscriptions import MatchedSubscription
 
 QUEUE_DEPTH = 8
 COMPRESSED = '/compressed'
@@ -55,7 +53,7 @@ class Camera:
     def poll(self) -> None:
         """Hand over any waiting images now, ahead of the executor."""
         if taken := self._input.take():
-            self._receive(*taken)
+            self._receive(taken)
 
     def close(self) -> None:
         """Unsubscribe."""
@@ -63,9 +61,9 @@ class Camera:
 
     def explain_silence(self) -> str:
         """Say why no images arrive, as far as the graph shows."""
-        topic = self._node.resolve_topic_name(self._input.topic)
+        topic = self._node.resolve_topic_name(self._input.name)
         compressed = self._choice[0] == 'compressed'
-        publishers = self._node.get_publishers_info_by_topic(self._input.topic)
+        publishers = self._node.get_publishers_info_by_topic(self._input.name)
         wanted = 'sensor_msgs/msg/' + ('CompressedImage' if compressed else 'Image')
         other_topic = image_topic(self._node) + ('' if compressed else COMPRESSED)
         if not publishers:
@@ -87,22 +85,20 @@ class Camera:
     def _subscribe(self, settings: NodeSettings) -> None:
         self._choice = (settings.image_transport, settings.image_reliability)
         compressed = settings.image_transport == 'compressed'
-        # Humble cannot pass a message's metadata to a callback.
-        has_metadata = hasattr(Subscription, 'CallbackType')
         self._input = MatchedSubscription(
             self._node,
             CompressedImage if compressed else Image,
             image_topic(self._node) + COMPRESSED if compressed else 'image',
-            self._receive if has_metadata else lambda message: self._receive(message, {}),
+            self._receive,
             depth=QUEUE_DEPTH,
             reliability=settings.image_reliability,
         )
 
-    def _receive(self, message: ImageMessage, metadata: dict[str, Any]) -> None:
-        waiting = [(message, metadata)]
+    def _receive(self, message: ImageMessage) -> None:
+        waiting = [message]
         while len(waiting) <= QUEUE_DEPTH and (taken := self._input.take()):
             waiting.append(taken)
-        last, number = self._last_number, waiting[-1][1].get('publication_sequence_number')
+        last, number = self._last_number, self._input.sequence_number
         self._last_number = number
         lost = max(0, number - last - len(waiting)) if number and last else 0
-        self._on_images([message for message, _ in waiting], lost)
+        self._on_images(waiting, lost)

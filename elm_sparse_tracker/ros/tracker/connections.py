@@ -7,9 +7,9 @@ from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode
 from sensor_msgs.msg import CameraInfo
 
+from elm_sparse_tracker.ros.common.endpoints import MatchedSubscription
 from elm_sparse_tracker.ros.common.images import ImageMessage
 from elm_sparse_tracker.ros.common.messages import Request
-from elm_sparse_tracker.ros.common.subscriptions import MatchedSubscription
 from elm_sparse_tracker.ros.common.warning_log import WarningLog
 from elm_sparse_tracker.ros.tracker.camera import Camera, camera_info_topic
 from elm_sparse_tracker.ros.tracker.debug_image import DebugImage

@@ -3,17 +3,15 @@
 import numpy as np
 from geometry_msgs.msg import Vector3Stamped
 from rclpy.lifecycle import LifecycleNode
-from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import CameraInfo
 from std_msgs.msg import Header, String
 from vision_msgs.msg import Detection2D, Detection2DArray
 
 from elm_sparse_tracker.parameters.tracker_node import NodeSettings
+from elm_sparse_tracker.ros.common.endpoints import LATCHED
 from elm_sparse_tracker.ros.common.messages import to_detection
 from elm_sparse_tracker.ros.tracker.target import Target
 from elm_sparse_tracker.spatial.camera_model import ray_through
-
-LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 class Outputs:

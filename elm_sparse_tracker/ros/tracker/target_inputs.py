@@ -9,13 +9,13 @@ from rclpy.node import Node
 from sensor_msgs.msg import RegionOfInterest
 from vision_msgs.msg import Detection2D
 
+from elm_sparse_tracker.ros.common.endpoints import MatchedSubscription
 from elm_sparse_tracker.ros.common.messages import (
     Request,
     nanoseconds,
     request_from_detection,
     request_from_roi,
 )
-from elm_sparse_tracker.ros.common.subscriptions import MatchedSubscription
 from elm_sparse_tracker.ros.common.warning_log import WarningLog
 from elm_sparse_tracker.ros.tracker.camera import COMPRESSED, image_topic
 from elm_sparse_tracker.ros.tracker.clicks import Clicks

@@ -17,40 +17,40 @@ VGA, FULL_HD = (640, 480), (1920, 1080)
 CAMERA_RATE, OVERLOAD_RATE = 30, 300
 
 
-def report_delay(program: NodeRunner, options: argparse.Namespace) -> None:
+def report_delay(runner: NodeRunner, options: argparse.Namespace) -> None:
     """Print the table of delays at an ordinary camera's rate."""
     print(f'Delay from image to detection at {CAMERA_RATE} Hz, in ms\n')
     _header('frames', 'answered', 'median', '99th', 'bare subscriber', 'tracker alone', 'overhead')
     for size in (VGA, FULL_HD):
         footage = Footage(size)
-        with Bench.of_echo(program, footage) as bench:
+        with Bench.of_echo(runner, footage) as bench:
             bare = statistics.median(delay.stream(bench, CAMERA_RATE, options.seconds).delays)
         alone = delay.tracker_alone(footage, options.preset, CAMERA_RATE, options.seconds / 2)
-        with Bench.of_tracker(program, footage, options.preset) as bench:
+        with Bench.of_tracker(runner, footage, options.preset) as bench:
             result = delay.stream(bench, CAMERA_RATE, options.seconds)
         median, tail = np.percentile(result.delays, (50, 99))
         figures = (median, tail, bare, alone, median - bare - alone)
         _row('{}x{}'.format(*size), f'{result.answered:.1%}', *(f'{it:.1f}' for it in figures))
 
 
-def report_overload(program: NodeRunner, options: argparse.Namespace) -> None:
+def report_overload(runner: NodeRunner, options: argparse.Namespace) -> None:
     """Print the table of delays behind a fast camera, also for a preset that cannot keep up."""
     print(f'\nDelay at 640x480 and {OVERLOAD_RATE} Hz, in ms\n')
     _header('preset', 'sent (Hz)', 'answered', 'median, first half', 'median, second half', '99th')
     footage = Footage(VGA)
     for preset in dict.fromkeys((options.preset, 'paper')):
-        with Bench.of_tracker(program, footage, preset) as bench:
+        with Bench.of_tracker(runner, footage, preset) as bench:
             result = delay.stream(bench, OVERLOAD_RATE, options.seconds / 2, slowdown=10)
         halves = [np.median(half) for half in np.array_split(result.delays, 2)]
         figures = (f'{it:.1f}' for it in (*halves, np.percentile(result.delays, 99)))
         _row(preset, f'{result.rate:.0f}', f'{result.answered:.1%}', *figures)
 
 
-def report_memory(program: NodeRunner, options: argparse.Namespace) -> None:
+def report_memory(runner: NodeRunner, options: argparse.Namespace) -> None:
     """Print the table of resident memory."""
     print('\nResident memory at 640x480 in MB, without and (with) the shared memory of DDS\n')
     _header('after', *(f'{share:.0%}' for share in memory.CHECKPOINTS))
-    with Bench.of_tracker(program, Footage(VGA), options.preset) as bench:
+    with Bench.of_tracker(runner, Footage(VGA), options.preset) as bench:
         _row(f'{options.frames} frames', *memory.over_frames(bench, options.frames))
         _row(f'{options.cycles} lifecycle cycles', *memory.over_cycles(bench, options.cycles))
 
@@ -88,8 +88,8 @@ def main() -> int:
     os.environ.update(private_environment())
     limit_threads(1)
 
-    def measure(program: NodeRunner) -> None:
+    def measure(runner: NodeRunner) -> None:
         for name in [options.only] if options.only else REPORTS:
-            REPORTS[name](program, options)
+            REPORTS[name](runner, options)
 
     return run(measure)

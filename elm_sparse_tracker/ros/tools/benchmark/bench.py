@@ -13,12 +13,12 @@ from vision_msgs.msg import Detection2D, Detection2DArray
 
 from elm_sparse_tracker.demo import flight
 from elm_sparse_tracker.demo.scene import Scene
+from elm_sparse_tracker.ros.common.endpoints import LATCHED
 from elm_sparse_tracker.ros.common.images import to_message
 from elm_sparse_tracker.ros.common.messages import nanoseconds, to_detection, to_stamp
 from elm_sparse_tracker.ros.common.runner import NodeRunner
 from elm_sparse_tracker.ros.tools.demo.node import calibration
 from elm_sparse_tracker.ros.tools.processes import parameter_arguments, started
-from elm_sparse_tracker.ros.tracker.outputs import LATCHED
 
 PATIENCE = 60.0
 _FOOTAGE_FRAMES = 30
@@ -43,9 +43,9 @@ class Footage:
 class Bench:
     """Publishes footage and notes the delay of each answer that holds a detection."""
 
-    def __init__(self, program: NodeRunner, footage: Footage, namespace: str, pid: int) -> None:
-        self.program, self.footage, self.pid = program, footage, pid
-        self.node = program.add(Node('bench', namespace=namespace))
+    def __init__(self, runner: NodeRunner, footage: Footage, namespace: str, pid: int) -> None:
+        self.runner, self.footage, self.pid = runner, footage, pid
+        self.node = runner.add(Node('bench', namespace=namespace))
         self._images = self.node.create_publisher(Image, 'image', 8)
         self._box = self.node.create_publisher(Detection2D, 'initial_detection', 1)
         camera_info = self.node.create_publisher(CameraInfo, 'camera_info', LATCHED)
@@ -56,14 +56,14 @@ class Bench:
         """In milliseconds."""
 
     @classmethod
-    def of_tracker(cls, program: NodeRunner, footage: Footage, preset: str) -> Any:
+    def of_tracker(cls, runner: NodeRunner, footage: Footage, preset: str) -> Any:
         """Return a context manager for a bench whose tracker node is following the target."""
-        return cls._open(program, footage, 'tracker_node', {'preset': preset, 'autostart': True})
+        return cls._open(runner, footage, 'tracker_node', {'preset': preset, 'autostart': True})
 
     @classmethod
-    def of_echo(cls, program: NodeRunner, footage: Footage) -> Any:
+    def of_echo(cls, runner: NodeRunner, footage: Footage) -> Any:
         """Return a context manager for a bench around the bare subscriber."""
-        return cls._open(program, footage, 'echo', {})
+        return cls._open(runner, footage, 'echo_node', {})
 
     def send(self, index: int) -> None:
         """Publish a frame of the footage, stamped now."""
@@ -77,7 +77,7 @@ class Bench:
 
     def expect(self, condition: Callable[[], object]) -> None:
         """Wait for a condition, or raise TimeoutError."""
-        if not self.program.wait(condition, PATIENCE):
+        if not self.runner.wait(condition, PATIENCE):
             raise TimeoutError('the node does not answer')
 
     def begin(self) -> None:
@@ -88,23 +88,23 @@ class Bench:
             if time.monotonic() > deadline:
                 raise TimeoutError('the node does not start')
             self.send(0)
-            if self.program.wait(self.caught_up, 0.1):
+            if self.runner.wait(self.caught_up, 0.1):
                 self._box.publish(to_detection(self.footage.target, Header(), '1'))
-                self.program.wait(lambda: self.delays, 5.0)
+                self.runner.wait(lambda: self.delays, 5.0)
 
     @classmethod
     @contextmanager
     def _open(
-        cls, program: NodeRunner, footage: Footage, module: str, parameters: dict[str, object]
+        cls, runner: NodeRunner, footage: Footage, module: str, parameters: dict[str, object]
     ) -> Iterator['Bench']:
         namespace = next(_namespaces)
         arguments = ['-r', f'__ns:={namespace}', '--log-level', 'warn']
         with started(module, arguments + parameter_arguments(parameters)) as process:
-            bench = cls(program, footage, namespace, process.pid)
+            bench = cls(runner, footage, namespace, process.pid)
             bench.expect(bench._images.get_subscription_count)
             bench.begin()
             yield bench
-        program.remove(bench.node)
+        runner.remove(bench.node)
 
     def _on_answer(self, answer: Detection2DArray) -> None:
         self._answered_ns = nanoseconds(answer.header.stamp)

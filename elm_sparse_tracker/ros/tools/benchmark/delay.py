@@ -26,10 +26,10 @@ def stream(bench: Bench, rate: float, seconds: float, slowdown: int = 1) -> Stre
     bench.delays = []
     for index in range(count):
         bench.send(index // slowdown)
-        bench.program.poll()
-        bench.program.wait(seconds=began + (index + 1) / rate - time.monotonic())
+        bench.runner.poll()
+        bench.runner.wait(seconds=began + (index + 1) / rate - time.monotonic())
     elapsed = time.monotonic() - began
-    bench.program.wait(bench.caught_up, 2.0)
+    bench.runner.wait(bench.caught_up, 2.0)
     if len(bench.delays) < 2:
         raise ValueError('the target was not followed, so there is no delay to report')
     return Stream(count / elapsed, len(bench.delays) / count, bench.delays)

@@ -12,11 +12,11 @@ from elm_sparse_tracker.demo.scene import FOCAL_LENGTH, Scene
 from elm_sparse_tracker.io.drawing import annotate
 from elm_sparse_tracker.io.frame import Frame
 from elm_sparse_tracker.io.video import VideoWriter
+from elm_sparse_tracker.ros.common.endpoints import LATCHED
 from elm_sparse_tracker.ros.common.messages import to_estimate
 from elm_sparse_tracker.ros.common.parameters import SettingsNode
 from elm_sparse_tracker.ros.common.runner import NodeRunner, run
 from elm_sparse_tracker.ros.tools.player.playback import Playback, PlaybackSettings
-from elm_sparse_tracker.ros.tracker.outputs import LATCHED
 
 
 @dataclass(frozen=True)
@@ -41,9 +41,9 @@ def calibration(width: int, height: int) -> CameraInfo:
     )
 
 
-def show(program: NodeRunner) -> None:
+def show(runner: NodeRunner) -> None:
     """Play the flight once and print how well it was followed."""
-    node = program.add(SettingsNode('demo_camera'))
+    node = runner.add(SettingsNode('demo_camera'))
     node.declare_settings(DEMO_SETTINGS, fixed=DEMO_SETTINGS)
     settings = node.snapshot(DemoSettings)
     camera_info = node.create_publisher(CameraInfo, 'camera_info', LATCHED)
@@ -58,7 +58,7 @@ def show(program: NodeRunner) -> None:
 
     with VideoWriter(path, flight.FPS) as video:
         box = flight.truth_at(scene, 0).box
-        Playback(program, node, settings, judge).play(flight.frames(scene), box)
+        Playback(runner, node, settings, judge).play(flight.frames(scene), box)
     print(f'{scorecard}\nSaved {path}', flush=True)
 
 

@@ -65,9 +65,9 @@ class Recorder:
         return self._stack.enter_context(BagWriter(self._path)) if self._path else None
 
 
-def play(program: NodeRunner) -> None:
+def play(runner: NodeRunner) -> None:
     """Play the input once."""
-    node = program.add(SettingsNode('player'))
+    node = runner.add(SettingsNode('player'))
     node.declare_settings(PLAYER_SETTINGS, fixed=PLAYER_SETTINGS)
     settings = node.snapshot(PlayerSettings)
     if not settings.input:
@@ -78,7 +78,7 @@ def play(program: NodeRunner) -> None:
         clip = stack.enter_context(open_clip(recording, with_truth=roi is None))
         geometry.from_box(clip.box, clip.first.image)  # The tracker's refusal would not reach us.
         recorder = Recorder(settings.output, stack)
-        played = Playback(program, node, settings, recorder.add).play(clip, clip.box)
+        played = Playback(runner, node, settings, recorder.add).play(clip, clip.box)
         for warning in clip.warnings:
             node.get_logger().warning(warning)
     node.get_logger().info(

@@ -48,13 +48,13 @@ class Playback:
 
     def __init__(
         self,
-        program: NodeRunner,
+        runner: NodeRunner,
         node: Node,
         settings: PlaybackSettings,
         on_answer: Callable[[Frame, Detection2DArray], None],
     ) -> None:
         """`on_answer` gets each frame that the tracker answered, once and in order."""
-        self._program, self._settings, self._on_answer = program, settings, on_answer
+        self._runner, self._settings, self._on_answer = runner, settings, on_answer
         self._images = node.create_publisher(Image, 'image', 2)
         self._clock = node.create_publisher(Clock, '/clock', 1)
         self._box = node.create_publisher(Detection2D, 'initial_detection', 1)
@@ -71,11 +71,11 @@ class Playback:
         for frame in remaining:
             if self._settings.speed:
                 due = began + (frame.time_ns - first.time_ns) / 1e9 / self._settings.speed
-                self._program.wait(seconds=due - time.monotonic())
+                self._runner.wait(seconds=due - time.monotonic())
             self._send(frame)
             count += 1
             if not self._settings.every_frame:
-                self._program.poll()
+                self._runner.poll()
             elif not self._answered(self._settings.timeout):
                 raise TimeoutError(f'the tracker did not answer frame {frame.index}')
         self._answered(_LAST_ANSWER_SECONDS)
@@ -84,7 +84,7 @@ class Playback:
     def _start(self, frame: Frame, box: Box) -> None:
         """Show the first frame, then mark the box in it; again if the node was still starting."""
         deadline = time.monotonic() + self._settings.timeout
-        if not self._program.wait(self._heard, self._settings.timeout):
+        if not self._runner.wait(self._heard, self._settings.timeout):
             raise TimeoutError(f'no tracker subscribes to {self._images.topic_name}')
         while time.monotonic() < deadline:
             self._unanswered, self._phase = [], _Phase.SHOWING
@@ -107,7 +107,7 @@ class Playback:
         self._images.publish(to_message(frame.image, header))
 
     def _answered(self, seconds: float) -> bool:
-        return self._program.wait(lambda: not self._unanswered, seconds)
+        return self._runner.wait(lambda: not self._unanswered, seconds)
 
     def _on_detections(self, answer: Detection2DArray) -> None:
         headers = [header for header, _ in self._unanswered]

@@ -1,0 +1,26 @@
+"""The executables' entry points. Each takes over the signals before it imports its libraries."""
+
+import os
+from collections.abc import Callable
+from importlib import import_module
+
+from elm_sparse_tracker.ros.common.signals import on_stop_signals
+
+
+def _entry_point(module: str) -> Callable[[], int]:
+    def main() -> int:
+        # There is nothing to clean up yet, and an exception would surface inside some import.
+        on_stop_signals(lambda *_: os._exit(0))
+        return import_module(f'{__package__}.{module}').main()
+
+    return main
+
+
+tracker_node = _entry_point('tracker.node')
+follower_node = _entry_point('follower_node')
+localizer_node = _entry_point('localizer_node')
+player_node = _entry_point('tools.player.node')
+demo_node = _entry_point('tools.demo.node')
+tracker_demo = _entry_point('tools.demo.command')
+tracker_benchmark = _entry_point('tools.benchmark')
+echo_node = _entry_point('tools.benchmark.echo')
