@@ -3,10 +3,22 @@
 from glob import glob
 from xml.etree import ElementTree
 
-from setuptools import find_packages, setup
+from setuptools import Extension, find_packages, setup
 
 manifest = ElementTree.parse('package.xml').getroot()
 name = manifest.findtext('name')
+
+kernels = Extension(
+    f'{name}.core.kernels._compiled',
+    sources=[f'{name}/core/kernels/module.cpp'],
+    depends=glob(f'{name}/core/kernels/*.hpp'),
+    # The parts of -ffast-math that let loops vectorise; the whole would change the process's FPU.
+    extra_compile_args=(
+        '-std=c++17 -O3 -g0 -fno-wrapv -fno-math-errno -fno-trapping-math -fno-signed-zeros '
+        '-fassociative-math -ffinite-math-only -fcx-limited-range'
+    ).split(),
+    optional=True,  # Without a compiler, the numpy forms run.
+)
 
 setup(
     name=name,
@@ -16,7 +28,8 @@ setup(
     maintainer_email=manifest.find('maintainer').get('email'),
     license=manifest.findtext('license'),
     packages=find_packages(include=[name, f'{name}.*']),
-    package_data={'': ['py.typed', '*.html', '*.css']},
+    package_data={'': ['py.typed', '*.html', '*.css', '*.hpp']},
+    ext_modules=[kernels],
     data_files=[
         ('share/ament_index/resource_index/packages', [f'resource/{name}']),
         (f'share/{name}', ['package.xml']),

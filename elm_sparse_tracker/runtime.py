@@ -20,6 +20,7 @@ _OPENBLAS_SETTERS = (
     'scipy_openblas_set_num_threads',
     'scipy_openblas_set_num_threads64_',
 )
+_FAST_BLAS_SYMBOLS = (*_OPENBLAS_SETTERS, 'MKL_Get_Max_Threads', 'bli_init', 'flexiblas_avail')
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
@@ -49,6 +50,17 @@ def limit_threads(count: int) -> bool:
         return sum(_limit_openblas(path, count) for path in paths) == len(paths)
     threadpoolctl.threadpool_limits(count)
     return True
+
+
+def blas_warning() -> str:
+    """Return a warning if numpy multiplies with the unoptimised reference BLAS, or else ''."""
+    library = ctypes.CDLL(str(importlib.import_module(_BLAS_MODULES[0]).__file__))
+    if sys.platform != 'linux' or any(hasattr(library, name) for name in _FAST_BLAS_SYMBOLS):
+        return ''
+    return (
+        'numpy uses a slow BLAS, on which the preset paper takes ten times as long; '
+        'install OpenBLAS: sudo apt-get install libopenblas-dev'
+    )
 
 
 def _limit_openblas(path: str, count: int) -> bool:

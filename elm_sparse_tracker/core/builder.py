@@ -13,7 +13,7 @@ from elm_sparse_tracker.core.appearance.cell_features import CellFeatures, Featu
 from elm_sparse_tracker.core.appearance.channels import ChannelPatches, ChannelSettings
 from elm_sparse_tracker.core.appearance.colours import ColourModel, ColourSettings
 from elm_sparse_tracker.core.appearance.patches import GreyPatches, PatchSettings
-from elm_sparse_tracker.core.arrays import Array, Image
+from elm_sparse_tracker.core.arrays import Array
 from elm_sparse_tracker.core.choosers.best_candidate import ConfidenceChooser, LeastErrorChooser
 from elm_sparse_tracker.core.choosers.contrast import BackgroundSettings, ContrastChooser
 from elm_sparse_tracker.core.choosers.refiner import Refiner, RefineSettings
@@ -34,6 +34,7 @@ from elm_sparse_tracker.core.filters.sample_filter import (
     SampleFilter,
 )
 from elm_sparse_tracker.core.filters.stencil import Stencil, StencilSettings
+from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.core.judges.gate import ConfidenceGate, LearningSettings
 from elm_sparse_tracker.core.judges.presence import PresenceJudge, PresenceSettings
 from elm_sparse_tracker.core.presets import StageSettings
@@ -80,7 +81,7 @@ class Pipeline:
             component.settings = with_live_values(component.settings, values)
 
 
-def build_pipeline(config: TrackerConfig, frame: Image, pose: Array) -> Pipeline:
+def build_pipeline(config: TrackerConfig, frame: PreparedFrame, pose: Array) -> Pipeline:
     """Return stages that have learned the target at ``pose``."""
     runtime.warm_allocator()
     builder = _Builder(config, frame, pose)
@@ -88,10 +89,16 @@ def build_pipeline(config: TrackerConfig, frame: Image, pose: Array) -> Pipeline
     return Pipeline(proposal, filter_, builder.chooser(), builder.judge(), builder.components)
 
 
+def check_ready(config: TrackerConfig) -> None:
+    """Load what a configuration needs, or raise ValueError with what is missing."""
+    frame = PreparedFrame(np.zeros((32, 32), np.uint8))
+    build_pipeline(config, frame, geometry.from_box((8, 8, 16, 16), frame))
+
+
 class _Builder:
     """The only place that turns the names in ``stages.*`` into objects."""
 
-    def __init__(self, config: TrackerConfig, frame: Image, pose: Array) -> None:
+    def __init__(self, config: TrackerConfig, frame: PreparedFrame, pose: Array) -> None:
         self._values = config.values()
         self._stages = self._read(StageSettings)
         self._random = np.random.default_rng(config.seed)

@@ -57,6 +57,22 @@ GROUPS: dict[type, str] = {
 }
 """Each stage's settings, and the prefix of their names."""
 
+_GROUPS_READ: dict[Value, tuple[str, ...]] = {
+    'dense_elm': ('search', 'sweep', 'window', 'dense', 'features', 'colours', 'stencil'),
+    'elm': ('particles', 'filter', 'elm'),
+    'svm': ('particles', 'filter', 'elm', 'svm'),
+    'lssvm': ('particles', 'filter', 'elm', 'svm'),
+    'none': ('particles',),
+    'refine': ('refine', 'sparse', 'templates'),
+    'least_error': ('sparse', 'templates'),
+    'contrast': ('background', 'sparse', 'templates'),
+    'learned': ('dictionary',),
+    'presence': ('presence', 'colours'),
+    'gate': ('learning',),
+    'channels': ('channels', 'colours'),
+}
+"""The groups that each choice of a stage or of patches brings into use."""
+
 SETTINGS: dict[str, Setting] = {
     name: definition
     for group, prefix in GROUPS.items()
@@ -113,6 +129,17 @@ def departures(values: Mapping[str, Value], preset: str) -> dict[str, Value]:
     """Return those of the values that differ from a preset's."""
     usual = TrackerConfig.preset(preset).values()
     return {name: value for name, value in values.items() if value != usual[name]}
+
+
+def unused_settings(config: TrackerConfig) -> set[str]:
+    """Return the names of the settings whose group the chosen stages never read."""
+    values = config.values()
+    choices = [values[name] for name in values if name.startswith('stages.')]
+    if values['stages.chooser'] == 'confidence':
+        choices.remove(values['stages.dictionary'])
+    choices.append(values['patches.kind'])
+    read = {'stages', 'box', 'patches'}.union(*(_GROUPS_READ.get(it, ()) for it in choices))
+    return {name for name in values if name.partition('.')[0] not in read}
 
 
 def _check_combination(values: Mapping[str, Any]) -> None:

@@ -22,6 +22,9 @@ class PreparedFrame:
 
     def __init__(self, image: Array) -> None:
         self.pixels = as_frame(image)
+        self.shape = self.pixels.shape
+        self.levels: Array | None = None
+        """A table (256, 1, channels) that is applied to every sample, to undo a change of light."""
 
 
 def prepare(image: Array | PreparedFrame) -> PreparedFrame:

@@ -12,6 +12,8 @@ import numpy as np
 
 from elm_sparse_tracker.core.arrays import Array, Image, Point, clamp
 from elm_sparse_tracker.core.estimate import Estimate
+from elm_sparse_tracker.core.frames import PreparedFrame
+from elm_sparse_tracker.core.kernels import kernel
 
 X, Y, ANGLE, SCALE, ASPECT, SKEW = range(6)
 CENTER = slice(X, Y + 1)
@@ -24,7 +26,7 @@ _LARGEST_SIDE_IN_FRAMES = 2.0
 _LARGEST_SKEW = 1.0
 
 
-def from_box(box: Sequence[float], frame: Image) -> Array:
+def from_box(box: Sequence[float], frame: PreparedFrame | Image) -> Array:
     """Return the pose of the part of ``(x, y, w, h)`` in the frame, or raise ValueError."""
     try:
         values = np.asarray(box, dtype=float)
@@ -51,7 +53,7 @@ def to_estimate(pose: Array, score: float, lost: bool = False, measured: bool = 
     return Estimate((x, y), (width, height), angle, score, lost, measured)
 
 
-def extent(frame: Image) -> Array:
+def extent(frame: PreparedFrame | Image) -> Array:
     """Return the frame's (width, height)."""
     return np.array(frame.shape[1::-1], dtype=float)
 
@@ -94,7 +96,7 @@ def shifted(pose: Array, offsets: Array) -> Array:
     return poses
 
 
-def confined(pose: Array, frame: Image) -> Array:
+def confined(pose: Array, frame: PreparedFrame) -> Array:
     """Keep the centre in the frame, and the sides between a pixel and twice the frame."""
     x, y, angle, _, _, skew = pose.tolist()
     rows, columns = frame.shape[:2]
@@ -116,21 +118,39 @@ def rescaled(pose: Array, factors: Array) -> Array:
     return _assemble(pose[CENTER] * factors, np.array([width, height]), angle, pose[SKEW])
 
 
-def resample(frame: Image, pose: Array, low: Point, high: Point, shape: Sequence[int]) -> Image:
+def resample(
+    frame: PreparedFrame, pose: Array, low: Point, high: Point, shape: Sequence[int]
+) -> Image:
     """Sample the rectangle from ``low`` to ``high`` of a pose's square at (columns, rows).
 
     The cost follows ``shape`` and not the frame. Beyond the frame, its edge is repeated.
     """
     columns, rows = int(shape[0]), int(shape[1])
-    across, down = (high[0] - low[0]) / columns, (high[1] - low[1]) / rows
-    to_square = [[across, 0, low[0] + across / 2], [0, down, low[1] + down / 2], [0, 0, 1]]
-    warp = matrix(pose)[:2] @ to_square
-    warp[:, 2] -= 0.5  # OpenCV puts pixel i's centre at i.
+    pixels = warp(frame.pixels, pose, low[0], low[1], high[0], high[1], columns, rows)
+    return pixels if frame.levels is None else cv2.LUT(pixels, frame.levels)
+
+
+@kernel
+def warp(
+    image: Image,
+    pose: Array,
+    left: float,
+    top: float,
+    right: float,
+    bottom: float,
+    columns: int,
+    rows: int,
+) -> Image:
+    """Interpolate a rectangle of a pose's square bilinearly, as (rows, columns) pixels."""
+    across, down = (right - left) / columns, (bottom - top) / rows
+    to_square = [[across, 0, left + across / 2], [0, down, top + down / 2], [0, 0, 1]]
+    to_image = matrix(pose)[:2] @ to_square
+    to_image[:, 2] -= 0.5  # OpenCV puts pixel i's centre at i.
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(frame, warp, (columns, rows), None, flags, cv2.BORDER_REPLICATE)
+    return cv2.warpAffine(image, to_image, (columns, rows), None, flags, cv2.BORDER_REPLICATE)
 
 
-def sample_around(frame: Image, pose: Array, span: Point, side: int) -> Image:
+def sample_around(frame: PreparedFrame, pose: Array, span: Point, side: int) -> Image:
     """Sample ``span`` widths and heights around a pose's centre at side x side pixels."""
     across, down = span[0] / 2, span[1] / 2
     return resample(frame, pose, (-across, -down), (across, down), (side, side))

@@ -6,7 +6,8 @@ propose candidates -> filter keeps the best -> sparse coding chooses -> judge pr
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
-from elm_sparse_tracker.core.arrays import Array, Image
+from elm_sparse_tracker.core.arrays import Array
+from elm_sparse_tracker.core.frames import PreparedFrame
 
 _Settings = TypeVar('_Settings')
 _Proposed_co = TypeVar('_Proposed_co', covariant=True)
@@ -60,38 +61,38 @@ class PatchExtractor(Protocol):
 
     length: int
 
-    def cut(self, frame: Image, poses: Array) -> Array:
+    def cut(self, frame: PreparedFrame, poses: Array) -> Array:
         """Return float32 patches (N, length), none longer than 1, for nearby poses (N, 6)."""
 
 
 class Proposal(Protocol[_Proposed_co]):
     """Says where to look."""
 
-    def propose(self, frame: Image, pose: Array, steps: int) -> _Proposed_co:
+    def propose(self, frame: PreparedFrame, pose: Array, steps: int) -> _Proposed_co:
         """Return particles or windows, from the last believed pose and the steps since."""
 
 
 class Filter(Protocol[_Proposed_contra]):
     """Tells the target from its background, to discard most candidates."""
 
-    def keep_best(self, frame: Image, proposed: _Proposed_contra, /) -> Candidates:
+    def keep_best(self, frame: PreparedFrame, proposed: _Proposed_contra, /) -> Candidates:
         """Return the candidates that are worth coding."""
 
-    def confidence_at(self, frame: Image, pose: Array) -> float:
+    def confidence_at(self, frame: PreparedFrame, pose: Array) -> float:
         """Return the confidence near any pose, and change nothing."""
 
 
 class Chooser(Protocol):
     """Settles the pose."""
 
-    def choose(self, frame: Image, candidates: Candidates) -> Choice:
+    def choose(self, frame: PreparedFrame, candidates: Candidates) -> Choice:
         """Return the best explanation among the candidates."""
 
 
 class Judge(Protocol):
     """Decides whether the target is there."""
 
-    def judge(self, frame: Image, choice: Choice) -> Verdict:
+    def judge(self, frame: PreparedFrame, choice: Choice) -> Verdict:
         """Weigh one frame's choice."""
 
 
@@ -101,8 +102,8 @@ class Component(Generic[_Settings]):
     settings: _Settings
     """Replaced when a live setting changes."""
 
-    def learn(self, frame: Image, choice: Choice, verdict: Verdict) -> None:
+    def learn(self, frame: PreparedFrame, choice: Choice, verdict: Verdict) -> None:
         """Take in one frame's outcome."""
 
-    def relocate(self, frame: Image, pose: Array) -> None:
+    def relocate(self, frame: PreparedFrame, pose: Array) -> None:
         """Take note that the target is known to be at ``pose`` in the last frame."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from elm_sparse_tracker.core import geometry
-from elm_sparse_tracker.core.arrays import Array, Image, clamp
+from elm_sparse_tracker.core.arrays import Array, clamp
 from elm_sparse_tracker.core.builder import Pipeline, build_pipeline
 from elm_sparse_tracker.core.clock import FrameClock, check_stamp
 from elm_sparse_tracker.core.config import TrackerConfig, read_group
@@ -38,7 +38,7 @@ class Tracker:
 
         A box partly outside the image is clipped; an empty one, or one wholly outside, is refused.
         """
-        frame = prepare(image).pixels
+        frame = prepare(image)
         check_stamp(stamp)
         pose = geometry.from_box(box, frame)
         padding = padding_for(pose, read_group(self._config.values(), BoxSettings))
@@ -55,7 +55,7 @@ class Tracker:
     def locate(self, image: Picture, stamp: float | None = None) -> Estimate:
         """Do the first half of ``update``: find the target, and learn nothing yet."""
         stages = self._started()
-        frame = prepare(image).pixels
+        frame = prepare(image)
         check_stamp(stamp)
         self._follow_resolution(frame)
 
@@ -64,7 +64,7 @@ class Tracker:
         choice = stages.chooser.choose(frame, candidates)
         verdict = stages.judge.judge(frame, choice)
 
-        self._located: tuple[Image, Choice, Verdict] = frame, choice, verdict
+        self._located: tuple[PreparedFrame, Choice, Verdict] = frame, choice, verdict
         self.rivalry = choice.rivalry
         return self._estimate(geometry.confined(choice.pose, frame), verdict)
 
@@ -88,7 +88,7 @@ class Tracker:
     def correct(self, image: Picture, box: Sequence[float]) -> Estimate:
         """Move the target to ``box`` in the image last given, keeping what was learned."""
         stages = self._started()
-        frame = prepare(image).pixels
+        frame = prepare(image)
         pose = geometry.from_box(box, frame)
         self._extent, self._pose = geometry.extent(frame), pose + self._padding
         for component in stages.components:
@@ -97,7 +97,7 @@ class Tracker:
 
     def similarity(self, image: Picture, box: Sequence[float]) -> float:
         """Return, in [0, 1], how much what lies at ``box`` looks like the target."""
-        frame = prepare(image).pixels
+        frame = prepare(image)
         pose = geometry.from_box(box, frame) + self._padding
         return clamp(self._started().filter.confidence_at(frame, pose), 0.0, 1.0)
 
@@ -118,7 +118,7 @@ class Tracker:
         pose = (found if verdict.believed else self._pose) - self._padding
         return geometry.to_estimate(pose, verdict.score, verdict.lost, verdict.believed)
 
-    def _follow_resolution(self, frame: Image) -> None:
+    def _follow_resolution(self, frame: PreparedFrame) -> None:
         """Take a frame of another size to show the same view."""
         extent = geometry.extent(frame)
         if (extent != self._extent).any():

@@ -1,5 +1,6 @@
 """The dense ELM's hidden layer: the same fixed nodes, applied at every cell of a window."""
 
+import functools
 import math
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from elm_sparse_tracker.core.arrays import Array, Image
 from elm_sparse_tracker.core.frames import to_bgr, to_grey
+from elm_sparse_tracker.core.kernels import kernel
 from elm_sparse_tracker.core.settings import setting
 
 _OPPONENTS = np.array([[1, 1, 1], [-6, 0, 6], [-4.5, 9, -4.5]]) / (3 * 128)
@@ -45,48 +47,72 @@ class CellFeatures:
         self.settings = settings
         self.cells = cells
         self.pixels = cells * settings.cell
-        cell = np.arange(self.pixels) // settings.cell
-        self._cell_of_pixel = cell[:, None] * cells + cell
-        self._pooling = _direction_pooling(settings.orientations)
-
+        self._flat = np.ones((cells, cells), np.float32)
         weights = random.normal(0, settings.colour_deviation, (settings.colour_nodes, 3))
-        self._weights = (weights @ _OPPONENTS).astype(np.float32)
+        weights = weights @ _OPPONENTS
         # Each node's steep part passes through a colour of the target, so none is saturated.
         anchors = random.choice(to_bgr(target).reshape(-1, 3), settings.colour_nodes)
-        self._biases = -(self._weights * anchors).sum(axis=1, keepdims=True)
+        self._nodes = np.column_stack([weights, -(weights * anchors).sum(axis=1)]).astype('f4')
 
-    def hidden(self, window: Image) -> Array:
-        """Return float32 (channels, cells, cells), each channel with a mean of zero."""
-        channels = np.concatenate([self._gradients(window), self._colours(window)])
-        channels -= cv2.reduce(channels, 1, cv2.REDUCE_AVG)
-        return channels.reshape(-1, self.cells, self.cells)
+    def hidden(self, window: Image, taper: Array | None = None) -> Array:
+        """Return the hidden outputs (channels, cells, cells), weighted by a taper if given."""
+        settings = self.settings
+        return cell_features(
+            window,
+            self._flat if taper is None else taper,
+            self._nodes,
+            settings.orientations,
+            settings.smoothing,
+            settings.contrast_floor * settings.cell**2,
+            settings.cap,
+            settings.colour_gain,
+        )
 
-    def _gradients(self, window: Image) -> Array:
-        """Histograms of direction (3 orientations, cells^2), relative to the local contrast."""
-        settings, cells = self.settings, self.cells
-        across, down, lengths = gradients(to_grey(window))
-        angles = cv2.phase(across, down)
-        directions = self._pooling.shape[1]
-        bins = cv2.convertScaleAbs(angles, alpha=(directions - 1) / math.tau).astype(np.intp)
-        bins *= cells**2
-        bins += self._cell_of_pixel
-        counts = np.bincount(bins.ravel(), lengths.ravel(), directions * cells**2)
-        pooled = self._pooling @ counts.astype(np.float32).reshape(directions, -1)
 
-        # One tall image: channels leak into each other only along the window's rim.
-        taps = np.array([settings.smoothing, 1 - 2 * settings.smoothing, settings.smoothing], 'f4')
-        pooled = cv2.sepFilter2D(pooled.reshape(-1, cells), -1, taps, taps).reshape(-1, cells**2)
-        unsigned = pooled[-settings.orientations :]
-        energy = cv2.blur(np.einsum('ij,ij->j', unsigned, unsigned).reshape(cells, cells), (3, 3))
-        pooled *= 1 / np.sqrt(energy.ravel() + (settings.contrast_floor * settings.cell**2) ** 2)
-        return cv2.threshold(pooled, settings.cap, 0, cv2.THRESH_TRUNC, pooled)[1]
+@kernel
+def cell_features(
+    window: Image,
+    taper: Array,
+    nodes: Array,
+    orientations: int,
+    smoothing: float,
+    floor: float,
+    cap: float,
+    colour_gain: float,
+) -> Array:
+    """Return float32 (3 orientations + L, n, n): each channel less its mean, times taper (n, n).
 
-    def _colours(self, window: Image) -> Array:
-        """The random nodes' outputs (colour_nodes, cells^2)."""
-        for cells in (2 * self.cells, self.cells):  # Two halvings are faster than one quartering.
-            window = cv2.resize(window, (cells, cells))
-        colours = to_bgr(window).reshape(-1, 3).astype(np.float32)
-        return self.settings.colour_gain / (1 + cv2.exp(self._weights @ colours.T + self._biases))
+    The channels are a cell's gradient histogram and 1 / (1 + exp(w . bgr + b)) of its mean colour,
+    for each row (w, b) of nodes (L, 4).
+    """
+    cells = len(taper)
+    means = cv2.resize(to_bgr(window).astype('f4'), (cells, cells), interpolation=cv2.INTER_AREA)
+    colours = colour_gain / (1 + cv2.exp(nodes[:, :3] @ means.reshape(-1, 3).T + nodes[:, 3:]))
+    histograms = _histograms(to_grey(window), cells, orientations, smoothing, floor)
+    channels = np.concatenate([np.minimum(histograms, cap, out=histograms), colours])
+    channels -= channels.mean(axis=1, keepdims=True)
+    channels *= taper.ravel()
+    return channels.reshape(-1, cells, cells)
+
+
+def _histograms(
+    grey: Image, cells: int, orientations: int, smoothing: float, floor: float
+) -> Array:
+    """Return the histograms of direction (3 orientations, n^2), relative to the local contrast."""
+    across, down, lengths = gradients(grey)
+    pooling = _direction_pooling(orientations)
+    directions = pooling.shape[1]
+    bins = cv2.convertScaleAbs(cv2.phase(across, down), alpha=(directions - 1) / math.tau)
+    places = bins.astype(np.intp) * cells**2 + _cell_of_pixel(len(grey), cells)
+    counts = np.bincount(places.ravel(), lengths.ravel(), directions * cells**2)
+    pooled = pooling @ counts.astype(np.float32).reshape(directions, -1)
+
+    spread = _spread(cells, smoothing)
+    pooled = (spread @ pooled.reshape(-1, cells, cells) @ spread.T).reshape(-1, cells**2)
+    unsigned = pooled[-orientations:]
+    energy = cv2.blur(np.einsum('ij,ij->j', unsigned, unsigned).reshape(cells, cells), (3, 3))
+    pooled *= 1 / np.sqrt(energy.ravel() + floor**2)
+    return pooled
 
 
 def gradients(grey: Array) -> tuple[Array, Array, Array]:
@@ -97,6 +123,20 @@ def gradients(grey: Array) -> tuple[Array, Array, Array]:
     return across, down, np.sqrt(across * across + down * down)
 
 
+@functools.lru_cache(8)
+def _cell_of_pixel(pixels: int, cells: int) -> Array:
+    cell = np.arange(pixels) * cells // pixels
+    return cell[:, None] * cells + cell
+
+
+@functools.lru_cache(8)
+def _spread(cells: int, share: float) -> Array:
+    """Return the matrix (n, n) that gives a share of each cell to each neighbour along an axis."""
+    taps = np.array([[share], [1 - 2 * share], [share]])
+    return cv2.filter2D(np.eye(cells, dtype=np.float32), -1, taps)
+
+
+@functools.cache
 def _direction_pooling(orientations: int) -> Array:
     """Share half-step directions, 0 to a full turn inclusive, among signed and unsigned bins."""
     count = 2 * orientations

@@ -1,20 +1,23 @@
 """Patches of brightness, edge direction and colour, for a target that bends or changes light."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from elm_sparse_tracker.core.appearance.cell_features import gradients
-from elm_sparse_tracker.core.appearance.colours import ColourModel
+from elm_sparse_tracker.core.appearance.colours import ColourModel, look_up_colours
 from elm_sparse_tracker.core.appearance.patches import (
     PatchSettings,
     covering,
+    maps_into,
     pixel_grid,
     unit_rows,
 )
 from elm_sparse_tracker.core.arrays import Array, Image
-from elm_sparse_tracker.core.frames import to_grey
+from elm_sparse_tracker.core.frames import PreparedFrame, to_grey
+from elm_sparse_tracker.core.kernels import kernel
 from elm_sparse_tracker.core.settings import setting
 
 _OVERSAMPLING = 2
@@ -45,38 +48,56 @@ class ChannelPatches:
         focus = np.exp(-settings.focus * (self._grid[:2] ** 2).sum(axis=0))
         # The silhouette has no background to hold down: it is flat there.
         self._weights = np.column_stack([focus, focus, focus, np.ones_like(focus)]).ravel()
-
-    def cut(self, frame: Image, poses: Array) -> Array:
-        """Return the unit patches (N, 4 d) of ``poses`` (N, 6)."""
-        region, maps = covering(frame, poses, self.settings, 2 * _OVERSAMPLING, _LARGEST_REGION)
-        half = cv2.resize(region, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-        maps /= 2
-        maps[..., 2] -= 0.25
-        columns, rows = maps[:, 0] @ self._grid, maps[:, 1] @ self._grid
-        patches = cv2.remap(
-            self._channels(half), columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
-        )
-        patches[..., 3] -= patches[..., 3].mean(axis=1, keepdims=True)
-        return unit_rows(patches.reshape(len(poses), -1) * self._weights)
-
-    def _channels(self, region: Image) -> Array:
-        """Return (H, W, 4): local contrast, the doubled angle of edges, and colour posterior."""
-        settings, weights = self.settings, self._channel_weights
-        block = (_OVERSAMPLING * settings.size // settings.blocks | 1,) * 2
-        grey = to_grey(region).astype(np.float32)
-        detail = grey - cv2.blur(grey, block)
-        detail /= np.sqrt(np.abs(cv2.blur(detail * detail, block))) + settings.contrast_floor
-
-        across, down, lengths = gradients(grey)
-        contrast = cv2.blur(lengths, block) + settings.contrast_floor
-        gains = weights.edges / (contrast * (lengths + 1e-3))
-        channels = cv2.merge(
-            [
-                detail,
-                (across * across - down * down) * gains,
-                2 * across * down * gains,
-                weights.silhouette * self._colours.posterior(region),
-            ]
-        )
         blur = settings.blur * _OVERSAMPLING
-        return cv2.GaussianBlur(channels, (0, 0), blur) if blur else channels
+        self._blur = cv2.getGaussianKernel(2 * math.ceil(3 * blur) + 1, blur, cv2.CV_32F)
+
+    def cut(self, frame: PreparedFrame, poses: Array) -> Array:
+        """Return the unit patches (N, 4 d) of ``poses`` (N, 6)."""
+        settings, weights = self.settings, self._channel_weights
+        region, bounds = covering(frame, poses, settings, 2 * _OVERSAMPLING, _LARGEST_REGION)
+        block = _OVERSAMPLING * settings.size // settings.blocks | 1
+        channels = patch_channels(
+            region,
+            self._colours.table,
+            self._blur,
+            block,
+            settings.contrast_floor,
+            weights.edges,
+            weights.silhouette,
+        )
+        return channel_patches(channels, bounds, poses, self._grid, self._weights)
+
+
+@kernel
+def patch_channels(
+    image: Image,
+    table: Array,
+    blur: Array,
+    block: int,
+    floor: float,
+    edges: float,
+    silhouette: float,
+) -> Array:
+    """Return (H/2, W/2, 4): local contrast, the doubled angle of edges, and colour posterior."""
+    region = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    grey = to_grey(region).astype(np.float32)
+    detail = grey - cv2.blur(grey, (block, block))
+    detail /= np.sqrt(np.abs(cv2.blur(detail * detail, (block, block)))) + floor
+
+    across, down, lengths = gradients(grey)
+    gains = edges / ((cv2.blur(lengths, (block, block)) + floor) * (lengths + 1e-3))
+    doubled = (across * across - down * down) * gains, 2 * across * down * gains
+    channels = cv2.merge([detail, *doubled, silhouette * look_up_colours(region, table)])
+    return cv2.sepFilter2D(channels, -1, blur, blur)
+
+
+@kernel
+def channel_patches(
+    channels: Array, bounds: Array, poses: Array, grid: Array, weights: Array
+) -> Array:
+    """Interpolate channels (H, W, 4) on each pose's grid (3, d), as weighted unit rows (N, 4 d)."""
+    maps = maps_into(channels, bounds, poses)
+    columns, rows = maps[:, 0] @ grid, maps[:, 1] @ grid
+    patches = cv2.remap(channels, columns, rows, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+    patches[..., 3] -= patches[..., 3].mean(axis=1, keepdims=True)
+    return unit_rows(patches.reshape(len(poses), -1) * weights)

@@ -7,7 +7,8 @@ import numpy as np
 
 from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.arrays import Array, Image
-from elm_sparse_tracker.core.frames import to_bgr
+from elm_sparse_tracker.core.frames import PreparedFrame, to_bgr
+from elm_sparse_tracker.core.kernels import kernel
 from elm_sparse_tracker.core.learning import Schedule
 from elm_sparse_tracker.core.settings import setting
 from elm_sparse_tracker.core.stages import Choice, Component, Verdict
@@ -38,21 +39,21 @@ class ColourSettings:
 class ColourModel(Component[ColourSettings]):
     """Keeps P(target | colour), and where in the box the target's colours lie."""
 
-    def __init__(self, settings: ColourSettings, frame: Image, pose: Array) -> None:
+    def __init__(self, settings: ColourSettings, frame: PreparedFrame, pose: Array) -> None:
         self.settings = settings
         ticks = np.abs((np.arange(_SIDE) + 0.5) / _SIDE - 0.5) * _SPAN
         target = np.maximum(1 - np.add.outer(ticks**2, ticks**2) / settings.radius**2, 0)
         surroundings = np.maximum.outer(ticks, ticks) > _SURROUNDINGS_FROM
-        self._kernels = [kernel.ravel() / kernel.sum() for kernel in (target, surroundings)]
-        self._histograms = np.zeros((2, _BINS))
+        self._weights = np.array([it.ravel() / it.sum() for it in (target, surroundings)], 'f4')
+        self._histograms = np.zeros((2, _BINS), np.float32)
         self._schedule = Schedule()
         self._blend(frame, pose, 1.0)
 
     def posterior(self, image: Image) -> Array:
         """Return P(target | colour) for each pixel, (H, W)."""
-        return self._table.take(_bins(image))
+        return look_up_colours(image, self.table)
 
-    def likeness(self, frame: Image, pose: Array) -> float:
+    def likeness(self, frame: PreparedFrame, pose: Array) -> float:
         """Return the mean posterior in the core of a box."""
         return float(self.posterior(geometry.sample_around(frame, pose, (CORE, CORE), 16)).mean())
 
@@ -62,21 +63,45 @@ class ColourModel(Component[ColourSettings]):
         columns, rows = (((at / _SPAN + 0.5) * side - 0.5).astype('f4') for at in (across, down))
         return cv2.remap(self._silhouette, columns, rows, cv2.INTER_LINEAR)
 
-    def learn(self, frame: Image, choice: Choice, verdict: Verdict) -> None:
+    def learn(self, frame: PreparedFrame, choice: Choice, verdict: Verdict) -> None:
         """Blend in the result's colours at the interval."""
         if self._schedule.due(self.settings.interval, verdict.sure):
             self._blend(frame, choice.pose, self.settings.rate)
 
-    def _blend(self, frame: Image, pose: Array, rate: float) -> None:
-        bins = _bins(geometry.sample_around(frame, pose, (_SPAN, _SPAN), _SIDE))
-        for histogram, kernel in zip(self._histograms, self._kernels, strict=True):
-            histogram += rate * (np.bincount(bins.ravel(), kernel, _BINS) - histogram)
-        target, surroundings = self._histograms
-        evidence = target + surroundings + _UNSEEN_WEIGHT
-        self._table = ((target + _UNSEEN_POSTERIOR * _UNSEEN_WEIGHT) / evidence).astype('f4')
-        self._silhouette = cv2.resize(
-            self._table.take(bins), (_SIDE // 4, _SIDE // 4), interpolation=cv2.INTER_AREA
+    def _blend(self, frame: PreparedFrame, pose: Array, rate: float) -> None:
+        image = geometry.sample_around(frame, pose, (_SPAN, _SPAN), _SIDE)
+        self.table = update_histograms(
+            self._histograms, image, self._weights, rate, _UNSEEN_POSTERIOR, _UNSEEN_WEIGHT
         )
+        self._silhouette = cv2.resize(
+            self.posterior(image), (_SIDE // 4, _SIDE // 4), interpolation=cv2.INTER_AREA
+        )
+
+
+@kernel
+def look_up_colours(image: Image, table: Array) -> Array:
+    """Return the entry (H, W) of a table (4096,) for each pixel's colour."""
+    return table.take(_bins(image))
+
+
+@kernel
+def update_histograms(
+    histograms: Array,
+    image: Image,
+    weights: Array,
+    rate: float,
+    unseen_posterior: float,
+    unseen_weight: float,
+) -> Array:
+    """Blend pixels into the histograms (2, 4096) of target and surroundings, by weights (2, H W).
+
+    Return P(target | colour) (4096,), which tends to ``unseen_posterior`` for a rare colour.
+    """
+    bins = _bins(image).ravel()
+    for histogram, shares in zip(histograms, weights, strict=True):
+        histogram += rate * (np.bincount(bins, shares, _BINS) - histogram)
+    target, surroundings = histograms
+    return (target + unseen_posterior * unseen_weight) / (target + surroundings + unseen_weight)
 
 
 def _bins(image: Image) -> Array:

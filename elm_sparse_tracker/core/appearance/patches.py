@@ -1,5 +1,6 @@
 """Cut the grey patches that the classifiers and the sparse coders see."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -7,7 +8,8 @@ import numpy as np
 
 from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.arrays import Array, Image
-from elm_sparse_tracker.core.frames import to_grey
+from elm_sparse_tracker.core.frames import PreparedFrame, to_grey
+from elm_sparse_tracker.core.kernels import kernel
 from elm_sparse_tracker.core.settings import setting
 
 _OVERSAMPLING = 3
@@ -52,48 +54,76 @@ class GreyPatches:
         self._grid = pixel_grid(settings.size, blocks, settings.margin)
         self._weights = np.exp(-settings.focus * (self._grid[:2] ** 2).sum(axis=0))
 
-    def cut(self, frame: Image, poses: Array) -> Array:
+    def cut(self, frame: PreparedFrame, poses: Array) -> Array:
         """Return the normalised float32 patches (N, d) of ``poses`` (N, 6)."""
-        region, maps = self._region(frame, poses)
-        across, down = maps.transpose(1, 2, 0).copy()
-        # A pixel of every patch lies together in memory, so that each loop below is a long one.
-        pixels = np.empty((self.length, len(poses)), np.float32)
-        for start in range(0, self.length, _BATCH):
-            grid, out = self._grid[:, start : start + _BATCH].T, pixels[start : start + _BATCH]
-            cv2.remap(region, grid @ across, grid @ down, cv2.INTER_NEAREST, out)
-        if self.settings.kind == 'blocks':
-            normalize_blocks(pixels, self.settings.blocks**2, self.settings.contrast_floor)
-            pixels *= self._weights[:, None]
-        return unit_rows(pixels.T)
-
-    def _region(self, frame: Image, poses: Array) -> tuple[Array, Array]:
-        """Return a blurred grey region, and the maps (N, 2, 3) into it."""
-        region, maps = covering(frame, poses, self.settings, _OVERSAMPLING, _LARGEST_REGION)
+        settings = self.settings
+        region, bounds = covering(frame, poses, settings, _OVERSAMPLING, _LARGEST_REGION)
         grey = to_grey(region).astype(np.float32)
-        if self.settings.blur > 0:
-            patch_pixel = maps[0].diagonal() * self.settings.margin / self.settings.size
-            across, down = (self.settings.blur * patch_pixel).tolist()
+        if settings.blur > 0:
+            density = maps_into(grey, bounds, poses[:1])[0].diagonal()
+            across, down = (settings.blur * (density * settings.margin / settings.size)).tolist()
             grey = cv2.GaussianBlur(grey, (0, 0), sigmaX=across, sigmaY=down)
-        return grey, maps
+        blocks = settings.blocks**2 if settings.kind == 'blocks' else 0
+        return grey_patches(
+            grey, bounds, poses, self._grid, self._weights, blocks, settings.contrast_floor
+        )
+
+
+@kernel
+def grey_patches(
+    region: Array,
+    bounds: Array,
+    poses: Array,
+    grid: Array,
+    weights: Array,
+    blocks: int,
+    floor: float,
+) -> Array:
+    """Return unit patches (N, d) of the nearest pixels to each pose's grid (3, d).
+
+    Unless ``blocks`` is 0, they are first normalised in that many runs, and weighted by (d,).
+    """
+    across, down = maps_into(region, bounds, poses).transpose(1, 2, 0).copy()
+    # A pixel of every patch lies together in memory, so that each loop below is a long one.
+    pixels = np.empty((len(weights), len(poses)), np.float32)
+    for start in range(0, len(weights), _BATCH):
+        points, out = grid[:, start : start + _BATCH].T, pixels[start : start + _BATCH]
+        cv2.remap(region, points @ across, points @ down, cv2.INTER_NEAREST, out)
+    if blocks:
+        normalize_blocks(pixels, blocks, floor)
+        pixels *= weights[:, None]
+    return unit_rows(pixels.T)
 
 
 def covering(
-    frame: Image, poses: Array, settings: PatchSettings, oversampling: int, largest: int
+    frame: PreparedFrame, poses: Array, settings: PatchSettings, oversampling: int, largest: int
 ) -> tuple[Image, Array]:
-    """Sample the region that the patches of poses (N, 6) cover, in the first pose's axes.
+    """Sample the region that the patches of poses (N, 6) cover, and return it with its bounds.
 
-    Also return the float32 maps (N, 2, 3) from each pose's unit square to the region's pixels.
     The region has ``oversampling`` pixels to a patch pixel, up to ``largest`` a side.
     """
+    bounds = patch_bounds(poses, settings.margin * (0.5 + 1 / settings.size))
+    left, top, right, bottom = bounds.tolist()
+    density = oversampling * settings.size / settings.margin
+    # Even, so that it can be halved.
+    shape = [min(2 * math.ceil(it * density / 2), largest) for it in (right - left, bottom - top)]
+    return geometry.resample(frame, poses[0], (left, top), (right, bottom), shape), bounds
+
+
+@kernel
+def patch_bounds(poses: Array, reach: float) -> Array:
+    """Return (left, top, right, bottom) around each pose's +-reach, in the first pose's square."""
     maps = geometry.relative(poses[0], poses)
-    reach = np.abs(maps[..., :2]).sum(axis=2) * (settings.margin * (0.5 + 1 / settings.size))
-    low, high = (maps[..., 2] - reach).min(axis=0), (maps[..., 2] + reach).max(axis=0)
-    wanted = (high - low) * (oversampling * settings.size / settings.margin)
-    shape = np.minimum(2 * np.ceil(wanted / 2), largest)  # Even, so that it can be halved.
-    density = shape / (high - low)
-    maps[..., 2] -= low + 0.5 / density
-    region = geometry.resample(frame, poses[0], low, high, shape)
-    return region, (maps * density[:, None]).astype(np.float32)
+    half = np.abs(maps[..., :2]).sum(axis=2) * reach
+    return np.concatenate([(maps[..., 2] - half).min(axis=0), (maps[..., 2] + half).max(axis=0)])
+
+
+def maps_into(region: Array, bounds: Array, poses: Array) -> Array:
+    """Return the float32 maps (N, 2, 3) from each pose's unit square to a region's pixels."""
+    maps = geometry.relative(poses[0], poses)
+    density = region.shape[1::-1] / (bounds[2:] - bounds[:2])
+    maps[..., 2] -= bounds[:2] + 0.5 / density
+    return (maps * density[:, None]).astype(np.float32)
 
 
 def normalize_blocks(pixels: Array, blocks: int, contrast_floor: float) -> None:

@@ -6,7 +6,8 @@ import numpy as np
 from scipy.special import expit
 
 from elm_sparse_tracker.core import geometry
-from elm_sparse_tracker.core.arrays import Array, Image
+from elm_sparse_tracker.core.arrays import Array
+from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.core.settings import setting
 from elm_sparse_tracker.core.sparse.apg import accelerate
 from elm_sparse_tracker.core.sparse.coding import SparseCoder, explained_share
@@ -48,12 +49,12 @@ class ContrastChooser(Component[BackgroundSettings]):
         self._extractor = extractor
         self._random = random
 
-    def start(self, frame: Image, pose: Array) -> None:
+    def start(self, frame: PreparedFrame, pose: Array) -> None:
         """Draw the background (d, count) from around a pose."""
         offsets = background_offsets(self.settings, self._random)
         self._background = self._extractor.cut(frame, geometry.shifted(pose, offsets)).T
 
-    def choose(self, frame: Image, candidates: Candidates) -> Choice:
+    def choose(self, frame: PreparedFrame, candidates: Candidates) -> Choice:
         """Maximise |U_o v_o|_1 - |U_b v_b|_1 over the pixels that tell the two apart."""
         target = self._dictionary.templates
         count = target.shape[1]
@@ -69,7 +70,7 @@ class ContrastChooser(Component[BackgroundSettings]):
         fit = float(explained_share(patches, of_target)[best]) / energy if energy else 0.0
         return candidates.pick(best, fit=min(fit, 1.0))
 
-    def learn(self, frame: Image, choice: Choice, verdict: Verdict) -> None:
+    def learn(self, frame: PreparedFrame, choice: Choice, verdict: Verdict) -> None:
         """Draw the next frame's background from around this result."""
         if verdict.believed:
             self.start(frame, choice.pose)

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from elm_sparse_tracker.core import geometry
-from elm_sparse_tracker.core.arrays import Array, Image, clamp
+from elm_sparse_tracker.core.arrays import Array, clamp
 from elm_sparse_tracker.core.filters.stencil import DOWN, MIDDLE, UP
+from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.core.settings import setting
 from elm_sparse_tracker.core.sparse.coding import SparseCoder
 from elm_sparse_tracker.core.sparse.templates import Dictionary
@@ -55,7 +56,7 @@ class Refiner(Component[RefineSettings]):
         self._dictionary = dictionary
         self._stretch = self._last_stretch = 0.0
 
-    def choose(self, frame: Image, candidates: Candidates) -> Choice:
+    def choose(self, frame: PreparedFrame, candidates: Candidates) -> Choice:
         """Return the summit of the candidates' worth."""
         settings, confidence = self.settings, float(candidates.confidences[MIDDLE])
         fits = self._coder.fits(candidates, self._dictionary.templates)
@@ -69,7 +70,7 @@ class Refiner(Component[RefineSettings]):
         pose = geometry.confined(candidates.poses[MIDDLE] + move, frame)
         return Choice(pose, None, confidence, float(fits.max()), candidates.rivalry)
 
-    def learn(self, frame: Image, choice: Choice, verdict: Verdict) -> None:
+    def learn(self, frame: PreparedFrame, choice: Choice, verdict: Verdict) -> None:
         """Keep count of how far the shape has moved from the marked one."""
         if verdict.believed:
             self._stretch += self._last_stretch

@@ -60,7 +60,9 @@ class CellGrid:
         support = (reach[0] - np.abs(across)).clip(0, 1) * (reach[1] - np.abs(down)).clip(0, 1)
         self.support = support.astype(np.float32)
         self.supported = support > 0
-        self._supported_offsets = np.stack([*self.offsets, np.ones_like(support)])[:, support > 0]
+        self.supported_offsets = np.stack([*self.offsets, np.ones_like(support)])[
+            :, support > 0
+        ].copy()
 
         # Around the middle, as a window is.
         ticks = np.abs(np.arange(cells) - self.middle[0])
@@ -78,8 +80,3 @@ class CellGrid:
         """Return the cell (x, y) of a window where a pose's centre lies."""
         inverse = cv2.invertAffineTransform(geometry.matrix(window)[:2])
         return inverse @ (*pose[geometry.CENTER], 1) * self.target + self.middle
-
-    def places(self, window: Array, poses: Array) -> Array:
-        """Return where (r, 2, k) each of poses (r, 6) puts the k supported cells in a window."""
-        places = geometry.relative(window, poses) @ self._supported_offsets
-        return places * self.target[:, None] + self.middle[:, None]

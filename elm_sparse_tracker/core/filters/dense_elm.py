@@ -10,7 +10,9 @@ import cv2
 import numpy as np
 from scipy import fft
 
-from elm_sparse_tracker.core.arrays import Array, clamp
+from elm_sparse_tracker.core import geometry
+from elm_sparse_tracker.core.arrays import Array, Point
+from elm_sparse_tracker.core.kernels import kernel
 
 
 def offsets(cells: int) -> Array:
@@ -18,22 +20,16 @@ def offsets(cells: int) -> Array:
     return (np.arange(cells) + cells // 2) % cells - cells // 2
 
 
-def centered(spectrum: Array, center: Array) -> Array:
-    """Shift the rfft2 of a window (channels, n, n) so that cell ``center`` (x, y) is at (0, 0)."""
-    cells = spectrum.shape[1]
-    down = np.exp(1j * math.tau * center[1] * fft.fftfreq(cells))
-    across = np.exp(1j * math.tau * center[0] * fft.rfftfreq(cells))
-    return spectrum * np.outer(down, across).astype(spectrum.dtype)
-
-
 class DenseElm:
     """Holds beta (channels, n, n), which is centred on cell (0, 0) and wraps around."""
 
-    def __init__(self, labels: Array) -> None:
+    def __init__(self, labels: Array, channels: int) -> None:
         """``labels`` (n, n) is the wanted p around a centred target; it must be symmetric."""
         self._shape = labels.shape
         self._labels = fft.rfft2(labels).real.astype(np.float32)
-        self._spectrum = self._dual = np.zeros(self._labels.shape, np.complex64)
+        self._dual = np.zeros((channels, *self._labels.shape), np.complex64)
+        self.spectrum = self._dual
+        """The rfft2 of beta."""
 
     def train(self, sample: Array, support: Array, penalty: float, steps: int) -> None:
         """Take ADMM steps on |labels - p|^2 + penalty sum (1 / support - 1) beta^2.
@@ -41,36 +37,69 @@ class DenseElm:
         ``sample`` is a centred spectrum, and ``support`` (n, n), in [0, 1], confines beta to the
         target. The steps go on from the last ones: started afresh, a few learn the background.
         """
-        conjugate = sample.conj()
-        gain = 1 / ((sample * conjugate).real.sum(axis=0) + np.float32(penalty))
         for _ in range(steps):
-            # Sherman and Morrison's formula solves each frequency's rank-one ridge problem.
-            errors = self._labels - (conjugate * (self._spectrum - self._dual)).sum(axis=0)
-            self._dual = self._spectrum + sample * (errors * gain)
+            self._dual = ridge_step(sample, self.spectrum, self._dual, self._labels, penalty)
             self.beta = fft.irfft2(self._dual, self._shape)
             self.beta *= support
-            self._spectrum = fft.rfft2(self.beta)
-            self._dual -= self._spectrum
-        self._correlator = self._spectrum.conj()
-
-    def everywhere(self, spectrum: Array) -> Array:
-        """Return p (n, n) at every cell, from the rfft2 of hidden outputs."""
-        return fft.irfft2((spectrum * self._correlator).sum(axis=0), self._shape)
+            self.spectrum = fft.rfft2(self.beta)
+            self._dual -= self.spectrum
 
 
-def confidences_under(weights: Array, places: Array, hidden: Array) -> Array:
-    """Return p (r,) for boxes that are turned, stretched or between cells.
+def everywhere(spectrum: Array, weights: Array) -> Array:
+    """Return p (n, n) at every cell, from the rfft2 of hidden outputs and of beta."""
+    return fft.irfft2(correlate(spectrum, weights), (spectrum.shape[1],) * 2)
 
-    ``weights`` (k, channels) are k cells of beta, and ``places`` (r, 2, k) says where each box puts
-    them in ``hidden`` (channels, n, n). Each is multiplied with the cells nearby once, and those
-    products are interpolated, rather than every channel for every box.
+
+@kernel
+def correlate(spectrum: Array, weights: Array) -> Array:
+    """Return the sum over the channels of spectrum * conj(weights), both (channels, n, n/2 + 1)."""
+    return (spectrum * weights.conj()).sum(axis=0)
+
+
+@kernel
+def blend_centered(mean: Array, spectrum: Array, cell: Point, rate: float) -> None:
+    """Move ``mean`` toward the rfft2 of a window, shifted so that ``cell`` lies at (0, 0)."""
+    cells, (x, y) = spectrum.shape[1], cell
+    down = np.exp(1j * math.tau * y * fft.fftfreq(cells))
+    across = np.exp(1j * math.tau * x * fft.rfftfreq(cells))
+    mean *= 1 - rate
+    mean += spectrum * np.outer(rate * down, across).astype(np.complex64)
+
+
+@kernel
+def ridge_step(sample: Array, weights: Array, dual: Array, labels: Array, penalty: float) -> Array:
+    """Return dual + argmin over b of |labels - sample' b|^2 + penalty |b - weights + dual|^2.
+
+    Each frequency's problem has rank one, so Sherman and Morrison's formula solves it.
     """
-    places, last = places.astype(np.float32), hidden.shape[-1] - 1
-    left, top = (int(clamp(places[:, axis].min() - 1, 0, last)) for axis in (0, 1))
-    right, bottom = (int(clamp(places[:, axis].max() + 2, 0, last)) for axis in (0, 1))
+    conjugate = sample.conj()
+    errors = labels - (conjugate * (weights - dual)).sum(axis=0)
+    return weights + sample * (errors / ((sample * conjugate).real.sum(axis=0) + penalty))
+
+
+@kernel
+def confidences_under(
+    weights: Array,
+    offsets: Array,
+    hidden: Array,
+    window: Array,
+    poses: Array,
+    width: float,
+    height: float,
+) -> Array:
+    """Return p (r,) for poses (r, 6) that are turned, stretched or between cells.
+
+    ``weights`` (k, channels) are the cells of beta at homogeneous ``offsets`` (3, k) in box sizes.
+    In ``hidden`` (channels, n, n), the pose ``window`` covers width x height cells. Each weight is
+    multiplied with the cells nearby once, and those products are interpolated.
+    """
+    last = hidden.shape[-1] - 1
+    places = geometry.relative(window, poses) @ offsets * [[width], [height]] + last / 2
+    places = places.clip(1, last - 1).astype(np.float32)
+    left, top = (int(places[:, axis].min()) - 1 for axis in (0, 1))
+    right, bottom = (int(places[:, axis].max()) + 2 for axis in (0, 1))
     nearby = hidden[:, top : bottom + 1, left : right + 1]
-    channels, height, width = nearby.shape
-    products = (weights @ nearby.reshape(channels, -1)).reshape(-1, width)
-    rows = (places[:, 1] - top).clip(0, height - 1)
-    rows += height * np.arange(len(weights))
-    return cv2.remap(products, places[:, 0] - left, rows, cv2.INTER_CUBIC).sum(axis=1)
+    channels, rows, columns = nearby.shape
+    products = (weights @ nearby.reshape(channels, -1)).reshape(-1, columns)
+    down = places[:, 1] - top + rows * np.arange(len(weights), dtype=np.float32)
+    return cv2.remap(products, places[:, 0] - left, down, cv2.INTER_CUBIC).sum(axis=1)

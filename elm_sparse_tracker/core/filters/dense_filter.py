@@ -11,8 +11,14 @@ from elm_sparse_tracker.core.appearance.cell_features import CellFeatures
 from elm_sparse_tracker.core.appearance.colours import CORE, ColourModel
 from elm_sparse_tracker.core.arrays import Array, Image, clamp
 from elm_sparse_tracker.core.filters.cell_grid import CellGrid
-from elm_sparse_tracker.core.filters.dense_elm import DenseElm, centered, confidences_under
+from elm_sparse_tracker.core.filters.dense_elm import (
+    DenseElm,
+    blend_centered,
+    confidences_under,
+    everywhere,
+)
 from elm_sparse_tracker.core.filters.stencil import Stencil
+from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.core.learning import RunningMean, Schedule
 from elm_sparse_tracker.core.proposals.search import Plan, Window
 from elm_sparse_tracker.core.settings import setting
@@ -81,15 +87,16 @@ class DenseFilter(Component[DenseSettings]):
         self.settings = settings
         self._grid, self._features, self._colours = grid, features, colours
         self._extractor, self._stencil = extractor, stencil
-        self._elm = DenseElm(grid.labels)
         self._schedule = Schedule()
         self._rival = 0.0
 
-    def start(self, frame: Image, pose: Array) -> None:
+    def start(self, frame: PreparedFrame, pose: Array) -> None:
         """Train on the marked frame."""
         window = Window(pose, focused=True)
         _, hidden = self._look(frame, window)
-        self._recent = centered(fft.rfft2(hidden), self._grid.middle)
+        self._elm = DenseElm(self._grid.labels, len(hidden))
+        self._recent = np.zeros_like(self._elm.spectrum)
+        blend_centered(self._recent, fft.rfft2(hidden), self._grid.middle, 1.0)
         self._lasting = self._recent.copy()
         self._first_weights: Array | float = 0.0
         self._train(self.settings.first_steps)
@@ -99,7 +106,7 @@ class DenseFilter(Component[DenseSettings]):
         self._usual_merit = RunningMean(_UNSEEN_OVER_SEEN * peak.merit)
         self._usual = RunningMean(_UNSEEN_OVER_SEEN * float(self._confidences(peak, pose[None])[0]))
 
-    def keep_best(self, frame: Image, plan: Plan) -> Candidates:
+    def keep_best(self, frame: PreparedFrame, plan: Plan) -> Candidates:
         """Return the stencil around the best peak, with confidences that are usually 1."""
         peaks = [self._examine(frame, window) for window in plan.windows]
         if max(peak.merit for peak in peaks) < self.settings.convincing * self._usual_merit.level:
@@ -111,24 +118,24 @@ class DenseFilter(Component[DenseSettings]):
             poses, self._extractor.cut(frame, poses), confidences, self._rivalry(peaks)
         )
 
-    def confidence_at(self, frame: Image, pose: Array) -> float:
+    def confidence_at(self, frame: PreparedFrame, pose: Array) -> float:
         """Return the confidence of the best peak near a pose, or 0 if that lies off the box."""
         peak = self._examine(frame, Window(pose, focused=True))
         if geometry.distance(pose, peak.pose) > 0.5:
             return 0.0
         return float(self._confidences(peak, peak.pose[None])[0]) / self._usual.level
 
-    def learn(self, frame: Image, choice: Choice, verdict: Verdict) -> None:
+    def learn(self, frame: PreparedFrame, choice: Choice, verdict: Verdict) -> None:
         """Train on the window that was just examined, moved to centre on the result."""
         settings, peak = self.settings, self._peak
         if verdict.believed:
             self._usual.follow(choice.confidence * self._usual.level, settings.usual_rate)
             self._usual_merit.follow(peak.merit, settings.usual_rate)
         if verdict.sure and peak.window.focused:
-            sample = centered(peak.spectrum, self._grid.cell_of(peak.window.pose, choice.pose))
-            _blend(self._recent, sample, settings.recent_rate)
+            cell = self._grid.cell_of(peak.window.pose, choice.pose)
+            blend_centered(self._recent, peak.spectrum, cell, settings.recent_rate)
         if self._schedule.due(settings.interval, verdict.sure):
-            _blend(self._lasting, self._recent.copy(), settings.lasting_rate)
+            blend_centered(self._lasting, self._recent, (0, 0), settings.lasting_rate)
             self._train(steps=1)
 
     def _rivalry(self, peaks: list[_Peak]) -> float:
@@ -141,19 +148,16 @@ class DenseFilter(Component[DenseSettings]):
         self._rival = max(self._rival * _RIVAL_MEMORY, *rivals)
         return self._rival / max(best.merit, 1e-6)
 
-    def _look(self, frame: Image, window: Window) -> tuple[Image, Array]:
+    def _look(self, frame: PreparedFrame, window: Window) -> tuple[Image, Array]:
         """Return a window's pixels and hidden outputs."""
         image = geometry.sample_around(frame, window.pose, self._grid.span, self._features.pixels)
-        hidden = self._features.hidden(image)
-        if window.focused:
-            hidden *= self._grid.taper
-        return image, hidden
+        return image, self._features.hidden(image, self._grid.taper if window.focused else None)
 
-    def _examine(self, frame: Image, window: Window) -> _Peak:
+    def _examine(self, frame: PreparedFrame, window: Window) -> _Peak:
         settings, grid = self.settings, self._grid
         image, hidden = self._look(frame, window)
         spectrum = fft.rfft2(hidden)
-        confidences = self._elm.everywhere(spectrum)
+        confidences = everywhere(spectrum, self._elm.spectrum)
         prior = window.weight * (grid.prior if window.focused else grid.inside)
         merits = (confidences + settings.colour_weight * self._box_colours(image)) * prior
         row, column = divmod(int(merits.argmax()), grid.cells)
@@ -172,8 +176,10 @@ class DenseFilter(Component[DenseSettings]):
         return cv2.blur(posterior, (width, height))[::2, ::2]
 
     def _confidences(self, peak: _Peak, poses: Array) -> Array:
-        places = self._grid.places(peak.window.pose, poses)
-        return confidences_under(self._weights, places, peak.hidden)
+        grid, window = self._grid, peak.window.pose
+        return confidences_under(
+            self._weights, grid.supported_offsets, peak.hidden, window, poses, *grid.target
+        )
 
     def _train(self, steps: int) -> None:
         settings, grid = self.settings, self._grid
@@ -183,14 +189,7 @@ class DenseFilter(Component[DenseSettings]):
         )
         penalty = settings.penalty * grid.target.prod()
         self._elm.train(sample, support / support.max(), penalty, steps)
-        self._weights = self._elm.beta[:, grid.supported].T + self._first_weights
-
-
-def _blend(mean: Array, sample: Array, rate: float) -> None:
-    """Move a running mean toward a sample, which is overwritten."""
-    sample -= mean
-    sample *= rate
-    mean += sample
+        self._weights = self._elm.beta[:, grid.supported].T.copy() + self._first_weights
 
 
 def _summit(values: Array, index: int) -> float:

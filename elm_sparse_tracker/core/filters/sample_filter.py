@@ -7,7 +7,8 @@ from typing import Protocol
 import numpy as np
 
 from elm_sparse_tracker.core import geometry
-from elm_sparse_tracker.core.arrays import Array, Image
+from elm_sparse_tracker.core.arrays import Array
+from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.core.learning import Schedule
 from elm_sparse_tracker.core.settings import setting
 from elm_sparse_tracker.core.stages import Candidates, Choice, Component, PatchExtractor, Verdict
@@ -70,23 +71,23 @@ class SampleFilter(Component[FilterSettings]):
         self._warm_up: list[tuple[Array, Array]] | None = []
         self._schedule = Schedule()
 
-    def start(self, frame: Image, pose: Array) -> None:
+    def start(self, frame: PreparedFrame, pose: Array) -> None:
         """Train on the marked frame."""
         self._continue_warm_up(frame, pose)
 
-    def keep_best(self, frame: Image, poses: Array) -> Candidates:
+    def keep_best(self, frame: PreparedFrame, poses: Array) -> Candidates:
         """Return the r = zeta M most confident particles, the best first."""
         patches = self._extractor.cut(frame, poses)
         confidences = self._classifier.confidences(patches)
         count = max(1, round(self.settings.keep_share * len(poses)))
         best = np.argsort(-confidences, kind='stable')[:count]
-        return Candidates(poses[best], patches.T.take(best, axis=1).T, confidences[best])
+        return Candidates(poses[best], patches[best], confidences[best])
 
-    def confidence_at(self, frame: Image, pose: Array) -> float:
+    def confidence_at(self, frame: PreparedFrame, pose: Array) -> float:
         """Return the classifier's confidence in one pose."""
         return float(self._classifier.confidences(self._extractor.cut(frame, pose[None]))[0])
 
-    def learn(self, frame: Image, choice: Choice, verdict: Verdict) -> None:
+    def learn(self, frame: PreparedFrame, choice: Choice, verdict: Verdict) -> None:
         """Sample around the result: on every frame of the warm-up, then at the interval."""
         settings = self.settings
         if self._warm_up is not None:
@@ -95,7 +96,7 @@ class SampleFilter(Component[FilterSettings]):
             batch = self._sample(frame, choice.pose, settings.positives, settings.negatives)
             self._classifier.update(*batch)
 
-    def _continue_warm_up(self, frame: Image, pose: Array) -> None:
+    def _continue_warm_up(self, frame: PreparedFrame, pose: Array) -> None:
         """Train on the first frame alone (13), and again once the set is complete (15)."""
         batches = self._warm_up or []
         batches.append(self._sample(frame, pose, self._warm_up_pairs, self._warm_up_pairs))
@@ -106,7 +107,7 @@ class SampleFilter(Component[FilterSettings]):
         self._warm_up = None if complete else batches
 
     def _sample(
-        self, frame: Image, pose: Array, positives: int, negatives: int
+        self, frame: PreparedFrame, pose: Array, positives: int, negatives: int
     ) -> tuple[Array, Array]:
         settings = self.settings
         offsets = np.concatenate(
@@ -133,10 +134,10 @@ class NoFilter:
     def __init__(self, extractor: PatchExtractor) -> None:
         self._extractor = extractor
 
-    def keep_best(self, frame: Image, poses: Array) -> Candidates:
+    def keep_best(self, frame: PreparedFrame, poses: Array) -> Candidates:
         """Return all the particles."""
         return Candidates(poses, self._extractor.cut(frame, poses), np.ones(len(poses)))
 
-    def confidence_at(self, frame: Image, pose: Array) -> float:
+    def confidence_at(self, frame: PreparedFrame, pose: Array) -> float:
         """Return full confidence."""
         return 1.0

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from elm_sparse_tracker.core.arrays import Image, clamp
+from elm_sparse_tracker.core.arrays import clamp
+from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.core.settings import setting
 from elm_sparse_tracker.core.stages import Choice, Component, Verdict
 
@@ -27,7 +28,7 @@ class ConfidenceGate(Component[LearningSettings]):
     def __init__(self, settings: LearningSettings) -> None:
         self.settings = settings
 
-    def judge(self, frame: Image, choice: Choice) -> Verdict:
+    def judge(self, frame: PreparedFrame, choice: Choice) -> Verdict:
         """Score a choice by confidence times fit."""
         score = clamp(choice.confidence, 0.0, 1.0) * choice.fit
         # On a blank frame every candidate ties, and rounding alone would move the box.

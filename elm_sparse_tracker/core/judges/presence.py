@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.appearance.colours import ColourModel
-from elm_sparse_tracker.core.arrays import Array, Image, clamp
+from elm_sparse_tracker.core.arrays import Array, clamp
+from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.core.learning import RunningMean
 from elm_sparse_tracker.core.settings import setting
 from elm_sparse_tracker.core.stages import Choice, Component, Verdict
@@ -56,7 +57,7 @@ class PresenceJudge(Component[PresenceSettings]):
     """Tracks, doubts, loses and confirms."""
 
     def __init__(
-        self, settings: PresenceSettings, colours: ColourModel, frame: Image, pose: Array
+        self, settings: PresenceSettings, colours: ColourModel, frame: PreparedFrame, pose: Array
     ) -> None:
         self.settings = settings
         self._colours = colours
@@ -67,7 +68,7 @@ class PresenceJudge(Component[PresenceSettings]):
         self._lost = False
         self._sightings = 0
 
-    def judge(self, frame: Image, choice: Choice) -> Verdict:
+    def judge(self, frame: PreparedFrame, choice: Choice) -> Verdict:
         """Score a choice, and say what follows from it."""
         settings = self.settings
         fit, likeness = choice.fit + _FIT_FLOOR, self._colours.likeness(frame, choice.pose)
@@ -87,7 +88,7 @@ class PresenceJudge(Component[PresenceSettings]):
         self._signals = fit, likeness
         return Verdict(score, believed, self._lost, believed and merit >= settings.learn_above)
 
-    def learn(self, frame: Image, choice: Choice, verdict: Verdict) -> None:
+    def learn(self, frame: PreparedFrame, choice: Choice, verdict: Verdict) -> None:
         """Follow the usual levels, also while unsure, so that a changed target is learned."""
         self._lost = verdict.lost
         if verdict.believed:
@@ -96,7 +97,7 @@ class PresenceJudge(Component[PresenceSettings]):
             self._usual_likeness.follow(likeness, self.settings.usual_rate)
             self._believed = choice.pose
 
-    def relocate(self, frame: Image, pose: Array) -> None:
+    def relocate(self, frame: PreparedFrame, pose: Array) -> None:
         """End a loss."""
         self._believed, self._recent, self._lost = pose, 1.0, False
 

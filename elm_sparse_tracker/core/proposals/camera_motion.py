@@ -7,7 +7,7 @@ import numpy as np
 
 from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.arrays import Array, Image
-from elm_sparse_tracker.core.frames import to_grey
+from elm_sparse_tracker.core.frames import PreparedFrame, to_grey
 
 _SIDE = 64
 _SPAN = 12
@@ -19,13 +19,13 @@ _TAPER = cv2.createHanningWindow((_SIDE, _SIDE), cv2.CV_32F)
 class View:
     """A thumbnail of the target's surroundings. Taking one is cheap; comparing costs more."""
 
-    def __init__(self, frame: Image, pose: Array) -> None:
+    def __init__(self, frame: PreparedFrame, pose: Array) -> None:
         extent = geometry.extent(frame)
         self._size = np.minimum(_SPAN * math.exp(pose[geometry.SCALE]), extent)
         self._corner = np.clip(pose[geometry.CENTER] - self._size / 2, 0, extent - self._size)
         self._thumbnail = self._take(frame)
 
-    def shift_in(self, frame: Image) -> Array:
+    def shift_in(self, frame: PreparedFrame) -> Array:
         """Return the scene's (x, y) shift in a later frame, or zeros if it is not recognised."""
         before, after = (
             cv2.blur(to_grey(thumbnail).astype(np.float32), (3, 3))
@@ -35,6 +35,6 @@ class View:
         recognised = response > _LEAST_RESPONSE and before.std() > 1 and after.std() > 1
         return np.array(shift) * self._size / _SIDE if recognised else np.zeros(2)
 
-    def _take(self, frame: Image) -> Image:
+    def _take(self, frame: PreparedFrame) -> Image:
         end = self._corner + self._size
         return geometry.resample(frame, geometry.PIXELS, self._corner, end, (_SIDE, _SIDE))

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from elm_sparse_tracker.core import geometry
-from elm_sparse_tracker.core.arrays import Array, Image
+from elm_sparse_tracker.core.arrays import Array
+from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.core.geometry import CENTER, SCALE
 from elm_sparse_tracker.core.proposals.camera_motion import View
 from elm_sparse_tracker.core.proposals.sweep import Sweep
@@ -55,7 +56,9 @@ class Plan:
 class WindowSearch(Component[SearchSettings]):
     """Keeps motion in target sizes a frame, so it follows the target's size and the resolution."""
 
-    def __init__(self, settings: SearchSettings, sweep: Sweep, frame: Image, pose: Array) -> None:
+    def __init__(
+        self, settings: SearchSettings, sweep: Sweep, frame: PreparedFrame, pose: Array
+    ) -> None:
         self.settings = settings
         self._sweep = sweep
         self._view = View(frame, pose)
@@ -64,7 +67,7 @@ class WindowSearch(Component[SearchSettings]):
         self._lead: Array | None = None
         self._lost = False
 
-    def propose(self, frame: Image, pose: Array, steps: int) -> Plan:
+    def propose(self, frame: PreparedFrame, pose: Array, steps: int) -> Plan:
         """Plan a bounded number of windows, whatever the size of the frame."""
         settings = self.settings
         self._origin = pose.copy()
@@ -77,7 +80,7 @@ class WindowSearch(Component[SearchSettings]):
             return Plan(self._everywhere(frame))
         return Plan([Window(self._expected, focused=True)], lambda: self._wider(frame))
 
-    def learn(self, frame: Image, choice: Choice, verdict: Verdict) -> None:
+    def learn(self, frame: PreparedFrame, choice: Choice, verdict: Verdict) -> None:
         """Update the velocity from a believed result; otherwise coast."""
         settings, side = self.settings, math.exp(self._believed[SCALE])
         if not verdict.believed:
@@ -95,12 +98,12 @@ class WindowSearch(Component[SearchSettings]):
         if settings.follow_camera:
             self._view = View(frame, choice.pose if verdict.believed else self._expected)
 
-    def relocate(self, frame: Image, pose: Array) -> None:
+    def relocate(self, frame: PreparedFrame, pose: Array) -> None:
         """Search from ``pose`` next, at the same velocity."""
         self._drift, self._lost, self._view = np.zeros(2), False, View(frame, pose)
         self._sweep.restart()
 
-    def _wider(self, frame: Image) -> list[Window]:
+    def _wider(self, frame: PreparedFrame) -> list[Window]:
         first = self._expected
         self._follow_camera(frame)
         windows = [Window(self._expected, focused=False, weight=self.settings.wide_weight)]
@@ -108,15 +111,15 @@ class WindowSearch(Component[SearchSettings]):
             windows.append(Window(self._expected, focused=True))
         return windows
 
-    def _follow_camera(self, frame: Image) -> None:
+    def _follow_camera(self, frame: PreparedFrame) -> None:
         if self.settings.follow_camera:
             self._move_expectation(frame, self._view.shift_in(frame))
 
-    def _move_expectation(self, frame: Image, shift: Array) -> None:
+    def _move_expectation(self, frame: PreparedFrame, shift: Array) -> None:
         self._expected = self._expected.copy()
         self._expected[CENTER] = (self._expected[CENTER] + shift).clip(0, geometry.extent(frame))
 
-    def _everywhere(self, frame: Image) -> list[Window]:
+    def _everywhere(self, frame: PreparedFrame) -> list[Window]:
         settings = self._sweep.settings
         self._follow_camera(frame)
         leads = [] if self._lead is None else [Window(self._lead, focused=True)]

@@ -8,7 +8,8 @@ import numpy as np
 
 from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.appearance.colours import ColourModel
-from elm_sparse_tracker.core.arrays import Array, Image, clamp
+from elm_sparse_tracker.core.arrays import Array, clamp
+from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.core.geometry import ANGLE, CENTER, SCALE
 from elm_sparse_tracker.core.settings import setting
 from elm_sparse_tracker.core.stages import Component
@@ -51,7 +52,7 @@ class Sweep(Component[SweepSettings]):
         """Forget which tiles were visited."""
         self._waits = np.empty((0, 0))
 
-    def next_poses(self, frame: Image, last: Array, count: int) -> Array:
+    def next_poses(self, frame: PreparedFrame, last: Array, count: int) -> Array:
         """Return the middles (count or fewer, 6) of the next tiles, shaped like the last pose."""
         extent = geometry.extent(frame)
         reach = geometry.size(last) * self._reach
@@ -81,7 +82,7 @@ class Sweep(Component[SweepSettings]):
         )
         self._waits = (len(cells) / (1 + distances)).reshape(rows, columns)
 
-    def _colour_evidence(self, frame: Image, last: Array) -> Array:
+    def _colour_evidence(self, frame: PreparedFrame, last: Array) -> Array:
         """Return, in [0, 1] for each tile, how much its best spot stands out in the colours."""
         rows, columns = self._waits.shape
         affordable = math.isqrt(_THUMBNAIL_PIXELS // (rows * columns))

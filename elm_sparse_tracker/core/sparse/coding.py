@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from elm_sparse_tracker.core.arrays import Array
+from elm_sparse_tracker.core.kernels import kernel
 from elm_sparse_tracker.core.settings import setting
 from elm_sparse_tracker.core.sparse import graphs, solvers
 from elm_sparse_tracker.core.stages import Candidates, Component
@@ -55,6 +56,12 @@ class SparseCoder(Component[SparseSettings]):
 
     def fits(self, candidates: Candidates, templates: Array) -> Array:
         """Code all the candidates at once, and return the share (r,) of each that is explained."""
+        settings = self.settings
+        if (settings.coder, settings.graph, settings.tolerance) == ('huber', 'confidence', 0):
+            weights = settings.sparsity, settings.manifold
+            return huber_fits(
+                candidates.patches, templates, candidates.confidences, *weights, settings.iterations
+            )
         patches = np.ascontiguousarray(candidates.patches.T)
         codes = self.encode(patches, templates, candidates.confidences)
         return explained_share(patches, templates @ codes)
@@ -65,6 +72,21 @@ class SparseCoder(Component[SparseSettings]):
         if self.settings.graph == 'neighbours':
             return graphs.neighbour_graph(patches.T, self.settings.neighbours)
         return graphs.empty_graph(len(confidences))
+
+
+@kernel
+def huber_fits(
+    patches: Array,
+    templates: Array,
+    confidences: Array,
+    sparsity: float,
+    manifold: float,
+    iterations: int,
+) -> Array:
+    """Return the explained share (r,) of patches (r, d), by the Huber coder and the graph (22)."""
+    graph = graphs.confidence_graph(confidences)
+    problem = solvers.Problem(patches.T, templates, graph, sparsity, manifold)
+    return explained_share(patches.T, templates @ solvers.solve_huber(problem, iterations, 0.0))
 
 
 def explained_share(patches: Array, explained: Array) -> Array:

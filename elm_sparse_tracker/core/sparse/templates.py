@@ -6,7 +6,8 @@ from typing import Protocol
 import numpy as np
 
 from elm_sparse_tracker.core import geometry
-from elm_sparse_tracker.core.arrays import Array, Image
+from elm_sparse_tracker.core.arrays import Array
+from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.core.learning import Schedule
 from elm_sparse_tracker.core.settings import setting
 from elm_sparse_tracker.core.stages import Choice, Component, PatchExtractor, Verdict
@@ -70,7 +71,7 @@ class TemplateUpdater(Component[TemplateSettings]):
         self._extractor = extractor
         self._schedule = Schedule()
 
-    def learn(self, frame: Image, choice: Choice, verdict: Verdict) -> None:
+    def learn(self, frame: PreparedFrame, choice: Choice, verdict: Verdict) -> None:
         """Update the dictionary at the interval, or as soon after as the tracker is sure."""
         interval = self.settings.interval
         due = self._schedule.due(interval, verdict.sure)
@@ -79,7 +80,7 @@ class TemplateUpdater(Component[TemplateSettings]):
         if due:
             self._dictionary.update()
 
-    def _patch(self, frame: Image, choice: Choice) -> Array:
+    def _patch(self, frame: PreparedFrame, choice: Choice) -> Array:
         if choice.patch is not None:
             return choice.patch
         return self._extractor.cut(frame, choice.pose[None])[0]
@@ -88,7 +89,7 @@ class TemplateUpdater(Component[TemplateSettings]):
 def first_templates(
     settings: TemplateSettings,
     extractor: PatchExtractor,
-    frame: Image,
+    frame: PreparedFrame,
     pose: Array,
     random: np.random.Generator,
 ) -> Array:
