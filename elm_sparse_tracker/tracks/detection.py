@@ -3,13 +3,16 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from elm_sparse_tracker.core import geometry
+from elm_sparse_tracker.core.arrays import Image
 from elm_sparse_tracker.core.estimate import Box
+from elm_sparse_tracker.tracks.settings import TrackSettings
 
 DEFAULT_CLASS = 'target'
 
-MAX_DETECTIONS = 1000
+MAX_DETECTIONS = 300
 """Most detections for one frame."""
 
 
@@ -40,20 +43,23 @@ def check_count(count: int) -> None:
         raise ValueError(f'{count} detections in one frame; the limit is {MAX_DETECTIONS}')
 
 
-def faults(detections: Sequence[Detection]) -> list[str]:
-    """Say for each detection what makes it unusable, or '' if nothing does."""
+def screen(
+    detections: Sequence[Detection], image: Image, settings: TrackSettings
+) -> tuple[list[Detection], list[str]]:
+    """Return the wanted detections, clipped to the image, and the faults of the unusable ones."""
+    classes = {name.strip() for name in settings.classes.split(',')} - {''}
     ids = Counter(detection.id for detection in detections)
-    return [_fault(detection, ids[detection.id]) for detection in detections]
-
-
-def _fault(detection: Detection, namesakes: int) -> str:
-    box = ', '.join(f'{value:g}' for value in detection.box)
-    if not all(map(math.isfinite, detection.box)):
-        return f'the box ({box}) is not finite'
-    if min(detection.box[2:]) <= 0:
-        return f'the box ({box}) is empty'
-    if not math.isfinite(detection.score):
-        return f'the score {detection.score} is not finite'
-    if detection.id and namesakes > 1:
-        return f'the id {detection.id!r} is repeated'
-    return ''
+    wanted, faults = [], []
+    for detection in detections:
+        if detection.score < settings.min_score or (classes and detection.class_id not in classes):
+            continue
+        try:
+            if not math.isfinite(detection.score):
+                raise ValueError(f'the score {detection.score} is not finite')
+            if detection.id and ids[detection.id] > 1:
+                raise ValueError(f'the id {detection.id[:40]!r} is repeated')
+            clipped = geometry.to_estimate(geometry.from_box(detection.box, image), 1.0)
+            wanted.append(replace(detection, box=clipped.box))
+        except ValueError as error:
+            faults.append(str(error))
+    return wanted, faults

@@ -54,6 +54,11 @@ class History:
         """The frame that came last."""
         return self._frames[-1] if self._frames else None
 
+    @property
+    def oldest(self) -> StoredFrame:
+        """The first frame kept, of which there must be one."""
+        return self._frames[0]
+
     def add(self, frame: StoredFrame, seconds: float, megabytes: float) -> None:
         """Keep `frame`, and forget those beyond the bounds or from before a jump back in time."""
         if self._frames and frame.stamp_ns < self._frames[-1].stamp_ns:

@@ -1,44 +1,55 @@
-"""The tracks of one camera: started on the right frame, followed, selected and given up."""
+"""What the node and the command line run on: frames, boxes and commands in, tracks out."""
 
-import itertools
 import math
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from elm_sparse_tracker.core.arrays import Array
 from elm_sparse_tracker.core.config import TrackerConfig
-from elm_sparse_tracker.core.frames import prepare
-from elm_sparse_tracker.tracks.association import assign, overlaps
-from elm_sparse_tracker.tracks.detection import Detection, Request, check_count, faults
-from elm_sparse_tracker.tracks.history import History, StoredFrame, replay
+from elm_sparse_tracker.core.frames import PreparedFrame, prepare
+from elm_sparse_tracker.core.tracker import Tracker
+from elm_sparse_tracker.tracks.detection import Detection, Request, check_count, screen
+from elm_sparse_tracker.tracks.history import History, StoredFrame
 from elm_sparse_tracker.tracks.settings import TrackSettings
 from elm_sparse_tracker.tracks.track import Track
+from elm_sparse_tracker.tracks.track_set import Report, TrackSet
 
-Report = Callable[[str], object]
+_MOST_EARLY = 8
+"""Frames' worth of detections that may wait for their images."""
 
 
 class TrackManager:
-    """Takes frames, requests and detections, and keeps the tracks and the selection."""
+    """Brings each request and detection to the frame of its stamp, and keeps the selection."""
 
-    def __init__(self, inform: Report, warn: Report) -> None:
-        self._inform, self._warn = inform, warn
-        self._config = TrackerConfig.preset()
-        self._ids = itertools.count(1)
+    def __init__(
+        self, inform: Report, warn: Report, create: Callable[[TrackerConfig], Tracker] = Tracker
+    ) -> None:
+        self._warn = warn
+        self._set = TrackSet(inform, create)
+        self._latest: PreparedFrame | None = None
+        self._early: deque[tuple[int, Sequence[Detection]]] = deque()
         self._waiting_since: float | None = None
-        self._tracks: list[Track] = []
-        self.settings = TrackSettings()
         self.history = History()
-        self.selected: Track | None = None
         self.selections = 0
         """Counts every choice of a target, also that of the same id again."""
         self.waiting: Request | None = None
         """The request whose frame is still to come."""
 
     @property
+    def settings(self) -> TrackSettings:
+        """The settings that were last given."""
+        return self._set.settings
+
+    @property
+    def selected(self) -> Track | None:
+        """The target to steer by. Only a request or a selection makes a track that."""
+        return self._set.selected
+
+    @property
     def tracks(self) -> list[Track]:
         """The confirmed tracks, lost ones too, with the selected one first."""
-        confirmed = [track for track in self._tracks if track.id]
-        return sorted(confirmed, key=lambda track: track is not self.selected)
+        return self._set.confirmed
 
     @property
     def in_sight(self) -> list[Track]:
@@ -54,18 +65,28 @@ class TrackManager:
 
     def configure(self, settings: TrackSettings, config: TrackerConfig) -> None:
         """Take new values."""
-        self.settings, self._config = settings, config
-        for track in self._tracks:
-            track.tracker.reconfigure(config)
-        self._trim(settings.max_targets)
+        self._set.configure(settings, config)
 
     def clear(self) -> None:
         """Forget every target and all that waits for a frame. The frames stay."""
-        self._tracks, self.selected, self.waiting = [], None, None
+        self._set.all, self._set.selected, self.waiting = [], None, None
+        self._early.clear()
+
+    def find(self, track_id: str) -> Track:
+        """Return the track with an id, or raise ValueError."""
+        for track in self.tracks:
+            if track.id == track_id:
+                return track
+        known = ', '.join(track.id for track in self.tracks) or 'none'
+        raise ValueError(f'no target has the id {track_id[:40]!r}; there are: {known}')
 
     def select(self, track_id: str) -> None:
         """Select a track, or none for ''. Raises ValueError for an unknown id."""
-        self._select(self._find(track_id) if track_id else None)
+        self._set.selected = self.find(track_id) if track_id else None
+        if self.selected is not None:
+            self.selected.chosen = True
+        self.waiting = None  # It would overrule this later choice.
+        self.selections += 1
 
     def select_at(self, x: float, y: float) -> bool:
         """Select the track in sight under a pixel. Return whether there is one."""
@@ -76,17 +97,17 @@ class TrackManager:
             and abs(y - track.estimate.center[1]) <= track.estimate.size[1] / 2
         ]
         if under:
-            self._select(min(under, key=lambda track: math.dist((x, y), track.estimate.center)))
+            self.select(min(under, key=lambda it: math.dist((x, y), it.estimate.center)).id)
         return bool(under)
 
     def remove(self, track_id: str) -> None:
         """Forget a track. Raises ValueError for an unknown id."""
-        self._drop(self._find(track_id))
+        self._set.drop(self.find(track_id))
 
     def request(self, request: Request) -> bool:
         """Start on a new target and select it, or wait for its frame. Return whether it started.
 
-        Raises ValueError, and changes no track, if the box or its stamp is of no use.
+        Raises ValueError, and changes no track, if the box, its stamp or its id is of no use.
         """
         self.waiting, self._waiting_since = request, None
         return self._start_if_due()
@@ -95,19 +116,15 @@ class TrackManager:
         """Take a detector's output for the frame of that stamp. Refusals go to `warn`."""
         try:
             check_count(len(detections))
+            if frames := self.history.since(stamp_ns):
+                self._apply(detections, frames)
+                return
+            self._early.append((stamp_ns, detections))
+            if len(self._early) > _MOST_EARLY:
+                self._early.popleft()
+                raise ValueError('no image has come for their stamp; is it the same clock?')
         except ValueError as error:
             self._warn(f'refused detections: {error}')
-            return
-        found = faults(detections)
-        if any(found):
-            self._warn(f'refused a detection: {max(found)}')
-        usable = [it for it, fault in zip(detections, found, strict=True) if not fault]
-        if (frame := self.history.newest) is None:
-            return
-        boxes = [track.estimate.box for track in self._tracks]
-        for row, column in assign(overlaps(boxes, [it.box for it in usable]) - 0.3):
-            track = self._tracks[row]
-            track.estimate = track.tracker.correct(frame.decode(), usable[column].box)
 
     def step(self, frames: Sequence[StoredFrame]) -> Array:
         """Follow the targets into the last of `frames` and return its image; the rest are kept.
@@ -115,22 +132,21 @@ class TrackManager:
         Raises ValueError, and changes nothing, if that one cannot be decoded.
         """
         image = frames[-1].decode()
-        prepared = prepare(image)
+        self._latest = prepare(image)
         if self.waiting is not None and not self.waiting.stamp_ns:  # It waits for the first image.
             self.waiting = replace(self.waiting, stamp_ns=frames[0].stamp_ns)
         for frame in frames:
             self.history.add(frame, self.settings.history_duration, self.settings.history_megabytes)
-        for track in list(self._tracks):
-            track.advance(frames[-1])
-            if 0 < self.settings.lost_timeout < track.lost_seconds:
-                self._inform(f'gave target {track.id} up, lost for {track.lost_seconds:.1f} s')
-                self._drop(track)
-            else:
-                track.estimate = track.tracker.update(prepared, frames[-1].seconds)
+        self._set.follow(frames[-1], self._latest, list(self._set.all))
+        for track in self._set.all:
+            track.forget_before(self.history.oldest)
         try:
             self._start_if_due()
         except ValueError as error:
             self._warn(f'refused a target: {error}')
+        early, self._early = self._early, deque()
+        for stamp_ns, detections in early:
+            self.detect(detections, stamp_ns)
         return image
 
     def _start_if_due(self) -> bool:
@@ -138,45 +154,29 @@ class TrackManager:
         if request is None or newest is None:
             return False
         self.waiting = None
-        frames = self.history.since(request.stamp_ns)
-        if not frames:
-            self._waiting_since = self._waiting_since or newest.arrival
-            if newest.arrival - self._waiting_since > self.settings.history_duration:
-                ahead = (request.stamp_ns - newest.stamp_ns) / 1e9
-                raise ValueError(
-                    f'its stamp is {ahead:.1f} s ahead of the images; is it their clock?'
-                )
-            self.waiting = request
-            return False
-        image = prepare(frames[0].decode())
-        track = Track(self._config, frames[0], image, request.box, request.class_id)
-        track.id = request.id or str(next(self._ids))
-        box = ', '.join(f'{value:.0f}' for value in track.estimate.box)
-        self._inform(f'following target {track.id} from the box {box}')
-        for frame, image in replay(frames[1:], self.settings.catch_up_time):
-            track.advance(frame)
-            track.estimate = track.tracker.update(image, frame.seconds)
-        self._trim(self.settings.max_targets - 1)
-        self._tracks.append(track)
-        self._select(track)
-        return True
+        if frames := self.history.since(request.stamp_ns):
+            self._set.start(request, frames, self._image(frames[0]))
+            self.selections += 1
+            return True
+        if self._waiting_since is None:
+            self._waiting_since = newest.arrival
+        if newest.arrival - self._waiting_since > self.settings.history_duration:
+            ahead = (request.stamp_ns - newest.stamp_ns) / 1e9
+            raise ValueError(f'its stamp is {ahead:.1f} s ahead of the images; is it their clock?')
+        self.waiting = request
+        return False
 
-    def _find(self, track_id: str) -> Track:
-        for track in self.tracks:
-            if track.id == track_id:
-                return track
-        known = ', '.join(track.id for track in self.tracks) or 'none'
-        raise ValueError(f'no target has the id {track_id!r}; there are: {known}')
+    def _apply(self, detections: Sequence[Detection], frames: list[StoredFrame]) -> None:
+        image, latest = self._image(frames[0]), self._image(frames[-1])
+        if image.pixels.shape[:2] != latest.pixels.shape[:2]:
+            raise ValueError('the resolution has changed since their frame')
+        wanted, faults = screen(detections, image.pixels, self.settings)
+        if faults:
+            self._warn(f'refused a detection: {faults[0]}')
+        if wanted or not faults:  # A broken message does not say that the view is empty.
+            self._set.detect(wanted, frames, image, latest)
 
-    def _select(self, track: Track | None) -> None:
-        self.selected = track
-        self.selections += 1
-
-    def _trim(self, count: int) -> None:
-        while len(self._tracks) > count:
-            self._drop(max(self._tracks, key=lambda it: (it is not self.selected, it.lost_seconds)))
-
-    def _drop(self, track: Track) -> None:
-        self._tracks.remove(track)
-        if track is self.selected:
-            self.selected = None
+    def _image(self, frame: StoredFrame) -> PreparedFrame:
+        if frame is self.history.newest and self._latest is not None:
+            return self._latest
+        return prepare(frame.decode())

@@ -19,6 +19,9 @@ class TrackSettings:
     """Detections that a new track needs before it gets an id and is published."""
     lost_timeout: float = setting(15.0, 0.0, 86400.0, live=True, basic=True)
     """Seconds of being lost until a target is given up; 0 searches for ever."""
+    exit_timeout: float = setting(5.0, 0.0, 86400.0, live=True)
+    """Seconds until a target that left the image is given up, unless it was ever selected; 0
+    leaves it to lost_timeout. Longer gives more strangers an old id."""
     threads: int = setting(1, 1, 256, live=True, basic=True)
     """Threads for the targets' trackers, and for BLAS and OpenCV in the whole process."""
     history_duration: float = setting(3.0, 0.0, 600.0, live=True)

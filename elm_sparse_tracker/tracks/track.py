@@ -1,13 +1,33 @@
 """One target: its id, its class, its state and its tracker."""
 
-from elm_sparse_tracker.core.config import TrackerConfig
+import math
+from collections import deque
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from elm_sparse_tracker.core.arrays import Array
 from elm_sparse_tracker.core.estimate import Box, Estimate
 from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.core.tracker import Tracker
+from elm_sparse_tracker.tracks.alignment import AlignedTracker, moved
+from elm_sparse_tracker.tracks.appearance import Appearance, signature
+from elm_sparse_tracker.tracks.association import overlaps
 from elm_sparse_tracker.tracks.history import StoredFrame
+from elm_sparse_tracker.tracks.motion import Motion
 
 LEAST_SCORE = 0.01
 """A lower score reads as 0.00: the tracker has no evidence for the box."""
+
+_AGREEMENT = 0.3
+"""Least overlap of a tracker's box and a detection that show the same object."""
+_CENTER_GAIN = 0.6
+_SIZE_GAIN = 0.2
+"""The least shares of its difference from the track by which a detection moves it."""
+_STALE_SECONDS = 3.0
+"""After about this long without a detection, the next one counts in full."""
+_SIGNATURE_PERIOD = 0.3
+"""Seconds between the signatures learned of a target that no detector reports."""
 
 
 def is_sighting(estimate: Estimate) -> bool:
@@ -15,33 +35,163 @@ def is_sighting(estimate: Estimate) -> bool:
     return estimate.measured and estimate.score >= LEAST_SCORE
 
 
+@dataclass(frozen=True)
+class State:
+    """What a track believed in one frame."""
+
+    stamp_ns: int
+    estimate: Estimate
+    motion: Motion
+
+    @property
+    def side(self) -> float:
+        """The target's size: the mean side of its box."""
+        return math.sqrt(math.prod(self.estimate.size))
+
+    @property
+    def expected(self) -> Box:
+        """The box where the target was seen, or else where its motion has taken it."""
+        if is_sighting(self.estimate):
+            return self.estimate.box
+        return replace(self.estimate, center=self.motion.center).box
+
+    @property
+    def variance(self) -> float:
+        """Of the expected centre, along each axis."""
+        return self.motion.variance(self.side)
+
+    def moved(self, offset: Array, scale: Array) -> 'State':
+        """Move the box by `offset` (2,) and multiply its sides by `scale` (2,)."""
+        return State(self.stamp_ns, moved(self.estimate, offset, scale), self.motion.moved(offset))
+
+
 class Track:
-    """Follows one target from the box that it started on."""
+    """Follows one target, and keeps its states for as long as the history keeps their frames."""
 
     def __init__(
-        self,
-        config: TrackerConfig,
-        frame: StoredFrame,
-        image: PreparedFrame,
-        box: Box,
-        class_id: str,
+        self, tracker: Tracker, frame: StoredFrame, image: PreparedFrame, box: Box, class_id: str
     ) -> None:
-        self.tracker = Tracker(config)
-        self.estimate = self.tracker.init(image, box, frame.seconds)
+        self.aligned = AlignedTracker(tracker, image, box, frame.seconds)
+        self.appearance = Appearance(signature(image.pixels, box))
         self.id = ''
         """Empty until the track is confirmed."""
         self.class_id = class_id
         self.frame = frame
         """The frame that `estimate` speaks of."""
-        self.lost_seconds = 0.0
-        self.hits = 0
+        self.chosen = False
+        """Whether it was ever selected. If so, only `lost_timeout` ends it."""
+        self.hits = self.misses = 0
+        """Its detections in all, and the detector's frames in a row without one."""
+        self.returns = 0
+        """The detector's frames in a row that showed its double elsewhere, while it is lost."""
+        self.age = self.lost_seconds = self.unseen_seconds = self.undetected_seconds = 0.0
+        first = self.aligned.estimate
+        motion = Motion.at(first.center, math.sqrt(math.prod(first.size)))
+        self._states = deque([State(frame.stamp_ns, first, motion)])
+        self._extent = image.pixels.shape[1::-1]
+        self._signature_due = _SIGNATURE_PERIOD
+
+    @property
+    def state(self) -> State:
+        """The latest state."""
+        return self._states[-1]
+
+    @property
+    def estimate(self) -> Estimate:
+        """The latest estimate."""
+        return self.state.estimate
 
     @property
     def in_sight(self) -> bool:
         """Whether the track is confirmed and its last frame showed it."""
         return bool(self.id) and is_sighting(self.estimate)
 
-    def advance(self, frame: StoredFrame) -> None:
-        """Count the time until `frame`."""
-        elapsed, self.frame = frame.seconds_since(self.frame), frame
-        self.lost_seconds = self.lost_seconds + elapsed if self.estimate.lost else 0.0
+    @property
+    def has_left(self) -> bool:
+        """Whether it was lost at the edge of the image."""
+        center, size = np.array(self.estimate.center), np.array(self.estimate.size)
+        return self.estimate.lost and bool((np.minimum(center, self._extent - center) < size).any())
+
+    def state_at(self, frame: StoredFrame) -> State:
+        """Return the state nearest in time to a frame of the history."""
+        return min(reversed(self._states), key=lambda state: abs(state.stamp_ns - frame.stamp_ns))
+
+    def forget_before(self, frame: StoredFrame) -> None:
+        """Drop the states that neither `frame` nor a later one needs."""
+        while len(self._states) > 1 and self._states[1].stamp_ns <= frame.stamp_ns:
+            self._states.popleft()
+
+    def advance(self, frame: StoredFrame, image: PreparedFrame) -> None:
+        """Carry the state into the next frame, where the target has not been seen yet."""
+        seconds, self.frame = frame.seconds_since(self.frame), frame
+        self.age += seconds
+        self.undetected_seconds += seconds
+        self.unseen_seconds += seconds
+        self.lost_seconds = self.lost_seconds + seconds if self.estimate.lost else 0.0
+        state, extent = self.state, image.pixels.shape[1::-1]
+        if extent != self._extent:  # The same view at another resolution.
+            scale, self._extent = np.divide(extent, self._extent), extent
+            state = state.moved((scale - 1) * state.estimate.center, scale)
+            self._states.clear()
+        estimate = replace(state.estimate, measured=False)
+        self._record(State(frame.stamp_ns, estimate, state.motion.after(seconds, state.side)))
+
+    def take_estimate(self, image: PreparedFrame, learn: bool) -> None:
+        """Make the tracker's result for the latest frame the track's."""
+        state, estimate = self.state, self.aligned.estimate
+        motion = state.motion
+        if is_sighting(estimate):
+            motion, self.unseen_seconds = motion.seen(estimate.center, state.side), 0.0
+            if learn and not self.hits and self.age >= self._signature_due:
+                self.appearance.learn(signature(image.pixels, estimate.box))
+                self._signature_due = self.age + _SIGNATURE_PERIOD
+        self._record(State(state.stamp_ns, estimate, motion))
+
+    def lose(self) -> None:
+        """Count the target as lost in the latest frame."""
+        self._record(replace(self.state, estimate=replace(self.estimate, score=0.0, lost=True)))
+
+    def has_followed(self, frame: StoredFrame, box: Box) -> bool:
+        """Tell whether the tracker was on `box` in `frame`, and has kept its target since."""
+        then = self.state_at(frame)
+        since = (state for state in self._states if state.stamp_ns >= then.stamp_ns)
+        return (
+            is_sighting(then.estimate)
+            and overlaps(then.estimate.box, box).item() >= _AGREEMENT
+            and not any(state.estimate.lost for state in since)
+        )
+
+    def adjust(
+        self, frame: StoredFrame, box: Box, weight: float, latest: PreparedFrame, learn: bool
+    ) -> None:
+        """Move every state since `frame` toward a detection that the tracker has followed."""
+        then, detected = self.state_at(frame), Estimate.from_box(box)
+        doubt = max(1 / self.hits, -math.expm1(-self.undetected_seconds / _STALE_SECONDS))
+        offset = np.subtract(detected.center, then.estimate.center)
+        offset *= weight * max(doubt, _CENTER_GAIN)
+        scale = np.divide(detected.size, then.estimate.size) ** (weight * max(doubt, _SIZE_GAIN))
+        self._states = deque(
+            state.moved(offset, scale) if state.stamp_ns >= then.stamp_ns else state
+            for state in self._states
+        )
+        self.aligned.align(latest, self.estimate.box, learn and is_sighting(self.estimate))
+
+    def resume(self, frame: StoredFrame, image: PreparedFrame, box: Box) -> None:
+        """Go back to `frame`, and put the target at a box where the tracker did not have it."""
+        then, found = self.state_at(frame), Estimate.from_box(box)
+        doubt = max(1 / max(self.hits, 1), -math.expm1(-self.unseen_seconds / _STALE_SECONDS))
+        scale = np.divide(then.estimate.size, found.size) ** (1 - max(doubt, _SIZE_GAIN))
+        self.aligned.move(image, moved(found, np.zeros(2), scale).box)
+        if overlaps(then.expected, box).item() > 0:
+            motion = then.motion.seen(found.center, then.side)
+        else:  # The jump is no motion.
+            motion = Motion.at(found.center, then.side)
+        self.age -= self.frame.seconds_since(frame)
+        self.frame, self.lost_seconds, self.unseen_seconds = frame, 0.0, 0.0
+        self._record(State(frame.stamp_ns, self.aligned.estimate, motion))
+
+    def _record(self, state: State) -> None:
+        """Make a state the latest. Those of the same or a later stamp are void."""
+        while self._states and self._states[-1].stamp_ns >= state.stamp_ns:
+            self._states.pop()
+        self._states.append(state)

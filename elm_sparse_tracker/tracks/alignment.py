@@ -1,0 +1,86 @@
+"""A tracker whose boxes are aligned with a detector's."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from elm_sparse_tracker.core.arrays import Array, clamp
+from elm_sparse_tracker.core.estimate import Box, Estimate
+from elm_sparse_tracker.core.frames import PreparedFrame
+from elm_sparse_tracker.core.tracker import Tracker
+from elm_sparse_tracker.tracks.association import overlaps
+
+_APART = 0.6
+"""Below this overlap, the tracker's own box no longer stands for the aligned one."""
+
+
+def moved(estimate: Estimate, offset: Array, scale: Array) -> Estimate:
+    """Move a box by `offset` (2,) and multiply its sides by `scale` (2,)."""
+    x, y = (offset + estimate.center).tolist()
+    width, height = (scale * estimate.size).tolist()
+    return replace(estimate, center=(x, y), size=(width, height))
+
+
+class AlignedTracker:
+    """Reports a tracker's boxes with an offset and a scale.
+
+    A tracker that is moved by a little returns in the next frame to the box that it has learned.
+    So a small correction is kept here, and only a large one moves the tracker.
+    """
+
+    def __init__(self, tracker: Tracker, image: PreparedFrame, box: Box, stamp: float | None):
+        self.tracker = tracker
+        self._adopt(tracker.init(image.pixels, box, stamp))
+        self._paused = False
+
+    @property
+    def estimate(self) -> Estimate:
+        """The latest estimate."""
+        return self._aligned(self._own)
+
+    def update(self, image: PreparedFrame, stamp: float | None) -> None:
+        """Find the target and learn from it."""
+        self._own = self.tracker.update(image.pixels, self._usable(stamp))
+
+    def locate(self, image: PreparedFrame, stamp: float | None) -> Estimate:
+        """Find the target, and leave the rest to `conclude`."""
+        return self._aligned(self.tracker.locate(image, self._usable(stamp)))
+
+    def conclude(self, accept: bool, learn: bool) -> None:
+        """Take or reject what `locate` found."""
+        self._own = self.tracker.conclude(accept=accept, learn=learn)
+
+    def move(self, image: PreparedFrame, box: Box) -> None:
+        """Put the tracker at `box`, with all that it has learned."""
+        self._adopt(self.tracker.correct(image, _inside(box, image)))
+        self._paused = True
+
+    def align(self, image: PreparedFrame, box: Box, learn: bool) -> None:
+        """Report `box` for the latest image. With `learn`, it is good enough to start afresh on."""
+        if overlaps(self._own.box, box).item() < _APART:
+            if learn:
+                self._adopt(self.tracker.init(image, _inside(box, image)))
+            else:
+                self.move(image, box)
+        wanted = Estimate.from_box(box)
+        self._offset = np.subtract(wanted.center, self._own.center) / self._own.size
+        self._scale = np.divide(wanted.size, self._own.size)
+
+    def _adopt(self, estimate: Estimate) -> None:
+        self._own, self._offset, self._scale = estimate, np.zeros(2), np.ones(2)
+
+    def _aligned(self, estimate: Estimate) -> Estimate:
+        return moved(estimate, self._offset * estimate.size, self._scale)
+
+    def _usable(self, stamp: float | None) -> float | None:
+        """Hide the frames before a move, which the tracker would make up for as dropped ones."""
+        paused, self._paused = self._paused, False
+        return None if paused else stamp
+
+
+def _inside(box: Box, image: PreparedFrame) -> Box:
+    """Shift a box just far enough for its centre to lie in the image."""
+    x, y, width, height = box
+    rows, columns = image.pixels.shape[:2]
+    x, y = clamp(x, -width / 2, columns - width / 2), clamp(y, -height / 2, rows - height / 2)
+    return x, y, width, height

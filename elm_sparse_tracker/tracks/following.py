@@ -1,0 +1,91 @@
+"""Follow several targets through one frame, so that no two of them end on one object."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from elm_sparse_tracker.core.estimate import Box
+from elm_sparse_tracker.core.frames import PreparedFrame
+from elm_sparse_tracker.tracks.appearance import LIKE, UNLIKE, signature
+from elm_sparse_tracker.tracks.association import COVERED, SAME_OBJECT, coverage, evidence, overlaps
+from elm_sparse_tracker.tracks.track import Track, is_sighting
+
+Map = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
+
+_RESUME = 0.0
+
+
+@dataclass(frozen=True)
+class _Find:
+    """Where a track's tracker sees its target."""
+
+    track: Track
+    box: Box
+    likeness: float
+    evidence: float
+
+
+def follow(
+    image: PreparedFrame, tracks: list[Track], guided: list[Track], taken: list[Box], spread: Map
+) -> None:
+    """Run the trackers of `tracks`, which were advanced to `image`, by way of `spread`.
+
+    The `guided` among them look only where their motion leads. Other tracks hold `taken` boxes.
+    """
+    if len(tracks) == 1 and not (guided or taken or tracks[0].hits):
+        tracks[0].aligned.update(image, tracks[0].frame.seconds)
+        tracks[0].take_estimate(image, learn=True)
+        return
+    located = spread(lambda track: _locate(image, track, track in guided), tracks)
+    finds = {find.track: find for find in located if find}
+    plausible = [find for find in finds.values() if _is_plausible(find, find.track in guided)]
+    kept = _one_for_each_object(plausible, taken)
+    boxes = [find.box for find in kept]
+    covers = (coverage(boxes, boxes + taken) > COVERED).sum(axis=1) - 1
+    learns = {
+        find.track: not count and (find.likeness > LIKE or not find.track.hits)
+        for find, count in zip(kept, covers, strict=True)
+    }
+
+    def conclude(track: Track) -> None:
+        accept = track in learns or not (track in finds or track in guided)
+        learn = learns.get(track, True)
+        track.aligned.conclude(accept, learn)
+        if accept:
+            track.take_estimate(image, learn)
+        else:
+            track.lose()
+
+    list(spread(conclude, tracks))
+
+
+def _locate(image: PreparedFrame, track: Track, guided: bool) -> _Find | None:
+    state = track.state
+    if guided:
+        track.aligned.move(image, state.expected)
+    found = track.aligned.locate(image, track.frame.seconds)
+    if not is_sighting(found):
+        return None
+    likeness = track.appearance.likeness(signature(image.pixels, found.box))
+    weight = evidence(state.expected, state.variance, found.box, np.array(likeness))
+    return _Find(track, found.box, likeness, weight.item())
+
+
+def _is_plausible(find: _Find, guided: bool) -> bool:
+    """A tracker that was put somewhere, or learned a detector's loose box, believes too much."""
+    if guided:
+        return find.evidence > _RESUME and find.likeness > UNLIKE
+    return find.likeness > UNLIKE or not find.track.hits
+
+
+def _one_for_each_object(finds: list[_Find], taken: list[Box]) -> list[_Find]:
+    """Give each object to a confirmed track before a new one, and then to the best evidence."""
+    finds = sorted(finds, key=lambda find: (not find.track.id, -find.evidence))
+    boxes = [find.box for find in finds]
+    clashes = overlaps(boxes, boxes) > SAME_OBJECT
+    kept = ~(overlaps(boxes, taken) > SAME_OBJECT).any(axis=1)
+    for place in range(len(finds)):
+        kept[place] &= not (clashes[place, :place] & kept[:place]).any()
+    return [find for find, is_kept in zip(finds, kept, strict=True) if is_kept]

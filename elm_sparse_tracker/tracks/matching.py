@@ -1,0 +1,108 @@
+"""Decide whose a frame's detections are: a known track's, a returning one's, or nobody's yet."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from elm_sparse_tracker.core.arrays import Array
+from elm_sparse_tracker.core.frames import PreparedFrame
+from elm_sparse_tracker.tracks.appearance import LIKE, SAME_LOOK, signature
+from elm_sparse_tracker.tracks.association import COVERED, assign, coverage, evidence
+from elm_sparse_tracker.tracks.detection import DEFAULT_CLASS, Detection
+from elm_sparse_tracker.tracks.history import StoredFrame
+from elm_sparse_tracker.tracks.track import Track, is_sighting
+
+_OTHER_CLASS = 4.0
+"""The evidence against a match of different classes; detectors do confuse them."""
+_UNCONFIRMED_SHARE = 0.5
+_YOUNG_SECONDS = 2.0
+"""A track up to this age may yet turn out to be a lost one that has come back."""
+_MARGIN = 0.03
+"""The likeness by which a returning target must stand out from its look-alikes."""
+_SHARED = 0.4
+"""A detection that covers more of another track's box may span two objects."""
+_RECENT_SECONDS = 1.0
+_PART = 0.5
+"""A detection that shares more with the tracks in sight is a part or a group of their objects."""
+
+
+class Matching:
+    """The evidence between N tracks and M detections, as of the detections' frame."""
+
+    def __init__(
+        self,
+        tracks: Sequence[Track],
+        frame: StoredFrame,
+        image: PreparedFrame,
+        detections: Sequence[Detection],
+    ) -> None:
+        self._tracks, self._detections, self._image = list(tracks), detections, image
+        self._frame, self._boxes = frame, [detection.box for detection in detections]
+        self.signatures = [signature(image.pixels, box) for box in self._boxes]
+        self._likeness = np.array([self._likeness_of(track) for track in tracks])
+        self._likeness = self._likeness.reshape(len(tracks), len(detections))
+        self._crowded = (coverage(self._boxes, self._boxes) > COVERED).sum(axis=1) > 1
+        states = [track.state_at(frame) for track in tracks]
+        expected = [state.expected for state in states]
+        recent = np.array([bool(it.id) and it.unseen_seconds < _RECENT_SECONDS for it in tracks])
+        self._covered = (coverage(expected, self._boxes) > _SHARED) * recent[:, None]
+
+        gains = evidence(expected, [it.variance for it in states], self._boxes, self._likeness)
+        for row, track in zip(gains, tracks, strict=True):
+            row -= _OTHER_CLASS * self._other_class(track)
+            row *= 1 if track.id else _UNCONFIRMED_SHARE
+        self.matches = {tracks[row]: column for row, column in assign(gains)}
+        """The place of each matched track's detection."""
+
+    def is_shared(self, track: Track, place: int) -> bool:
+        """Tell whether a detection takes in much of another track."""
+        return bool(np.delete(self._covered[:, place], self._tracks.index(track)).any())
+
+    def is_clear(self, track: Track, place: int) -> bool:
+        """Tell whether a detection shows a track's object and no other."""
+        return not (self._crowded[place] or self.is_shared(track, place))
+
+    def is_like(self, track: Track, place: int) -> bool:
+        """Tell whether a detection looks much as the track usually does."""
+        return bool(self._likeness[self._tracks.index(track), place] > LIKE)
+
+    def returning(self) -> dict[Track, int]:
+        """Match the lost tracks that are left over by appearance alone, wherever they were."""
+        owners = {place: track for track, place in self.matches.items()}
+        lost = [it for it in self._tracks if it.id and it.estimate.lost and it not in self.matches]
+        likeness = self._likeness[[self._tracks.index(track) for track in lost]]
+        gains = np.zeros_like(likeness)
+        for row, column in np.argwhere(likeness > SAME_LOOK):
+            track, owner = lost[row], owners.get(column)
+            free = owner is None or (
+                not owner.chosen and owner.age < min(_YOUNG_SECONDS, track.unseen_seconds)
+            )
+            if free and not self._other_class(track)[column]:
+                rival = np.delete(likeness[:, column], row).max(initial=0)
+                gains[row, column] = likeness[row, column] - rival - _MARGIN
+        return {lost[row]: column for row, column in assign(gains)}
+
+    def newcomers(self) -> list[int]:
+        """Return the places of the detections that are new objects, the best first."""
+        seen = [track.state_at(self._frame).estimate for track in self._tracks]
+        boxes = [estimate.box for estimate in seen if is_sighting(estimate)]
+        places = []
+        for place in sorted(range(len(self._boxes)), key=lambda it: -self._detections[it].score):
+            box = self._boxes[place]
+            shared = max(coverage(box, boxes).sum(), coverage(boxes, box).max(initial=0))
+            if place not in self.matches.values() and shared <= _PART:
+                places.append(place)
+                boxes.append(box)
+        return places
+
+    def _likeness_of(self, track: Track) -> Array:
+        """A lost target is not known by a likeness that an untracked bystander reached too."""
+        likeness = np.array([track.appearance.likeness(seen) for seen in self.signatures])
+        if track.estimate.lost:
+            ambiguous = likeness < track.appearance.bystanders + _MARGIN
+            likeness[ambiguous] = likeness[ambiguous].clip(max=LIKE)
+        return likeness
+
+    def _other_class(self, track: Track) -> Array:
+        classes = [{track.class_id, it.class_id} - {DEFAULT_CLASS} for it in self._detections]
+        return np.array([len(pair) > 1 for pair in classes])
