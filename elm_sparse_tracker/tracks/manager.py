@@ -25,7 +25,7 @@ class TrackManager:
     def __init__(
         self, inform: Report, warn: Report, create: Callable[[TrackerConfig], Tracker] = Tracker
     ) -> None:
-        self._warn = warn
+        self._inform, self._warn = inform, warn
         self._set = TrackSet(inform, create)
         self._latest: PreparedFrame | None = None
         self._early: deque[tuple[int, Sequence[Detection]]] = deque()
@@ -133,6 +133,7 @@ class TrackManager:
         """
         image = frames[-1].decode()
         self._latest = prepare(image)
+        self._end_after_outage(frames[-1])
         if self.waiting is not None and not self.waiting.stamp_ns:  # It waits for the first image.
             self.waiting = replace(self.waiting, stamp_ns=frames[0].stamp_ns)
         for frame in frames:
@@ -148,6 +149,15 @@ class TrackManager:
         for stamp_ns, detections in early:
             self.detect(detections, stamp_ns)
         return image
+
+    def _end_after_outage(self, frame: StoredFrame) -> None:
+        """Both clocks must show it, so that a paused bag or a jumping stamp keeps the targets."""
+        if (previous := self.history.newest) is None:
+            return
+        outage = min(frame.seconds_since(previous), frame.arrival - previous.arrival)
+        if 0 < self.settings.lost_timeout < outage and self._set.all:
+            self._inform(f'gave every target up, after {outage:.1f} s without images')
+            self._set.all, self._set.selected = [], None
 
     def _start_if_due(self) -> bool:
         request, newest = self.waiting, self.history.newest

@@ -31,7 +31,7 @@ class Motion:
         )
 
     @property
-    def center(self) -> Point:
+    def center(self) -> tuple[float, float]:
         """The expected centre."""
         x, y = self.state[0].tolist()
         return x, y

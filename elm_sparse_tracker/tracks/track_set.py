@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from elm_sparse_tracker.core.config import TrackerConfig
+from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.core.tracker import Tracker
 from elm_sparse_tracker.tracks import following
@@ -161,7 +162,7 @@ class TrackSet:
 
     def _separate(self, frame: StoredFrame) -> None:
         """Of tracks that a detection has brought onto one object, keep the detected one."""
-        kept = []
+        kept: list[Box] = []
         for track in sorted(self.all, key=lambda it: (not it.id, it.misses, -it.hits)):
             if track.frame is frame and is_sighting(track.estimate):
                 if (overlaps(track.estimate.box, kept) > SAME_OBJECT).any():
