@@ -81,6 +81,6 @@ class AlignedTracker:
 def _inside(box: Box, image: PreparedFrame) -> Box:
     """Shift a box just far enough for its centre to lie in the image."""
     x, y, width, height = box
-    rows, columns = image.pixels.shape[:2]
+    rows, columns = image.shape[:2]
     x, y = clamp(x, -width / 2, columns - width / 2), clamp(y, -height / 2, rows - height / 2)
     return x, y, width, height

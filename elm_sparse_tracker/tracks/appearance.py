@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from elm_sparse_tracker.core import geometry
-from elm_sparse_tracker.core.arrays import Array, Image
+from elm_sparse_tracker.core.arrays import Array
 from elm_sparse_tracker.core.estimate import Box
-from elm_sparse_tracker.core.frames import to_bgr
+from elm_sparse_tracker.core.frames import PreparedFrame, to_bgr
 from elm_sparse_tracker.core.learning import RunningMean
 
 UNLIKE, LIKE, SAME_LOOK = 0.55, 0.8, 0.95
@@ -31,7 +31,7 @@ _BESIDE = np.tile(_FROM_MIDDLE > 0.55, _ROWS)
 _STRIPE = np.arange(_ROWS)[:, None] * _STRIPES // _ROWS
 
 
-def signature(frame: Image, box: Box) -> Array:
+def signature(frame: PreparedFrame, box: Box) -> Array:
     """Return colour histograms of a box's stripes, as one vector that sums to 1.
 
     A colour with the shares a inside the box and b beside it counts a (a / (a + b))^2, so that

@@ -68,7 +68,7 @@ def _locate(image: PreparedFrame, track: Track, guided: bool) -> _Find | None:
     found = track.aligned.locate(image, track.frame.seconds)
     if not is_sighting(found):
         return None
-    likeness = track.appearance.likeness(signature(image.pixels, found.box))
+    likeness = track.appearance.likeness(signature(image, found.box))
     weight = evidence(state.expected, state.variance, found.box, np.array(likeness))
     return _Find(track, found.box, likeness, weight.item())
 

@@ -178,7 +178,7 @@ class TrackManager:
 
     def _apply(self, detections: Sequence[Detection], frames: list[StoredFrame]) -> None:
         image, latest = self._image(frames[0]), self._image(frames[-1])
-        if image.pixels.shape[:2] != latest.pixels.shape[:2]:
+        if image.shape[:2] != latest.shape[:2]:
             raise ValueError('the resolution has changed since their frame')
         wanted, faults = screen(detections, image.pixels, self.settings)
         if faults:

@@ -38,7 +38,7 @@ class Matching:
     ) -> None:
         self._tracks, self._detections, self._image = list(tracks), detections, image
         self._frame, self._boxes = frame, [detection.box for detection in detections]
-        self.signatures = [signature(image.pixels, box) for box in self._boxes]
+        self.signatures = [signature(image, box) for box in self._boxes]
         self._likeness = np.array([self._likeness_of(track) for track in tracks])
         self._likeness = self._likeness.reshape(len(tracks), len(detections))
         self._crowded = (coverage(self._boxes, self._boxes) > COVERED).sum(axis=1) > 1

@@ -72,7 +72,7 @@ class Track:
         self, tracker: Tracker, frame: StoredFrame, image: PreparedFrame, box: Box, class_id: str
     ) -> None:
         self.aligned = AlignedTracker(tracker, image, box, frame.seconds)
-        self.appearance = Appearance(signature(image.pixels, box))
+        self.appearance = Appearance(signature(image, box))
         self.id = ''
         """Empty until the track is confirmed."""
         self.class_id = class_id
@@ -88,7 +88,7 @@ class Track:
         first = self.aligned.estimate
         motion = Motion.at(first.center, math.sqrt(math.prod(first.size)))
         self._states = deque([State(frame.stamp_ns, first, motion)])
-        self._extent = image.pixels.shape[1::-1]
+        self._extent = image.shape[1::-1]
         self._signature_due = _SIGNATURE_PERIOD
 
     @property
@@ -128,7 +128,7 @@ class Track:
         self.undetected_seconds += seconds
         self.unseen_seconds += seconds
         self.lost_seconds = self.lost_seconds + seconds if self.estimate.lost else 0.0
-        state, extent = self.state, image.pixels.shape[1::-1]
+        state, extent = self.state, image.shape[1::-1]
         if extent != self._extent:  # The same view at another resolution.
             scale, self._extent = np.divide(extent, self._extent), extent
             state = state.moved((scale - 1) * state.estimate.center, scale)
@@ -143,7 +143,7 @@ class Track:
         if is_sighting(estimate):
             motion, self.unseen_seconds = motion.seen(estimate.center, state.side), 0.0
             if learn and not self.hits and self.age >= self._signature_due:
-                self.appearance.learn(signature(image.pixels, estimate.box))
+                self.appearance.learn(signature(image, estimate.box))
                 self._signature_due = self.age + _SIGNATURE_PERIOD
         self._record(State(state.stamp_ns, estimate, motion))
 
