@@ -1,4 +1,4 @@
-"""The arguments that choose recordings, a target in them and a stretch of them."""
+"""The arguments that choose recordings, a target in them and a range of their frames."""
 
 from __future__ import annotations
 
@@ -57,8 +57,11 @@ def configured(recording: Recording, arguments: argparse.Namespace) -> Recording
         if (moment := getattr(arguments, end)) is not None:
             unit, value = moment
             limits[f'{end}_{unit}'] = value
-    stretch = FrameRange(**limits)
-    if stretch.start_frame >= stretch.end_frame or stretch.start_seconds >= stretch.end_seconds:
+    frame_range = FrameRange(**limits)
+    if (
+        frame_range.start_frame >= frame_range.end_frame
+        or frame_range.start_seconds >= frame_range.end_seconds
+    ):
         raise ValueError('--end must come after --start')
     return dataclasses.replace(
         recording,
@@ -66,7 +69,7 @@ def configured(recording: Recording, arguments: argparse.Namespace) -> Recording
         roi=arguments.roi,
         truth=arguments.truth,
         truth_origin=arguments.truth_origin,
-        stretch=stretch,
+        frame_range=frame_range,
     )
 
 
@@ -91,8 +94,11 @@ def add_videos(parser: argparse.ArgumentParser, frames: int | None = 0) -> None:
 
 def videos(arguments: argparse.Namespace) -> list[Recording]:
     """Return the videos that `add_videos` asked for."""
-    stretch = FrameRange(end_frame=arguments.frames or math.inf)
-    return [dataclasses.replace(video, stretch=stretch) for video in recordings_at(arguments.paths)]
+    frame_range = FrameRange(end_frame=arguments.frames or math.inf)
+    return [
+        dataclasses.replace(video, frame_range=frame_range)
+        for video in recordings_at(arguments.paths)
+    ]
 
 
 def _box(text: str) -> Box:

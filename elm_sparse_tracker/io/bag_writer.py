@@ -10,7 +10,7 @@ import numpy as np
 import yaml
 
 from elm_sparse_tracker import Estimate
-from elm_sparse_tracker.io.bags import breaks_sqlite_uri, require_rosbags
+from elm_sparse_tracker.io.bags import require_rosbags
 from elm_sparse_tracker.io.bags.messages import (
     COMPRESSED_IMAGE,
     DETECTION,
@@ -71,7 +71,9 @@ class BagWriter(Output):
         if Path(path).exists():
             check_own_bag(Path(path))
         super().__init__(path)
-        plugin = StoragePlugin['MCAP' if breaks_sqlite_uri(self.draft) else storage.upper()]
+        if set('?#%') & set(str(self.draft)):  # `rosbags` puts the path into SQLite's URI as it is
+            storage = 'mcap'
+        plugin = StoragePlugin[storage.upper()]
         with self._opening():
             self._writer = Writer(self.draft, version=_METADATA_VERSION, storage_plugin=plugin)
             self._writer.custom_data.update(_SIGNATURE)

@@ -34,14 +34,14 @@ class Clip:
     def __init__(self, recording: Recording, source: Source, truth: GroundTruth | None) -> None:
         self.source = source
         self.truth = truth
-        self._frames = source.frames(recording.stretch)
+        self._frames = source.frames(recording.frame_range)
         if recording.roi is not None:
             self.first, self.box = next(self._frames), recording.roi
         elif self.truth is not None:
             self.first, self.box = self._first_label(self.truth)
         else:
             self.first, self.box = self._first_mark()
-        end = min(recording.stretch.end_frame, recording.stretch.end_seconds * source.fps)
+        end = min(recording.frame_range.end_frame, recording.frame_range.end_seconds * source.fps)
         self.length = max(0, round(min(end, source.frame_count)) - self.first.index)
         """About how many frames there are, for progress bars; 0 if unknown."""
 
@@ -51,8 +51,10 @@ class Clip:
     @property
     def warnings(self) -> list[str]:
         """What the user should know; complete once the frames have been read."""
-        mismatch = self.truth and self.truth.mismatch(self.source.frame_count)
-        return [text for text in (doubt_about(self.box), *self.source.warnings, mismatch) if text]
+        texts = [doubt_about(self.box), *self.source.warnings]
+        if self.truth is not None:
+            texts += [*self.truth.warnings, self.truth.mismatch(self.source.frame_count)]
+        return [text for text in texts if text]
 
     def _first_label(self, truth: GroundTruth) -> tuple[Frame, Box]:
         for frame in self._frames:
@@ -84,7 +86,7 @@ class Clip:
 
 def _read_truth(recording: Recording, source: Source) -> GroundTruth | None:
     if (file := recording.truth_file()) is not None:
-        return read_truth_file(file, recording.truth_origin)
+        return read_truth_file(file, recording.truth_origin, source.frame_count)
     if isinstance(source, BagSource):
         topic = recording.truth or find_truth_topic(source.bag)
         try:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import re
+import struct
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass
 from io import BytesIO
 from typing import Any
@@ -65,6 +68,17 @@ LAYOUTS = {
 
 _COMPRESSED_FORMATS = ('JPEG', 'PNG', 'TIFF', 'BMP', 'PPM', 'WEBP')
 _DEPTH_HEADER_BYTES = 12
+_EXIF_ORIENTATION = 0x0112
+_EXIF_MATRICES = {
+    1: (1, 0, 0, 1),
+    2: (-1, 0, 0, 1),
+    3: (-1, 0, 0, -1),
+    4: (1, 0, 0, -1),
+    5: (0, 1, 1, 0),
+    6: (0, 1, -1, 0),
+    7: (0, -1, -1, 0),
+    8: (0, -1, 1, 0),
+}
 
 
 def layout_of(encoding: str) -> Layout:
@@ -87,7 +101,12 @@ def check_size(width: int, height: int, max_pixels: int = MAX_PIXELS) -> None:
         raise ValueError(f'the image is {width}x{height}, above the limit of {max_pixels} pixels')
 
 
-def decode_raw(
+def decode_raw(data: Any, *, encoding: str, **fields: Any) -> np.ndarray:
+    """Decode the fields of a sensor_msgs/Image, as `raw_pixels` takes them, to a frame."""
+    return to_frame(raw_pixels(data, encoding=encoding, **fields), encoding)
+
+
+def raw_pixels(
     data: Any,
     *,
     encoding: str,
@@ -97,7 +116,7 @@ def decode_raw(
     big_endian: bool,
     max_pixels: int = MAX_PIXELS,
 ) -> np.ndarray:
-    """Decode the fields of a sensor_msgs/Image. `data` is any buffer; the frame may share it."""
+    """Return an Image's pixels unconverted, as (H, W) or (H, W, C). They share the buffer."""
     check_size(width, height, max_pixels)
     layout = layout_of(encoding)
     if ((layout.planar or layout.channels == 2) and width % 2) or (layout.planar and height % 2):
@@ -119,7 +138,7 @@ def decode_raw(
     strides = (step, layout.channels * dtype.itemsize, dtype.itemsize)
     shape = (rows, width, layout.channels)
     pixels: np.ndarray = np.ndarray(shape, dtype, buffer, strides=strides)
-    return to_frame(pixels[..., 0] if layout.channels == 1 else pixels, encoding)
+    return pixels[..., 0] if layout.channels == 1 else pixels
 
 
 def to_frame(array: np.ndarray, encoding: str) -> np.ndarray:
@@ -135,31 +154,68 @@ def to_frame(array: np.ndarray, encoding: str) -> np.ndarray:
     return as_frame(array)
 
 
-def decode_compressed(data: Any, max_pixels: int = MAX_PIXELS) -> np.ndarray:
-    """Decode an image file held in a buffer, going by its content and checking its size first."""
+def decode_compressed(
+    data: Any, max_pixels: int = MAX_PIXELS, image_format: str = ''
+) -> np.ndarray:
+    """Decode a sensor_msgs/CompressedImage, going by its content and checking its size first.
+
+    `image_format` is its `format`, as in 'bayer_rggb8; jpeg compressed', which alone tells a mosaic
+    from a grey picture, and RGB from BGR.
+    """
     content = bytes(data)
     if content.startswith(b'\x89PNG', _DEPTH_HEADER_BYTES):  # the compressedDepth transport
         content = content[_DEPTH_HEADER_BYTES:]
-    check_size(*_declared_size(content, max_pixels), max_pixels)
-    try:
-        array = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
-    except cv2.error:
-        array = None
-    if array is None:
-        raise ValueError('the compressed image is damaged or cut off')
+    _open_header(content, max_pixels, image_format)
+    array = _decode(content)
+    image_format = image_format.lower()
+    if array.ndim == 2 and (mosaic := re.search(r'bayer_(rggb|bggr|gbrg|grbg)', image_format)):
+        return to_frame(array, f'{mosaic[0]}8')
+    if array.ndim == 3 and 'compressed rgb' in image_format:
+        array = array[..., 2::-1]
     return as_frame(array)
 
 
-def _declared_size(content: bytes, max_pixels: int) -> tuple[int, int]:
-    """Read width and height from the header alone, which OpenCV cannot do."""
+def decode_file(content: bytes) -> np.ndarray:
+    """Decode an image file, and turn it as its Exif tag says."""
+    header = _open_header(content, MAX_PIXELS)
+    exif = Image.Exif()
+    with warnings.catch_warnings(), suppress(SyntaxError, ValueError, struct.error):
+        warnings.simplefilter('ignore')  # A viewer passes over a damaged tag too.
+        exif.load(header.info.get('exif', b''))  # empty in a TIFF, which OpenCV turns by itself
+    matrix = _EXIF_MATRICES.get(exif.get(_EXIF_ORIENTATION, 1), _EXIF_MATRICES[1])
+    return orient(as_frame(_decode(content)), matrix)
+
+
+def orient(image: np.ndarray, matrix: tuple[int, ...]) -> np.ndarray:
+    """Move pixel (x, y) to (a x + c y, b x + d y), for a quarter turn or mirror (a, b, c, d)."""
+    a, b, c, d = matrix
+    if not a and b:
+        image, a, d = cv2.transpose(image), c, b
+    if a < 0 or d < 0:
+        image = cv2.flip(image, -1 if a < 0 and d < 0 else int(a < 0))
+    return image
+
+
+def _open_header(content: bytes, max_pixels: int, image_format: str = '') -> Image.Image:
+    """Check the size from the header alone, which OpenCV cannot do."""
     try:
         with warnings.catch_warnings():
-            warnings.simplefilter('ignore')  # Pillow warns of sizes that the caller refuses anyway
-            with Image.open(BytesIO(content), formats=_COMPRESSED_FORMATS) as image:
-                return image.size
+            warnings.simplefilter('ignore')  # Pillow warns of sizes that are refused below anyway
+            header = Image.open(BytesIO(content), formats=_COMPRESSED_FORMATS)
     except Image.DecompressionBombError:
         raise ValueError(f'the image is far above the limit of {max_pixels} pixels') from None
     except (OSError, ValueError, KeyError):
+        declared = f' (their format is {image_format[:60]!r})' if image_format else ''
         raise ValueError(
-            f'the {len(content)} bytes are no JPEG, PNG, TIFF, BMP, PNM or WebP image'
+            f'the {len(content)} bytes are no JPEG, PNG, TIFF, BMP, PNM or WebP image{declared}'
         ) from None
+    check_size(*header.size, max_pixels)
+    return header
+
+
+def _decode(content: bytes) -> np.ndarray:
+    with suppress(cv2.error):
+        array = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
+        if array is not None:
+            return array
+    raise ValueError('the compressed image is damaged or cut off')

@@ -78,16 +78,16 @@ class Source(ABC):
     def __iter__(self) -> Iterator[Frame]:
         return self.frames()
 
-    def frames(self, stretch: FrameRange = WHOLE) -> Iterator[Frame]:
-        """Yield the frames of `stretch`, skipping with a warning any that cannot be decoded."""
+    def frames(self, frame_range: FrameRange = WHOLE) -> Iterator[Frame]:
+        """Yield the frames of `frame_range`, skipping with a warning any that cannot be decoded."""
         self._skipped = 0
         empty = True
-        for frame in self._read(stretch):
+        for frame in self._read(frame_range):
             empty = False
             yield frame
         if self._skipped > 1:
             self.warn(f'{self._skipped} frames in all could not be decoded and were skipped')
-        if empty and stretch != WHOLE and not self._skipped:
+        if empty and frame_range != WHOLE and not self._skipped:
             raise ValueError(
                 f'{self.path}: no frame lies between the start and the end; it has '
                 f'{self.frame_count} frames, about {self.frame_count / self.fps:.1f} s'
@@ -109,5 +109,5 @@ class Source(ABC):
             self.warn(f'frame {index} was skipped: {reason}')
 
     @abstractmethod
-    def _read(self, stretch: FrameRange) -> Iterator[Frame]:
-        """Yield the frames of `stretch`."""
+    def _read(self, frame_range: FrameRange) -> Iterator[Frame]:
+        """Yield the frames of `frame_range`."""

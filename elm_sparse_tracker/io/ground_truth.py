@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+from collections.abc import Sequence
 
 from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.io.frame import Frame
@@ -25,11 +26,13 @@ class GroundTruth:
         *,
         by_stamp: bool = False,
         row_count: int | None = None,
+        warnings: Sequence[str] = (),
     ) -> None:
         if not any(labels.values()):
             raise ValueError(f'{name}: the ground truth holds no box')
         self.name = name
         self.labels = labels
+        self.warnings = warnings
         self._row_count = row_count
         self._stamps = sorted(labels) if by_stamp else None
 

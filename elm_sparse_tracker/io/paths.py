@@ -7,13 +7,18 @@ from collections.abc import Collection
 from decimal import Decimal
 from pathlib import Path
 
-VIDEO_SUFFIXES = ('.mp4', '.avi', '.mkv', '.mov', '.webm', '.m4v', '.mpg', '.mpeg', '.wmv', '.ts')
+VIDEO_SUFFIXES = (
+    *('.mp4', '.m4v', '.mov', '.3gp', '.avi', '.mkv', '.webm', '.wmv', '.flv', '.ogv'),
+    *('.mpg', '.mpeg', '.ts', '.mts', '.m2ts', '.mjpeg', '.mjpg', '.h264', '.h265', '.hevc'),
+)
 IMAGE_SUFFIXES = ('.jpg', '.jpeg', '.png', '.bmp', '.tif', '.tiff', '.pgm', '.ppm', '.webp')
 BAG_SUFFIXES = ('.db3', '.mcap', '.bag', '.db3.zstd', '.mcap.zstd', '.bag.active')
 BAG_METADATA = 'metadata.yaml'
 
-IMAGE_FOLDERS = ('img', 'color', 'images', 'frames')
+IMAGE_FOLDERS = ('img', 'color', 'images', 'frames', 'imgs', 'img1')
 _BAG_PART = re.compile(r'(_\d+)?\.(db3|mcap|bag)(\.zstd|\.active)?$', re.IGNORECASE)
+_CAMERA = re.compile(r'(cam(?:era)?[_-]?\d\d?)\.(?=\d)')
+_FRACTION = re.compile(r'\d\.(\d+)')
 
 
 def has_suffix(path: Path, suffixes: Collection[str]) -> bool:
@@ -23,12 +28,13 @@ def has_suffix(path: Path, suffixes: Collection[str]) -> bool:
 
 def entries(folder: Path) -> list[Path]:
     """List a folder by number, so that 2 comes before 10, leaving out hidden entries."""
-    return sorted((path for path in folder.iterdir() if path.name[0] != '.'), key=_by_number)
+    return _by_number([path for path in folder.iterdir() if path.name[0] != '.'])
 
 
 def files_in(folder: Path, suffixes: Collection[str]) -> list[Path]:
     """List, by number, the files of a folder that have one of `suffixes`."""
-    return [path for path in entries(folder) if has_suffix(path, suffixes) and path.is_file()]
+    named = (path for path in folder.iterdir() if has_suffix(path, suffixes))
+    return _by_number([path for path in named if path.name[0] != '.' and path.is_file()])
 
 
 def recording_files(path: Path) -> list[Path]:
@@ -58,7 +64,21 @@ def recording_files(path: Path) -> list[Path]:
     return videos if len(videos) == 1 else []
 
 
-def _by_number(path: Path) -> tuple[list[str | Decimal], str]:
-    """Order by the numbers in a name. They may be stamps, where 1.25 comes before 1.5."""
-    parts = re.split(r'(\d+(?:\.\d+)?)', path.name.lower())
-    return [Decimal(part) if place % 2 else part for place, part in enumerate(parts)], path.name
+def _by_number(paths: list[Path]) -> list[Path]:
+    """Sort by the numbers in the names, where a dot may be a decimal point or part two counters.
+
+    Decimals are padded to one width, or else end in no zero. So 1.25 comes before 1.5, but 0.2
+    before 0.10. The dot after a camera's number is no decimal point either.
+    """
+    names = {path: _CAMERA.sub(r'\1_', path.name.lower()) for path in paths}
+    fractions = [digits for name in names.values() for digits in _FRACTION.findall(name)]
+    are_counters = any(re.fullmatch(r'\d+0', digits) for digits in fractions) and not any(
+        re.match(r'0\d', digits) for digits in fractions
+    )
+    number = re.compile(r'(\d+)' if are_counters else r'(\d+(?:\.\d+)?)')
+
+    def key(path: Path) -> tuple[list[str | Decimal], str]:
+        parts = enumerate(number.split(names[path]))
+        return [Decimal(part) if place % 2 else part for place, part in parts], path.name
+
+    return sorted(paths, key=key)

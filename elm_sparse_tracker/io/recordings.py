@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,9 +10,9 @@ from pathlib import Path
 from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.io import paths
 from elm_sparse_tracker.io.frame import WHOLE, FrameRange
+from elm_sparse_tracker.io.truth_files import ABSENCE_FILES
 
 _TRUTH_PREFIXES = ('groundtruth', 'ground_truth', 'gt.', 'gt_')
-_MAX_DEPTH = 4
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,7 @@ class Recording:
     truth: str | None = None
     """A file or a topic; without it, ground truth is looked for beside and in the recording."""
     truth_origin: int | None = None
-    stretch: FrameRange = WHOLE
+    frame_range: FrameRange = WHOLE
     suite: str = ''
 
     @property
@@ -54,6 +53,7 @@ class Recording:
             files += paths.recording_files(self.path)
             files += [file.with_name(paths.BAG_METADATA) for file in files[-1:]]
             files += _truth_files(self.path)
+        files += [file.with_name(name) for file in files[:1] + files[-1:] for name in ABSENCE_FILES]
         return [file for file in files if os.path.isfile(file)]
 
 
@@ -62,37 +62,32 @@ def find_recordings(path: Path) -> list[Recording]:
 
     A path that holds none is returned as it is, to fail with the reason when it is opened.
     """
-    if not path.is_dir() or _is_recording(path):
-        return [Recording(path)]
-    return list(_recordings_below(path, _MAX_DEPTH)) or [Recording(path)]
+    found = _recordings_in(path, (), '') if path.is_dir() else []
+    return found or [Recording(path)]
 
 
-def _recordings_below(folder: Path, depth: int) -> Iterator[Recording]:
-    suite = folder.resolve().name
-    for entry in paths.entries(folder):
-        if not entry.is_dir():
-            if paths.has_suffix(entry, paths.VIDEO_SUFFIXES + paths.BAG_SUFFIXES):
-                yield Recording(entry, suite=suite)
-        elif _is_recording(entry):
-            yield Recording(entry, suite=suite)
-        elif depth > 1:
-            yield from _recordings_below(entry, depth - 1)
-
-
-def _is_recording(folder: Path) -> bool:
-    """Tell a recording from a suite, which may also have a stray picture or video in it."""
+def _recordings_in(folder: Path, above: tuple[Path, ...], suite: str) -> list[Recording]:
+    """Return the folder if it is one recording, or else those in it, at any depth."""
+    real = folder.resolve()
+    if any(parent.is_relative_to(real) for parent in above):  # a link that leads back up
+        return []
+    itself = [Recording(folder, suite=suite)]
     if not os.access(folder, os.R_OK | os.X_OK):
-        return True  # so that it fails by itself, with the reason
-    if _truth_files(folder) and not paths.files_in(folder, paths.BAG_SUFFIXES):
-        return True
-    if not paths.recording_files(folder):
-        return False
-    inner = (entry for entry in paths.entries(folder) if entry.name not in paths.IMAGE_FOLDERS)
-    return not any(entry.is_dir() and _holds_frames(entry) for entry in inner)
-
-
-def _holds_frames(folder: Path) -> bool:
-    return os.access(folder, os.R_OK | os.X_OK) and bool(paths.recording_files(folder))
+        return itself  # so that it fails by itself, with the reason
+    has_truth = _truth_files(folder) and not paths.files_in(folder, paths.BAG_SUFFIXES)
+    has_frames = paths.recording_files(folder)
+    if has_truth and (has_frames or paths.files_in(folder, paths.VIDEO_SUFFIXES)):
+        return itself
+    found, is_suite = [], False
+    for entry in paths.entries(folder):
+        if entry.is_dir():
+            inner = _recordings_in(entry, (*above, real), real.name)
+            is_suite |= bool(inner) and entry.name not in paths.IMAGE_FOLDERS
+            found += inner
+        elif paths.has_suffix(entry, paths.VIDEO_SUFFIXES + paths.BAG_SUFFIXES):
+            found.append(Recording(entry, suite=real.name))
+    # A suite may have a stray picture, video or table in it.
+    return itself if (has_frames or has_truth) and not is_suite else found
 
 
 def _truth_files(path: Path) -> list[Path]:

@@ -6,16 +6,16 @@ import csv
 import math
 import re
 import unicodedata
-from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 MAX_BYTES = 64 * 2**20
 MAX_LINE_LENGTH = 10_000
 
-_MISSING = ('', 'na', 'n/a', '#n/a', 'null', 'none', '-')
+# Spreadsheets spell their errors in each language: #N/A, #NV, #DIV/0!, #WERT!, #NAME?
+_MISSING = re.compile(r'(?i:|[+-]?nan|n/?a|<na>|null|none|-|#n/?[abdv])|#[^\sa-z]{3,10}[!?]')
 _TRUTH_VALUES = {'true': 1.0, 'yes': 1.0, 'false': 0.0, 'no': 0.0}
-_OPENING_QUOTE = re.compile(r'(^|[,;\t])"')
 _NUMBER = re.compile(r'[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d{1,3})?|[+-]?nan', re.IGNORECASE)
 
 
@@ -28,20 +28,42 @@ class Row(NamedTuple):
 
 def read_text(path: Path, max_bytes: int) -> str:
     """Read a UTF-8 file of bounded size. Other characters can only be in titles and comments."""
-    with path.open('rb') as file:
-        content = file.read(max_bytes + 1)
-    if len(content) > max_bytes:
+    with path.open(encoding='utf-8-sig', errors='replace') as file:
+        text = file.read(max_bytes + 1)
+    if len(text) > max_bytes:
         raise ValueError(f'the file is larger than the limit of {max_bytes // 2**20} MB')
-    if b'\0' in content:
+    if '\0' in text:
         raise ValueError('this is not UTF-8 text; save it as UTF-8')
-    return content.decode('utf-8-sig', errors='replace')
+    return text
 
 
 def read_rows(path: Path) -> list[Row]:
     """Return the rows that are not empty."""
     text = unicodedata.normalize('NFKC', read_text(path, MAX_BYTES)).replace('\N{MINUS SIGN}', '-')
-    rows = (Row(number, _split(line)) for number, line in _lines(text))
-    return [row for row in rows if any(row.cells)]
+    lines = text.split('\n')
+    for number, line in enumerate(lines, 1):
+        if len(line) > MAX_LINE_LENGTH:
+            raise ValueError(f'line {number} is longer than {MAX_LINE_LENGTH} characters')
+    separator = _separator(lines[:100])
+    reader = _reader([*lines, ''], separator)  # Only an open quotation reaches the added line.
+    rows, first = [], 1
+    with suppress(csv.Error):
+        for cells in reader:
+            if reader.line_num > len(lines):
+                break
+            if not _is_split(cells) and reader.line_num == first:
+                cells = _split_line(lines[first - 1])
+            if any(cells := [cell.strip() for cell in cells]):
+                rows.append(Row(first, cells))
+            first = reader.line_num + 1
+    if first <= len(lines):
+        raise ValueError(f'line {first}: a quotation mark is never closed')
+    return rows
+
+
+def is_missing(cell: str) -> bool:
+    """Tell whether a cell holds NaN, a word for no value or a spreadsheet's error."""
+    return _MISSING.fullmatch(cell) is not None
 
 
 def is_number(cell: str) -> bool:
@@ -53,37 +75,29 @@ def parse_number(cell: str) -> float:
     """Read a cell, which may have a decimal comma or a truth value. A missing value is NaN."""
     if is_number(cell):
         return float(cell.replace(',', '.'))
-    if cell.lower() in _MISSING:
+    if is_missing(cell):
         return math.nan
     if cell.lower() in _TRUTH_VALUES:
         return _TRUTH_VALUES[cell.lower()]
     raise ValueError(f'{cell[:40]!r} is not a number')
 
 
-def _lines(text: str) -> Iterator[tuple[int, str]]:
-    """Yield numbered lines, joining those that a spreadsheet broke inside a quoted cell."""
-    first, joined = 1, ''
-    for number, line in enumerate(re.split(r'\r\n?|\n', text), 1):
-        joined += line
-        if len(joined) > MAX_LINE_LENGTH:
-            raise ValueError(f'line {first} is longer than {MAX_LINE_LENGTH} characters')
-        if joined.count('"') % 2 and _OPENING_QUOTE.search(joined):
-            joined += ' '
-        else:
-            yield first, joined
-            first, joined = number + 1, ''
-    if joined:
-        raise ValueError(f'line {first}: a quotation mark is never closed')
+def _reader(lines: list[str], separator: str) -> Any:
+    return csv.reader((f'{line}\n' for line in lines), delimiter=separator, skipinitialspace=True)
 
 
-def _split(line: str) -> list[str]:
-    """Split at a separator that gives enough cells. Commas come last: they may be decimal."""
-    for separator in ';\t|,':
-        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-        cells = [cell.strip() for cell in cells]
-        if len(cells) >= 4 and not any(cell.endswith(',') for cell in cells):
-            return cells
+def _is_split(cells: list[str]) -> bool:
+    return len(cells) >= 4 and not any(cell.rstrip().endswith(',') for cell in cells)
+
+
+def _separator(lines: list[str]) -> str:
+    """Choose the separator that splits most lines. Commas come last: they may be decimal."""
+    return max(';\t|,', key=lambda mark: sum(_is_split(*_reader([line], mark)) for line in lines))
+
+
+def _split_line(line: str) -> list[str]:
+    """Split a line that is separated by spaces, or unlike the rest of its file."""
+    if _is_split(cells := next(_reader([line], _separator([line])))):
+        return list(cells)
     cells = re.split('[,;]', line)
-    return (
-        [cell.strip() for cell in cells] if len(cells) > 1 else re.sub(r'^#\s+', '#', line).split()
-    )
+    return cells if len(cells) > 1 else re.sub(r'^#\s+', '#', line).split()

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -118,7 +118,11 @@ def _sections_for(sections: list[tuple[str, Any]], node: str | None) -> list[tup
 
 
 def _matches(full_name: str, pattern: str) -> bool:
-    return fnmatchcase(full_name, pattern.replace('/**/', '*/'))
+    """Match as ROS does, where `*` stands for one part of a name and `**` for any number."""
+    parts = re.sub(r'(/\*\*)+', '/**', pattern).split('/')[1:]
+    wildcards = {'*': '/[^/]+', '**': '(?:/[^/]+)*'}
+    expression = ''.join(wildcards.get(part, re.escape(f'/{part}')) for part in parts)
+    return re.fullmatch(expression, full_name) is not None
 
 
 def _flatten(section: Any, prefix: str = '') -> Iterator[tuple[str, Any]]:

@@ -177,10 +177,10 @@ def test_a_frame_that_cannot_be_decoded_is_skipped_with_a_warning(bags, images):
     assert "frame 1 was skipped: unsupported image encoding 'h264'" in warnings[0]
 
 
-def test_a_stretch_goes_by_the_time_of_recording(bags, images):
+def test_a_frame_range_goes_by_the_time_of_recording(bags, images):
     with open_source(bags.write(bags.images(images))) as source:
-        stretch = FrameRange(start_seconds=0.08, end_seconds=0.2)
-        assert [frame.index for frame in source.frames(stretch)] == [2, 3, 4]
+        frame_range = FrameRange(start_seconds=0.08, end_seconds=0.2)
+        assert [frame.index for frame in source.frames(frame_range)] == [2, 3, 4]
         assert source.fps == 25
 
 
@@ -216,9 +216,9 @@ def test_a_recorded_detection_applies_to_the_frame_of_its_stamp(bags, images):
     with open_clip(Recording(path)) as clip:
         assert (clip.first.index, clip.box) == (2, (1, 2, 30, 40))
         assert 'marked 2 times' in clip.warnings[0]
-    with open_clip(Recording(path, stretch=FrameRange(start_frame=4))) as clip:
+    with open_clip(Recording(path, frame_range=FrameRange(start_frame=4))) as clip:
         assert (clip.first.index, clip.box) == (9, (5, 6, 7, 8))
-    late = Recording(path, stretch=FrameRange(start_frame=10))
+    late = Recording(path, frame_range=FrameRange(start_frame=10))
     with pytest.raises(ValueError, match='--roi'), open_clip(late):
         pass
 
@@ -299,3 +299,118 @@ def test_vision_msgs_have_upstream_type_hashes(bags):
 def test_real_bags(bags, shared, name, shapes):
     frames, warnings = read(shared / 'bags' / name)
     assert ([frame.image.shape for frame in frames], warnings) == (shapes, [])
+
+
+@pytest.mark.parametrize('cut', [1, 700, 4096 + 700, 60_000])
+def test_a_database_cut_inside_a_page_gives_no_half_frame(bags, images, cut):
+    path = bags.write(bags.images(images))
+    (path / 'bag.db3').write_bytes((path / 'bag.db3').read_bytes()[:-cut])
+    frames, _ = read(path)
+    assert len(frames) >= 10
+    assert_same(frames, images[: len(frames)])
+
+
+@pytest.mark.parametrize('compression', [None, 'storage'])
+def test_an_mcap_cut_inside_its_only_chunk_gives_the_frames_before(bags, images, compression):
+    file = storage_file(bags.write(bags.images(images), 'mcap', compression))
+    file.write_bytes(file.read_bytes()[: file.stat().st_size * 3 // 4])
+    frames, _ = read(file)
+    assert len(frames) >= 6
+    assert_same(frames, images[: len(frames)])
+
+
+def test_a_database_with_an_unknown_schema_encoding_is_intact(bags, images):
+    path = bags.write(bags.images(images))
+    with closing(sqlite3.connect(path / 'bag.db3')) as database, database:
+        database.execute(
+            "UPDATE message_definitions SET encoding = 'unknown', encoded_message_definition = ''"
+        )
+    frames, warnings = read(path)
+    assert_same(frames, images)
+    assert not warnings
+
+
+def write_mcap(bags, images, encoding, schema_encoding, **options):
+    from mcap.writer import Writer
+
+    is_ros1 = encoding == 'ros1'
+    store, kind = bags.ros1 if is_ros1 else bags.ros2, 'sensor_msgs/msg/Image'
+    serialize = store.serialize_ros1 if is_ros1 else store.serialize_cdr
+    text = store.generate_msgdef(kind)[0] if schema_encoding == 'ros1msg' else ''
+    with (bags.folder / 'a.mcap').open('wb') as file:
+        writer = Writer(file, **options)
+        writer.start('ros1' if is_ros1 else 'ros2')
+        name = kind.replace('/msg', '') if is_ros1 else kind
+        schema = writer.register_schema(name, schema_encoding, text.encode())
+        channel = writer.register_channel('/camera', encoding, schema)
+        for _, time_ns, message in bags.images(images, ros1=is_ros1):
+            writer.add_message(channel, time_ns, bytes(serialize(message, kind)), time_ns)
+        writer.finish()
+    return bags.folder / 'a.mcap'
+
+
+@pytest.mark.parametrize('encodings', [('cdr', 'unknown'), ('ros1', 'ros1msg')])
+@pytest.mark.parametrize('options', [{}, {'use_chunking': False}, {'use_statistics': False}])
+def test_mcap_files_of_other_writers_are_intact(bags, images, encodings, options):
+    frames, warnings = read(write_mcap(bags, images, *encodings, **options))
+    assert_same(frames, images)
+    assert not warnings
+
+
+def test_messages_that_are_not_ros_s_are_named(bags, images):
+    with pytest.raises(ValueError, match='/camera is stored as json'):
+        read(write_mcap(bags, images, 'json', 'jsonschema'))
+
+
+@pytest.mark.parametrize('stamps', ['steady', 'on arrival', 'none'])
+@pytest.mark.parametrize('burst', [3, 25, 40])
+def test_the_rate_of_a_bag_recorded_in_bursts_is_the_camera_s(bags, images, stamps, burst):
+    entries = []
+    for index, (topic, _, message) in enumerate(bags.images([images[0][:2, :2]] * 120)):
+        time_ns = bags.time(index - index % burst) + index % burst * 2_000_000
+        if stamps != 'steady':
+            message.header = bags.header(time_ns * (stamps == 'on arrival'))
+        entries.append((topic, time_ns, message))
+    with open_source(bags.write(entries)) as source:
+        assert source.fps == pytest.approx(25)
+
+
+def test_a_pause_does_not_lower_the_rate(bags, images):
+    entries = bags.images([images[0][:2, :2]] * 200)
+    with open_source(bags.write(entries[:5] + entries[150:])) as source:
+        assert source.fps == pytest.approx(25)
+
+
+@pytest.mark.parametrize('has_definitions', [False, True])
+@pytest.mark.parametrize('is_array', [False, True])
+def test_ground_truth_in_foxy_s_layout(bags, images, has_definitions, is_array):
+    from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+
+    bags.ros2 = store = get_typestore(Stores.ROS2_FOXY)
+    for name, fields in {
+        'BoundingBox2D': 'geometry_msgs/Pose2D center;float64 size_x;float64 size_y',
+        'ObjectHypothesisWithPose': 'string id;float64 score;geometry_msgs/PoseWithCovariance pose',
+        'Detection2D': 'std_msgs/Header header;ObjectHypothesisWithPose[] results;'
+        'BoundingBox2D bbox;sensor_msgs/Image source_img;bool is_tracking;string tracking_id',
+        'Detection2DArray': 'std_msgs/Header header;Detection2D[] detections',
+    }.items():
+        store.register(get_types_from_msg(fields.replace(';', '\n'), f'vision_msgs/msg/{name}'))
+    entries, types = bags.images(images), store.types
+    bbox = types['vision_msgs/msg/BoundingBox2D'](types['geometry_msgs/msg/Pose2D'](9, 8, 0), 4, 6)
+    image = entries[1][2]
+    label = types['vision_msgs/msg/Detection2D'](image.header, [], bbox, image, True, 'a')
+    if is_array:
+        label = types['vision_msgs/msg/Detection2DArray'](image.header, [label])
+    path = bags.write([*entries, ('/gt', bags.time(3), label)])
+    if not has_definitions:
+        with closing(sqlite3.connect(path / 'bag.db3')) as database, database:
+            database.execute('DROP TABLE message_definitions')
+    with open_clip(Recording(path)) as clip:
+        assert (clip.first.index, clip.box, clip.source.warnings) == (1, (7, 5, 4, 6), [])
+
+
+def test_a_compressed_mosaic_in_a_bag_is_coloured(bags):
+    mosaic = np.tile(np.array([[255, 102], [102, 0]], np.uint8), (4, 4))[..., None]
+    entries = bags.images([mosaic], png=True)
+    entries[0][2].format = 'bayer_rggb8; png compressed '
+    assert read(bags.write(entries))[0][0].image[3, 3].tolist() == [0, 102, 255]

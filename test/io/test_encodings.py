@@ -1,3 +1,4 @@
+import io
 import struct
 import zlib
 
@@ -6,8 +7,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image, ImageOps
 
-from elm_sparse_tracker.io.encodings import LAYOUTS, decode_compressed, decode_raw
+from elm_sparse_tracker.io.encodings import LAYOUTS, decode_compressed, decode_file, decode_raw
 
 BGR = np.random.default_rng(0).integers(0, 256, (6, 8, 3), np.uint8)
 BGR[0, :2] = [[0] * 3, [255] * 3]
@@ -146,3 +148,50 @@ def test_a_huge_size_is_refused_from_the_header_alone(side):
 def test_a_cut_off_compressed_image_is_refused(length):
     with pytest.raises(ValueError, match=r'no JPEG|damaged'):
         decode_compressed(cv2.imencode('.png', BGR)[1].tobytes()[:length])
+
+
+@pytest.mark.parametrize('pattern', ['rggb', 'bggr', 'gbrg', 'grbg'])
+@pytest.mark.parametrize(
+    'name', ['{}8; jpeg compressed ', '{}8; png compressed mono8', '{}16; png compressed', '{}8']
+)
+def test_a_compressed_mosaic_is_coloured(pattern, name):
+    levels = {'b': 0, 'g': 102, 'r': 255}
+    mosaic = np.tile(np.array([levels[each] for each in pattern], np.uint8).reshape(2, 2), (4, 4))
+    mosaic = mosaic.astype(np.uint16) * 16 if '16' in name else mosaic
+    data = cv2.imencode('.jpg' if 'jpeg' in name else '.png', mosaic, [1, 100] * ('jpeg' in name))
+    frame = decode_compressed(data[1], image_format=name.format(f'bayer_{pattern}'))
+    np.testing.assert_allclose(frame[3, 3], [0, 102, 255], atol=3)
+
+
+@pytest.mark.parametrize(
+    ('name', 'stored'),
+    [
+        ('rgb8; png compressed bgr8', BGR),
+        ('bayer_rggb8; png compressed bgr8', BGR),
+        ('rgb8; png compressed rgb8', BGR[..., ::-1]),
+    ],
+)
+def test_compressed_colours_are_in_the_order_that_the_format_ends_with(name, stored):
+    data = cv2.imencode('.png', stored)[1]
+    np.testing.assert_array_equal(decode_compressed(data, image_format=name), BGR)
+
+
+def test_a_video_packet_is_refused_by_its_format():
+    with pytest.raises(ValueError, match="format is 'h264'"):
+        decode_compressed(b'\0\0\0\1' * 9, image_format='h264')
+
+
+@pytest.mark.parametrize('orientation', range(10))
+@pytest.mark.parametrize('kind', ['JPEG', 'PNG'])
+def test_an_image_file_is_turned_as_a_viewer_turns_it(kind, orientation):
+    exif, file = Image.Exif(), io.BytesIO()
+    exif[0x0112] = orientation
+    Image.fromarray(BGR[..., 0]).save(file, kind, exif=exif.tobytes())
+    expected = ImageOps.exif_transpose(Image.open(file))
+    np.testing.assert_allclose(decode_file(file.getvalue()), expected, atol=2)
+
+
+@pytest.mark.parametrize('exif', [b'Exif\0\0', b'Exif\0\0nonsense', b'Exif\0\0II*\0\xff\xff\0\0'])
+def test_a_damaged_exif_tag_is_passed_over(exif):
+    Image.fromarray(BGR).save(file := io.BytesIO(), 'JPEG', exif=exif)
+    assert decode_file(file.getvalue()).shape == BGR.shape

@@ -19,7 +19,18 @@ def touch(root, *names):
 
 
 @pytest.mark.parametrize(
-    'names', [('f1.png', 'f2.PNG', 'f10.png'), ('7.25.png', '7.5.png', '10.0.png')]
+    'names',
+    [
+        ('f1.png', 'f2.PNG', 'f10.png'),
+        ('cam0.2.png', 'cam0.10.png', 'cam0.11.png'),
+        ('cam0.9.png', 'cam0.11.png', 'cam1.1.png'),
+        ('left_1.2.png', 'left_1.10.png', 'left_1.100.png'),
+        ('7.25.png', '7.5.png', '10.0.png'),
+        ('t0.25.png', 't0.5.png', 't0.75.png'),
+        ('1700000000.05.png', '1700000000.10.png', '1700000000.2.png'),
+        ('9.900.png', '10.000.png', '10.100.png'),
+        ('cam0.17.25.png', 'cam0.17.5.png', 'cam0.18.png'),
+    ],
 )
 def test_images_sort_by_number_and_strays_are_ignored(tmp_path, names):
     for level, name in enumerate(names):
@@ -108,3 +119,15 @@ def test_a_positive_angle_is_drawn_counter_clockwise_on_a_copy():
     assert canvas[70, 130].any()
     assert not canvas[130, 130].any()
     assert not frame.any()
+
+
+def test_suites_are_found_at_any_depth_past_strays_and_loops(tmp_path):
+    touch(tmp_path, 'a/b/c/d/e/f/deep/1.png', 'g/cover.png', 'a/gt_list.txt', 'g/h/i/far/1.png')
+    (tmp_path / 'a/b/up').symlink_to(tmp_path)
+    found = [(each.suite, each.name) for each in find_recordings(tmp_path)]
+    assert found == [('f', 'deep'), ('i', 'far')]
+
+
+def test_the_flags_of_a_sequence_are_among_its_inputs(tmp_path):
+    touch(tmp_path, 'img/1.jpg', 'groundtruth.txt', 'out_of_view.txt')
+    assert tmp_path / 'out_of_view.txt' in Recording(tmp_path).files()

@@ -102,7 +102,6 @@ def test_another_number_of_frames_is_reported(read, frames):
         ('1,2,3,4\n1,5,2,3,4\n', 'line 2: 5 columns'),
         ('1,2,3O,4\n1,2,3,4\n', "line 1: '3O' is not a number"),
         ('1,2,3,4\n1,2,,4\n', 'line 2: .*missing'),
-        ('1,2,3,4\n1,2,-3,4\n', 'line 2: .*negative'),
         ('1,2,3,4\n1,2,1e99,4\n', 'line 2: .*beyond'),
         ('1,2,3,4\n1,2,inf,4\n', "line 2: 'inf'"),
         ('1,1,2,3,4,0\n1,1,2,3,4,0\n', 'line 2: this frame came before'),
@@ -143,3 +142,54 @@ def test_every_shared_sequence_has_a_row_for_each_frame(shared):
         truth = read_truth_file(shared / 'sequences' / suite / name / 'groundtruth_rect.txt')
         assert truth.mismatch(int(frames)) is None
         assert truth.labels[0]
+
+
+@pytest.mark.parametrize(
+    'row', ['#N/A', '#N/A,#N/A,#N/A,#N/A', '#NV', '#DIV/0!,#VALUE!,#REF!,#NAME?', 'NA', 'None']
+)
+def test_a_spreadsheet_s_error_keeps_its_frame(read, row):
+    assert read(OTB.replace('NaN,NaN,NaN,NaN', row)).labels == LABELS
+    assert read(f'# by hand!\n{row}\n1,1,2,2\n').labels == {1: (0, 0, 2, 2)}
+    assert read(f'frame,x,y,w,h\n0,1,1,2,2\n{row}\n').labels == {0: (0, 0, 2, 2)}
+
+
+@pytest.mark.parametrize('row', ['', ',,,'])
+def test_an_empty_row_is_a_frame_if_that_gives_each_frame_a_row(read, row):
+    text = OTB.replace('NaN,NaN,NaN,NaN', row)
+    assert read(text, frame_count=3).labels == LABELS
+    assert list(read(text, frame_count=2).labels) == [0, 1]
+
+
+def test_a_negative_size_spoils_only_its_own_row(read):
+    truth = read('1,1,2,2\n5,5,-3,4\n1,1,-1,-1\n1,1,2,2\n')
+    assert truth.labels == {0: (0, 0, 2, 2), 2: None, 3: (0, 0, 2, 2)}
+    assert 'line 2: the size is negative' in truth.warnings[0]
+
+
+@pytest.mark.parametrize(
+    'flags',
+    [
+        {'out_of_view.txt': '0,1,0,0,0', 'full_occlusion.txt': '0,0,1,0,0\n'},
+        {'absence.label': '0\r\n1\r\n1\r\n0\r\n0\r\n'},
+    ],
+)
+def test_flags_beside_the_boxes_mark_absent_frames(tmp_path, flags):
+    rows = '1,1,2,2\n1,1,2,2\n9,9,-4,2\nnan\n1,1,2,2\n'
+    for name, text in {'groundtruth.txt': rows, 'other.txt': rows, **flags}.items():
+        (tmp_path / name).write_text(text)
+    truth = read_truth_file(tmp_path / 'groundtruth.txt')
+    assert truth.labels == {0: (0, 0, 2, 2), 1: None, 2: None, 4: (0, 0, 2, 2)}
+    assert not truth.warnings
+    assert read_truth_file(tmp_path / 'other.txt').labels[1]
+
+
+@pytest.mark.parametrize('header', ['', 'frame,id,x,y,w,h\n'])
+def test_rows_with_an_id_are_read_for_one_target_and_named_for_several(read, header):
+    assert read(f'{header}1,7,11,21,30,40\n3,7,12.5,22,30,40\n').labels == LABELS
+    with pytest.raises(ValueError, match=r'frame,id,x,y,w,h.*several targets, 2 ids'):
+        read(f'{header}1,7,11,21,30,40\n1,8,12.5,22,30,40\n')
+
+
+def test_a_mot_row_with_flag_zero_is_not_annotated(read):
+    text = '1,7,11,21,30,40,1,-1,-1,-1\n2,7,5,5,9,9,0,-1,-1,-1\n3,7,12.5,22,30,40,1,-1,-1,-1\n'
+    assert read(text).labels == LABELS

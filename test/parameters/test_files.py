@@ -70,6 +70,13 @@ def test_another_preset_gets_only_what_the_file_changed_in_its_own(read):
     [
         ('/tracker', True),
         ('follower', True),
+        ('/*', True),
+        ('/*/*/tracker', True),
+        ('/fir*/tracker', True),
+        ('/*/tracker', False),
+        ('/*/*', False),
+        ('/first/**', False),
+        ('/**/first/**/tracker', False),
         ('/**', False),
         ('/**/tracker', False),
         ('first/tracker', False),
@@ -85,3 +92,9 @@ def test_the_shipped_files_are_read():
     trackers = [file for file in files if 'preset' in file.read_text()]
     assert trackers
     assert not any(read_parameter_file(file).warnings for file in trackers)
+
+
+def test_one_star_does_not_reach_into_a_namespace(read):
+    text = '/*: {ros__parameters: {seed: 1}}\n/drone/tracker: {ros__parameters: {threads: 2}}\n'
+    assert read(text).node == {'threads': 2}
+    assert read(text, 'tracker').node == {'seed': 1}

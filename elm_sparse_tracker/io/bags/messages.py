@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from elm_sparse_tracker.io.frame import NANOSECONDS
@@ -27,15 +29,32 @@ _VISION_MSGS = {
     ),
     'Detection2DArray': 'std_msgs/Header header\nDetection2D[] detections',
 }
+# What differs on the wire, under today's names.
+_WITH_IMAGE = _VISION_MSGS['Detection2D'].replace('string id', 'sensor_msgs/Image source_img')
+_OLDER_VISION_MSGS = {
+    'foxy': {'Detection2D': f'{_WITH_IMAGE}\nbool is_tracking\nstring id'},
+    'dashing': {
+        'Detection2D': _WITH_IMAGE,
+        'ObjectHypothesisWithPose': 'int64 id\nfloat64 score\ngeometry_msgs/Pose pose',
+    },
+}
 
 
 @dataclass(frozen=True)
 class Topic:
-    """A topic's name and message type."""
+    """A topic's name and message type, and how its messages are stored."""
 
     name: str
     type: str
-    ros1_definition: str | None = None
+    encoding: str = 'cdr'
+    definition: str = ''
+    """The text of the .msg files, if the bag carries it."""
+
+    @classmethod
+    def of(cls, name: str, message_type: str, encoding: str, definition: str) -> Topic:
+        """Make a topic whose type may be spelt as in ROS 1, such as sensor_msgs/Image."""
+        message_type = re.sub(r'^(\w+)/(\w+)$', r'\1/msg/\2', message_type)
+        return cls(name, message_type, encoding or 'cdr', definition)
 
 
 class Message(NamedTuple):
@@ -48,16 +67,17 @@ class Message(NamedTuple):
     def deserialize(self) -> Any:
         """Return the message's fields, or raise ValueError."""
         from rosbags.serde import SerdeError
-        from rosbags.typesys import TypesysError
 
-        try:
-            if self.topic.ros1_definition is None:
-                return ros2_types().deserialize_cdr(self.data, self.topic.type)
-            return _ros1_types(self.topic).deserialize_ros1(self.data, self.topic.type)
-        except (SerdeError, TypesysError, KeyError) as error:
-            raise ValueError(
-                f'a message on {self.topic.name} is no valid {self.topic.type}: {error}'
-            ) from None
+        topic, causes = self.topic, []
+        if topic.encoding not in ('cdr', 'ros1'):
+            raise ValueError(f'{topic.name} is stored as {topic.encoding}, not as ROS messages')
+        for store in _type_stores(topic):
+            read = store.deserialize_cdr if topic.encoding == 'cdr' else store.deserialize_ros1
+            try:
+                return read(self.data, topic.type)
+            except (SerdeError, KeyError) as error:
+                causes.append(str(error))
+        raise ValueError(f'a message on {topic.name} is no valid {topic.type}: {causes[0]}')
 
 
 def stamp_of(message: Any) -> int:
@@ -65,21 +85,30 @@ def stamp_of(message: Any) -> int:
     return int(message.header.stamp.sec * NANOSECONDS + message.header.stamp.nanosec)
 
 
-@lru_cache(maxsize=1)
-def ros2_types() -> Any:
-    """Return a type store with vision_msgs, since older bags carry no definitions."""
+@cache
+def ros2_types(release: str = '') -> Any:
+    """Return a type store with today's vision_msgs, or those of an older release."""
     from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
     store = get_typestore(Stores.ROS2_HUMBLE)
-    for name, fields in _VISION_MSGS.items():
+    for name, fields in (_VISION_MSGS | _OLDER_VISION_MSGS.get(release, {})).items():
         store.register(get_types_from_msg(fields, f'vision_msgs/msg/{name}'))
     return store
 
 
 @lru_cache(maxsize=16)
-def _ros1_types(topic: Topic) -> Any:
-    from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+def _type_stores(topic: Topic) -> list[Any]:
+    """List the layouts to try. Only ROS 1 and vision_msgs have changed under one type name."""
+    from rosbags.typesys import Stores, TypesysError, get_types_from_msg, get_typestore
 
-    store = get_typestore(Stores.EMPTY)
-    store.register(get_types_from_msg(topic.ros1_definition or '', topic.type))
-    return store
+    if topic.encoding == 'cdr' and not topic.type.startswith('vision_msgs/'):
+        return [ros2_types()]
+    with suppress(TypesysError, KeyError):
+        if topic.definition:
+            store = get_typestore(Stores.EMPTY)
+            store.register(get_types_from_msg(topic.definition, topic.type))
+            store.get_msgdef(topic.type)  # fails if a part is not defined
+            return [store]
+    if topic.encoding == 'ros1':
+        return [get_typestore(Stores.ROS1_NOETIC)]
+    return [ros2_types(), *map(ros2_types, _OLDER_VISION_MSGS)]

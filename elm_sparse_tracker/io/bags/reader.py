@@ -6,18 +6,19 @@ import shutil
 import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import yaml
-from rosbags import rosbag1, rosbag2
 
-from elm_sparse_tracker.io.bags import breaks_sqlite_uri
 from elm_sparse_tracker.io.bags.messages import Message, Topic
-from elm_sparse_tracker.io.bags.salvage import MAX_RECORD_BYTES, scan, zstd
+from elm_sparse_tracker.io.bags.ros1_file import Ros1File
+from elm_sparse_tracker.io.bags.sqlite_file import SqliteFile
+from elm_sparse_tracker.io.bags.storage import Storage, inflate, zstd
 from elm_sparse_tracker.io.paths import BAG_METADATA, has_suffix
+from elm_sparse_tracker.libraries import require
 
 _ZSTD_MAGIC = b'\x28\xb5\x2f\xfd'
 _COPY_BYTES = 2**16
@@ -88,81 +89,70 @@ class Bag:
 
 
 class _BagFile:
-    """One storage file, read through its index if it has one and salvaged if not."""
+    """One storage file, read through its index if it has one and scanned if not.
+
+    Damage surfaces from the libraries as anything from AssertionError to ZstdError.
+    """
 
     def __init__(self, path: Path, warn: Warn) -> None:
         self._name, self._warn = path.name, warn
         self._scratch = TemporaryDirectory(prefix='elm-tracker-')
-        self._path = self._readable(path, Path(self._scratch.name))
-        self._reader: Any = None
-        self.counts: Counter[Topic] = Counter()
-        try:
-            is_ros1 = has_suffix(self._path, ('.bag', '.active'))
-            reader: Any = (rosbag1 if is_ros1 else rosbag2).Reader(self._path)
-            reader.open()
-        except Exception as error:  # damage surfaces as anything from AssertionError to ZstdError
-            self.counts.update(message.topic for message in scan(self._path))
-            self._warn_of_damage(error)
-        else:
-            self._reader = reader
-            for connection in reader.connections:
-                self.counts[_topic_of(connection)] += connection.msgcount
+        self._storage = _open_storage(self._readable(path, Path(self._scratch.name)))
+        counts = None
+        with self._reporting_damage():
+            counts = self._storage.open_index()
+        self._is_indexed = counts is not None
+        self.counts: Counter[Topic] = counts or Counter()
+        if not self._is_indexed:
+            with self._reporting_damage():
+                self.counts.update(message.topic for message in self._storage.scan())
 
     def close(self) -> None:
-        if self._reader is not None:
-            self._reader.close()
+        self._storage.close()
         self._scratch.cleanup()
 
     def messages(self, topic: str) -> Iterator[Message]:
-        try:
-            for message in self._stored(topic):
-                if message.topic.ros1_definition is None and message.data[:4] == _ZSTD_MAGIC:
-                    data = zstd.ZstdDecompressor().decompress(message.data, MAX_RECORD_BYTES)
-                    message = message._replace(data=data)
+        if not any(each.name == topic for each in self.counts):
+            return
+        with self._reporting_damage():
+            for message in self._storage.read(topic) if self._is_indexed else self._storage.scan():
+                if message.topic.name != topic:
+                    continue
+                if message.topic.encoding == 'cdr' and message.data[:4] == _ZSTD_MAGIC:
+                    message = message._replace(data=inflate(message.data, 'zstd').getvalue())
                 yield message
-        except Exception as error:  # as above
-            self._warn_of_damage(error)
-
-    def _stored(self, topic: str) -> Iterator[Message]:
-        if self._reader is None:
-            yield from (message for message in scan(self._path) if message.topic.name == topic)
-        elif connections := [each for each in self._reader.connections if each.topic == topic]:
-            for connection, time_ns, data in self._reader.messages(connections):
-                yield Message(_topic_of(connection), time_ns, data)
 
     def _readable(self, path: Path, scratch: Path) -> Path:
-        """Return the file itself, or a stand-in under `scratch` that `rosbags` can open."""
+        """Return the file itself, or a copy under `scratch` if it has to be unpacked first."""
         log = path.with_name(f'{path.name}-wal')
-        stand_in = scratch / f'bag{Path(path.name.removesuffix(".zstd")).suffix}'
+        copy = scratch / path.name.removesuffix('.zstd')
         if path.suffix == '.zstd':
-            self._decompress(path, stand_in)
+            damage = self._reporting_damage((EOFError, zstd.ZstdError))  # but not a full disk
+            with damage, zstd.open(path) as packed, copy.open('wb') as plain:
+                shutil.copyfileobj(packed, plain, _COPY_BYTES)
         elif log.exists() and log.stat().st_size:
             # The newest messages are still in SQLite's log, and merging it writes to the file.
-            shutil.copyfile(path, stand_in)
-            shutil.copyfile(log, f'{stand_in}-wal')
-            try:
-                with closing(sqlite3.connect(stand_in)) as database:
-                    database.execute('PRAGMA wal_checkpoint(TRUNCATE)')
-            except sqlite3.DatabaseError as error:
-                self._warn_of_damage(error)
-        elif breaks_sqlite_uri(path):
-            stand_in.symlink_to(path.absolute())
+            shutil.copyfile(path, copy)
+            shutil.copyfile(log, f'{copy}-wal')
+            with self._reporting_damage(), closing(sqlite3.connect(copy)) as database:
+                database.execute('PRAGMA wal_checkpoint(TRUNCATE)')
         else:
             return path
-        return stand_in
+        return copy
 
-    def _decompress(self, path: Path, target: Path) -> None:
-        with zstd.open(path) as compressed, target.open('wb') as plain:
-            try:
-                shutil.copyfileobj(compressed, plain, _COPY_BYTES)
-            except (EOFError, zstd.ZstdError) as error:
-                self._warn_of_damage(error)
-
-    def _warn_of_damage(self, error: Exception) -> None:
-        cause = str(error).rstrip('.') or type(error).__name__
-        self._warn(f'{self._name} is cut off or damaged ({cause}); using what can be read')
+    @contextmanager
+    def _reporting_damage(self, errors: Any = Exception) -> Iterator[None]:
+        try:
+            yield
+        except errors:
+            self._warn(f'{self._name} is cut off or damaged; using what can be read')
 
 
-def _topic_of(connection: Any) -> Topic:
-    is_ros1 = isinstance(connection.owner, rosbag1.Reader)
-    return Topic(connection.topic, connection.msgtype, connection.msgdef.data if is_ros1 else None)
+def _open_storage(path: Path) -> Storage:
+    if has_suffix(path, ('.mcap',)):
+        require('mcap', '1.2.2', 'reading MCAP')
+        from elm_sparse_tracker.io.bags.mcap_file import McapFile
+
+        return McapFile(path)
+    path.open('rb').close()  # so that a file that may not be read is not called damaged
+    return SqliteFile(path) if has_suffix(path, ('.db3',)) else Ros1File(path)
