@@ -8,6 +8,20 @@ from setuptools import Extension, find_packages, setup
 manifest = ElementTree.parse('package.xml').getroot()
 name = manifest.findtext('name')
 
+extras = {
+    'cluster': ['distributed'],
+    'hybrid': ['onnxruntime', 'pooch'],
+    'svm': ['scikit-learn'],
+}
+ros_programs = [
+    'tracker_node',
+    'follower_node',
+    'localizer_node',
+    'player_node',
+    'demo_node',
+    'tracker_demo',
+    'tracker_benchmark',
+]
 kernels = Extension(
     f'{name}.core.kernels._compiled',
     sources=[f'{name}/core/kernels/module.cpp'],
@@ -28,7 +42,7 @@ setup(
     maintainer_email=manifest.find('maintainer').get('email'),
     license=manifest.findtext('license'),
     packages=find_packages(include=[name, f'{name}.*']),
-    package_data={'': ['py.typed', '*.html', '*.css', '*.hpp']},
+    package_data={'': ['py.typed', '*.html', '*.css', '*.js', '*.hpp']},
     ext_modules=[kernels],
     data_files=[
         ('share/ament_index/resource_index/packages', [f'resource/{name}']),
@@ -50,18 +64,14 @@ setup(
         'tqdm',
     ],
     extras_require={
-        'svm': ['scikit-learn'],
-        'test': ['hypothesis', 'pytest'],
+        **extras,
+        'all': sorted({library for libraries in extras.values() for library in libraries}),
+        'test': ['hypothesis', 'onnx', 'pytest'],
     },
     entry_points={
         'console_scripts': [
             f'elm-tracker = {name}.cli:main',
-            f'tracker_node = {name}.ros.tracker.node:main',
-            f'follower_node = {name}.ros.follower_node:main',
-            f'player_node = {name}.ros.tools.player.node:main',
-            f'demo_node = {name}.ros.tools.demo.node:main',
-            f'tracker_demo = {name}.ros.tools.demo.command:main',
-            f'tracker_benchmark = {name}.ros.tools.benchmark:main',
+            *(f'{program} = {name}.ros.executables:{program}' for program in ros_programs),
         ],
     },
 )

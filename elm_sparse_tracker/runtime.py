@@ -7,9 +7,6 @@ import ctypes
 import importlib
 import sys
 
-import cv2
-import numpy as np
-
 _BLAS_MODULES = (
     'numpy.linalg._umath_linalg',
     'scipy.linalg._fblas',
@@ -37,11 +34,13 @@ def warm_allocator() -> None:
 
     Until then it faults their pages in again on each frame, which can double a frame's time.
     """
-    np.empty(8 << 20, np.uint8)
+    bytes(8 << 20)
 
 
 def limit_threads(count: int) -> bool:
     """Use ``count`` threads in this whole process. Return False if BLAS could not be limited."""
+    import cv2
+
     cv2.setNumThreads(count)
     paths = [str(importlib.import_module(name).__file__) for name in _BLAS_MODULES]
     try:
