@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Final
 
@@ -21,6 +22,8 @@ from elm_sparse_tracker.io.bags.messages import (
 from elm_sparse_tracker.io.frame import NANOSECONDS, Frame
 from elm_sparse_tracker.io.paths import BAG_METADATA
 from elm_sparse_tracker.io.staging import Output
+from elm_sparse_tracker.tracks.detection import DEFAULT_CLASS
+from elm_sparse_tracker.tracks.track import Track
 
 STORAGES = ('sqlite3', 'mcap')
 IMAGE_FORMATS = ('raw', 'png', 'jpeg')
@@ -94,9 +97,21 @@ class BagWriter(Output):
             self._write('/detection', frame, detection)
         self._write('/detections', frame, self._new(DETECTIONS, self._header(frame), found))
 
+    def write_tracks(
+        self, frame: Frame, in_sight: Sequence[Track], selected: Track | None, oriented: bool
+    ) -> None:
+        """Record what the node publishes: `detections` always, and the selected `detection`."""
+        self._connection('/detection', DETECTION)
+        found = []
+        for track in in_sight:
+            found.append(self._detection(frame, track.estimate, oriented, track.id, track.class_id))
+            if track is selected:
+                self._write('/detection', frame, found[-1])
+        self._write('/detections', frame, self._new(DETECTIONS, self._header(frame), found))
+
     def write_detection(self, topic: str, frame: Frame, estimate: Estimate) -> None:
         """Record one upright Detection2D."""
-        self._write(topic, frame, self._detection(frame, estimate, oriented=False))
+        self._write(topic, frame, self._detection(frame, estimate))
 
     def write_image(self, topic: str, frame: Frame, image_format: str = 'raw') -> None:
         """Record the frame as an Image, or as a 'png' or 'jpeg' CompressedImage."""
@@ -138,7 +153,14 @@ class BagWriter(Output):
         stamp = self._new('builtin_interfaces/msg/Time', *divmod(frame.stamp_ns, NANOSECONDS))
         return self._new('std_msgs/msg/Header', stamp, frame.frame_id)
 
-    def _detection(self, frame: Frame, estimate: Estimate, oriented: bool) -> Any:
+    def _detection(
+        self,
+        frame: Frame,
+        estimate: Estimate,
+        oriented: bool = False,
+        track_id: str = '1',
+        class_id: str = DEFAULT_CLASS,
+    ) -> Any:
         new = self._new
         position = new('vision_msgs/msg/Point2D', *estimate.center)
         center = new('vision_msgs/msg/Pose2D', position, estimate.angle if oriented else 0.0)
@@ -150,7 +172,7 @@ class BagWriter(Output):
         )
         result = new(
             'vision_msgs/msg/ObjectHypothesisWithPose',
-            new('vision_msgs/msg/ObjectHypothesis', 'target', estimate.score),
+            new('vision_msgs/msg/ObjectHypothesis', class_id, estimate.score),
             new('geometry_msgs/msg/PoseWithCovariance', pose, np.zeros(36)),
         )
-        return new(DETECTION, self._header(frame), [result], bbox, '1')
+        return new(DETECTION, self._header(frame), [result], bbox, track_id)

@@ -1,0 +1,84 @@
+"""Describe settings to users: as commented parameter files, and as the rows of tables."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Collection, Iterable, Mapping
+
+import yaml
+
+from elm_sparse_tracker.core.config import TrackerConfig, unused_settings
+from elm_sparse_tracker.core.presets import PRESETS
+from elm_sparse_tracker.core.settings import Setting, Value
+
+Table = tuple[list[str], list[list[str]]]
+"""A header and rows."""
+
+_LEFT_TO_LAUNCH = ('autostart', 'initial_roi', 'enabled')  # a copied file must not start anything
+
+
+def when_applied(definition: Setting, fixed: bool) -> str:
+    """Say when a change of the setting takes effect."""
+    if fixed:
+        return 'at start-up only'
+    return 'at once' if definition.live else 'from the next target'
+
+
+def parameter_file(
+    settings: Iterable[Setting], fixed: Collection[str], values: Mapping[str, Value]
+) -> str:
+    """Return a parameter file with the basic settings first, and a comment on each value."""
+    listed = [each for each in settings if each.name not in _LEFT_TO_LAUNCH]
+    lines = []
+    for is_basic, heading in ((True, 'Basic settings'), (False, 'Advanced settings')):
+        if chosen := [each for each in listed if each.basic == is_basic]:
+            lines += ['', f'# --- {heading} ---']
+        for each in chosen:
+            applies = when_applied(each, each.name in fixed)
+            comment = f'{each.description} ({each.allowed}; applies {applies})'
+            lines += textwrap.wrap(comment, 96, initial_indent='# ', subsequent_indent='# ')
+            lines.append(f'{each.name}: {_as_yaml(values.get(each.name, each.default))}')
+    return '/**:\n  ros__parameters:\n' + textwrap.indent('\n'.join(lines[1:]) + '\n', '    ')
+
+
+def settings_table(
+    settings: Iterable[Setting], fixed: Collection[str] = (), presets: Collection[str] = ()
+) -> Table:
+    """List settings, the basic ones first, with a column of defaults for each of `presets`."""
+    columns = {name: TrackerConfig.preset(name).values() for name in presets} or {'default': {}}
+    rows = [
+        [
+            f'**`{each.name}`**' if each.basic else f'`{each.name}`',
+            *(f'`{_as_yaml(values.get(each.name, each.default))}`' for values in columns.values()),
+            each.allowed,
+            when_applied(each, each.name in fixed),
+            each.description + (f' Symbol: {each.symbol}.' if each.symbol else ''),
+        ]
+        for each in sorted(settings, key=lambda each: not each.basic)
+    ]
+    return ['name', *columns, 'range', 'applies', 'meaning'], rows
+
+
+def presets_table(bases: Collection[str]) -> Table:
+    """List the presets, each with what it changes in the nearest of `bases`."""
+    rows = []
+    for name, preset in PRESETS.items():
+        base = min(bases, key=lambda base: len(_changes(name, base)))
+        changes = ', '.join(_changes(name, base))
+        values = f'`{base}` with {changes}' if changes else 'in the tables below'
+        rows.append([f'`{name}`', preset.description, values])
+    return ['preset', 'what it is', 'values'], rows
+
+
+def presets_that_read(name: str) -> list[str]:
+    """Name the presets whose stages use a hyperparameter."""
+    return [each for each in PRESETS if name not in unused_settings(TrackerConfig.preset(each))]
+
+
+def _changes(preset: str, base: str) -> list[str]:
+    values, base_values = (TrackerConfig.preset(name).values() for name in (preset, base))
+    return [f'`{name}: {_as_yaml(it)}`' for name, it in values.items() if it != base_values[name]]
+
+
+def _as_yaml(value: Value) -> str:
+    return str(yaml.safe_dump(value).splitlines()[0])
