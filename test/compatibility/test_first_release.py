@@ -54,7 +54,8 @@ def test_python_names_and_arguments():
     assert Tracker().config == TrackerConfig(seed=0) == TrackerConfig.preset()
     tracker = Tracker(config=config)
     first = tracker.init(image=image, box=(20, 20, 24, 16), stamp=1.0)
-    assert (first.center, first.size, first.angle, first.lost) == ((32, 28), (24, 16), 0, False)
+    assert (*first.center, *first.size, first.angle) == pytest.approx((32, 28, 24, 16, 0))
+    assert not first.lost
     tracker.reconfigure(config=config.with_values({'presence.lost_below': 0.3}))
     estimate = tracker.update(image=image, stamp=1.1)
     assert estimate.box == pytest.approx(first.box, abs=1)
