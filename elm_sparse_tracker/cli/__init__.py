@@ -7,16 +7,17 @@ import os
 import sys
 from collections.abc import Sequence
 
-from elm_sparse_tracker.cli import benchmark, evaluate, to_bag, track
+from elm_sparse_tracker.cli import benchmark, evaluate, frame, to_bag, track
 from elm_sparse_tracker.cli.console import FAILED, INTERRUPTED, on_stop_request, say
 from elm_sparse_tracker.cli.options import add_command
-from elm_sparse_tracker.evaluation.archive import installed_version
+from elm_sparse_tracker.evaluation.versions import installed_version
 
 __all__ = ['main']
 
 _COMMANDS = {
     'track': track,
     'evaluate': evaluate,
+    'frame': frame,
     'to-bag': to_bag,
 }
 
@@ -26,15 +27,20 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
     try:
         with on_stop_request(_interrupt):
-            return int(arguments.run(arguments))
+            status = int(arguments.run(arguments))
+            sys.stdout.flush()
     except KeyboardInterrupt:
-        return INTERRUPTED
-    except BrokenPipeError:  # as after `| head`; Python would complain again on exit
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return FAILED
+        status = INTERRUPTED
+    except BrokenPipeError:  # as after `| head`
+        status = FAILED
     except (ValueError, OSError, ImportError) as error:
         say('error', [str(error)])
-        return FAILED
+        status = FAILED
+    try:
+        sys.stdout.flush()
+    except OSError:  # Python would try again on exit, and complain
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return status
 
 
 def _parser() -> argparse.ArgumentParser:

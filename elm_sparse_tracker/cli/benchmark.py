@@ -12,8 +12,16 @@ from elm_sparse_tracker.cli import experiments, tracker_options
 from elm_sparse_tracker.cli.console import conclude
 from elm_sparse_tracker.cli.input_options import add_videos, recordings_at, videos
 from elm_sparse_tracker.cli.options import Command, add_command, add_repetition, count, names
-from elm_sparse_tracker.evaluation.benchmarks import absence, bag_cost, disturbance, memory, speed
+from elm_sparse_tracker.evaluation.benchmarks import (
+    absence,
+    bag_cost,
+    disturbance,
+    memory,
+    speed,
+    triage,
+)
 from elm_sparse_tracker.evaluation.benchmarks.absence_cases import KINDS
+from elm_sparse_tracker.evaluation.evaluate import evaluate
 from elm_sparse_tracker.evaluation.parallel import Outcome, run_all
 from elm_sparse_tracker.evaluation.runs import plan
 from elm_sparse_tracker.io.recordings import Recording
@@ -32,17 +40,12 @@ def _add_comparison(parser: argparse.ArgumentParser, frames: int | None) -> None
     add_videos(parser, frames)
     tracker_options.add_several(parser)
     add_repetition(parser)
+    parser.add_argument('--cases', action='store_true', help='also list every case')
 
 
 def _add_absence(parser: argparse.ArgumentParser) -> None:
     _add_comparison(parser, frames=None)
     parser.add_argument('--kinds', type=_kinds, default=KINDS, metavar=','.join(KINDS))
-    parser.add_argument('--cases', action='store_true', help='also list every case')
-
-
-def _add_disturbance(parser: argparse.ArgumentParser) -> None:
-    _add_comparison(parser, frames=120)
-    parser.add_argument('--cases', action='store_true', help='also list every video')
 
 
 def _add_speed(parser: argparse.ArgumentParser) -> None:
@@ -83,6 +86,19 @@ def run_disturbance(arguments: argparse.Namespace) -> int:
     if trials:
         print(disturbance.summary_table(trials))
     return _conclude(outcome)
+
+
+def run_triage(arguments: argparse.Namespace) -> int:
+    """Hide the ground truth, and measure how well doubt puts the failed runs first."""
+    choice = tracker_options.read(arguments)
+    results = evaluate(
+        videos(arguments), choice.contenders, choice.seeds, arguments.jobs, hide_truth=True
+    )
+    if results.runs and arguments.cases:
+        print(triage.case_table(results), end='\n\n')
+    if results.runs:
+        print(triage.roc_table(results))
+    return conclude(results.warnings(), results.errors(), results.interrupted)
 
 
 def run_speed(arguments: argparse.Namespace) -> int:
@@ -129,7 +145,8 @@ def _conclude(outcome: Outcome) -> int:
 
 _BENCHMARKS: dict[str, tuple[Callable[[argparse.ArgumentParser], None], Command]] = {
     'absence': (_add_absence, run_absence),
-    'disturbance': (_add_disturbance, run_disturbance),
+    'disturbance': (partial(_add_comparison, frames=120), run_disturbance),
+    'triage': (partial(_add_comparison, frames=0), run_triage),
     'speed': (_add_speed, run_speed),
     'memory': (partial(_add_loop, frames=20_000), run_memory),
     'bag': (partial(_add_loop, frames=300), run_bag),

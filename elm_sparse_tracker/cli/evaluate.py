@@ -3,62 +3,147 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Callable
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from elm_sparse_tracker.cli import input_options, tracker_options
-from elm_sparse_tracker.cli.console import conclude
+from elm_sparse_tracker.cli.console import conclude, say
 from elm_sparse_tracker.cli.options import add_overwrite, add_repetition
-from elm_sparse_tracker.evaluation.archive import to_json
-from elm_sparse_tracker.evaluation.results import Results, evaluate
-from elm_sparse_tracker.evaluation.tables import evaluation_tables
-from elm_sparse_tracker.io.outputs import check_outputs, write_whole
+from elm_sparse_tracker.core.settings import Value
+from elm_sparse_tracker.evaluation.archive import read_json, to_json
+from elm_sparse_tracker.evaluation.evaluate import evaluate
+from elm_sparse_tracker.evaluation.gate import Limit, breaches
+from elm_sparse_tracker.evaluation.report import to_html
+from elm_sparse_tracker.evaluation.results import Results
+from elm_sparse_tracker.evaluation.starts import apply_starts
+from elm_sparse_tracker.evaluation.store import Store
+from elm_sparse_tracker.evaluation.summaries import evaluation_tables, to_csv
+from elm_sparse_tracker.evaluation.tuning import pick_winner
+from elm_sparse_tracker.io.outputs import FileWriter, check_outputs
+from elm_sparse_tracker.io.staging import OutputGroup
+from elm_sparse_tracker.parameters.tracker_node import NodeSettings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Describe the command's arguments."""
     parser.add_argument(
-        'paths', type=Path, nargs='+', metavar='PATH', help='a recording, or a folder of them'
+        'paths',
+        type=Path,
+        nargs='+',
+        metavar='PATH',
+        help='a recording or a folder of them; or the JSON of an earlier evaluation',
     )
     input_options.add_arguments(parser)
     tracker_options.add_several(parser)
     add_repetition(parser)
-    group = parser.add_argument_group('output')
-    group.add_argument('--json', type=Path, metavar='FILE', help='all figures, boxes and settings')
-    group.add_argument('--report', type=Path, metavar='DIR', help='write DIR/index.html')
+    add = parser.add_argument_group('many recordings').add_argument
+    add('--starts', type=Path, metavar='FILE', help='CSV of recording,start,x,y,w,h')
+    add('--store', type=Path, metavar='DIR', help='keep each run, and reuse those that are there')
+    add('--scheduler', metavar='ADDRESS', help='run on this Dask cluster, in place of --jobs')
+    add = parser.add_argument_group('output').add_argument
+    add('--json', type=Path, metavar='FILE', help='all figures, boxes and settings')
+    add('--report', type=Path, metavar='DIR', help='write DIR/index.html')
+    add('--summary', type=Path, metavar='CSV', help='one row a run')
+    add('--best-params', type=Path, metavar='YAML', help="a sweep's winner, for the node")
+    add(
+        '--fail-below',
+        type=_limit,
+        action='append',
+        default=[],
+        metavar='METRIC=VALUE',
+        help="exit with 1 if a tracker's mean is worse than this, such as auc=0.6; may be repeated",
+    )
     add_overwrite(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    """Compare trackers or settings against ground truth."""
+    """Compare trackers or settings against ground truth, and rank recordings by doubt."""
     choice = tracker_options.read(arguments)
+    with _results(arguments, choice) as results:
+        errors = [*results.errors(), *breaches(results, arguments.fail_below)]
+        texts = [evaluation_tables(results)] if results.runs else []
+        outputs: list[tuple[Path | None, Iterable[str]]] = [
+            (arguments.json, to_json(results)),
+            (_page(arguments), to_html(results)),
+            (arguments.summary, to_csv(results)),
+        ]
+        if arguments.best_params and not results.interrupted:
+            try:
+                winner = pick_winner(results)
+                texts.append(winner.verdict)
+                outputs.append((arguments.best_params, [winner.parameter_file(_changes(choice))]))
+            except ValueError as error:
+                errors.append(f'{arguments.best_params} is not written: {error}')
+        try:
+            print('\n\n'.join(texts), end='\n' * bool(texts), flush=True)
+        finally:  # the runs are not lost to a closed pipe
+            warnings = _write(outputs, results)
+    return conclude(results.warnings() + warnings, errors, results.interrupted)
+
+
+@contextmanager
+def _results(arguments: argparse.Namespace, choice: tracker_options.Choice) -> Iterator[Results]:
+    """Check the outputs, and then make the runs or open an earlier evaluation."""
+    if any(path.suffix.lower() == '.json' and path.is_file() for path in arguments.paths):
+        if len(arguments.paths) > 1:
+            raise ValueError('give the JSON of an earlier evaluation as the only PATH')
+        _check_outputs(arguments, arguments.paths)
+        yield read_json(arguments.paths[0])
+        return
     recordings = [
         input_options.configured(recording, arguments)
         for recording in input_options.recordings_at(arguments.paths)
     ]
-    outputs = _outputs(arguments)
-    inputs = [file for recording in recordings for file in recording.files()]
-    inputs += [arguments.params] if arguments.params else []
-    check_outputs([path for path, _ in outputs], [], inputs, arguments.overwrite)
-    results = evaluate(
-        recordings, choice.contenders, choice.seeds, arguments.jobs, bool(arguments.report)
-    )
-    if results.runs:
-        try:
-            print(evaluation_tables(results), flush=True)
-        finally:  # the runs are not lost to a closed pipe
-            for path, render in outputs:
-                write_whole(path, render(results))
-    return conclude(results.warnings(), results.errors(), results.interrupted)
+    if arguments.starts:
+        recordings, warnings = apply_starts(arguments.starts, recordings)
+        say('warning', warnings)
+    _check_outputs(arguments, [file for recording in recordings for file in recording.files()])
+    with TemporaryDirectory(prefix='elm-tracker-') as scratch:
+        store = Store(arguments.store or Path(scratch))
+        results = evaluate(
+            recordings, choice.contenders, choice.seeds, arguments.jobs, arguments.scheduler, store
+        )
+        if arguments.store:
+            made = len(results.runs) - results.reused
+            print(f'{made} runs made, {results.reused} taken from the store', file=sys.stderr)
+        yield results
 
 
-def _outputs(arguments: argparse.Namespace) -> list[tuple[Path, Callable[[Results], str]]]:
-    outputs: list[tuple[Path, Callable[[Results], str]]] = []
-    if arguments.json:
-        outputs.append((arguments.json, to_json))
-    if arguments.report:
-        # Imported here because matplotlib takes longer to load than a short run takes.
-        from elm_sparse_tracker.evaluation.report import to_html
+def _check_outputs(arguments: argparse.Namespace, inputs: list[Path]) -> None:
+    outputs = [arguments.json, _page(arguments), arguments.summary, arguments.best_params]
+    inputs = inputs + [path for path in (arguments.params, arguments.starts) if path]
+    check_outputs([path for path in outputs if path], [], inputs, arguments.overwrite)
 
-        outputs.append((arguments.report / 'index.html', to_html))
-    return outputs
+
+def _write(outputs: list[tuple[Path | None, Iterable[str]]], results: Results) -> list[str]:
+    """Write all outputs or none, and return warnings."""
+    if not results.runs and not results.failures:
+        return []
+    # An evaluation in which nothing ran replaces an earlier one no more than an interrupted one.
+    with OutputGroup(lambda: results.interrupted or not results.runs) as group:
+        for path, pieces in outputs:
+            if path:
+                file = group.add(FileWriter(path))
+                for piece in pieces:
+                    file.write(piece)
+    return group.warnings
+
+
+def _page(arguments: argparse.Namespace) -> Path | None:
+    return arguments.report and arguments.report / 'index.html'
+
+
+def _changes(choice: tracker_options.Choice) -> Mapping[str, Value]:
+    """Return the node's own parameters that --params changed, so that the winner keeps them."""
+    defaults = vars(NodeSettings())
+    return {name: value for name, value in vars(choice.node).items() if value != defaults[name]}
+
+
+def _limit(text: str) -> Limit:
+    try:
+        return Limit.parse(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None

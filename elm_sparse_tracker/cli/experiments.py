@@ -11,7 +11,8 @@ from elm_sparse_tracker.cli.console import conclude
 from elm_sparse_tracker.cli.input_options import add_videos, videos
 from elm_sparse_tracker.cli.options import add_overwrite, add_repetition
 from elm_sparse_tracker.evaluation.benchmarks import paper
-from elm_sparse_tracker.evaluation.results import Results, evaluate
+from elm_sparse_tracker.evaluation.evaluate import evaluate
+from elm_sparse_tracker.evaluation.results import Results
 from elm_sparse_tracker.evaluation.tracker_specs import TrackerSpec
 from elm_sparse_tracker.io.outputs import check_outputs, write_whole
 
@@ -45,19 +46,20 @@ def run_table2(arguments: argparse.Namespace) -> int:
 
 def run_table5(arguments: argparse.Namespace) -> int:
     """Compare the ELM with an SVM and an LS-SVM, beside the paper's Table 5."""
-    contenders = [TrackerSpec.named(name) for name in paper.TABLE5]
-    return _run(arguments, contenders, range(arguments.seeds), paper.overlap_table)
+    specs = [TrackerSpec.named(name) for name in paper.TABLE5]
+    return _run(arguments, specs, range(arguments.seeds), paper.overlap_table)
 
 
 def run_table6(arguments: argparse.Namespace) -> int:
     """Compare each stage alone, l1 and onndl with the whole, beside the paper's Table 6."""
-    contenders = [TrackerSpec.named(name) for name in paper.TABLE6]
-    return _run(arguments, contenders, range(arguments.seeds), paper.overlap_table)
+    specs = [TrackerSpec.named(name) for name in paper.TABLE6]
+    return _run(arguments, specs, range(arguments.seeds), paper.overlap_table)
 
 
 def run_figure3(arguments: argparse.Namespace) -> int:
     """Sweep the six parameters of the paper's Figure 3, and plot overlap and speed."""
-    from elm_sparse_tracker.evaluation.plots import sweep_plots  # matplotlib is slow to load
+    # Imported here because matplotlib is slow to load.
+    from elm_sparse_tracker.evaluation.benchmarks.sweep_plots import sweep_plots
 
     if arguments.plot.suffix != '.svg':
         raise ValueError(f'{arguments.plot}: the name of the plot must end in .svg')
@@ -73,11 +75,11 @@ def run_figure3(arguments: argparse.Namespace) -> int:
 
 def _run(
     arguments: argparse.Namespace,
-    contenders: Sequence[TrackerSpec],
+    specs: Sequence[TrackerSpec],
     seeds: Sequence[int],
     show: Callable[[Results], str],
 ) -> int:
-    results = evaluate(videos(arguments), contenders, seeds, arguments.jobs)
+    results = evaluate(videos(arguments), specs, seeds, arguments.jobs)
     if results.runs:
         part = f'The first {arguments.frames}' if arguments.frames else 'All'
         print(f'{part} frames of each video; seeds: {", ".join(map(str, seeds))}.\n')

@@ -1,115 +1,169 @@
-"""Results as versioned JSON, with all that is needed to repeat them."""
+"""Write results as versioned JSON, with all that is needed to repeat them, and open them again."""
 
 from __future__ import annotations
 
 import dataclasses
-import importlib.metadata
 import json
 import math
-import platform
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
-import scipy
 
-from elm_sparse_tracker.evaluation.results import Results, Summary, summarize
-from elm_sparse_tracker.evaluation.runs import Run
+from elm_sparse_tracker import TrackerConfig
+from elm_sparse_tracker.evaluation.moments import Moment
+from elm_sparse_tracker.evaluation.results import RUN_FIGURES, Results, Run, summarize
+from elm_sparse_tracker.evaluation.runs import ROW, Job, Trace
+from elm_sparse_tracker.evaluation.tracker_specs import TrackerSpec
+from elm_sparse_tracker.io.recordings import Recording
 
 FORMAT = 'elm_sparse_tracker.evaluation'
 VERSION = 1
 """Keys may be added within a version; none is removed or changes its meaning."""
 
-_RUN_FIGURES = (
-    'auc',
-    'overlap',
-    'precision',
-    'center_error',
-    'false_boxes',
-    'held',
-    'f_score',
-    'lost_share',
-    'absent_flagged',
-    'milliseconds',
-)
+_COLUMNS = {
+    'frames': 'frame',
+    'times': 'time',
+    'boxes': 'box',
+    'scores': 'score',
+    'lost': 'lost',
+    'doubts': 'doubt',
+}
+_ROUNDED = ('score', 'doubt')
 
 
-def installed_version(package: str) -> str | None:
-    """Return a distribution's version, or None if it is not installed."""
-    try:
-        return importlib.metadata.version(package)
-    except importlib.metadata.PackageNotFoundError:
-        return None
-
-
-def library_versions() -> dict[str, str | None]:
-    """Name the software that the results depend on."""
-    return {
-        'elm_sparse_tracker': installed_version('elm_sparse_tracker'),
-        'python': platform.python_version(),
-        'numpy': np.__version__,
-        'scipy': scipy.__version__,
-        'opencv': cv2.__version__,
-        'rosbags': installed_version('rosbags'),
-        'scikit-learn': installed_version('scikit-learn'),
-    }
-
-
-def to_json(results: Results) -> str:
-    """Serialize results, with null for unknown figures."""
-    document = {
+def to_json(results: Results) -> Iterator[str]:
+    """Yield the document a run at a time, with null for unknown figures."""
+    head = {
         'format': FORMAT,
         'version': VERSION,
-        'libraries': library_versions(),
-        'machine': platform.machine(),
+        'libraries': results.libraries,
+        'machine': results.machine,
         'seeds': list(results.seeds),
         'interrupted': results.interrupted,
         'trackers': {
-            contender.name: {
-                'base': contender.base,
-                'settings': contender.config.values() if contender.config else None,
-            }
-            for contender in results.contenders
+            spec.name: {'base': spec.base, 'settings': spec.config and spec.config.values()}
+            for spec in results.specs
         },
         'suites': _summaries(results.by_suite()),
         'sequences': _summaries(results.by_recording()),
         'warnings': results.warnings(),
-        'failures': [
-            {'path': str(job.recording.path), 'tracker': job.contender.name, 'reason': reason}
-            for job, reason in results.failures
-        ],
-        'runs': [_run(name, run) for name, runs in results.by_recording().items() for run in runs],
+        'failures': [_job(results, job) | {'reason': why} for job, why in results.failures],
     }
-    return json.dumps(document, allow_nan=False) + '\n'
+    yield json.dumps(head, allow_nan=False).removesuffix('}') + ', "runs": ['
+    for place, run in enumerate(results.runs):
+        yield ', ' * bool(place) + json.dumps(_run(results, run), allow_nan=False)
+    yield ']}\n'
 
 
 def _summaries(groups: dict[str, list[Run]]) -> dict[str, Any]:
     return {
-        name: {tracker: _figures(summary) for tracker, summary in summarize(runs).items()}
+        name: {tracker: _known(vars(summary)) for tracker, summary in summarize(runs).items()}
         for name, runs in groups.items()
     }
 
 
-def _figures(summary: Summary) -> dict[str, float | None]:
-    figures = dataclasses.asdict(summary)
+def _known(figures: Mapping[str, float]) -> dict[str, float | None]:
     return {name: None if math.isnan(value) else value for name, value in figures.items()}
 
 
-def _run(name: str, run: Run) -> dict[str, Any]:
-    recording = run.job.recording
-    figures = _figures(Summary.of([run]))
+def _job(results: Results, job: Job) -> dict[str, Any]:
     return {
-        'sequence': name,
-        'suite': recording.suite,
-        'path': str(recording.path),
-        'topic': recording.topic,
-        'truth': run.truth_name,
-        'tracker': run.job.contender.name,
-        'seed': run.job.seed,
-        **{figure: figures[figure] for figure in _RUN_FIGURES},
-        'absent_frames': int(run.absent.sum()),
-        'frames': run.frames.tolist(),
-        'boxes': run.boxes.tolist(),
-        'scores': run.scores.round(6).tolist(),
-        'lost': run.lost.tolist(),
+        'sequence': results.names[job.recording],
+        'suite': job.recording.suite,
+        'path': str(job.recording.path),
+        'topic': job.recording.topic,
+        'tracker': job.spec.name,
+        'seed': job.seed,
     }
+
+
+def _run(results: Results, run: Run) -> dict[str, Any]:
+    trace = run.trace()
+    columns = {
+        key: trace.rows[name].round(6) if name in _ROUNDED else trace.rows[name]
+        for key, name in _COLUMNS.items()
+    }
+    return {
+        **_job(results, run.job),
+        'truth': trace.truth_name,
+        **_known(run.figures),
+        'absent_frames': run.absent_frames,
+        'warnings': run.warnings,
+        'curves': {kind: curve.tolist() for kind, curve in run.curves.items()},
+        'moments': [
+            {key: value for key, value in vars(moment).items() if key != 'jpeg'}
+            for moment in trace.moments
+        ],
+        **{key: column.tolist() for key, column in columns.items() if not np.isnan(column).any()},
+    }
+
+
+def read_json(path: Path) -> Results:
+    """Open what any release has written. A figure that it did not have yet is unknown."""
+    try:
+        document = json.loads(path.read_bytes())
+        if document['format'] != FORMAT or document['version'] != VERSION:
+            raise ValueError(f'it is version {document["version"]} of {document["format"]}')
+        return _read_results(document)
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        cause = f'it lacks {error}' if isinstance(error, KeyError) else error
+        raise ValueError(f'{path} is no evaluation JSON of version {VERSION}: {cause}') from None
+
+
+@dataclasses.dataclass(frozen=True)
+class _StoredRecording(Recording):
+    """A recording that may be gone by now, and so keeps the name that it had."""
+
+    stored_name: str = ''
+
+    @property
+    def name(self) -> str:
+        return self.stored_name or super().name
+
+
+def _read_results(document: dict[str, Any]) -> Results:
+    specs = {}
+    for name, tracker in document['trackers'].items():
+        base, values = tracker['base'], tracker['settings']
+        config = TrackerConfig.preset(base).with_values(values) if values else None
+        specs[name] = TrackerSpec(name, base, config)
+
+    def job(entry: dict[str, Any]) -> Job:
+        place = {'topic': entry.get('topic'), 'suite': entry.get('suite', '')}
+        name = entry.get('sequence', '')
+        recording = _StoredRecording(Path(entry['path']), **place, stored_name=name)
+        return Job(recording, specs[entry['tracker']], entry.get('seed', document['seeds'][0]))
+
+    return Results(
+        list(specs.values()),
+        document['seeds'],
+        [_read_run(job(entry), entry, document['warnings']) for entry in document['runs']],
+        [(job(entry), entry['reason']) for entry in document['failures']],
+        document['interrupted'],
+        libraries=document['libraries'],
+        machine=document['machine'],
+    )
+
+
+def _read_run(job: Job, entry: dict[str, Any], all_warnings: list[str]) -> Run:
+    rows = np.zeros(len(entry['frames']), ROW)
+    rows['truth'] = math.nan
+    for key, name in _COLUMNS.items():
+        rows[name] = entry.get(key, math.nan) if rows[name].dtype == float else entry[key]
+    moments = [Moment(**moment) for moment in entry.get('moments', [])]
+    trace = Trace(rows, moments=moments, truth_name=entry['truth'])
+    prefix = f'{entry["sequence"]}: '
+    own = [text.removeprefix(prefix) for text in all_warnings if text.startswith(prefix)]
+    figures = {name: entry.get(name) for name in RUN_FIGURES}
+    return Run(
+        job,
+        len(rows),
+        entry['absent_frames'],
+        {name: math.nan if value is None else float(value) for name, value in figures.items()},
+        {kind: np.array(curve) for kind, curve in entry.get('curves', {}).items()},
+        str(moments[0]) if moments else '',
+        entry.get('warnings', own),
+        lambda: trace,
+    )

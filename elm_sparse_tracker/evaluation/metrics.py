@@ -144,3 +144,9 @@ def _published(
     """Return the overlap and score of each box, after the first, that the truth can judge."""
     judged = ~lost & (absent | ~np.isnan(overlaps)) & (np.arange(len(overlaps)) > 0)
     return np.nan_to_num(overlaps[judged]), scores[judged]
+
+
+def roc_area(values: ArrayLike, positive: ArrayLike) -> float:
+    """The chance that a positive case has a higher value than a negative one; a tie counts half."""
+    values, positive = np.asarray(values, float), np.asarray(positive, bool)
+    return share((np.sign(values[positive, None] - values[~positive]) + 1) / 2)

@@ -1,19 +1,23 @@
-"""Work through jobs, in several processes if asked, so that a broken one spoils no other."""
+"""Work through jobs, here or on workers, so that a broken one spoils no other."""
 
 from __future__ import annotations
 
-import multiprocessing
-import signal
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
-from concurrent.futures.process import BrokenProcessPool
+import itertools
+import sys
+import time
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import closing
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from functools import partial
+from typing import Any, Generic, TypeVar
 
 from tqdm import tqdm
 
-from elm_sparse_tracker.runtime import limit_threads
+from elm_sparse_tracker.evaluation.workers import open_workers, prepare_process
+
+_LOG_SECONDS = 30
 
 _Job = TypeVar('_Job')
 _Result = TypeVar('_Result')
@@ -34,30 +38,42 @@ class Outcome(Generic[_Job, _Result]):
 
 
 def run_all(
-    work: Callable[[_Job], _Result], jobs: Sequence[_Job], processes: int = 1
+    work: Callable[[_Job], _Result],
+    jobs: Sequence[_Job],
+    processes: int = 1,
+    scheduler: str | None = None,
+    collect: Callable[[_Job, _Result], None] | None = None,
 ) -> Outcome[_Job, _Result]:
-    """Apply `work` to each job, on one thread each. Ctrl-C keeps what is finished."""
-    limit_threads(1)
-    if processes > 1 and len(jobs) > 1:
-        finished = _in_processes(work, dict(enumerate(jobs)), processes)
+    """Apply `work` to each job, on one thread each. Ctrl-C keeps what is finished.
+
+    With `collect`, each result goes to it as it arrives, and the outcome keeps none.
+    """
+    calls = [partial(_attempt, work, job) for job in jobs]
+    processes = min(processes, len(jobs))
+    if jobs and (scheduler or processes > 1):
+        finished = _on_workers(calls, processes, scheduler)
     else:
-        finished = ((place, _attempt(work, job)) for place, job in enumerate(jobs))
+        finished = ((place, call()) for place, call in enumerate(calls))
     outcome: Outcome[_Job, _Result] = Outcome()
-    done = {}
+    results, reasons = {}, {}
     try:
-        for place, result in tqdm(finished, total=len(jobs), unit='run', leave=False, disable=None):
-            done[place] = result
+        with closing(finished):
+            for place, result in _with_progress(finished, len(jobs)):
+                if isinstance(result, _Failure):
+                    reasons[place] = result.reason
+                elif collect:
+                    collect(jobs[place], result)
+                else:
+                    results[place] = result
     except KeyboardInterrupt:
         outcome.interrupted = True
-    for place, result in sorted(done.items()):
-        if isinstance(result, _Failure):
-            outcome.failures.append((jobs[place], result.reason))
-        else:
-            outcome.results.append(result)
+    outcome.results = [results[place] for place in sorted(results)]
+    outcome.failures = [(jobs[place], reasons[place]) for place in sorted(reasons)]
     return outcome
 
 
 def _attempt(work: Callable[[_Job], _Result], job: _Job) -> _Result | _Failure:
+    prepare_process()
     try:
         return work(job)
     except (ValueError, OSError, ImportError) as error:
@@ -66,42 +82,49 @@ def _attempt(work: Callable[[_Job], _Result], job: _Job) -> _Result | _Failure:
         return _Failure(f'{type(error).__name__}: {error}')
 
 
-def _in_processes(
-    work: Callable[[_Job], _Result], jobs: dict[int, _Job], processes: int
-) -> Iterator[tuple[int, _Result | _Failure]]:
-    """Yield results as they come. A process that dies takes its pool along, so start another."""
-    while jobs:
-        try:
-            for place, result in _in_one_pool(work, jobs, processes):
-                del jobs[place]
-                yield place, result
-        except BrokenProcessPool:
-            # The culprit is among the earliest unfinished jobs; alone, it gives itself away.
-            for place in list(jobs)[:processes]:
-                try:
-                    yield from _in_one_pool(work, {place: jobs.pop(place)}, 1)
-                except BrokenProcessPool:
+def _on_workers(
+    calls: Sequence[Callable[[], Any]], processes: int, scheduler: str | None
+) -> Generator[tuple[int, Any], None, None]:
+    """Yield each call's place and result as they come.
+
+    A worker that dies takes other calls along. Each of them is tried again with no other beside
+    it, and fails only if its worker dies again.
+    """
+    waiting = iter(range(len(calls)))
+    suspects: deque[int] = deque()
+    running: dict[Future, tuple[int, bool]] = {}
+    with open_workers(processes, scheduler) as workers:
+        while True:
+            if not suspects:
+                for place in itertools.islice(waiting, workers.capacity - len(running)):
+                    running[workers.submit(calls[place])] = place, False
+            elif not running:
+                running[workers.submit(calls[suspects[0]])] = suspects[0], True
+            if not running:
+                return
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                place, is_alone = running.pop(future)
+                if future.cancelled():
+                    unfinished = [place, *suspects, *(each for each, _ in running.values())]
+                    for place in {*unfinished, *waiting}:
+                        yield place, _Failure('the scheduler was lost, or cancelled the run')
+                    return
+                if is_alone:
+                    suspects.popleft()
+                if not isinstance(error := future.exception(), workers.crash):
+                    yield place, _Failure(repr(error)) if error else future.result()
+                elif is_alone:
                     yield place, _Failure('its process crashed or was killed')
+                else:
+                    suspects.append(place)
 
 
-def _in_one_pool(
-    work: Callable[[_Job], _Result], jobs: dict[int, _Job], processes: int
-) -> Iterator[tuple[int, _Result | _Failure]]:
-    others = set(multiprocessing.active_children())
-    # A forked child would inherit the locks of OpenCV's and BLAS's threads.
-    context = multiprocessing.get_context('spawn')
-    with ProcessPoolExecutor(min(processes, len(jobs)), context, _start_worker) as pool:
-        try:
-            places = {pool.submit(_attempt, work, job): place for place, job in jobs.items()}
-            for future in as_completed(places):
-                yield places[future], future.result()
-        except BaseException:
-            for worker in set(multiprocessing.active_children()) - others:
-                worker.terminate()
-            raise
-
-
-def _start_worker() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends its workers
-    tqdm.set_lock(threading.RLock())  # its usual semaphore would leak when that happens
-    limit_threads(1)
+def _with_progress(results: Iterable[_Result], total: int) -> Iterator[_Result]:
+    """Show the runs done and the time left: as a bar on a terminal, and as lines in a log."""
+    start = logged = time.monotonic()
+    bar = tqdm(results, total=total, unit='run', leave=False, disable=None, smoothing=0)
+    for done, result in enumerate(bar, 1):
+        yield result
+        if bar.disable and (now := time.monotonic()) - logged >= _LOG_SECONDS:
+            logged, left = now, tqdm.format_interval((now - start) * (total - done) / done)
+            print(f'{done} of {total} runs done, {left} left', file=sys.stderr)

@@ -1,19 +1,22 @@
-"""Run every contender on every recording, and average over seeds and recordings."""
+"""The figures of finished runs, and their means over seeds and recordings."""
 
 from __future__ import annotations
 
+import dataclasses
 import math
+import platform
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
 
-from elm_sparse_tracker.evaluation.metrics import f_score
-from elm_sparse_tracker.evaluation.parallel import run_all
-from elm_sparse_tracker.evaluation.runs import Job, Run, run_job
+from elm_sparse_tracker.evaluation import metrics
+from elm_sparse_tracker.evaluation.runs import Job, Trace
 from elm_sparse_tracker.evaluation.tracker_specs import TrackerSpec
+from elm_sparse_tracker.evaluation.versions import library_versions
 from elm_sparse_tracker.io.recordings import Recording
 
 _Item = TypeVar('_Item')
@@ -35,84 +38,155 @@ def mean(values: Iterable[float]) -> float:
 
 
 @dataclass(frozen=True)
+class Run:
+    """A finished job. Its size does not grow with its frames, which `trace` loads on demand."""
+
+    job: Job
+    frame_count: int
+    absent_frames: int
+    figures: dict[str, float]
+    """A value for each of RUN_FIGURES; NaN if unknown."""
+    curves: dict[str, np.ndarray]
+    """Those of 'success', 'precision', 'long_term' and 'score_counts' that the truth allows."""
+    worst_moment: str
+    warnings: list[str]
+    trace: Callable[[], Trace]
+
+    @classmethod
+    def of(cls, job: Job, trace: Trace, load: Callable[[], Trace]) -> Run:
+        """Score a trace, which `load` can bring back."""
+        rows, warnings = trace.rows, list(trace.warnings)
+        overlaps = metrics.overlap(rows['box'], rows['truth'])
+        columns = overlaps, rows['score'], rows['lost'], rows['absent']
+        figures = dict.fromkeys(RUN_FIGURES, math.nan) | trace.timing
+        figures |= metrics.trust(overlaps, rows['lost'], rows['absent'])._asdict()
+        figures |= {
+            'lost_share': metrics.share(rows['lost']),
+            'doubt': mean(rows['doubt'][1:]),
+            'checked_share': metrics.share(rows['checked'][1:]),
+        }
+        curves = {}
+        accuracy = metrics.measure(rows['box'], rows['truth'])
+        # The first box is given to the tracker, so by itself it checks nothing.
+        if accuracy and (rows['absent'] | ~np.isnan(overlaps))[1:].any():
+            figures |= {name: getattr(accuracy, name) for name in _ACCURACY}
+            curves['success'] = accuracy.success_curve
+            curves['precision'] = accuracy.precision_curve
+            curves['score_counts'] = metrics.score_counts(*columns)
+        else:
+            warnings.append(NO_TRUTH)
+        if rows['absent'].any():
+            curves['long_term'] = metrics.long_term_curves(*columns)
+            figures['f_score'] = metrics.f_score(curves['long_term'])
+        worst = str(trace.moments[0]) if trace.moments else ''
+        return cls(
+            job, len(rows), int(rows['absent'].sum()), figures, curves, worst, warnings, load
+        )
+
+
+@dataclass(frozen=True)
 class Summary:
-    """Figures for one contender, in which recordings weigh equally. NaN means unknown.
+    """Figures for one tracker, in which recordings weigh equally. NaN means unknown.
 
     A `best_` figure takes, for each recording, the seed that did best by that figure.
     """
 
     recordings: int
     auc: float
+    false_boxes: float
+    held: float
     overlap: float
     precision: float
     center_error: float
     best_auc: float
     best_overlap: float
     best_center_error: float
-    false_boxes: float
-    held: float
-    f_score: float
     lost_share: float
     absent_flagged: float
-    """The share of the frames without the target that were reported as lost."""
+    f_score: float
+    """VOT-LT's, at the one threshold that is best for all the recordings with absences."""
+    doubt: float
+    checked_share: float
     milliseconds: float
     """The mean time of `update`, over all frames."""
+    latency_ms: float
+    latency_p95_ms: float
+    dropped_share: float
 
     @classmethod
     def of(cls, runs: Sequence[Run]) -> Summary:
-        """Summarize the runs of one contender."""
+        """Summarize the runs of one tracker."""
         groups = group_by(runs, lambda run: run.job.recording).values()
 
-        def accuracy(name: str, over_seeds: Callable[[Iterable[float]], float] = mean) -> float:
-            return mean(
-                over_seeds([getattr(run.accuracy, name, math.nan) for run in seeds])
-                for seeds in groups
-            )
+        def average(name: str, over_seeds: Callable[[list[float]], float] = mean) -> float:
+            return mean(over_seeds([run.figures[name] for run in seeds]) for seeds in groups)
 
-        def share(flags: Callable[[Run], np.ndarray]) -> float:
-            return mean(mean(mean(flags(run)) for run in seeds) for seeds in groups)
+        figures = {name: average(name) for name in RUN_FIGURES}
+        for name, best in (('auc', max), ('overlap', max), ('center_error', min)):
+            figures[f'best_{name}'] = average(name, best)
+        if (curves := mean_curve(runs, 'long_term')) is not None:
+            figures['f_score'] = metrics.f_score(curves)
+        if timed := [run for run in runs if not math.isnan(run.figures['milliseconds'])]:
+            times = [run.figures['milliseconds'] for run in timed]
+            updates = [run.frame_count - 1 for run in timed]
+            figures['milliseconds'] = float(np.average(times, weights=updates))
+        return cls(len(groups), **figures)
 
-        curves = [
-            np.mean([run.long_term_curves for run in seeds], axis=0)
-            for seeds in groups
-            if seeds[0].absent.any()
-        ]
-        return cls(
-            recordings=len(groups),
-            auc=accuracy('auc'),
-            overlap=accuracy('overlap'),
-            precision=accuracy('precision'),
-            center_error=accuracy('center_error'),
-            best_auc=accuracy('auc', max),
-            best_overlap=accuracy('overlap', max),
-            best_center_error=accuracy('center_error', min),
-            false_boxes=mean(mean(run.trust.false_boxes for run in seeds) for seeds in groups),
-            held=mean(mean(run.trust.held for run in seeds) for seeds in groups),
-            f_score=f_score(np.mean(curves, axis=0)) if curves else math.nan,
-            lost_share=share(lambda run: run.lost),
-            absent_flagged=share(lambda run: run.lost[run.absent]),
-            milliseconds=1000 * mean(time for run in runs for time in run.update_seconds),
-        )
+
+FIGURES = tuple(each.name for each in dataclasses.fields(Summary))
+RUN_FIGURES = tuple(name for name in FIGURES[1:] if not name.startswith('best_'))
+NO_TRUTH = 'no frame after the first has ground truth, so accuracy is not measured'
+
+_ACCURACY = ('auc', 'overlap', 'precision', 'center_error')
+
+
+def mean_curve(runs: Iterable[Run], kind: str) -> np.ndarray | None:
+    """Average a curve over seeds and then over recordings; None if no run has it."""
+    groups = group_by((run for run in runs if kind in run.curves), lambda run: run.job.recording)
+    means = [np.mean([run.curves[kind] for run in seeds], axis=0) for seeds in groups.values()]
+    return np.mean(means, axis=0) if means else None
+
+
+def by_tracker(runs: Iterable[Run]) -> dict[str, list[Run]]:
+    """Group runs under their tracker's name."""
+    return group_by(runs, lambda run: run.job.spec.name)
+
+
+def summarize(runs: Iterable[Run]) -> dict[str, Summary]:
+    """Summarize runs by tracker."""
+    return {name: Summary.of(own) for name, own in by_tracker(runs).items()}
 
 
 @dataclass(frozen=True)
 class Results:
     """The runs that finished, and why the others did not."""
 
-    contenders: Sequence[TrackerSpec]
+    specs: Sequence[TrackerSpec]
     seeds: Sequence[int]
     runs: list[Run]
     failures: list[tuple[Job, str]]
     interrupted: bool
+    reused: int = 0
+    """How many of the runs came from the store."""
+    libraries: dict[str, str | None] = field(default_factory=library_versions)
+    machine: str = field(default_factory=platform.machine)
+
+    @property
+    def contenders(self) -> Sequence[TrackerSpec]:
+        """The earlier name of `specs`."""
+        return self.specs
+
+    @cached_property
+    def names(self) -> dict[Recording, str]:
+        """Each recording's name, or its path where names repeat."""
+        jobs = [run.job for run in self.runs] + [job for job, _ in self.failures]
+        names = {each: each.name for each in group_by(jobs, lambda job: job.recording)}
+        counts = Counter(names.values())
+        return {each: name if counts[name] == 1 else str(each.path) for each, name in names.items()}
 
     def by_recording(self) -> dict[str, list[Run]]:
-        """Group the runs under their recording's name, or its path where names repeat."""
-        groups = group_by(self.runs, lambda run: run.job.recording)
-        counts = Counter(recording.name for recording in groups)
-        return {
-            recording.name if counts[recording.name] == 1 else str(recording.path): runs
-            for recording, runs in groups.items()
-        }
+        """Group the runs under their recording's name."""
+        return group_by(self.runs, lambda run: self.names[run.job.recording])
 
     def by_suite(self) -> dict[str, list[Run]]:
         """Group the runs by suite, and all together as 'all' unless that would be a repeat."""
@@ -120,44 +194,26 @@ class Results:
         named = {suite: runs for suite, runs in suites.items() if suite}
         return named if len(suites) == len(named) <= 1 else {**named, 'all': self.runs}
 
+    def by_doubt(self) -> list[Run]:
+        """Return each tracker's most doubtful run on each recording, the worst first."""
+        ranked = sorted(self.runs, key=lambda run: -np.nan_to_num(run.figures['doubt'], nan=1))
+        groups = group_by(ranked, lambda run: (run.job.recording, run.job.spec.name))
+        return [seeds[0] for seeds in groups.values()]
+
     def warnings(self) -> list[str]:
         """List each warning once, after the name of its recording."""
         groups = self.by_recording().items()
-        texts = (f'{name}: {text}' for name, runs in groups for r in runs for text in r.warnings)
-        return list(dict.fromkeys(texts))
+        pairs = [(name, text) for name, runs in groups for run in runs for text in run.warnings]
+        unchecked = {name for name, text in pairs if text == NO_TRUTH}
+        if len(unchecked) > 1:  # one line for each would bury the other warnings
+            pairs = [pair for pair in pairs if pair[1] != NO_TRUTH]
+            pairs.append((f'{len(unchecked)} recordings', NO_TRUTH))
+        return [f'{name}: {text}' for name, text in dict.fromkeys(pairs)]
 
     def errors(self) -> list[str]:
         """List each reason for failure once, with the recording and trackers that it struck."""
-        groups = group_by(self.failures, lambda failure: (failure[0].recording.name, failure[1]))
+        groups = group_by(self.failures, lambda each: (self.names[each[0].recording], each[1]))
         return [
-            f'{", ".join(dict.fromkeys(job.contender.name for job, _ in struck))} on {name}: {why}'
+            f'{", ".join(dict.fromkeys(job.spec.name for job, _ in struck))} on {name}: {why}'
             for (name, why), struck in groups.items()
         ]
-
-
-def by_contender(runs: Iterable[Run]) -> dict[str, list[Run]]:
-    """Group runs under their contender's name."""
-    return group_by(runs, lambda run: run.job.contender.name)
-
-
-def summarize(runs: Iterable[Run]) -> dict[str, Summary]:
-    """Summarize runs by contender."""
-    return {name: Summary.of(own) for name, own in by_contender(runs).items()}
-
-
-def evaluate(
-    recordings: Sequence[Recording],
-    contenders: Sequence[TrackerSpec],
-    seeds: Sequence[int] = (0,),
-    processes: int = 1,
-    with_snapshots: bool = False,
-) -> Results:
-    """Make every run. Snapshots are taken with the first seed."""
-    jobs = [
-        Job(recording, contender, seed, with_snapshots and seed == seeds[0], processes == 1)
-        for recording in recordings
-        for contender in contenders
-        for seed in (seeds if contender.is_random else seeds[:1])
-    ]
-    outcome = run_all(run_job, jobs, processes)
-    return Results(contenders, seeds, outcome.results, outcome.failures, outcome.interrupted)

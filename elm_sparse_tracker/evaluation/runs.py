@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
+import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,12 +14,28 @@ from tqdm import tqdm
 
 from elm_sparse_tracker import Estimate
 from elm_sparse_tracker.core.estimate import Box
-from elm_sparse_tracker.evaluation import metrics
-from elm_sparse_tracker.evaluation.snapshots import Snapshot, SnapshotTaker
-from elm_sparse_tracker.evaluation.tracker_specs import AnyTracker, TrackerSpec
-from elm_sparse_tracker.io.clips import open_clip
+from elm_sparse_tracker.evaluation.doubt import Observation, assess
+from elm_sparse_tracker.evaluation.moments import Moment, MomentPicker
+from elm_sparse_tracker.evaluation.recorded import RecordedTracker
+from elm_sparse_tracker.evaluation.tracker_specs import RECORDED, AnyTracker, TrackerSpec
+from elm_sparse_tracker.io.clips import Clip, open_clip
 from elm_sparse_tracker.io.frame import NANOSECONDS, Frame
+from elm_sparse_tracker.io.ground_truth import GroundTruth
 from elm_sparse_tracker.io.recordings import Recording
+
+ROW = np.dtype(
+    [
+        ('frame', np.int64),
+        ('time', float),  # seconds since the run's first frame
+        ('box', float, 4),
+        ('score', float),
+        ('lost', bool),
+        ('doubt', float),
+        ('checked', bool),  # whether ground truth decided the doubt
+        ('truth', float, 4),  # NaN where the target is absent or the frame is not annotated
+        ('absent', bool),
+    ]
+)
 
 _NO_BOX = (math.nan,) * 4
 
@@ -49,21 +65,32 @@ class Job:
     """One run to be made."""
 
     recording: Recording
-    contender: TrackerSpec
+    spec: TrackerSpec
     seed: int
-    with_snapshots: bool = False
-    with_progress: bool = False
+    hide_truth: bool = False
+    """Estimate the doubt as if there were no ground truth."""
 
     def __str__(self) -> str:
-        return f'{self.contender.name} on {self.recording.name}'
+        return f'{self.spec.name} on {self.recording.name}'
+
+    def with_absolute_paths(self) -> Job:
+        """Return the same job for a worker in another directory."""
+        truth, weights = self.recording.truth, self.spec.weights
+        truth = os.path.abspath(truth) if truth and os.path.isfile(truth) else truth
+        recording = replace(self.recording, path=self.recording.path.absolute(), truth=truth)
+        spec = replace(self.spec, weights=weights and weights.absolute())
+        return replace(self, recording=recording, spec=spec)
 
 
 def plan(
-    recordings: Iterable[Recording], specs: Sequence[TrackerSpec], seeds: Sequence[int]
+    recordings: Iterable[Recording],
+    specs: Sequence[TrackerSpec],
+    seeds: Sequence[int],
+    hide_truth: bool = False,
 ) -> list[Job]:
     """List a job for each recording, tracker and seed that can make a difference."""
     return [
-        Job(recording, spec, seed)
+        Job(recording, spec, seed, hide_truth)
         for recording in recordings
         for spec in specs
         for seed in (seeds if spec.is_random else seeds[:1])
@@ -71,39 +98,17 @@ def plan(
 
 
 @dataclass(frozen=True)
-class Run:
-    """A finished job, with one row a frame in each array."""
+class Trace:
+    """All that one run produced."""
 
-    job: Job
-    frames: np.ndarray
-    times: np.ndarray
-    """Seconds since the run's first frame."""
-    boxes: np.ndarray
-    scores: np.ndarray
-    lost: np.ndarray
-    update_seconds: np.ndarray
-    truth: np.ndarray
-    """NaN where the target is absent or the frame is not annotated."""
-    absent: np.ndarray
-    truth_name: str | None
-    snapshots: list[Snapshot]
-    warnings: list[str]
-
-    @cached_property
-    def accuracy(self) -> metrics.Accuracy | None:
-        """The metrics, or None without ground truth."""
-        return metrics.measure(self.boxes, self.truth)
-
-    @cached_property
-    def trust(self) -> metrics.Trust:
-        """False boxes, held and absent frames flagged."""
-        return metrics.trust(metrics.overlap(self.boxes, self.truth), self.lost, self.absent)
-
-    @cached_property
-    def long_term_curves(self) -> np.ndarray:
-        """VOT-LT's precision and recall."""
-        overlaps = metrics.overlap(self.boxes, self.truth)
-        return metrics.long_term_curves(overlaps, self.scores, self.lost, self.absent)
+    rows: np.ndarray
+    """A ROW for each frame."""
+    timing: dict[str, float] = field(default_factory=dict)
+    """`milliseconds`, or for recorded detections their latency and dropped frames."""
+    moments: list[Moment] = field(default_factory=list)
+    ends: list[Moment] = field(default_factory=list)
+    truth_name: str | None = None
+    warnings: list[str] = field(default_factory=list)
 
 
 def stretches(flags: np.ndarray) -> list[tuple[int, int]]:
@@ -112,40 +117,49 @@ def stretches(flags: np.ndarray) -> list[tuple[int, int]]:
     return [(int(start), int(end) - 1) for start, end in edges.reshape(-1, 2)]
 
 
-def run_job(job: Job) -> Run:
-    """Track through the job's recording, holding one frame at a time."""
-    rows = []
-    taker = SnapshotTaker()
+def run_job(job: Job, with_progress: bool = False) -> Trace:
+    """Track through the job's recording, and assess every frame."""
+    rows, picker = [], MomentPicker()
+    timing: dict[str, float] = {}
     with open_clip(job.recording) as clip:
-        steps = follow(job.contender.create(job.seed), clip, clip.box)
-        hidden = None if job.with_progress else True  # None hides it unless on a terminal
-        for frame, estimate, seconds in tqdm(
-            steps, str(job), clip.length or None, leave=False, unit='frame', disable=hidden
-        ):
-            truth = clip.truth.box_at(frame) if clip.truth else None
-            absent = clip.truth is not None and clip.truth.is_absent(frame)
+        observations = tqdm(
+            _observe(job, clip, timing),
+            str(job),
+            clip.length or None,
+            leave=False,
+            unit='frame',
+            disable=None if with_progress else True,  # None hides it unless on a terminal
+        )
+        for assessment in assess(observations, job.seed):
+            frame, estimate = assessment.observation[:2]
+            truth, absent = _label(clip.truth, frame)
             elapsed = (frame.time_ns - clip.first.time_ns) / NANOSECONDS
             belief = estimate.box, estimate.score, estimate.lost
-            rows.append((frame.index, elapsed, *belief, seconds, truth or _NO_BOX, absent))
-            if job.with_snapshots:
-                taker.consider(frame, estimate, truth, absent)
-        warnings = clip.warnings
-    frames, times, boxes, scores, lost, durations, truths, absences = map(
-        np.array, zip(*rows, strict=True)
-    )
-    if np.isnan(truths).all():
-        warnings.append('no frame has ground truth, so accuracy is not measured')
-    return Run(
-        job,
-        frames,
-        times,
-        boxes,
-        scores,
-        lost,
-        durations,
-        truths.astype(float),
-        absences,
-        clip.truth.name if clip.truth else None,
-        taker.snapshots,
-        warnings,
-    )
+            verdict = assessment.doubt, assessment.checked
+            rows.append((frame.index, elapsed, *belief, *verdict, truth or _NO_BOX, absent))
+            picker.add(assessment)
+        truth_name, warnings = clip.truth.name if clip.truth else None, clip.warnings
+    return Trace(np.array(rows, ROW), timing, picker.moments(), picker.ends(), truth_name, warnings)
+
+
+def _observe(job: Job, clip: Clip, timing: dict[str, float]) -> Iterator[Observation]:
+    """Yield the tracker's answer to each frame, and then fill `timing` in."""
+    shown = None if job.hide_truth else clip.truth
+    if job.spec.base == RECORDED:
+        recorded = RecordedTracker(clip, job.spec.namespace)
+        for frame in clip:
+            yield Observation(frame, recorded.answer(frame), 0.0, *_label(shown, frame))
+        timing.update(recorded.figures())
+        return
+    tracker, seconds = job.spec.create(job.seed), []
+    for step in follow(tracker, clip, clip.box):
+        seconds.append(step.seconds)
+        rivalry = getattr(tracker, 'rivalry', 0.0)
+        yield Observation(step.frame, step.estimate, rivalry, *_label(shown, step.frame))
+    if len(seconds) > 1:
+        timing['milliseconds'] = 1000 * float(np.mean(seconds[1:]))
+
+
+def _label(truth: GroundTruth | None, frame: Frame) -> tuple[Box | None, bool]:
+    """Return the true box, and whether the target is absent."""
+    return (truth.box_at(frame), truth.is_absent(frame)) if truth else (None, False)

@@ -14,18 +14,19 @@ from elm_sparse_tracker.core.settings import Value
 from elm_sparse_tracker.evaluation.peers import PEERS, PeerTracker
 
 MAX_SWEEP = 200
-TRACKER_NAMES = (*PRESETS, *PEERS)
+RECORDED = 'recorded'
+TRACKER_NAMES = (*PRESETS, *PEERS, RECORDED)
 
 AnyTracker = Tracker | PeerTracker
 
 
 @dataclass(frozen=True)
 class TrackerSpec:
-    """A preset with some settings changed, or a peer. It can be sent to another process."""
+    """A preset with some settings changed, a peer, or the detections recorded in a bag."""
 
     name: str
     base: str
-    """The name of the preset or the peer."""
+    """The name of the preset or the peer, or RECORDED."""
     config: TrackerConfig | None = None
     weights: Path | None = None
 
@@ -34,30 +35,39 @@ class TrackerSpec:
         cls, name: str, values: Mapping[str, Value] | None = None, weights: Path | None = None
     ) -> TrackerSpec:
         """Look a preset or a peer up, raising ValueError now if it could not run later."""
+        if name.partition(':')[0] == RECORDED:
+            return cls(name, RECORDED)
         if name in PEERS:
-            contender = cls(name, name, weights=weights)
+            spec = cls(name, name, weights=weights)
         elif name in PRESETS:
-            contender = cls(name, name, TrackerConfig.preset(name).with_values(values or {}))
+            spec = cls(name, name, TrackerConfig.preset(name).with_values(values or {}))
         else:
             raise ValueError(
                 f'there is no tracker {name!r}; choose from {", ".join(TRACKER_NAMES)}'
             )
-        contender.create(seed=0)
-        return contender
+        spec.create(seed=0)
+        return spec
 
     @property
     def is_random(self) -> bool:
         """Whether another seed can give other boxes."""
-        return self.config is not None or PEERS[self.base].is_random
+        return self.config is not None or (self.base in PEERS and PEERS[self.base].is_random)
+
+    @property
+    def namespace(self) -> str | None:
+        """The node whose detections are meant, as in `recorded:/drone`."""
+        return self.name.partition(':')[2] or None
 
     def create(self, seed: int) -> AnyTracker:
         """Make a fresh tracker."""
+        if self.base == RECORDED:
+            raise ValueError('only evaluate scores recorded detections')
         if self.config is None:
             return PeerTracker(PEERS[self.base], self.weights, seed)
         return Tracker(dataclasses.replace(self.config, seed=seed))
 
     def swept(self, sweeps: Mapping[str, Sequence[Value]]) -> list[TrackerSpec]:
-        """Return a contender for every combination of values. A peer stays as it is."""
+        """Return a spec for every combination of values. A peer stays as it is."""
         if self.config is None or not sweeps:
             return [self]
         variants: list[TrackerSpec] = []

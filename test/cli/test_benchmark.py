@@ -25,6 +25,17 @@ def test_disturbance(run, make_sequence):
     assert 'after frame 20' in run('benchmark', 'disturbance', 'suite', '--frames=5').err
 
 
+def test_triage_estimates_the_doubt_that_evaluate_gives_without_truth(run, make_sequence):
+    right, wrong = make_sequence('suite/right'), make_sequence('suite/wrong')
+    (wrong / 'groundtruth_rect.txt').write_text('41,31,32,24\n' + '99,70,20,20\n' * 5)
+    table = run('benchmark', 'triage', 'suite', '--cases').table
+    assert table[2][3] == table[3][3]  # the same frames, whatever the truth says
+    assert table[-1][2:4] == ['1 of 2', '0.500']
+    (right / 'groundtruth_rect.txt').unlink()
+    blind = run('evaluate', right, '--roi=40,30,32,24').table
+    assert float(blind[-1][-1]) == pytest.approx(float(table[2][3]), abs=0.006)
+
+
 def test_speed(run, sequence, monkeypatch):
     monkeypatch.setattr(speed, 'COVERED_FRAMES', 2)
     result = run('benchmark', 'speed', sequence, '--frames=3', '--trackers=paper,mil')

@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 from pathlib import Path
 
 import cv2
@@ -68,6 +69,10 @@ def test_peers_follow_the_target(run, sequence, peer):
         ('--trackers=vit', '--weights|has no TrackerVit'),
         ('--trackers=mil --roi=5,5,3,3', 'at least 6 pixels'),
         ('--sweep=particles.count=10,x', 'must be an integer'),
+        ('--fail-below=acu=0.5', "no metric 'acu'; choose from"),
+        ('--fail-below=auc=nan', 'expected METRIC=VALUE'),
+        ('--trackers=recorded', 'only a bag has'),
+        ('--store=suite/walk/groundtruth_rect.txt', 'the store is a folder'),
         ('--seeds=0', 'from 1 up'),
         ('--json=suite/walk/groundtruth_rect.txt --overwrite', 'never overwritten'),
     ],
@@ -99,11 +104,15 @@ def test_the_report_is_self_contained_and_shows_failures_and_names_as_text(run, 
     (sequence / 'groundtruth_rect.txt').write_text('41,31,32,24\n' * 3 + '99,70,20,20\n' * 3)
     assert run('evaluate', sequence, '--report=out').status == 0
     page = Path('out/index.html').read_text()
-    assert '<script' not in page
+    assert page.count('<script') == 1
     assert '&lt;script&gt;$x^$' in page
     assert 'Frame 3: off the target' in page
-    assert page.count('image/svg+xml') == 3
-    assert set(re.findall(r'(?:src|href)="(.{5})', page)) == {'data:'}
+    assert re.findall('aria-label="(.*?)"', page)[:3] == [
+        'Success',
+        'Precision',
+        'What a score means',
+    ]
+    assert set(re.findall(r'(?:src|href)="(.{5})', page)) == {'data:', '#reco'}
     assert '--overwrite' in run('evaluate', sequence, '--report=out').err
 
 
@@ -113,4 +122,60 @@ def test_a_report_needs_no_ground_truth(run, sequence):
     result = run('evaluate', sequence, '--roi=40,30,32,24', '--report=out', '--json=r.json')
     assert 'accuracy is not measured' in result.err
     assert saved()['runs'][0]['auc'] is None
-    assert 'Never reported lost' in Path('out/index.html').read_text()
+    assert result.table[-1][:3] == ['walk', 'default', 'unchecked']
+    assert 'Unchecked <small>' in Path('out/index.html').read_text()
+
+
+def test_the_first_box_alone_is_no_ground_truth(run, sequence):
+    (sequence / 'groundtruth_rect.txt').write_text('41,31,32,24\n')
+    result = run('evaluate', sequence, '--fail-below=auc=0.5')
+    assert result.status == 1
+    assert 'auc was not measured' in result.err
+    assert 'unchecked' in result.out
+
+
+def test_trust_is_reported_beside_auc(run, sequence):
+    rows = ['41,31,32,24', '42,31,32,24', '99,70,20,20', '44,31,32,24', '45,31,32,24', '0,0,0,0']
+    (sequence / 'groundtruth_rect.txt').write_text('\n'.join(rows))
+    result = run('evaluate', 'suite', '--trackers=default,mil', '--json=r.json')
+    assert result.table[0][2:5] == ['AUC', 'false boxes', 'held']
+    assert [row[3:5] for row in result.table[2:]] == [['25.0%', '75.0%']] * 2
+    figures = saved()['suites']['suite']['mil']
+    assert (figures['false_boxes'], figures['held'], figures['absent_flagged']) == (0.25, 0.75, 0)
+    overlaps = 5 * figures['overlap'] - 1  # of 5 boxes after the first; 4 have a target
+    assert figures['f_score'] == pytest.approx(2 * overlaps / (5 + 4))
+
+
+def test_json_opens_again_with_the_same_figures(run, make_sequence):
+    make_sequence('suite/a')
+    (make_sequence('suite/b') / 'groundtruth_rect.txt').write_text('41,31,32,24\n0,0,0,0')
+    Path('suite/broken.mp4').write_text('no video')
+    first = run('evaluate', 'suite', '--seeds=2', '--json=r.json')
+    shutil.rmtree('suite')
+    again = run('evaluate', 'r.json', '--json=again.json', '--report=out')
+    assert (again.status, again.out, again.err) == (1, first.out, first.err)
+    assert saved('again.json') == saved()
+
+
+def test_json_of_the_first_release_opens_whole(run):
+    released = Path(__file__).with_name('released_evaluation.json')
+    result = run('evaluate', released, '--json=r.json', '--report=out', '--summary=r.csv')
+
+    def assert_within(old, new):
+        if isinstance(old, dict):
+            for key in old:
+                assert_within(old[key], new[key])
+        elif isinstance(old, list):
+            for pair in zip(old, new, strict=True):
+                assert_within(*pair)
+        else:
+            assert new == (pytest.approx(old) if isinstance(old, float) else old)
+
+    assert_within(saved(released), saved())
+    assert result.table[2][2] == f'{saved(released)["sequences"]["a"]["paper"]["auc"]:.3f}'
+
+
+@pytest.mark.parametrize('text', ['', '[]', '{"format": 1}', '[' * 5000])
+def test_other_json_is_refused(run, text):
+    Path('other.json').write_text(text)
+    assert 'other.json is no evaluation JSON of version 1' in run('evaluate', 'other.json').err

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import mannwhitneyu
 
 from elm_sparse_tracker.evaluation import metrics
 from elm_sparse_tracker.evaluation.metrics import center_error, measure, overlap
@@ -76,6 +77,16 @@ def test_the_f_score_and_the_score_counts_equal_their_definitions(frames):
     arrays = [np.array(column) for column in zip(*columns, strict=True)]
     assert metrics.f_score(metrics.long_term_curves(*arrays)) == pytest.approx(best)
     np.testing.assert_array_equal(metrics.score_counts(*arrays), counts)
+
+
+@given(st.lists(st.tuples(st.integers(0, 5), st.booleans())))
+def test_roc_area_equals_the_rank_statistic(cases):
+    values, positive = np.array([(0, True), (1, False), *cases]).T
+    groups = values[positive == 1], values[positive == 0]
+    expected = (
+        mannwhitneyu(*groups, method='asymptotic').statistic / len(groups[0]) / len(groups[1])
+    )
+    assert metrics.roc_area(values, positive) == pytest.approx(expected)
 
 
 def test_stretches():

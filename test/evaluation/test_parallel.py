@@ -2,6 +2,9 @@ import operator
 import os
 from functools import partial
 
+import pytest
+
+from elm_sparse_tracker.evaluation import parallel, workers
 from elm_sparse_tracker.evaluation.parallel import run_all
 
 
@@ -11,7 +14,19 @@ def test_a_failing_job_spares_the_others():
     assert [job for job, _ in outcome.failures] == ['x', None]
 
 
-def test_a_dying_process_spares_the_others():
+@pytest.fixture
+def with_dask():
+    pytest.importorskip('distributed')
+
+
+@pytest.fixture
+def without_dask(monkeypatch):
+    monkeypatch.setattr(workers, 'find_spec', lambda name: None)
+
+
+@pytest.mark.parametrize('executor', ['with_dask', 'without_dask'])
+def test_a_dying_process_spares_the_others(executor, request):
+    request.getfixturevalue(executor)
     jobs = [partial(abs, -1), partial(os._exit, 1), partial(abs, -3)]
     outcome = run_all(operator.methodcaller('__call__'), jobs, processes=2)
     assert outcome.results == [1, 3]
@@ -26,3 +41,28 @@ def test_an_interruption_keeps_what_is_finished():
 
     outcome = run_all(work, [1, 2, 3, 4])
     assert (outcome.results, outcome.interrupted) == ([1, 2], True)
+
+
+def test_the_local_cluster_listens_on_loopback_only(with_dask):
+    psutil = pytest.importorskip('psutil')  # comes with Dask
+    addresses = set()
+
+    def look(job, worker):
+        assert worker != os.getpid()
+        for process in (psutil.Process(), psutil.Process(worker)):
+            sockets = process.net_connections('tcp')
+            addresses.update(each.laddr.ip for each in sockets if each.status == 'LISTEN')
+
+    run_all(operator.methodcaller('__call__'), [os.getpid] * 2, processes=2, collect=look)
+    assert addresses == {'127.0.0.1'}
+
+
+def test_a_scheduler_without_dask_says_what_to_install(without_dask):
+    with pytest.raises(ImportError, match='distributed'):
+        run_all(abs, [1], scheduler='tcp://127.0.0.1:1')
+
+
+def test_a_log_gets_the_time_left(monkeypatch, capsys):
+    monkeypatch.setattr(parallel, '_LOG_SECONDS', 0)
+    run_all(abs, [1, 2])
+    assert capsys.readouterr().err.splitlines()[-1] == '2 of 2 runs done, 00:00 left'

@@ -35,7 +35,7 @@ class AbsenceJob:
 
     recording: Recording
     elsewhere: Recording | None
-    contenders: Sequence[TrackerSpec]
+    specs: Sequence[TrackerSpec]
     kinds: Sequence[str]
     seeds: Sequence[int]
 
@@ -76,7 +76,7 @@ class Trial:
 
 def plan(
     recordings: Sequence[Recording],
-    contenders: Sequence[TrackerSpec],
+    specs: Sequence[TrackerSpec],
     kinds: Sequence[str] = KINDS,
     seeds: Sequence[int] = (0,),
 ) -> list[AbsenceJob]:
@@ -85,20 +85,20 @@ def plan(
     for suite in group_by(recordings, lambda recording: recording.suite).values():
         for place, recording in enumerate(suite):
             other = suite[(place + len(suite) // 2) % len(suite)] if len(suite) > 1 else None
-            jobs.append(AbsenceJob(recording, other, contenders, kinds, seeds))
+            jobs.append(AbsenceJob(recording, other, specs, kinds, seeds))
     return jobs
 
 
 def run_absences(job: AbsenceJob) -> list[Trial]:
-    """Try every contender on every case of a video."""
+    """Try every tracker on every case of a video."""
     footage = Footage.read(job.recording)
     elsewhere = _other_scene(job.elsewhere, footage) if 'cut' in job.kinds else []
     trials = []
-    for kind, contender in itertools.product(job.kinds, job.contenders):
+    for kind, spec in itertools.product(job.kinds, job.specs):
         case = Case(footage, kind, elsewhere)
-        for seed in job.seeds if contender.is_random else job.seeds[:1]:
-            grade = grade_run(case, *_track(contender.create(seed), case))
-            trials.append(Trial(contender.name, footage.name, kind, grade))
+        for seed in job.seeds if spec.is_random else job.seeds[:1]:
+            grade = grade_run(case, *_track(spec.create(seed), case))
+            trials.append(Trial(spec.name, footage.name, kind, grade))
     return trials
 
 

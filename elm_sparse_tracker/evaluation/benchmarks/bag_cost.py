@@ -42,15 +42,15 @@ class _Cost(NamedTuple):
     peak_megabytes: float
 
 
-def bag_table(contender: TrackerSpec, seed: int, recording: Recording, length: int) -> str:
+def bag_table(spec: TrackerSpec, seed: int, recording: Recording, length: int) -> str:
     """Run the whole command, start-up included, on raw bags of `length` and ten times that."""
-    if contender.config is None:
-        raise ValueError(f'{contender.name} is a peer; choose a preset')
+    if spec.config is None:
+        raise ValueError(f'{spec.name} is a peer; choose a preset')
     if length < 2:
         raise ValueError('timing needs at least two frames')
     images, box = _as_vga(*read_loop(recording))
-    options = [f'--roi={",".join(map(str, box))}', f'--preset={contender.base}', f'--seed={seed}']
-    options += [f'--set={name}={value}' for name, value in contender.config.values().items()]
+    options = [f'--roi={",".join(map(str, box))}', f'--preset={spec.base}', f'--seed={seed}']
+    options += [f'--set={name}={value}' for name, value in spec.config.values().items()]
     rows = []
     for storage in STORAGES:
         for frames in (length, 10 * length):

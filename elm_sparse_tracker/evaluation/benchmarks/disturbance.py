@@ -69,7 +69,7 @@ def zoomed(box: np.ndarray, aim: np.ndarray, size: Sequence[int]) -> np.ndarray:
 
 def run_disturbances(job: Job) -> list[Trial]:
     """Run a tracker on each view of a video, side by side, holding one frame at a time."""
-    trackers = {view: job.contender.create(job.seed) for view in _VIEWS}
+    trackers = {view: job.spec.create(job.seed) for view in _VIEWS}
     rows: dict[str, list[tuple[float, bool]]] = {view: [] for view in _VIEWS}
     with open_clip(job.recording) as clip:
         latest, aim = clip.box, None
@@ -98,7 +98,7 @@ def _trial(job: Job, kind: str, baseline: list, disturbed: list) -> Trial:
     in_view = ~np.isnan(after)
     before, after, published = before[in_view], after[in_view], lost[in_view] == 0
     return Trial(
-        job.contender.name,
+        job.spec.name,
         job.recording.name,
         kind,
         mean(before),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import re
 from collections.abc import Iterator
@@ -41,7 +42,10 @@ class Mark:
 
 
 def read_marks(bag: Bag) -> list[Mark]:
-    """Return the marks with a usable box, in the order of recording."""
+    """Return the marks with a usable box, in the order of recording.
+
+    A target that was clicked, or selected by its id, left none: its first `detection` stands in.
+    """
     marks = []
     for topic in bag.topics_of(REGION_OF_INTEREST):
         if _base_name(topic) == 'initial_roi':
@@ -53,7 +57,12 @@ def read_marks(bag: Bag) -> list[Mark]:
         if _base_name(topic) == 'initial_detection':
             for message in bag.messages(topic):
                 detection = message.deserialize()
-                marks.append(Mark(_box_of(detection), message.time_ns, stamp_of(detection)))
+                marks.append(Mark(box_of(detection), message.time_ns, stamp_of(detection)))
+    for topic in () if marks else bag.topics_of(DETECTION):
+        if _base_name(topic) == 'detection':
+            for message in itertools.islice(bag.messages(topic), 1):
+                detection = message.deserialize()
+                marks.append(Mark(box_of(detection), message.time_ns, stamp_of(detection)))
     return sorted((mark for mark in marks if is_box(mark.box)), key=lambda mark: mark.time_ns)
 
 
@@ -79,14 +88,21 @@ def _stamped_boxes(bag: Bag, topic: str) -> Iterator[tuple[int, Box | None]]:
     for message in bag.messages(topic):
         fields = message.deserialize()
         detections = fields.detections if message.topic.type == DETECTIONS else [fields]
-        boxes: list[Box | None] = [box for box in map(_box_of, detections) if is_box(box)]
+        boxes: list[Box | None] = [box for box in map(box_of, detections) if is_box(box)]
         yield from ((stamp_of(fields), box) for box in boxes or [None])
 
 
-def _box_of(detection: Any) -> Box:
+def box_of(detection: Any) -> Box:
+    """Return a Detection2D's upright box."""
     bbox = detection.bbox
     center = getattr(bbox.center, 'position', bbox.center)  # ROS 1 has x and y directly
     return (center.x - bbox.size_x / 2, center.y - bbox.size_y / 2, bbox.size_x, bbox.size_y)
+
+
+def score_of(detection: Any) -> float:
+    """Return the score of a Detection2D's best hypothesis, or 1 if it has none."""
+    scores = (getattr(result, 'hypothesis', result).score for result in detection.results)
+    return float(max(scores, default=1.0))
 
 
 def _base_name(topic: str) -> str:

@@ -1,0 +1,143 @@
+"""Say of each frame of a run how likely it is that the tracker does not hold its target.
+
+Ground truth settles that where there is some. Elsewhere each sign of trouble gives a chance, and
+the signs are taken as independent: doubt = 1 - prod(1 - chance). A sign that leaves two equal
+readings, of which one is wrong, gives at most one half. No constant here is fitted to videos.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from elm_sparse_tracker import Estimate, Tracker, TrackerConfig
+from elm_sparse_tracker.core.arrays import clamp
+from elm_sparse_tracker.core.estimate import Box
+from elm_sparse_tracker.evaluation.metrics import FALSE_OVERLAP, HELD_OVERLAP, overlap
+from elm_sparse_tracker.io.frame import Frame
+
+WINDOW_FRAMES = 100
+WINDOW_BYTES = 256 * 2**20
+"""The most that is held for one backward pass."""
+
+_EVEN_CHANCE = 0.5
+_SAME_OBJECT_OVERLAP = 0.5
+_UNKNOWN_RIVALRY = 1.0
+
+
+class Observation(NamedTuple):
+    """A frame, what the tracker made of it, and its ground truth if that may be used."""
+
+    frame: Frame
+    estimate: Estimate
+    rivalry: float = 0.0
+    truth: Box | None = None
+    absent: bool = False
+
+
+class Assessment(NamedTuple):
+    """The doubt about one frame."""
+
+    observation: Observation
+    doubt: float
+    own_doubt: float
+    """The part that this frame gives cause for, without what earlier ones left behind."""
+    reason: str
+    reference: Box | None = None
+    """The true box, or else that of the backward pass."""
+    checked: bool = False
+    """Whether ground truth decided."""
+
+
+def assess(observations: Iterable[Observation], seed: int = 0) -> Iterator[Assessment]:
+    """Yield an assessment for each observation in turn, up to a window of frames late."""
+    observations = iter(observations)
+    anchor = next(observations)  # the last frame, before the window, that showed the target
+    yield Assessment(anchor, 0.0, 0.0, '', anchor.truth)
+    window: list[Observation] = []
+    inherited = 0.0
+    for observation in observations:
+        window.append(observation)
+        size = len(window) * observation.frame.image.nbytes
+        if observation.truth or observation.absent:
+            yield from _by_truth(window)
+            inherited = 0.0
+        elif len(window) == WINDOW_FRAMES or size >= WINDOW_BYTES:
+            assessments, inherited = _by_signs(anchor, window, inherited, seed)
+            yield from assessments
+        else:
+            continue
+        anchor = next((each for each in reversed(window) if each.estimate.measured), anchor)
+        window = []
+    yield from _by_signs(anchor, window, inherited, seed)[0]
+
+
+def _by_truth(window: Sequence[Observation]) -> Iterator[Assessment]:
+    """Let the last frame, which is annotated, speak for those since the annotation before."""
+    last = window[-1]
+    if last.truth is None:
+        reason = '' if last.estimate.lost else 'tracks an absent target'
+    elif last.estimate.lost:
+        reason = 'reports lost'
+    else:
+        reason = '' if overlap(last.estimate.box, last.truth) >= HELD_OVERLAP else 'off the target'
+    doubt = float(bool(reason))
+    yield from (Assessment(each, doubt, 0.0, '', checked=True) for each in window[:-1])
+    yield Assessment(last, doubt, doubt, reason, last.truth, checked=True)
+
+
+def _by_signs(
+    anchor: Observation, window: Sequence[Observation], inherited: float, seed: int
+) -> tuple[list[Assessment], float]:
+    """Assess a window without ground truth, and return the doubt that it leaves to the next.
+
+    A tracker that has changed objects is soon sure of the new one. So where the backward pass
+    does not arrive at the anchor's box, doubt stays for the rest of the run.
+    """
+    backward = _backward_pass([anchor, *window], seed)
+    assessments, previous = [], anchor.estimate
+    arrival = _disagreement(anchor.estimate, backward.get(0)) if backward else 0.0
+    for place, observation in enumerate(window, 1):
+        estimate, other = observation.estimate, backward.get(place)
+        if estimate.measured:
+            rivalry = 0.0 if observation.rivalry == _UNKNOWN_RIVALRY else observation.rivalry
+            step = math.dist(estimate.center, previous.center) / max(*previous.size, 1)
+            chances = {
+                'low score': 1 - estimate.score,
+                'a look-alike is near': _EVEN_CHANCE * _ramp(rivalry, 0.5, 1),
+                'the box jumps': _EVEN_CHANCE * _ramp(step, 0.5, 1),
+                'the backward pass disagrees': _disagreement(estimate, other),
+            }
+            previous = estimate
+        else:
+            chances = {'reports lost': 1.0} if estimate.lost else {'not seen': _EVEN_CHANCE}
+        trust = math.prod(1 - chance for chance in chances.values())
+        # Before the passes part, disagreement counts by itself; after that, its outcome does.
+        left = max(inherited, arrival - chances.get('the backward pass disagrees', 0.0))
+        reason = max(chances, key=chances.__getitem__)
+        doubt = 1 - trust * (1 - left)
+        assessments.append(Assessment(observation, doubt, 1 - trust, reason, other))
+    return assessments, max(inherited, arrival)
+
+
+def _backward_pass(window: Sequence[Observation], seed: int) -> dict[int, Box]:
+    """Start `default` afresh on the last box that was seen, and return its boxes by place."""
+    last = max((place for place, each in enumerate(window) if each.estimate.measured), default=0)
+    if last == 0:
+        return {}
+    tracker = Tracker(TrackerConfig.preset(seed=seed))
+    try:
+        tracker.init(window[last].frame.image, window[last].estimate.box)
+    except ValueError:  # the box lies outside the image, where nothing can agree with it
+        return dict.fromkeys(range(last + 1), (0.0, 0.0, 0.0, 0.0))
+    return {place: tracker.update(window[place].frame.image).box for place in reversed(range(last))}
+
+
+def _disagreement(estimate: Estimate, backward: Box | None) -> float:
+    shared = 1.0 if backward is None else float(overlap(estimate.box, backward))
+    return _EVEN_CHANCE * _ramp(shared, _SAME_OBJECT_OVERLAP, FALSE_OVERLAP)
+
+
+def _ramp(value: float, zero_at: float, one_at: float) -> float:
+    return clamp((value - zero_at) / (one_at - zero_at), 0.0, 1.0)

@@ -1,0 +1,138 @@
+"""Results as tables for the terminal, and as CSV."""
+
+from __future__ import annotations
+
+import csv
+import io
+import math
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from elm_sparse_tracker.evaluation.results import RUN_FIGURES, Results, Run, summarize
+from elm_sparse_tracker.evaluation.runs import Job
+from elm_sparse_tracker.evaluation.tables import figure, markdown
+
+_LISTED_DOUBTS = 10
+_FORMULA_STARTS = ('=', '+', '-', '@')
+
+
+class Column(NamedTuple):
+    """How a figure is shown."""
+
+    title: str
+    field: str
+    style: str = '.3f'
+
+    def text(self, figures: Mapping[str, float]) -> str:
+        """Format this column's figure."""
+        return figure(figures[self.field], self.style)
+
+
+_COLUMNS = (
+    Column('AUC', 'auc'),
+    Column('best AUC', 'best_auc'),
+    Column('false boxes', 'false_boxes', '.1%'),
+    Column('held', 'held', '.1%'),
+    Column('overlap', 'overlap'),
+    Column('best overlap', 'best_overlap'),
+    Column('precision', 'precision'),
+    Column('error px', 'center_error', '.1f'),
+    Column('lost', 'lost_share', '.1%'),
+    Column('absent flagged', 'absent_flagged', '.1%'),
+    Column('F-score', 'f_score'),
+    Column('doubt', 'doubt', '.2f'),
+    Column('ms', 'milliseconds', '.1f'),
+    Column('latency ms', 'latency_ms', '.1f'),
+    Column('p95 ms', 'latency_p95_ms', '.1f'),
+    Column('dropped', 'dropped_share', '.1%'),
+)
+
+
+def columns_for(results: Results) -> list[Column]:
+    """Choose the columns that have something to say about these results."""
+    runs = results.runs
+    known = {name for run in runs for name, value in run.figures.items() if not math.isnan(value)}
+    if len(results.seeds) > 1:
+        known |= {f'best_{name}' for name in known}
+    if not _has_unchecked(results):
+        known.discard('doubt')  # false boxes and held say it better
+    return [column for column in _COLUMNS if column.field in known]
+
+
+def basis(run: Run) -> str:
+    """Say how much of a run was checked against ground truth."""
+    checked = run.figures['checked_share']
+    if math.isnan(checked):
+        return 'unchecked' if math.isnan(run.figures['auc']) else 'checked'
+    return 'checked' if checked >= 0.95 else f'{checked:.0%} checked' if checked else 'unchecked'
+
+
+def evaluation_tables(results: Results) -> str:
+    """Show each recording, each suite's mean and, without ground truth, what to look at first."""
+    columns = columns_for(results)
+    parts = [('sequence', results.by_recording(), columns)]
+    if len(results.by_recording()) > 1:
+        counted = [Column('sequences', 'recordings', 'd'), *columns]
+        parts.append(('mean of', results.by_suite(), counted))
+    tables = [
+        markdown(
+            [title, 'tracker', *(column.title for column in shown)],
+            [
+                [name, tracker, *(column.text(vars(summary)) for column in shown)]
+                for name, runs in groups.items()
+                for tracker, summary in summarize(runs).items()
+            ],
+            labels=2,
+        )
+        for title, groups, shown in parts
+    ]
+    return '\n\n'.join(tables + [_doubt_table(results)] * _has_unchecked(results))
+
+
+def _has_unchecked(results: Results) -> bool:
+    return any(basis(run) != 'checked' for run in results.runs)
+
+
+def _doubt_table(results: Results) -> str:
+    rows = [
+        [
+            results.names[run.job.recording],
+            run.job.spec.name,
+            basis(run),
+            run.worst_moment or '-',
+            figure(run.figures['doubt'], '.2f'),
+        ]
+        for run in results.by_doubt()[:_LISTED_DOUBTS]
+    ]
+    return markdown(['most in doubt', 'tracker', 'status', 'worst moment', 'doubt'], rows, labels=4)
+
+
+def to_csv(results: Results) -> Iterator[str]:
+    """Yield a header and a row for each run, with the cause in place of figures if it failed."""
+    names = ['sequence', 'suite', 'path', 'tracker', 'seed', 'status', 'frames']
+    yield _csv_line([*names, *RUN_FIGURES, 'worst_moment', 'error'])
+
+    def labels(job: Job) -> list[object]:
+        recording = job.recording
+        name = results.names[recording]
+        return [name, recording.suite, str(recording.path), job.spec.name, job.seed]
+
+    for run in results.runs:
+        figures = [
+            '' if math.isnan(run.figures[name]) else run.figures[name] for name in RUN_FIGURES
+        ]
+        yield _csv_line(
+            [*labels(run.job), basis(run), run.frame_count, *figures, run.worst_moment, '']
+        )
+    for job, reason in results.failures:
+        yield _csv_line([*labels(job), 'failed', *[''] * (len(RUN_FIGURES) + 2), reason])
+
+
+def _csv_line(cells: list[object]) -> str:
+    """Quote a row, with an apostrophe before text that a spreadsheet would run as a formula."""
+    line = io.StringIO()
+    csv.writer(line).writerow(
+        f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_STARTS) else cell
+        for cell in cells
+    )
+    return line.getvalue()

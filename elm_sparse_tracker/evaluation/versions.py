@@ -1,0 +1,48 @@
+"""Name the software that results depend on."""
+
+from __future__ import annotations
+
+import hashlib
+import importlib.metadata
+import platform
+from functools import cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+import scipy
+
+_PACKAGE = Path(__file__).parents[1]
+_SOURCE_SUFFIXES = ('.py', '.c', '.cpp', '.h')
+
+
+def installed_version(package: str) -> str | None:
+    """Return a distribution's version, or None if it is not installed."""
+    try:
+        return importlib.metadata.version(package)
+    except importlib.metadata.PackageNotFoundError:
+        return None
+
+
+def library_versions() -> dict[str, str | None]:
+    """Return the versions of this package, Python and the libraries."""
+    return {
+        'elm_sparse_tracker': installed_version('elm_sparse_tracker'),
+        'python': platform.python_version(),
+        'numpy': np.__version__,
+        'scipy': scipy.__version__,
+        'opencv': cv2.__version__,
+        'rosbags': installed_version('rosbags'),
+        'scikit-learn': installed_version('scikit-learn'),
+    }
+
+
+@cache
+def code_version() -> str:
+    """Describe the code that decides the boxes. A digest also sees edits between releases."""
+    digest = hashlib.sha256()
+    for path in sorted(_PACKAGE.rglob('*')):
+        if path.suffix in _SOURCE_SUFFIXES:
+            digest.update(path.read_bytes())
+    libraries = f'numpy {np.__version__}, scipy {scipy.__version__}, opencv {cv2.__version__}'
+    return f'source {digest.hexdigest()[:12]}, {libraries}'
