@@ -70,7 +70,7 @@ def run_figure3(arguments: argparse.Namespace) -> int:
         write_whole(arguments.plot, sweep_plots(sweeps))
         return paper.sweep_table(sweeps)
 
-    return _run(arguments, paper.sweep_contenders(), range(arguments.seeds), show)
+    return _run(arguments, paper.sweep_specs(), range(arguments.seeds), show)
 
 
 def _run(

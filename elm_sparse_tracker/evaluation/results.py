@@ -171,11 +171,6 @@ class Results:
     libraries: dict[str, str | None] = field(default_factory=library_versions)
     machine: str = field(default_factory=platform.machine)
 
-    @property
-    def contenders(self) -> Sequence[TrackerSpec]:
-        """The earlier name of `specs`."""
-        return self.specs
-
     @cached_property
     def names(self) -> dict[Recording, str]:
         """Each recording's name, or its path where names repeat."""

@@ -91,7 +91,9 @@ def _started(recording: Recording, line: int, cells: dict[str, str]) -> Recordin
         recording,
         roi=(x, y, width, height),
         topic=cells.get('topic') or recording.topic,
-        stretch=dataclasses.replace(recording.stretch, start_frame=frame, start_seconds=seconds),
+        frame_range=dataclasses.replace(
+            recording.frame_range, start_frame=frame, start_seconds=seconds
+        ),
     )
 
 

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from elm_sparse_tracker import Tracker, TrackerConfig
+from elm_sparse_tracker.core.builder import check_ready
+from elm_sparse_tracker.core.config import unused_settings
 from elm_sparse_tracker.core.presets import PRESETS
 from elm_sparse_tracker.core.settings import Value
 from elm_sparse_tracker.evaluation.peers import PEERS, PeerTracker
@@ -38,15 +40,14 @@ class TrackerSpec:
         if name.partition(':')[0] == RECORDED:
             return cls(name, RECORDED)
         if name in PEERS:
-            spec = cls(name, name, weights=weights)
-        elif name in PRESETS:
-            spec = cls(name, name, TrackerConfig.preset(name).with_values(values or {}))
-        else:
-            raise ValueError(
-                f'there is no tracker {name!r}; choose from {", ".join(TRACKER_NAMES)}'
-            )
-        spec.create(seed=0)
-        return spec
+            PEERS[name].create(weights)
+            return cls(name, name, weights=weights)
+        if name not in PRESETS:
+            known = ', '.join(TRACKER_NAMES)
+            raise ValueError(f'there is no tracker {name!r}; choose from {known}')
+        config = TrackerConfig.preset(name).with_values(values or {})
+        check_ready(config)
+        return cls(name, name, config)
 
     @property
     def is_random(self) -> bool:
@@ -78,3 +79,16 @@ class TrackerSpec:
             name = ' '.join([self.name, *(f'{key}={value}' for key, value in values.items())])
             variants.append(TrackerSpec(name, self.base, self.config.with_values(values)))
         return variants
+
+
+def warn_of_unused(specs: Sequence[TrackerSpec], names: Collection[str]) -> list[str]:
+    """Name each of these settings that no variant of a preset reads."""
+    unused: dict[str, set[str]] = {}
+    for spec in specs:
+        if spec.config:
+            unused[spec.base] = unused.get(spec.base, set(names)) & unused_settings(spec.config)
+    return [
+        f'the preset {preset} does not use {name}, so its value changes nothing'
+        for preset, own in unused.items()
+        for name in sorted(own)
+    ]

@@ -12,8 +12,10 @@ import cv2
 import numpy as np
 import scipy
 
+from elm_sparse_tracker.core import kernels
+
 _PACKAGE = Path(__file__).parents[1]
-_SOURCE_SUFFIXES = ('.py', '.c', '.cpp', '.h')
+_SOURCE_SUFFIXES = ('.py', '.cpp', '.hpp')
 
 
 def installed_version(package: str) -> str | None:
@@ -45,4 +47,4 @@ def code_version() -> str:
         if path.suffix in _SOURCE_SUFFIXES:
             digest.update(path.read_bytes())
     libraries = f'numpy {np.__version__}, scipy {scipy.__version__}, opencv {cv2.__version__}'
-    return f'source {digest.hexdigest()[:12]}, {libraries}'
+    return f'source {digest.hexdigest()[:12]}, {kernels.KIND} kernels, {libraries}'

@@ -83,7 +83,7 @@ def test_tables_5_and_6_cite_the_paper(run, make_sequence, name, cited):
 def test_each_sweep_surrounds_the_published_value():
     published = TrackerConfig.preset('paper').values()
     assert all(published[name] in values[1:-1] for name, values in paper.SWEEPS.items())
-    assert len(paper.sweep_contenders()) == 1 + sum(len(v) - 1 for v in paper.SWEEPS.values())
+    assert len(paper.sweep_specs()) == 1 + sum(len(v) - 1 for v in paper.SWEEPS.values())
 
 
 def test_figure3(run, sequence, monkeypatch):

@@ -57,7 +57,7 @@ def table2(results: Results) -> str:
 
 def overlap_table(results: Results) -> str:
     """Show each preset's mean overlap and frame rate, with the published figure in brackets."""
-    presets = [contender.name for contender in results.contenders]
+    presets = [spec.name for spec in results.specs]
     rows = []
     for name, runs in {**results.by_recording(), 'mean': results.runs}.items():
         overlaps = {preset: summary.overlap for preset, summary in summarize(runs).items()}
@@ -74,7 +74,7 @@ def overlap_table(results: Results) -> str:
     return markdown(['overlap (published)', *presets], [*rows, ['frames a second', *speeds]])
 
 
-def sweep_contenders() -> list[TrackerSpec]:
+def sweep_specs() -> list[TrackerSpec]:
     """Return `paper`, and a variant of it for each other value of each sweep."""
     base = TrackerSpec.named('paper')
     variants = (variant for name in SWEEPS for variant in base.swept({name: SWEEPS[name]}))
@@ -82,9 +82,9 @@ def sweep_contenders() -> list[TrackerSpec]:
 
 
 def sweep_points(results: Results) -> dict[str, list[SweepPoint]]:
-    """Arrange the results of `sweep_contenders` by setting."""
+    """Arrange the results of `sweep_specs` by setting."""
     summaries = summarize(results.runs)
-    by_config = {each.config: summaries.get(each.name) for each in results.contenders}
+    by_config = {each.config: summaries.get(each.name) for each in results.specs}
     base = TrackerConfig.preset('paper')
     base_time = getattr(by_config[base], 'milliseconds', math.nan)
     sweeps: dict[str, list[SweepPoint]] = {name: [] for name in SWEEPS}

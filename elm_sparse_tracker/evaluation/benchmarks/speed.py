@@ -29,10 +29,10 @@ PRODUCT_SHAPE = (600, 1024, 1000)
 
 @dataclass(frozen=True)
 class SpeedJob:
-    """All contenders on one video."""
+    """All trackers on one video."""
 
     recording: Recording
-    contenders: Sequence[TrackerSpec]
+    specs: Sequence[TrackerSpec]
     seed: int
 
     def __str__(self) -> str:
@@ -53,19 +53,19 @@ class Timing:
 
 
 def time_trackers(job: SpeedJob) -> dict[str, Timing]:
-    """Time each contender on frames that are already decoded."""
+    """Time each tracker on frames that are already decoded."""
     with open_clip(job.recording) as clip:
         frames = list(clip)
     if len(frames) < 2:
         raise ValueError('timing needs at least two frames')
     timings = {}
-    for contender in job.contenders:
-        steps = list(follow(contender.create(job.seed), frames + _noise(frames[-1]), clip.box))
+    for spec in job.specs:
+        steps = list(follow(spec.create(job.seed), frames + _noise(frames[-1]), clip.box))
         sizes = [
-            _time_at_size(contender, job.seed, frames[:SIZE_FRAMES], np.array(clip.box), size)
+            _time_at_size(spec, job.seed, frames[:SIZE_FRAMES], np.array(clip.box), size)
             for size in (VGA, ULTRA_HD)
         ]
-        timings[contender.name] = Timing(
+        timings[spec.name] = Timing(
             frames=np.array([step.seconds for step in steps[1 : len(frames)]]),
             lost=np.array([step.seconds for step in steps if step.estimate.lost]),
             vga=sizes[0],
@@ -75,7 +75,7 @@ def time_trackers(job: SpeedJob) -> dict[str, Timing]:
     return timings
 
 
-def speed_table(videos: Sequence[dict[str, Timing]], contenders: Sequence[TrackerSpec]) -> str:
+def speed_table(videos: Sequence[dict[str, Timing]], specs: Sequence[TrackerSpec]) -> str:
     """Show times over all videos, and the ratios that carry over to other machines."""
 
     def pooled(name: str, part: str) -> np.ndarray:
@@ -83,11 +83,11 @@ def speed_table(videos: Sequence[dict[str, Timing]], contenders: Sequence[Tracke
         return 1000 * times if times.size else np.array([math.nan])
 
     rows = []
-    for contender in contenders:
-        name = contender.name
+    for spec in specs:
+        name = spec.name
         frames = pooled(name, 'frames')
         median, slow = np.percentile(frames, (50, 99))
-        is_paper = contender.base == 'paper'
+        is_paper = spec.base == 'paper'
         figures = (
             frames.mean(),
             pooled('csrt', 'frames').mean() / frames.mean(),
@@ -110,17 +110,17 @@ def _noise(last: Frame) -> list[Frame]:
 
 
 def _time_at_size(
-    contender: TrackerSpec, seed: int, frames: list[Frame], box: np.ndarray, size: tuple[int, int]
+    spec: TrackerSpec, seed: int, frames: list[Frame], box: np.ndarray, size: tuple[int, int]
 ) -> np.ndarray:
     """Time the frames cropped or padded to `size`, which leaves the target's pixels as they are."""
-    if contender.config is None:
+    if spec.config is None:
         return np.array([])
     shift = np.round(np.array(size) / 2 - center(box))
     matrix = np.column_stack([np.eye(2), shift])
     resized = (
         dataclasses.replace(frame, image=_moved(frame.image, matrix, size)) for frame in frames
     )
-    steps = follow(contender.create(seed), resized, tuple(box + np.pad(shift, (0, 2))))
+    steps = follow(spec.create(seed), resized, tuple(box + np.pad(shift, (0, 2))))
     return np.array([step.seconds for step in steps if not step.estimate.lost][1:])
 
 
