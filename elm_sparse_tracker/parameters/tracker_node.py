@@ -19,13 +19,15 @@ class NodeSettings(TrackSettings):
     autostart: bool = setting(False, basic=True)
     """Configure and activate without a lifecycle manager."""
     initial_roi: str = setting('', basic=True)
-    """A box, as x,y,w,h, to start on in the first image after configuring."""
+    """A box, as x,y,w,h, to start on in the first image that the node gets."""
     image_transport: str = setting('raw', choices=('raw', 'compressed'), live=True, basic=True)
     """Whether to read Image on image, or CompressedImage on image/compressed."""
     image_reliability: str = setting('auto', choices=('auto', 'reliable', 'best_effort'), live=True)
     """Reliability of the image subscription; auto follows the camera."""
     image_timeout: float = setting(0.5, 0.1, 3600.0, live=True, basic=True)
     """Seconds without a usable image until the state is no_images."""
+    frozen_timeout: float = setting(0.5, 0.0, 3600.0, live=True)
+    """Seconds of identical images until the camera counts as frozen; 0 suits a simulator."""
     max_pixels: int = setting(MAX_PIXELS, 1, MAX_PIXELS, live=True)
     """Larger frames are refused before they are decoded."""
     click_mode: str = setting('corners', choices=('corners', 'center'), live=True, basic=True)

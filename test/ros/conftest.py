@@ -1,12 +1,16 @@
 """A rig that runs the real nodes in processes of their own and talks to them over DDS."""
 
 import itertools
+import multiprocessing
 import os
+import random
 import re
+import runpy
 import subprocess
 import time
 from contextlib import ExitStack
 from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 
@@ -18,7 +22,7 @@ os.environ['ROS_PYTHON_CHECK_FIELDS'] = '1'
 
 # In CI, the imports below fail the run instead.
 if os.environ.get('CI') != 'true' and not (find_spec('rclpy') and find_spec('vision_msgs')):
-    collect_ignore_glob = ['test_*.py']
+    collect_ignore_glob = ['*']
 else:
     import rclpy
     from diagnostic_msgs.msg import DiagnosticArray
@@ -41,6 +45,45 @@ else:
 PATIENCE = 60.0
 _numbers = itertools.count()
 
+# Importing takes most of a node's start, so nodes are forked from a process that has done it.
+_forks = multiprocessing.get_context('forkserver')
+_forks.set_forkserver_preload(
+    ['elm_sparse_tracker.ros.tracker.node', 'elm_sparse_tracker.ros.tools.player.node', 'cv_bridge']
+)
+
+
+class Fork:
+    """A forked node, with as much of Popen's interface as the tests use."""
+
+    def __init__(self, executable, arguments, folder, log):
+        given = {'executable': executable, 'arguments': arguments, 'folder': folder, 'log': log}
+        script = str(Path(__file__).with_name('forked_node.py'))
+        given['environment'] = dict(os.environ)
+        self._process = _forks.Process(target=runpy.run_path, args=(script, {'given': given}))
+        self._process.start()
+        self.pid = self._process.pid
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._process.terminate()
+        self._process.join(20)
+        self._process.kill()
+
+    def poll(self):
+        return self._process.exitcode
+
+    returncode = property(poll)
+
+    def wait(self, timeout=None):
+        self._process.join(timeout)
+        return self.returncode
+
+    def send_signal(self, number):
+        if self.returncode is None:
+            os.kill(self.pid, number)
+
 
 class Rig:
     """A node in the test's process, in a fresh namespace, that starts and probes other nodes."""
@@ -48,12 +91,12 @@ class Rig:
     def __init__(self, stack, folder):
         self._stack, self._folder = stack, folder
         self.namespace = f'/test_{os.getpid()}_{next(_numbers)}'
-        self.program = NodeRunner()
-        stack.callback(self.program.close)
-        self.node = self.program.add(rclpy.create_node('probe', namespace=self.namespace))
+        self.runner = self.program = NodeRunner()
+        stack.callback(self.runner.close)
+        self.node = self.runner.add(rclpy.create_node('probe', namespace=self.namespace))
         self._clients = {}
 
-    def start(self, module, parameters=None, arguments=(), namespace=''):
+    def start(self, module, parameters=None, arguments=(), namespace='', forked=True):
         """Start a node. Its process gains `log()`, which returns all that it has printed."""
         path = self._folder / f'{module}_{next(_numbers)}.log'
         arguments = [
@@ -63,7 +106,11 @@ class Rig:
         ]
         with path.open('w') as log:
             options = {'stdout': log, 'stderr': subprocess.STDOUT, 'cwd': self._folder}
-            process = self._stack.enter_context(processes.started(module, arguments, **options))
+            process = self._stack.enter_context(
+                Fork(module, arguments, self._folder, path)
+                if forked
+                else processes.started(module, arguments, **options)
+            )
         process.log = path.read_text
         self._stack.callback(lambda: print(f'--- {module}\n{process.log()}'))
         return process
@@ -73,11 +120,11 @@ class Rig:
         return TrackerProbe(self, parameters or {}, arguments, namespace, camera)
 
     def wait(self, condition):
-        assert self.program.wait(condition, PATIENCE), 'waited in vain'
+        assert self.runner.wait(condition, PATIENCE), 'waited in vain'
         return condition()
 
     def pause(self, seconds):
-        self.program.wait(seconds=seconds)
+        self.runner.wait(seconds=seconds)
 
     def repeat(self, action, until, period=0.05):
         """Do something again and again until a condition holds."""
@@ -85,7 +132,7 @@ class Rig:
         while not until():
             assert time.monotonic() < deadline, 'repeated in vain'
             action()
-            self.program.wait(until, period)
+            self.runner.wait(until, period)
 
     def listen(self, kind, topic, qos=1000):
         received = []
@@ -128,11 +175,12 @@ class TrackerProbe:
         self.detection = rig.listen(Detection2D, f'{self._prefix}/detection')
         self.detections = rig.listen(Detection2DArray, f'{self._prefix}/detections')
         self._reports = rig.listen(DiagnosticArray, '/diagnostics')
-        # Made last: once the node is heard on this one, it knows of the others too.
         latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        self._selections = rig.listen(String, f'{self.name}/selected', latched)
+        # Made last: once the node is heard on this one, it knows of the others too.
         self._states = rig.listen(String, f'{self.name}/state', latched)
         # On a busy machine, the test itself may pause for longer than the default timeout.
-        parameters = {'autostart': True, 'image_timeout': 600, **parameters}
+        parameters = {'autostart': True, 'image_timeout': 600, 'frozen_timeout': 0, **parameters}
         parameters = {name: value for name, value in parameters.items() if value is not None}
         self.process = rig.start('tracker_node', parameters, arguments, namespace)
         self.log = self.process.log
@@ -142,6 +190,10 @@ class TrackerProbe:
     @property
     def states(self):
         return [message.data for message in self._states]
+
+    @property
+    def selections(self):
+        return [message.data for message in self._selections]
 
     def wait_until_connected(self):
         inputs = [self._rois, self._marks, *([self.camera] if self.camera else [])]
@@ -252,7 +304,10 @@ class Clip:
 
 @pytest.fixture(scope='session')
 def ros():
-    os.environ.update(dds.private_environment())
+    # Each worker of pytest-xdist has a domain of its own, below those that the demo picks from.
+    worker = int(os.environ.get('PYTEST_XDIST_WORKER', 'gw0')[2:])
+    domain = random.SystemRandom().randrange(1 + worker % 4, 49, 4)
+    os.environ.update(dds.private_environment(), ROS_DOMAIN_ID=str(domain))
     rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
     yield
     rclpy.shutdown()

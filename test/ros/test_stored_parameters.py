@@ -22,7 +22,7 @@ def stored(node):
 @pytest.mark.parametrize(('kind', 'name'), [(TrackerNode, 'tracker'), (FollowerNode, 'follower')])
 def test_a_node_takes_every_stored_value(rig, kind, name):
     arguments = ['--ros-args', '--params-file', str(STORED)]
-    node = rig.program.add(kind(namespace=rig.namespace, cli_args=arguments))
+    node = rig.runner.add(kind(namespace=rig.namespace, cli_args=arguments))
     assert stored(name).items() <= node.values.items()
 
 

@@ -9,6 +9,7 @@ from rclpy.lifecycle import LifecycleNode
 from rclpy.node import Node
 from rclpy.publisher import Publisher
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.timer import Timer
 
 from elm_sparse_tracker.ros.common import rclpy_compat
 from elm_sparse_tracker.ros.common.warning_log import WarningLog
@@ -134,11 +135,12 @@ class Endpoints:
         self._subscriptions.remove(subscription)
         subscription.close()
 
-    def every(self, seconds: float, callback: Callable[[], None]) -> None:
+    def every(self, seconds: float, callback: Callable[[], None]) -> Timer:
         """Call back on the steady clock, which goes on while a simulation is paused."""
         clock = Clock(clock_type=ClockType.STEADY_TIME)
         timer = self._node.create_timer(seconds, self._warnings.guard(callback), clock=clock)
         self._created.callback(self._node.destroy_timer, timer)
+        return timer
 
     def close(self) -> None:
         """Destroy all that was created."""

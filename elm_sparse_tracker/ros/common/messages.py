@@ -1,26 +1,13 @@
-"""Convert between estimates, requests for a target and their messages."""
+"""Convert between estimates, detections and their messages."""
 
 import math
-from dataclasses import dataclass
 
 from builtin_interfaces.msg import Time
-from sensor_msgs.msg import RegionOfInterest
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2D, ObjectHypothesisWithPose
 
-from elm_sparse_tracker.core.estimate import Box, Estimate
-
-DEFAULT_CLASS = 'target'
-
-
-@dataclass(frozen=True)
-class Request:
-    """Someone's wish for a target. Without a stamp it means the newest frame."""
-
-    box: Box
-    stamp_ns: int = 0
-    id: str = ''
-    class_id: str = DEFAULT_CLASS
+from elm_sparse_tracker.core.estimate import Estimate
+from elm_sparse_tracker.tracks.detection import DEFAULT_CLASS, Detection
 
 
 def nanoseconds(stamp: Time) -> int:
@@ -34,13 +21,8 @@ def to_stamp(stamp_ns: int) -> Time:
     return Time(sec=seconds, nanosec=rest)
 
 
-def request_from_roi(roi: RegionOfInterest) -> Request:
-    """Read an `initial_roi`."""
-    return Request((roi.x_offset, roi.y_offset, roi.width, roi.height))
-
-
-def request_from_detection(detection: Detection2D) -> Request:
-    """Read an `initial_detection`, taking the class of its best result."""
+def from_detection(detection: Detection2D) -> Detection:
+    """Read someone else's detection, with the class and the score of its best result."""
     estimate = to_estimate(detection)
     width, height = estimate.size
     if estimate.angle and math.isfinite(estimate.angle) and min(width, height) > 0:
@@ -52,12 +34,11 @@ def request_from_detection(detection: Detection2D) -> Request:
         )
     best = max(detection.results, key=lambda result: result.hypothesis.score, default=None)
     x, y = estimate.center
-    return Request(
-        (x - width / 2, y - height / 2, width, height),
-        nanoseconds(detection.header.stamp),
-        detection.id,
-        (best and best.hypothesis.class_id) or DEFAULT_CLASS,
-    )
+    box = (x - width / 2, y - height / 2, width, height)
+    if best is None:
+        return Detection(box, id=detection.id)
+    class_id = best.hypothesis.class_id or DEFAULT_CLASS
+    return Detection(box, best.hypothesis.score, class_id, detection.id)
 
 
 def to_estimate(detection: Detection2D) -> Estimate:

@@ -1,5 +1,7 @@
 """The camera's side of the node: the newest frame, however fast or oddly frames come."""
 
+import functools
+import time
 from collections.abc import Callable
 
 from rclpy.node import Node
@@ -7,98 +9,104 @@ from rclpy.qos import ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage, Image
 
 from elm_sparse_tracker.parameters.tracker_node import NodeSettings
-from elm_sparse_tracker.ros.common.endpoints import MatchedSubscription
-from elm_sparse_tracker.ros.common.images import ImageMessage
+from elm_sparse_tracker.ros.common.endpoints import Endpoints
+from elm_sparse_tracker.ros.common.images import ImageMessage, to_frame
+from elm_sparse_tracker.ros.common.messages import nanoseconds
+from elm_sparse_tracker.ros.common.topics import COMPRESSED, image_topic
+from elm_sparse_tracker.tracks.history import StoredFrame
 
 QUEUE_DEPTH = 8
-COMPRESSED = '/compressed'
-
-
-def image_topic(node: Node) -> str:
-    """Return the raw image topic after remapping, even if it was remapped to a compressed one."""
-    return node.resolve_topic_name('image').removesuffix(COMPRESSED) or '/image'
-
-
-def camera_info_topic(node: Node) -> str:
-    """Return `camera_info` if it was remapped, and otherwise the topic beside the image's."""
-    if node.resolve_topic_name('camera_info') != node.resolve_topic_name(
-        'camera_info', only_expand=True
-    ):
-        return 'camera_info'
-    return image_topic(node).rpartition('/')[0] + '/camera_info'
+FEWEST_REPEATS = 3
+"""A slow camera may send one picture twice without being frozen."""
 
 
 class Camera:
-    """Hands over all the images that wait at once, so that only the newest need be tracked."""
+    """Hands over all the frames that wait at once, so that only the newest need be tracked."""
 
     def __init__(
         self,
         node: Node,
+        endpoints: Endpoints,
         settings: NodeSettings,
-        on_images: Callable[[list[ImageMessage], int], None],
+        on_frames: Callable[[list[StoredFrame], int], None],
     ) -> None:
-        """`on_images` also learns how many were lost, where the middleware numbers messages."""
-        self._node, self._on_images = node, on_images
+        """`on_frames` also learns how many were lost, where the middleware numbers messages."""
+        self._node, self._endpoints, self._on_frames = node, endpoints, on_frames
+        self._settings = settings
         self._last_number: int | None = None
-        self._subscribe(settings)
+        self._last_data: object = None
+        self._repeats, self._first_repeat = 0, 0.0
+        self.frozen = False
+        """Whether the images have been the same, byte for byte, for `frozen_timeout`."""
+        self._subscribe()
 
-    def match(self, settings: NodeSettings) -> None:
-        """Follow a change of the settings, or of the camera's QoS."""
-        if (settings.image_transport, settings.image_reliability) == self._choice:
-            self._input.match()
-        else:
-            self.close()
-            self._subscribe(settings)
+    def configure(self, settings: NodeSettings) -> None:
+        """Take new values."""
+        old, self._settings = self._settings, settings
+        if (
+            old.image_transport != settings.image_transport
+            or old.image_reliability != settings.image_reliability
+        ):
+            self._endpoints.unsubscribe(self._input)
+            self._subscribe()
+
+    def forget(self) -> None:
+        """Take the next image as new, whatever came before."""
+        self._last_data = None
 
     def poll(self) -> None:
         """Hand over any waiting images now, ahead of the executor."""
-        if taken := self._input.take():
-            self._receive(taken)
-
-    def close(self) -> None:
-        """Unsubscribe."""
-        self._input.close()
+        if message := self._input.take():
+            self._receive(message)
 
     def explain_silence(self) -> str:
         """Say why no images arrive, as far as the graph shows."""
-        topic = self._node.resolve_topic_name(self._input.name)
-        compressed = self._choice[0] == 'compressed'
-        publishers = self._node.get_publishers_info_by_topic(self._input.name)
-        wanted = 'sensor_msgs/msg/' + ('CompressedImage' if compressed else 'Image')
+        topic, compressed = self._input.name, self._settings.image_transport == 'compressed'
+        publishers = self._node.get_publishers_info_by_topic(topic)
         other_topic = image_topic(self._node) + ('' if compressed else COMPRESSED)
+        if not publishers and self._node.count_publishers(other_topic):
+            other = 'raw' if compressed else 'compressed'
+            return f'nothing publishes {topic}; for {other_topic} set image_transport to {other}'
         if not publishers:
-            if self._node.count_publishers(other_topic):
-                other = 'raw' if compressed else 'compressed'
-                return (
-                    f'nothing publishes {topic}; for {other_topic} set image_transport to {other}'
-                )
             return f'nothing publishes {topic}'
-        if all(publisher.topic_type != wanted for publisher in publishers):
-            return f'{topic} carries {publishers[0].topic_type}, but image_transport needs {wanted}'
-        if self._choice[1] == 'reliable' and all(
+        if self._settings.image_reliability == 'reliable' and all(
             publisher.qos_profile.reliability != ReliabilityPolicy.RELIABLE
             for publisher in publishers
         ):
             return f'{topic} is best-effort, but image_reliability is reliable'
         return f'{topic} has a publisher, but no images arrive'
 
-    def _subscribe(self, settings: NodeSettings) -> None:
-        self._choice = (settings.image_transport, settings.image_reliability)
-        compressed = settings.image_transport == 'compressed'
-        self._input = MatchedSubscription(
-            self._node,
+    def _subscribe(self) -> None:
+        compressed = self._settings.image_transport == 'compressed'
+        self._input = self._endpoints.subscribe(
             CompressedImage if compressed else Image,
             image_topic(self._node) + COMPRESSED if compressed else 'image',
             self._receive,
             depth=QUEUE_DEPTH,
-            reliability=settings.image_reliability,
+            reliability=self._settings.image_reliability,
         )
 
     def _receive(self, message: ImageMessage) -> None:
         waiting = [message]
-        while len(waiting) <= QUEUE_DEPTH and (taken := self._input.take()):
-            waiting.append(taken)
+        while len(waiting) <= QUEUE_DEPTH and (message := self._input.take()):
+            waiting.append(message)
         last, number = self._last_number, self._input.sequence_number
         self._last_number = number
         lost = max(0, number - last - len(waiting)) if number and last else 0
-        self._on_images(waiting, lost)
+        arrival = time.monotonic()
+        self._watch_for_repeats(waiting[-1].data, arrival)
+        self._on_frames([self._stored(message, arrival) for message in waiting], lost)
+
+    def _watch_for_repeats(self, data: object, arrival: float) -> None:
+        """A sensor's noise makes each picture differ, so equal ones come from a stuck driver."""
+        self._repeats = self._repeats + 1 if data and data == self._last_data else 0
+        self._last_data = data
+        if self._repeats <= 1:
+            self._first_repeat = arrival
+        overdue = 0 < self._settings.frozen_timeout <= arrival - self._first_repeat
+        self.frozen = overdue and self._repeats >= FEWEST_REPEATS
+
+    def _stored(self, message: ImageMessage, arrival: float) -> StoredFrame:
+        decode = functools.partial(to_frame, message, self._settings.max_pixels)
+        header = message.header
+        return StoredFrame(decode, nanoseconds(header.stamp), arrival, len(message.data), header)

@@ -3,8 +3,11 @@
 import statistics
 import time
 
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
-from rclpy.lifecycle import LifecycleNode
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from rclpy.node import Node
+
+from elm_sparse_tracker.ros.common.diagnostics import to_report
+from elm_sparse_tracker.ros.common.endpoints import Endpoints
 
 _LEVELS = {'lost': DiagnosticStatus.WARN, 'no_images': DiagnosticStatus.ERROR}
 
@@ -12,9 +15,9 @@ _LEVELS = {'lost': DiagnosticStatus.WARN, 'no_images': DiagnosticStatus.ERROR}
 class Diagnostics:
     """Counts are since configuring; the rate and the times are since the last report."""
 
-    def __init__(self, node: LifecycleNode) -> None:
-        self._node = node
-        self._publisher = node.create_lifecycle_publisher(DiagnosticArray, '/diagnostics', 10)
+    def __init__(self, node: Node, endpoints: Endpoints) -> None:
+        self._node, self._endpoints = node, endpoints
+        self._publisher = endpoints.publisher(DiagnosticArray, '/diagnostics')
         self._since = time.monotonic()
         self._durations: list[float] = []
         self._ages: list[float] = []
@@ -27,7 +30,7 @@ class Diagnostics:
         if stamp_ns:
             self._ages.append((self._node.get_clock().now().nanoseconds - stamp_ns) / 1e9)
 
-    def publish(self, state: str, summary: str, details: dict[str, str]) -> None:
+    def publish(self, state: str, summary: str, details: dict[str, object]) -> None:
         """Send a report and begin the next."""
         now = time.monotonic()
         values = {
@@ -35,26 +38,16 @@ class Diagnostics:
             'rate_hz': f'{len(self._durations) / (now - self._since):.1f}',
             'processing_time_ms': _median_milliseconds(self._durations),
             'frame_age_ms': _median_milliseconds(self._ages),
-            'processed_frames': str(self.processed),
-            'skipped_frames': str(self.skipped),
-            'refused_frames': str(self.refused),
+            'processed_frames': self.processed,
+            'skipped_frames': self.skipped,
+            'refused_frames': self.refused,
             **details,
         }
         self._since, self._durations, self._ages = now, [], []
-        status = DiagnosticStatus(
-            level=_LEVELS.get(state, DiagnosticStatus.OK),
-            name=f'{self._node.get_fully_qualified_name().lstrip("/")}: tracking',
-            message=summary,
-            hardware_id=self._node.resolve_topic_name('image'),
-            values=[KeyValue(key=key, value=value) for key, value in values.items()],
-        )
-        report = DiagnosticArray(status=[status])
-        report.header.stamp = self._node.get_clock().now().to_msg()
-        self._publisher.publish(report)
-
-    def close(self) -> None:
-        """Destroy the publisher."""
-        self._node.destroy_lifecycle_publisher(self._publisher)
+        mismatches = self._endpoints.mismatches
+        level = _LEVELS.get(state, DiagnosticStatus.WARN if mismatches else DiagnosticStatus.OK)
+        message, camera = '; '.join([summary, *mismatches]), self._node.resolve_topic_name('image')
+        self._publisher.publish(to_report(self._node, 'tracking', level, message, values, camera))
 
 
 def _median_milliseconds(seconds: list[float]) -> str:

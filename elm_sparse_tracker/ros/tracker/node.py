@@ -1,37 +1,50 @@
 """The tracker as a lifecycle node."""
 
 import dataclasses
-import traceback
-from collections.abc import Callable, Mapping
+import time
+from collections.abc import Mapping
 from typing import Any
 
-from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
+from rclpy.lifecycle import LifecycleNode, LifecycleState
 from std_srvs.srv import Trigger
 
-from elm_sparse_tracker import TrackerConfig
-from elm_sparse_tracker.core.config import SETTINGS, departures
+from elm_sparse_tracker.core.arrays import Array
+from elm_sparse_tracker.core.builder import check_ready
+from elm_sparse_tracker.core.config import SETTINGS, TrackerConfig, departures
+from elm_sparse_tracker.core.kernels import KIND
 from elm_sparse_tracker.core.presets import PRESETS
 from elm_sparse_tracker.core.settings import Value
 from elm_sparse_tracker.io.boxes import parse_box
 from elm_sparse_tracker.parameters.tracker_node import FIXED_AT_START, NODE_SETTINGS, NodeSettings
-from elm_sparse_tracker.ros.common.messages import Request
+from elm_sparse_tracker.ros.common.endpoints import Endpoints
+from elm_sparse_tracker.ros.common.lifecycle import autostart, transition
 from elm_sparse_tracker.ros.common.parameters import SettingsNode
 from elm_sparse_tracker.ros.common.runner import spin
 from elm_sparse_tracker.ros.common.warning_log import WarningLog
-from elm_sparse_tracker.ros.tracker.connections import Connections
-from elm_sparse_tracker.ros.tracker.target import Pursuit
-from elm_sparse_tracker.runtime import limit_threads
+from elm_sparse_tracker.ros.tracker.camera import Camera
+from elm_sparse_tracker.ros.tracker.debug_image import DebugImage
+from elm_sparse_tracker.ros.tracker.diagnostics import Diagnostics
+from elm_sparse_tracker.ros.tracker.inputs import TargetInputs
+from elm_sparse_tracker.ros.tracker.outputs import Outputs
+from elm_sparse_tracker.runtime import blas_warning, limit_threads
+from elm_sparse_tracker.tracks.detection import Request
+from elm_sparse_tracker.tracks.history import StoredFrame
+from elm_sparse_tracker.tracks.manager import TrackManager
+
+WATCH_PERIOD = 0.05
+REPORT_PERIOD = 1.0
 
 
 class TrackerNode(LifecycleNode, SettingsNode):
-    """Follows one target in `image` and publishes where it is. docs/node.md has the interface."""
+    """Follows targets in `image` and publishes where they are. docs/node.md has the interface."""
 
     def __init__(self, node_name: str = 'tracker', **options: Any) -> None:
         """Take rclpy's node arguments. Raises ValueError for an unknown preset."""
         super().__init__(node_name, **options)
-        self._problems = WarningLog(self)
-        self._pursuit = Pursuit(self.get_logger().info, self._problems.report)
-        self._station: Connections | None = None
+        self._warnings = WarningLog(self)
+        self._manager = TrackManager(self.get_logger().info, self._warnings.report)
+        self._endpoints: Endpoints | None = None
+        self._active = self._had_image = False
         self._threads = 0
 
         preset = TrackerConfig.preset(self.given('preset', 'default'))
@@ -39,46 +52,64 @@ class TrackerNode(LifecycleNode, SettingsNode):
             name: dataclasses.replace(SETTINGS[name], default=value)
             for name, value in preset.values().items()
         }
-        self.declare_settings(NODE_SETTINGS | hyperparameters, FIXED_AT_START, self._problems.warn)
+        self.declare_settings(NODE_SETTINGS | hyperparameters, FIXED_AT_START, self._warnings.warn)
         self._warn_of_another_preset()
+        if warning := blas_warning():
+            self._warnings.warn(warning)
         self.create_service(Trigger, '~/reset', self._on_reset)
-        self._problems.guard_services()
-
-        # Not through launch's lifecycle events, which can be sent before the node hears them.
-        if (
-            self.values['autostart']
-            and self.trigger_configure() == TransitionCallbackReturn.SUCCESS
-        ):
-            self.trigger_activate()
+        self._warnings.guard_services()
+        if self._settings.autostart:
+            autostart(self)
 
     def check_values(self, values: Mapping[str, Value]) -> None:
-        _tracker_config(values)
+        config = _tracker_config(values)
         parse_box('initial_roi', str(values['initial_roi']))
+        if self._endpoints is not None:
+            check_ready(config)
 
     def apply_values(self) -> None:
-        settings = self.snapshot(NodeSettings)
-        self._pursuit.configure(settings, _tracker_config(self.values))
-        if settings.threads != self._threads:
-            self._threads = settings.threads
-            if not limit_threads(settings.threads):
-                self._problems.warn('could not limit the threads of BLAS; install threadpoolctl')
+        self._settings = self.snapshot(NodeSettings)
+        self._manager.configure(self._settings, _tracker_config(self.values))
+        if self._settings.threads != self._threads:
+            self._threads = self._settings.threads
+            if not limit_threads(self._threads):
+                self._warnings.warn('could not limit the threads of BLAS; install threadpoolctl')
+        if self._endpoints is not None:
+            self._camera.configure(self._settings)
+            self._inputs.settings = self._settings
 
-    def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
-        return self._transition(self._open)
+    @transition
+    def on_configure(self, state: LifecycleState) -> None:
+        check_ready(_tracker_config(self.values))
+        self._endpoints = endpoints = Endpoints(self, self._warnings)
+        self._outputs = Outputs(self, endpoints, self._manager, self._warnings)
+        self._debug_image = DebugImage(endpoints, self._manager)
+        self._diagnostics = Diagnostics(self, endpoints)
+        self._inputs = TargetInputs(self, endpoints, self._manager, self._warnings, self._on_choice)
+        self._inputs.settings = self._settings
+        self._camera = Camera(self, endpoints, self._settings, self._on_frames)
+        endpoints.every(WATCH_PERIOD, self._watch_camera)
+        endpoints.every(REPORT_PERIOD, self._report)
 
-    def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
-        assert self._station is not None
+    @transition
+    def on_activate(self, state: LifecycleState) -> None:
         super().on_activate(state)
-        return self._transition(self._station.start)
+        self._active = self._inputs.active = True
+        self._last_image, self._refusal = time.monotonic(), ''
+        self._camera.forget()
+        self._outputs.announce(again=True)
+        # In any later image than the first, something else would lie in this box.
+        if not self._had_image and (box := parse_box('initial_roi', self._settings.initial_roi)):
+            self._inputs.request(Request(box))
 
-    def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
-        assert self._station is not None
-        result = self._transition(self._station.stop)
+    @transition
+    def on_deactivate(self, state: LifecycleState) -> None:
+        self._stop()
         super().on_deactivate(state)
-        return result
 
-    def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
-        return self._transition(self._close)
+    @transition
+    def on_cleanup(self, state: LifecycleState) -> None:
+        self._close()
 
     on_shutdown = on_error = on_cleanup
 
@@ -87,41 +118,125 @@ class TrackerNode(LifecycleNode, SettingsNode):
             self._close()
         super().destroy_node()
 
+    def _stop(self) -> None:
+        """Drop the targets and the frames, which would be stale by the next activation."""
+        self._drop_targets()
+        self._manager.history.clear()
+        self._outputs.has_images = True
+        self._outputs.announce()
+        self._active = self._inputs.active = False
+
+    def _close(self) -> None:
+        if self._active:
+            self._stop()
+        if self._endpoints is not None:
+            self._endpoints.close()
+            self._endpoints = None
+
+    def _drop_targets(self) -> None:
+        had_targets = bool(self._manager.tracks)
+        self._manager.clear()
+        self._inputs.clicks.clear()
+        if had_targets and self._outputs.has_images:
+            self._outputs.withdraw()
+        self._outputs.announce()
+
+    def _on_reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        ids = ', '.join(track.id for track in self._manager.tracks)
+        if self._active:
+            self._drop_targets()
+        response.success = True
+        response.message = f'dropped target {ids}' if ids else 'there was no target'
+        return response
+
+    def _on_frames(self, frames: list[StoredFrame], dropped: int) -> None:
+        if not self._active:
+            return
+        newest = frames[-1]
+        self._diagnostics.skipped += dropped + len(frames) - 1
+        try:
+            image = None if self._camera.frozen else self._manager.step(frames)
+        except ValueError as error:
+            self._diagnostics.refused += 1
+            self._refuse(f'refused an image: {error}')
+            return
+        if image is None:
+            self._refuse('the camera is frozen: every image is the same; see frozen_timeout')
+            self._outputs.has_images = False
+            self._outputs.announce()
+            self._outputs.withdraw(newest.header)
+        else:
+            self._answer(newest, image)
+            self._last_image, self._refusal, self._had_image = time.monotonic(), '', True
+        self._diagnostics.count(time.monotonic() - newest.arrival, newest.stamp_ns)
+
+    def _refuse(self, reason: str) -> None:
+        self._refusal = reason
+        self._warnings.report(reason)
+
+    def _on_choice(self, started: bool) -> None:
+        newest = self._manager.history.newest
+        # While the camera is silent, a detection on its last frame would be stale.
+        if started and newest is not None and self._outputs.has_images:
+            self._answer(newest, newest.decode())
+        else:
+            self._outputs.announce()
+
+    def _answer(self, frame: StoredFrame, image: Array) -> None:
+        self._outputs.publish(frame.header, (image.shape[1], image.shape[0]), self._settings)
+        self._debug_image.publish(frame.header, image, self._settings)
+
+    def _watch_camera(self) -> None:
+        if self._is_silent():
+            self._camera.poll()  # Images may have queued up behind a long catch-up.
+        if self._is_silent() and self._outputs.has_images:
+            self._outputs.has_images = False
+            if self._manager.history.newest is not None:
+                self._outputs.withdraw()
+            self._outputs.announce()
+
+    def _is_silent(self) -> bool:
+        if not self._active:
+            return False
+        # Judged at the last tick before the timeout, so that the word comes within it.
+        return time.monotonic() - self._last_image + WATCH_PERIOD >= self._settings.image_timeout
+
+    def _report(self) -> None:
+        if not self._active:
+            return
+        selected = self._manager.selected
+        details = {
+            'target': selected.id if selected else '',
+            'score': f'{selected.estimate.score:.3f}' if selected else '',
+            'targets': len(self._manager.tracks),
+            'bearing': self._outputs.bearing_status,
+            'kernels': KIND,
+            'last_problem': self._warnings.latest,
+        }
+        self._diagnostics.publish(self._outputs.state, self._summary(), details)
+
+    def _summary(self) -> str:
+        """Say what is going on, and so why nothing comes out when nothing does."""
+        manager = self._manager
+        if not self._outputs.has_images:
+            return f'no images: {self._refusal or self._camera.explain_silence()}'
+        if manager.selected is not None:
+            return f'{manager.state} target {manager.selected.id}'
+        if manager.waiting is not None:
+            return 'waiting for the frame that the requested target was picked in'
+        if manager.tracks:
+            return 'no target is selected: publish an id on select, or click on a track'
+        return 'no target: publish initial_roi or initial_detection, or click on the image'
+
     def _warn_of_another_preset(self) -> None:
         """A complete parameter file overrides all that the preset supplies."""
-        values, named = {name: self.values[name] for name in SETTINGS}, str(self.values['preset'])
+        values, named = {name: self.values[name] for name in SETTINGS}, self._settings.preset
         nearest = min([named, *PRESETS], key=lambda preset: len(departures(values, preset)))
         if nearest != named:
-            self._problems.warn(
+            self._warnings.warn(
                 f'the preset is {named}, but the values given override it and amount to {nearest}; '
                 'keep only your own changes in the parameter file'
             )
-
-    def _transition(self, action: Callable[[], object]) -> TransitionCallbackReturn:
-        try:
-            action()
-        except Exception:  # rclpy would swallow it without a word.
-            self.get_logger().error(f'the transition failed\n{traceback.format_exc()}')
-            return TransitionCallbackReturn.ERROR
-        return TransitionCallbackReturn.SUCCESS
-
-    def _open(self) -> None:
-        self._station = Connections(self, self._pursuit, self._problems)
-        if box := parse_box('initial_roi', self._pursuit.settings.initial_roi):
-            self._pursuit.request(Request(box))
-
-    def _close(self) -> None:
-        station, self._station = self._station, None
-        if station is not None:
-            station.close()
-
-    def _on_reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        target = self._pursuit.target
-        if self._station is not None:
-            self._station.reset()
-        response.success = True
-        response.message = f'dropped target {target.id}' if target else 'there was no target'
-        return response
 
 
 def _tracker_config(values: Mapping[str, Any]) -> TrackerConfig:
@@ -130,5 +245,5 @@ def _tracker_config(values: Mapping[str, Any]) -> TrackerConfig:
 
 
 def main() -> int:
-    """Run the node until SIGINT or SIGTERM."""
+    """Run the node until a signal ends it."""
     return spin(TrackerNode)

@@ -1,79 +1,96 @@
-"""Publish what the tracker found in a frame."""
+"""Publish what the track manager knows."""
 
-import numpy as np
 from geometry_msgs.msg import Vector3Stamped
-from rclpy.lifecycle import LifecycleNode
+from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo
 from std_msgs.msg import Header, String
 from vision_msgs.msg import Detection2D, Detection2DArray
 
 from elm_sparse_tracker.parameters.tracker_node import NodeSettings
-from elm_sparse_tracker.ros.common.endpoints import LATCHED
+from elm_sparse_tracker.ros.common.endpoints import LATCHED, Endpoints
 from elm_sparse_tracker.ros.common.messages import to_detection
-from elm_sparse_tracker.ros.tracker.target import Target
+from elm_sparse_tracker.ros.common.topics import camera_info_topic
+from elm_sparse_tracker.ros.common.warning_log import WarningLog
 from elm_sparse_tracker.spatial.camera_model import ray_through
+from elm_sparse_tracker.tracks.manager import TrackManager
 
 
 class Outputs:
-    """The publishers of `detection`, `detections`, `bearing` and `~/state`."""
+    """The publishers of `detection`, `detections`, `bearing`, `~/state` and `~/selected`."""
 
-    def __init__(self, node: LifecycleNode) -> None:
-        self._node = node
-        self._detection = node.create_lifecycle_publisher(Detection2D, 'detection', 10)
-        self._detections = node.create_lifecycle_publisher(Detection2DArray, 'detections', 10)
-        self._bearing = node.create_lifecycle_publisher(Vector3Stamped, 'bearing', 10)
-        self._state = node.create_lifecycle_publisher(String, '~/state', LATCHED)
-        self.state = ''
-        self.camera_info: CameraInfo | None = None
+    def __init__(
+        self, node: Node, endpoints: Endpoints, manager: TrackManager, warnings: WarningLog
+    ) -> None:
+        self._node, self._manager, self._warnings = node, manager, warnings
+        self._detection = endpoints.publisher(Detection2D, 'detection')
+        self._detections = endpoints.publisher(Detection2DArray, 'detections')
+        self._bearing = endpoints.publisher(Vector3Stamped, 'bearing')
+        self._selected = endpoints.publisher(String, '~/selected', LATCHED)
+        self._state = endpoints.publisher(String, '~/state', LATCHED)
+        topic = camera_info_topic(node)
+        endpoints.subscribe(CameraInfo, topic, self._on_camera_info, depth=1, latched=True)
+        self._camera_info: CameraInfo | None = None
+        self._size = (0, 0)
+        self._told_state = ''
+        self._told_choice: tuple[str, int] | None = None
+        self.has_images = True
+        """False from when the camera stops or freezes until the next frame is answered."""
         self.bearing_status = 'no camera_info has arrived'
 
-    def publish(
-        self, header: Header, frame: np.ndarray, target: Target | None, settings: NodeSettings
-    ) -> None:
-        """Answer one frame."""
-        if target is None or target.estimate.lost:
-            self._detections.publish(Detection2DArray(header=header))
-            return
-        estimate, oriented = target.estimate, settings.oriented_boxes
-        detection = to_detection(estimate, header, target.id, target.class_id, oriented)
-        self._detection.publish(detection)
-        self._detections.publish(Detection2DArray(header=header, detections=[detection]))
-        self._publish_bearing(header, estimate.center, (frame.shape[1], frame.shape[0]), settings)
+    @property
+    def state(self) -> str:
+        """What `~/state` says."""
+        return self._manager.state if self.has_images else 'no_images'
 
-    def withdraw(self) -> None:
-        """Tell a controller between frames that there is no target. The header names no frame."""
-        header = Header(stamp=self._node.get_clock().now().to_msg())
+    def publish(self, header: Header, size: tuple[int, int], settings: NodeSettings) -> None:
+        """Answer one frame of that width and height."""
+        selected = self._manager.selected
+        # Sizes in pixels change with the resolution, so a follower must start afresh. After an
+        # outage, though, it would take that for an order to move.
+        if selected and size != self._size and self.has_images:
+            self._told_choice = None
+        self._size, self.has_images = size, True
+        self.announce()
+        detections = [
+            to_detection(track.estimate, header, track.id, track.class_id, settings.oriented_boxes)
+            for track in self._manager.in_sight
+        ]
+        if selected and selected.in_sight:
+            self._detection.publish(detections[0])
+        self._detections.publish(Detection2DArray(header=header, detections=detections))
+        if selected and selected.in_sight:
+            self._publish_bearing(header, selected.estimate.center, settings.rectified)
+
+    def withdraw(self, header: Header | None = None) -> None:
+        """Tell a controller that no target is in sight. Without a header, no frame is named."""
+        header = header or Header(stamp=self._node.get_clock().now().to_msg())
         self._detections.publish(Detection2DArray(header=header))
 
-    def announce(self, state: str) -> None:
-        """Publish the state if it has changed."""
-        if state != self.state:
-            self.state = state
-            self._state.publish(String(data=state))
+    def announce(self, again: bool = False) -> None:
+        """Publish the state if it has changed, and each new choice, even of the same id."""
+        selected = self._manager.selected
+        choice = (selected.id, self._manager.selections) if selected else ('', 0)
+        if again or choice != self._told_choice:
+            self._selected.publish(String(data=choice[0]))
+        if again or self.state != self._told_state:
+            self._state.publish(String(data=self.state))
+        self._told_choice, self._told_state = choice, self.state
 
-    def calibrate(self, camera_info: CameraInfo) -> None:
-        """Use this calibration from now on."""
-        if self.camera_info is None:
+    def _on_camera_info(self, camera_info: CameraInfo) -> None:
+        if self._camera_info is None:
             self.bearing_status = 'camera_info has arrived'
-        self.camera_info = camera_info
-
-    def close(self) -> None:
-        """Destroy the publishers."""
-        for publisher in (self._detection, self._detections, self._bearing, self._state):
-            self._node.destroy_lifecycle_publisher(publisher)
+        self._camera_info = camera_info
 
     def _publish_bearing(
-        self,
-        header: Header,
-        center: tuple[float, float],
-        size: tuple[int, int],
-        settings: NodeSettings,
+        self, header: Header, center: tuple[float, float], rectified: bool
     ) -> None:
-        if self.camera_info is None:
+        if self._camera_info is None:
             return
         try:
-            ray = ray_through(center, size, self.camera_info, settings.rectified)
+            ray = ray_through(center, self._size, self._camera_info, rectified)
         except ValueError as error:
+            if str(error) != self.bearing_status:
+                self._warnings.report(f'no bearing: {error}')
             self.bearing_status = str(error)
             return
         self.bearing_status = 'published'

@@ -128,8 +128,8 @@ def test_the_nodes_share_an_executor_and_still_limit_threads(rig, clip):
     cv2.setNumThreads(2)
     threadpoolctl.threadpool_limits(2)
     overrides = [Parameter('autostart', value=True), Parameter('initial_roi', value='9,9,50,50')]
-    node = rig.program.add(TrackerNode(namespace=rig.namespace, parameter_overrides=overrides))
-    rig.program.add(FollowerNode(namespace=rig.namespace))
+    node = rig.runner.add(TrackerNode(namespace=rig.namespace, parameter_overrides=overrides))
+    rig.runner.add(FollowerNode(namespace=rig.namespace))
     assert threads() == (1, 1)
     assert node.set_parameters([Parameter('threads', value=2)])[0].successful
     assert threads() == (2, 2)

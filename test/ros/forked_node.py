@@ -1,0 +1,15 @@
+"""Become one of the executables. conftest.py runs this in a forked process, and sets `given`."""
+
+import os
+import sys
+
+from elm_sparse_tracker.ros import executables
+
+given = globals()['given']
+os.environ.update(given['environment'])
+os.chdir(given['folder'])
+log = os.open(given['log'], os.O_WRONLY | os.O_APPEND)
+os.dup2(log, 1)
+os.dup2(log, 2)
+sys.argv = [given['executable'], '--ros-args', *given['arguments']]
+sys.exit(getattr(executables, given['executable'])())
