@@ -12,11 +12,15 @@ if TYPE_CHECKING:
     from elm_sparse_tracker.core.estimate import Estimate
     from elm_sparse_tracker.core.opencv_tracker import OpenCVTracker
     from elm_sparse_tracker.core.tracker import Tracker
+    from elm_sparse_tracker.tracks.detection import Detection
+    from elm_sparse_tracker.tracks.multi_tracker import MultiTracker
 
-__all__ = ['Estimate', 'OpenCVTracker', 'Tracker', 'TrackerConfig']
+__all__ = ['Detection', 'Estimate', 'MultiTracker', 'OpenCVTracker', 'Tracker', 'TrackerConfig']
 
 _MODULES = {
+    'Detection': 'tracks.detection',
     'Estimate': 'core.estimate',
+    'MultiTracker': 'tracks.multi_tracker',
     'OpenCVTracker': 'core.opencv_tracker',
     'Tracker': 'core.tracker',
     'TrackerConfig': 'core.config',

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from elm_sparse_tracker.cli import experiments, tracker_options
+from elm_sparse_tracker.cli import crowd, experiments, tracker_options
 from elm_sparse_tracker.cli.console import conclude
 from elm_sparse_tracker.cli.input_options import add_videos, recordings_at, videos
 from elm_sparse_tracker.cli.options import Command, add_command, add_repetition, count, names
@@ -65,7 +65,7 @@ def run_absence(arguments: argparse.Namespace) -> int:
     """Make targets disappear and return, and count how often trackers notice."""
     choice = tracker_options.read(arguments)
     recordings = recordings_at(arguments.paths)
-    jobs = absence.plan(recordings, choice.contenders, arguments.kinds, choice.seeds)
+    jobs = absence.plan(recordings, choice.specs, arguments.kinds, choice.seeds)
     outcome = run_all(absence.run_absences, jobs, arguments.jobs)
     trials = [trial for result in outcome.results for trial in result]
     if trials and arguments.cases:
@@ -78,7 +78,7 @@ def run_absence(arguments: argparse.Namespace) -> int:
 def run_disturbance(arguments: argparse.Namespace) -> int:
     """Measure the overlap lost to a step in exposure, colour or zoom, or to a hot object."""
     choice = tracker_options.read(arguments)
-    jobs = plan(videos(arguments), choice.contenders, choice.seeds)
+    jobs = plan(videos(arguments), choice.specs, choice.seeds)
     outcome = run_all(disturbance.run_disturbances, jobs, arguments.jobs)
     trials = [trial for result in outcome.results for trial in result]
     if trials and arguments.cases:
@@ -92,7 +92,7 @@ def run_triage(arguments: argparse.Namespace) -> int:
     """Hide the ground truth, and measure how well doubt puts the failed runs first."""
     choice = tracker_options.read(arguments)
     results = evaluate(
-        videos(arguments), choice.contenders, choice.seeds, arguments.jobs, hide_truth=True
+        videos(arguments), choice.specs, choice.seeds, arguments.jobs, hide_truth=True
     )
     if results.runs and arguments.cases:
         print(triage.case_table(results), end='\n\n')
@@ -105,12 +105,12 @@ def run_speed(arguments: argparse.Namespace) -> int:
     """Time trackers side by side on the same frames, on one thread."""
     choice = tracker_options.read(arguments)
     jobs = [
-        speed.SpeedJob(video, choice.contenders, choice.seeds[0]) for video in videos(arguments)
+        speed.SpeedJob(video, choice.specs, choice.seeds[0]) for video in videos(arguments)
     ]
     outcome = run_all(speed.time_trackers, jobs)
     if outcome.results:
         print(f'The first {arguments.frames} frames of {len(outcome.results)} videos.\n')
-        print(speed.speed_table(outcome.results, choice.contenders))
+        print(speed.speed_table(outcome.results, choice.specs))
     return _conclude(outcome)
 
 
@@ -118,7 +118,7 @@ def run_memory(arguments: argparse.Namespace) -> int:
     """Report the resident size early and late in a long run."""
     choice = tracker_options.read(arguments)
     limit_threads(1)
-    tracker = choice.contenders[0].create(choice.seeds[0])
+    tracker = choice.specs[0].create(choice.seeds[0])
     print(memory.memory_table(tracker, Recording(arguments.path), arguments.frames))
     return 0
 
@@ -128,7 +128,7 @@ def run_bag(arguments: argparse.Namespace) -> int:
     choice = tracker_options.read(arguments)
     limit_threads(1)
     recording = Recording(arguments.path)
-    print(bag_cost.bag_table(choice.contenders[0], choice.seeds[0], recording, arguments.frames))
+    print(bag_cost.bag_table(choice.specs[0], choice.seeds[0], recording, arguments.frames))
     return 0
 
 
@@ -150,6 +150,8 @@ _BENCHMARKS: dict[str, tuple[Callable[[argparse.ArgumentParser], None], Command]
     'speed': (_add_speed, run_speed),
     'memory': (partial(_add_loop, frames=20_000), run_memory),
     'bag': (partial(_add_loop, frames=300), run_bag),
+    'crowd': (crowd.add_crowd, crowd.run_crowd),
+    'targets': (crowd.add_targets, crowd.run_targets),
     'table2': (experiments.add_table2, experiments.run_table2),
     'table5': (experiments.add_arguments, experiments.run_table5),
     'table6': (experiments.add_arguments, experiments.run_table6),

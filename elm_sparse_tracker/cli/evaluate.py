@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from elm_sparse_tracker.cli import input_options, tracker_options
+from elm_sparse_tracker.cli import crowd, input_options, tracker_options
 from elm_sparse_tracker.cli.console import conclude, say
 from elm_sparse_tracker.cli.options import add_overwrite, add_repetition
 from elm_sparse_tracker.core.settings import Value
@@ -38,6 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     input_options.add_arguments(parser)
     tracker_options.add_several(parser)
+    tracker_options.add_targets(parser)
     add_repetition(parser)
     add = parser.add_argument_group('many recordings').add_argument
     add('--starts', type=Path, metavar='FILE', help='CSV of recording,start,x,y,w,h')
@@ -61,6 +62,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     """Compare trackers or settings against ground truth, and rank recordings by doubt."""
+    if arguments.detections:
+        return crowd.evaluate(arguments)
     choice = tracker_options.read(arguments)
     with _results(arguments, choice) as results:
         errors = [*results.errors(), *breaches(results, arguments.fail_below)]
@@ -104,7 +107,7 @@ def _results(arguments: argparse.Namespace, choice: tracker_options.Choice) -> I
     with TemporaryDirectory(prefix='elm-tracker-') as scratch:
         store = Store(arguments.store or Path(scratch))
         results = evaluate(
-            recordings, choice.contenders, choice.seeds, arguments.jobs, arguments.scheduler, store
+            recordings, choice.specs, choice.seeds, arguments.jobs, arguments.scheduler, store
         )
         if arguments.store:
             made = len(results.runs) - results.reused

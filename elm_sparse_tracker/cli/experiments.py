@@ -41,7 +41,7 @@ def add_figure3(parser: argparse.ArgumentParser) -> None:
 def run_table2(arguments: argparse.Namespace) -> int:
     """Set overlap and centre error beside the paper's Table 2."""
     choice = tracker_options.read(arguments)
-    return _run(arguments, choice.contenders, choice.seeds, paper.table2)
+    return _run(arguments, choice.specs, choice.seeds, paper.table2)
 
 
 def run_table5(arguments: argparse.Namespace) -> int:

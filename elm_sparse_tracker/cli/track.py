@@ -3,33 +3,29 @@
 from __future__ import annotations
 
 import argparse
+import dataclasses
 import itertools
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Iterator
 from contextlib import ExitStack
-from functools import partial
 from pathlib import Path
 
-from elm_sparse_tracker import Estimate
 from elm_sparse_tracker.cli import input_options, tracker_options
 from elm_sparse_tracker.cli.console import conclude, on_stop_request, until_stopped
 from elm_sparse_tracker.cli.options import add_overwrite
-from elm_sparse_tracker.evaluation.runs import Step, follow
-from elm_sparse_tracker.io.bag_writer import BagWriter
-from elm_sparse_tracker.io.bags import require_rosbags
+from elm_sparse_tracker.cli.track_outputs import TrackOutputs
+from elm_sparse_tracker.evaluation.playback import Playback
 from elm_sparse_tracker.io.boxes import parse_box
 from elm_sparse_tracker.io.clips import open_clip
-from elm_sparse_tracker.io.csv_writer import CsvWriter
-from elm_sparse_tracker.io.drawing import annotate
-from elm_sparse_tracker.io.frame import NANOSECONDS, Frame
-from elm_sparse_tracker.io.outputs import check_outputs, make_way
+from elm_sparse_tracker.io.frame import Frame
 from elm_sparse_tracker.io.recordings import Recording
-from elm_sparse_tracker.io.video import VideoWriter, codec_for
+from elm_sparse_tracker.io.sources import open_source
+from elm_sparse_tracker.io.staging import OutputGroup
 from elm_sparse_tracker.runtime import limit_threads
-
-Output = Callable[[Frame, Estimate], None]
+from elm_sparse_tracker.tracks.manager import TrackManager
+from elm_sparse_tracker.tracks.track import Track
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,95 +33,74 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('input', type=Path, help='a video, a folder of images or a bag')
     input_options.add_arguments(parser)
     tracker_options.add_single(parser)
+    tracker_options.add_targets(parser)
     group = parser.add_argument_group('output (without any, CSV on standard output)')
-    group.add_argument('--csv', type=Path, metavar='FILE', help='one row a frame')
-    group.add_argument('--video', type=Path, metavar='FILE', help='the frames with the box drawn')
+    group.add_argument('--csv', type=Path, metavar='FILE', help='a row for each target and frame')
+    group.add_argument('--mot', type=Path, metavar='FILE', help="in MOTChallenge's format")
+    group.add_argument('--video', type=Path, metavar='FILE', help='the frames with the boxes drawn')
     group.add_argument('--bag', type=Path, metavar='DIR', help='detection and detections')
     add_overwrite(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    """Follow a target through one recording."""
+    """Follow a target, or all that a detector finds, through one recording."""
     choice = tracker_options.read(arguments)
     arguments.roi = arguments.roi or parse_box('initial_roi', choice.node.initial_roi)
     recording = input_options.configured(Recording(arguments.input), arguments)
-    _check_outputs(arguments, recording)
+    TrackOutputs.check(arguments, recording)
     limit_threads(1)
-    tracker = choice.contenders[0].create(choice.seeds[0])
+    gives_up = arguments.detections or 'lost_timeout' in choice.given
+    settings = choice.node if gives_up else dataclasses.replace(choice.node, lost_timeout=0.0)
+    playback = Playback(choice.specs[0], choice.seeds[0], settings)
     stop = threading.Event()
-    tally = _Tally(choice.node.lost_timeout)
-    with open_clip(recording, with_truth=recording.roi is None) as clip:
-        steps = follow(tracker, clip, clip.box)
-        first = next(steps)  # a refused box must leave earlier outputs as they are
-        with on_stop_request(stop.set), ExitStack() as stack:
-            outputs = _open_outputs(stack, arguments, clip.source.fps, choice.node.oriented_boxes)
+    tally, group = _Tally(playback.manager, choice.node.lost_timeout), OutputGroup(stop.is_set)
+    with ExitStack() as stack:
+        frames: Iterator[Frame]
+        if arguments.detections:
+            source = stack.enter_context(open_source(recording.path, recording.topic))
+            playback.read_detections(arguments.detections, source, with_marks=not recording.roi)
+            clip, length = None, source.frame_count
+            frames = playback.play(source.frames(recording.frame_range), recording.roi)
+        else:
+            clip = stack.enter_context(open_clip(recording, with_truth=recording.roi is None))
+            source, length, frames = clip.source, clip.length, playback.play(clip, clip.box)
+        first = next(frames)  # a refused box must leave earlier outputs as they are
+        with on_stop_request(stop.set), group:
+            outputs = TrackOutputs(group, arguments, source.fps, choice.node.oriented_boxes)
             start = time.process_time()
-            for step in until_stopped(itertools.chain([first], steps), clip.length, stop):
-                for output in outputs:
-                    output(step.frame, step.estimate)
-                tally.count(step)
+            for frame in until_stopped(itertools.chain([first], frames), length, stop):
+                outputs.write(frame, playback.manager)
+                tally.count(frame)
+    outcome = f'{len(tally.ids)} targets' if arguments.detections else f'{tally.lost} lost'
     print(
-        f'{tally.frames} frames from frame {first.frame.index}, {tally.lost} lost; '
-        f'{time.process_time() - start:.4f} s of CPU time, {tally.seconds:.4f} s in the tracker',
+        f'{tally.frames} frames from frame {first.index}, {outcome}; '
+        f'{time.process_time() - start:.4f} s of CPU time, {playback.seconds:.4f} s in the tracker',
         file=sys.stderr,
     )
-    return conclude(clip.warnings + tally.warnings, [], stop.is_set())
+    warnings = (clip or source).warnings + playback.warnings + tally.warnings + group.warnings
+    return conclude(warnings, [], stop.is_set())
 
 
 class _Tally:
-    """Counts frames, and notes where the node would have stopped searching."""
+    """Counts frames and targets, and notes where the selected one was or would be given up."""
 
-    def __init__(self, lost_timeout: float) -> None:
+    def __init__(self, manager: TrackManager, node_timeout: float) -> None:
+        self._manager, self._node_timeout = manager, node_timeout
+        self._target: Track | None = None
         self.frames = self.lost = 0
-        self.seconds = 0.0
+        self.ids: set[str] = set()
         self.warnings: list[str] = []
-        self._timeout = lost_timeout
-        self._last_seen_ns = 0
 
-    def count(self, step: Step) -> None:
-        frame, estimate, seconds = step
-        self.seconds += seconds if self.frames else 0
+    def count(self, frame: Frame) -> None:
+        earlier, self._target = self._target, self._manager.selected
         self.frames += 1
-        self.lost += estimate.lost
-        if not estimate.lost:
-            self._last_seen_ns = frame.time_ns
-        elif 0 < self._timeout < (frame.time_ns - self._last_seen_ns) / NANOSECONDS:
+        self.lost += self._manager.state != 'tracking'
+        self.ids.update(track.id for track in self._manager.tracks)
+        timeout = f'near frame {frame.index}, after its lost_timeout of {self._node_timeout:g} s'
+        if earlier is not None and self._target is None:
+            self.warnings.append(f'like the node, this run gave the target up {timeout}')
+        elif self._target and 0 < self._node_timeout < self._target.lost_seconds:
             self.warnings = self.warnings or [
-                f'the node would have given the target up near frame {frame.index}, after its '
-                f'lost_timeout of {self._timeout:g} s; this run went on searching'
+                f'the node would have given the target up {timeout}; this run went on searching '
+                '(--lost-timeout makes it give up too)'
             ]
-
-
-def _check_outputs(arguments: argparse.Namespace, recording: Recording) -> None:
-    if arguments.video:
-        codec_for(arguments.video)
-    if arguments.bag:
-        require_rosbags()
-    check_outputs(
-        files=[path for path in (arguments.csv, arguments.video) if path],
-        bags=[arguments.bag] if arguments.bag else [],
-        inputs=recording.files() + ([arguments.params] if arguments.params else []),
-        overwrite=arguments.overwrite,
-    )
-
-
-def _open_outputs(
-    stack: ExitStack, arguments: argparse.Namespace, fps: float, oriented: bool
-) -> list[Output]:
-    outputs: list[Output] = []
-    if arguments.csv:
-        make_way(arguments.csv)
-        file = stack.enter_context(arguments.csv.open('w', encoding='utf-8'))
-        outputs.append(CsvWriter(file).write)
-    if arguments.video:
-        video = stack.enter_context(VideoWriter(arguments.video, fps))
-        outputs.append(partial(_write_annotated, video))
-    if arguments.bag:
-        make_way(arguments.bag)
-        bag = stack.enter_context(BagWriter(arguments.bag))
-        outputs.append(partial(bag.write_estimate, oriented=oriented))
-    return outputs or [CsvWriter(sys.stdout).write]
-
-
-def _write_annotated(video: VideoWriter, frame: Frame, estimate: Estimate) -> None:
-    video.write(annotate(frame.image, estimate, f'frame {frame.index}'))

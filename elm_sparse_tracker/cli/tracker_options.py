@@ -11,20 +11,29 @@ from elm_sparse_tracker.cli.options import names
 from elm_sparse_tracker.core.config import SEED, find_setting
 from elm_sparse_tracker.core.presets import PRESETS
 from elm_sparse_tracker.core.settings import Setting, Value
-from elm_sparse_tracker.evaluation.peers import PEERS
-from elm_sparse_tracker.evaluation.tracker_specs import TrackerSpec
+from elm_sparse_tracker.evaluation.tracker_specs import TRACKER_NAMES, TrackerSpec, warn_of_unused
 from elm_sparse_tracker.parameters.files import Parameters, read_parameter_file
 from elm_sparse_tracker.parameters.tracker_node import NODE_SETTINGS, NodeSettings
+
+_TARGET_OPTIONS = {
+    'max_targets': 'N',
+    'classes': 'A,B',
+    'min_score': 'SCORE',
+    'lost_timeout': 'SECONDS',
+    'exit_timeout': 'SECONDS',
+}
 
 
 @dataclass(frozen=True)
 class Choice:
     """What the options ask for, where the command line wins over the parameter file."""
 
-    contenders: list[TrackerSpec]
+    specs: list[TrackerSpec]
     seeds: range
     node: NodeSettings
-    """The node's own parameters: those of the file, if there was one."""
+    """The node's own parameters, from the options and the file."""
+    given: frozenset[str]
+    """Those of them that the user set."""
 
 
 def add_single(parser: argparse.ArgumentParser, preset: str | None = None) -> None:
@@ -51,7 +60,7 @@ def add_several(parser: argparse.ArgumentParser, trackers: str | None = None) ->
         type=names,
         default=trackers,
         metavar='A,B',
-        help=f'any of {", ".join([*PRESETS, *PEERS])} (default: {trackers or "default"})',
+        help=f'any of {", ".join(TRACKER_NAMES)} (default: {trackers or "default"})',
     )
     _add_settings(group)
     group.add_argument(
@@ -64,27 +73,49 @@ def add_several(parser: argparse.ArgumentParser, trackers: str | None = None) ->
     group.add_argument('--weights', type=Path, metavar='DIR', help='ONNX files for nano and vit')
 
 
+def add_targets(parser: argparse.ArgumentParser, required: bool = False) -> None:
+    """Add --detections, and the node's parameters for keeping targets."""
+    group = parser.add_argument_group('targets')
+    group.add_argument(
+        '--detections',
+        required=required,
+        metavar='FILE_OR_TOPIC',
+        help="a detector's boxes: a MOTChallenge file, or a bag's Detection2DArray topic",
+    )
+    for name, metavar in _TARGET_OPTIONS.items():
+        group.add_argument(_option(name), metavar=metavar, help=NODE_SETTINGS[name].description)
+
+
 def read(arguments: argparse.Namespace) -> Choice:
     """Check the options, before any work is done."""
     file = Parameters()
     if arguments.params:
         file = read_parameter_file(arguments.params, arguments.node)
         say('warning', file.warnings)
+    for name in _TARGET_OPTIONS:
+        if (text := getattr(arguments, name, None)) is not None:
+            file.node[name] = NODE_SETTINGS[name].parse(text)
     typed = {name: _setting(name).parse(text) for name, text in map(_assignment, arguments.set)}
     sweeps: dict[str, list[Value]] = {}
     for name, text in map(_assignment, arguments.sweep):
         parsed = [_setting(name).parse(part.strip()) for part in text.split(',')]
         sweeps[name] = list(dict.fromkeys(sweeps.get(name, []) + parsed))
-    contenders = []
+    specs = []
     for name in arguments.trackers or [file.node_settings.preset]:
         values = file.settings_for(name) | typed
-        contenders += TrackerSpec.named(name, values, arguments.weights).swept(sweeps)
-    if (arguments.set or sweeps) and not any(contender.config for contender in contenders):
+        specs += TrackerSpec.named(name, values, arguments.weights).swept(sweeps)
+    if (arguments.set or sweeps) and not any(spec.config for spec in specs):
         raise ValueError('--set and --sweep change presets, and only peers were chosen')
+    say('warning', warn_of_unused(specs, [*typed, *sweeps]))
+    if getattr(arguments, 'detections', None) and not all(spec.config for spec in specs):
+        raise ValueError('--detections needs a preset: a peer cannot be corrected')
     seed = int(SEED.check(file.node.get('seed', 0) if arguments.seed is None else arguments.seed))
-    return Choice(
-        contenders, range(seed, seed + getattr(arguments, 'seeds', 1)), file.node_settings
-    )
+    seeds = range(seed, seed + getattr(arguments, 'seeds', 1))
+    return Choice(specs, seeds, file.node_settings, frozenset(file.node))
+
+
+def _option(name: str) -> str:
+    return '--' + name.replace('_', '-')
 
 
 def _add_settings(group: argparse._ArgumentGroup) -> None:
@@ -100,7 +131,8 @@ def _setting(name: str) -> Setting:
     if name in ('preset', 'seed'):
         raise ValueError(f'{name} has an option of its own, --{name}')
     if name in NODE_SETTINGS:
-        raise ValueError(f'{name} is a parameter of the node, and not a setting of the tracker')
+        hint = f'; track takes it as {_option(name)}' if name in _TARGET_OPTIONS else ''
+        raise ValueError(f'{name} is a parameter of the node, not a setting of the tracker{hint}')
     return find_setting(name)
 
 

@@ -2,27 +2,29 @@
 
 from __future__ import annotations
 
+import csv
 from decimal import Decimal
-from typing import TextIO
+from typing import TYPE_CHECKING
 
 from elm_sparse_tracker import Estimate
 from elm_sparse_tracker.io.frame import NANOSECONDS, Frame
 
-HEADER = 'frame,stamp,x,y,w,h,angle,score,lost'
+if TYPE_CHECKING:
+    from _typeshed import SupportsWrite
+
+HEADER = ('frame', 'stamp', 'x', 'y', 'w', 'h', 'angle', 'score', 'lost')
 
 
 class CsvWriter:
-    """One row a frame, with the exact stamp in seconds."""
+    """A row for each estimate, with the exact stamp in seconds and, if wanted, the target's id."""
 
-    def __init__(self, file: TextIO) -> None:
-        self._file = file
-        print(HEADER, file=file)
+    def __init__(self, file: SupportsWrite[str], with_ids: bool = False) -> None:
+        self._writer, self._with_ids = csv.writer(file, lineterminator='\n'), with_ids
+        self._writer.writerow(HEADER + ('id',) * with_ids)
 
-    def write(self, frame: Frame, estimate: Estimate) -> None:
-        """Append a row in one piece, so that even a killed run leaves only whole rows."""
+    def write(self, frame: Frame, estimate: Estimate, target_id: str = '') -> None:
+        """Append a row."""
         stamp = Decimal(frame.stamp_ns) / NANOSECONDS
-        numbers = ','.join(
-            f'{value:.6f}' for value in (*estimate.box, estimate.angle, estimate.score)
-        )
-        self._file.write(f'{frame.index},{stamp:.9f},{numbers},{estimate.lost:d}\n')
-        self._file.flush()
+        numbers = (f'{value:.6f}' for value in (*estimate.box, estimate.angle, estimate.score))
+        row = [frame.index, f'{stamp:.9f}', *numbers, int(estimate.lost)]
+        self._writer.writerow(row + [target_id] * self._with_ids)

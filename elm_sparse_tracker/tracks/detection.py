@@ -1,6 +1,7 @@
 """Boxes that come from outside: a detector's, and an operator's."""
 
 import math
+import numbers
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -49,13 +50,16 @@ def screen(
     """Return the wanted detections, clipped to the image, and the faults of the unusable ones."""
     classes = {name.strip() for name in settings.classes.split(',')} - {''}
     ids = Counter(detection.id for detection in detections)
-    wanted, faults = [], []
+    wanted: list[Detection] = []
+    faults = []
     for detection in detections:
-        if detection.score < settings.min_score or (classes and detection.class_id not in classes):
+        if classes and detection.class_id not in classes:
             continue
         try:
-            if not math.isfinite(detection.score):
-                raise ValueError(f'the score {detection.score} is not finite')
+            if not (isinstance(detection.score, numbers.Real) and math.isfinite(detection.score)):
+                raise ValueError(f'the score must be a finite number, not {detection.score!r}')
+            if detection.score < settings.min_score:
+                continue
             if detection.id and ids[detection.id] > 1:
                 raise ValueError(f'the id {detection.id[:40]!r} is repeated')
             clipped = geometry.to_estimate(geometry.from_box(detection.box, image), 1.0)

@@ -136,11 +136,19 @@ def test_an_interrupted_run_leaves_valid_files(run, sequence, with_rosbags, monk
         assert bag.topics['/detections'].msgcount == 2
 
 
-def test_a_loss_that_outlasts_the_node_s_timeout_is_pointed_out(run, sequence, monkeypatch):
-    monkeypatch.setattr(Tracker, 'update', lambda *_: Estimate.from_box((1, 1, 9, 9), 0, True))
+def test_a_lost_target_is_given_up_only_if_the_node_s_timeout_is_set(run, sequence, monkeypatch):
+    def update(tracker, image, stamp):
+        return Estimate.from_box((1, 1, 9, 9), 0.5, lost=stamp < 0.15)
+
+    monkeypatch.setattr(Tracker, 'update', update)
+    plain = run('track', sequence)
+    assert ''.join(row['lost'] for row in rows(plain.out)) == '011110'
+    assert 'warning' not in plain.err
     Path('p.yaml').write_text('tracker: {ros__parameters: {lost_timeout: 0.11}}')
-    assert 'up near frame 4' in run('track', sequence, '--params=p.yaml').err
-    assert 'warning' not in run('track', sequence).err
+    for option in ('--params=p.yaml', '--lost-timeout=0.11'):
+        timed = run('track', sequence, option)
+        assert ''.join(row['lost'] for row in rows(timed.out)) == '011111'
+        assert 'up near frame 5' in timed.err
 
 
 @pytest.mark.parametrize('options', [[], ['--storage=mcap', '--images=png']])
@@ -153,7 +161,9 @@ def test_a_sequence_and_its_bag_give_the_same_result(run, sequence, with_rosbags
 
 def test_without_rosbags_the_message_says_what_to_install(run, sequence, monkeypatch):
     monkeypatch.setitem(sys.modules, 'rosbags', None)
-    assert 'pip install rosbags' in run('track', sequence, '--bag=o').err
+    error = run('track', sequence, '--bag=o').err
+    assert 'pip install' in error
+    assert 'rosbags' in error
 
 
 def test_the_module_runs_as_a_program(sequence):

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from elm_sparse_tracker.core.estimate import Box
+from elm_sparse_tracker.io.bags.detections import detection_of
 from elm_sparse_tracker.io.bags.messages import DETECTION, DETECTIONS, REGION_OF_INTEREST, stamp_of
 from elm_sparse_tracker.io.boxes import is_box
 from elm_sparse_tracker.io.frame import Frame
@@ -57,7 +58,8 @@ def read_marks(bag: Bag) -> list[Mark]:
         if _base_name(topic) == 'initial_detection':
             for message in bag.messages(topic):
                 detection = message.deserialize()
-                marks.append(Mark(box_of(detection), message.time_ns, stamp_of(detection)))
+                box = detection_of(detection).box
+                marks.append(Mark(box, message.time_ns, stamp_of(detection)))
     for topic in () if marks else bag.topics_of(DETECTION):
         if _base_name(topic) == 'detection':
             for message in itertools.islice(bag.messages(topic), 1):
@@ -101,8 +103,7 @@ def box_of(detection: Any) -> Box:
 
 def score_of(detection: Any) -> float:
     """Return the score of a Detection2D's best hypothesis, or 1 if it has none."""
-    scores = (getattr(result, 'hypothesis', result).score for result in detection.results)
-    return float(max(scores, default=1.0))
+    return detection_of(detection).score
 
 
 def _base_name(topic: str) -> str:

@@ -1,0 +1,82 @@
+"""The files that `elm-tracker track` writes."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from elm_sparse_tracker import Estimate
+from elm_sparse_tracker.io.bag_writer import BagWriter
+from elm_sparse_tracker.io.bags import require_rosbags
+from elm_sparse_tracker.io.csv_writer import CsvWriter
+from elm_sparse_tracker.io.drawing import annotate_tracks
+from elm_sparse_tracker.io.frame import Frame
+from elm_sparse_tracker.io.mot import MotWriter
+from elm_sparse_tracker.io.outputs import FileWriter, check_outputs
+from elm_sparse_tracker.io.recordings import Recording
+from elm_sparse_tracker.io.staging import OutputGroup
+from elm_sparse_tracker.io.video import VideoWriter, codec_for
+from elm_sparse_tracker.tracks.manager import TrackManager
+
+
+class TrackOutputs:
+    """The writers that the arguments ask for, as members of one group."""
+
+    def __init__(
+        self, group: OutputGroup, arguments: argparse.Namespace, fps: float, oriented: bool
+    ) -> None:
+        self._oriented, self._with_ids = oriented, bool(arguments.detections)
+        self._last: Estimate | None = None
+        self._csv = self._mot = self._video = self._bag = None
+        if arguments.mot:
+            self._mot = MotWriter(group.add(FileWriter(arguments.mot, in_place=True)))
+        if arguments.video:
+            self._video = group.add(VideoWriter(arguments.video, fps))
+        if arguments.bag:
+            self._bag = group.add(BagWriter(arguments.bag))
+        if arguments.csv:
+            file = group.add(FileWriter(arguments.csv, in_place=True))
+            self._csv = CsvWriter(file, self._with_ids)
+        elif not (self._mot or self._video or self._bag):
+            self._csv = CsvWriter(sys.stdout, self._with_ids)
+
+    @staticmethod
+    def check(arguments: argparse.Namespace, recording: Recording) -> None:
+        """Raise unless every output can be written, before any work is done."""
+        if arguments.video:
+            codec_for(arguments.video)
+        if arguments.bag:
+            require_rosbags()
+        inputs = [Path(name) for name in (arguments.params, arguments.detections) if name]
+        check_outputs(
+            files=[path for path in (arguments.csv, arguments.mot, arguments.video) if path],
+            bags=[arguments.bag] if arguments.bag else [],
+            inputs=recording.files() + [path for path in inputs if path.exists()],
+            overwrite=arguments.overwrite,
+        )
+
+    def write(self, frame: Frame, manager: TrackManager) -> None:
+        """Add what the manager holds after a frame."""
+        if self._csv:
+            for target_id, estimate in self._rows(manager).items():
+                self._csv.write(frame, estimate, target_id)
+            sys.stdout.flush()
+        if self._mot:
+            self._mot.write(frame, manager.in_sight)
+        if self._video:
+            label = f'frame {frame.index}'
+            self._video.write(annotate_tracks(frame.image, manager.tracks, manager.selected, label))
+        if self._bag:
+            self._bag.write_tracks(frame, manager.in_sight, manager.selected, self._oriented)
+
+    def _rows(self, manager: TrackManager) -> dict[str, Estimate]:
+        """A lone target has a row in every frame, and is lost in those after it was given up."""
+        if self._with_ids:
+            return {track.id: track.estimate for track in manager.in_sight}
+        if manager.selected is not None:
+            self._last = manager.selected.estimate
+        elif self._last is not None:
+            self._last = replace(self._last, score=0.0, lost=True)
+        return {'': self._last} if self._last else {}

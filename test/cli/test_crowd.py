@@ -1,0 +1,127 @@
+"""The commands behind a detector."""
+
+import json
+from importlib.util import find_spec
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from elm_sparse_tracker import Estimate
+from elm_sparse_tracker.io.bag_writer import BagWriter
+from elm_sparse_tracker.io.bags.detections import read_detections
+from elm_sparse_tracker.io.frame import Frame
+from elm_sparse_tracker.io.sources import open_source
+from elm_sparse_tracker.tracks.detection import Detection
+
+CORNERS = [(11, 11), (71, 51)]
+
+
+def table(frames, with_ids):
+    return ''.join(
+        f'{frame},{number if with_ids else -1},{x + frame - 1},{y},32,24,1,-1,-1,-1\n'
+        for frame in frames
+        for number, (x, y) in enumerate(CORNERS, 1)
+    )
+
+
+@pytest.fixture
+def scene(run, make_sequence):
+    """Two patches of a sliding texture, detected in frames 1, 2 and 5 and annotated in 4 and 6."""
+    Path('det.txt').write_text(table([1, 2, 5], with_ids=False))
+    Path('truth.txt').write_text(table([4, 6], with_ids=True))
+    return [make_sequence(), '--detections=det.txt', '--max-targets=5']
+
+
+@pytest.fixture
+def with_motrics(unavailable):
+    if not find_spec('motrics'):
+        unavailable('needs motrics')
+
+
+def test_tracks_are_written_with_frames_and_pixels_from_one(run, scene):
+    assert run('track', *scene, '--mot=o.txt', '--csv=o.csv', '--video=o.mp4').status == 0
+    written = np.loadtxt('o.txt', delimiter=',')
+    expected = np.loadtxt(table(range(2, 7), with_ids=True).splitlines(), delimiter=',')
+    assert (written[:, :2] == expected[:, :2]).all()
+    assert written == pytest.approx(expected, abs=0.9)
+    rows = np.genfromtxt('o.csv', delimiter=',', names=True)
+    assert (rows['id'] == written[:, 1]).all()
+    assert rows['x'] + 1 == pytest.approx(written[:, 2], abs=1e-3)
+
+
+def test_a_roi_is_the_one_target_that_the_detector_corrects(run, scene):
+    assert run('track', *scene[:2], '--roi=73,53,32,24', '--mot=o.txt').status == 0
+    written = np.loadtxt('o.txt', delimiter=',')
+    assert len(written) == 6
+    assert written[-1, :6] == pytest.approx([6, 1, 76, 51, 32, 24], abs=1)
+
+
+def test_a_bad_box_is_a_warning_and_a_bad_request_an_error(run, scene):
+    Path('det.txt').write_text(table([1, 2], with_ids=False) + '2,-1,nan,1,9,9,1\n9,-1,1,1,9,9,1')
+    result = run('track', *scene)
+    assert (result.status, len(result.out.splitlines())) == (0, 11)
+    assert 'finite' in result.err
+    assert 'has 6 frames' in result.err
+    for options, cause in [
+        (['--detections=none.txt'], 'no such file'),
+        (['--max-targets=0'], 'from 1 to'),
+        (['--preset=csrt'], 'needs a preset'),
+        (['--mot=det.txt', '--overwrite'], 'never overwritten'),
+    ]:
+        result = run('track', *scene, *options)
+        assert result.status == 1
+        assert cause in result.err
+
+
+def test_a_bag_s_detections_arrive_as_late_as_they_were_recorded(run, scene, with_rosbags):
+    with BagWriter('bag') as bag:
+        for frame in open_source(scene[0]):
+            stamp = 10**9 + frame.index * 10**8
+            bag.write_image('/image', Frame(frame.index, frame.image, stamp, stamp))
+            boxes = [(x - 1 + frame.index, y - 1, 32, 24) for x, y in CORNERS]
+            found = [
+                SimpleNamespace(id='', class_id=name, estimate=Estimate.from_box(box))
+                for name, box in zip(('cat', 'dog'), boxes, strict=True)
+            ]
+            bag.write_tracks(
+                Frame(frame.index, frame.image, stamp, stamp + 15 * 10**7), found, None, False
+            )
+    options = ['--detections=/detections', '--classes=dog', '--max-targets=5']
+    assert run('track', 'bag', *options, '--bag=o').status == 0
+    with open_source('bag') as source:
+        assert read_detections(source.bag, 'detections')[0].detections[0] == Detection(
+            (10, 10, 32, 24), 1.0, 'cat'
+        )
+    assert run('track', 'bag', *options, '--mot=o.txt').status == 0
+    expected = [[frame, 1, 70 + frame, 51, 32, 24] for frame in (4, 5, 6)]
+    assert np.loadtxt('o.txt', delimiter=',')[:, :6] == pytest.approx(np.array(expected), abs=0.9)
+    assert 'The bag holds' in run('track', 'bag', '--detections=/boxes').err
+
+
+def test_evaluate_scores_identities(run, scene, with_motrics):
+    result = run('evaluate', *scene, '--truth=truth.txt', '--json=o.json')
+    assert result.table[-1][:2] == ['default', '1.000']
+    result = run('evaluate', *scene, '--truth=truth.txt', '--max-targets=1')
+    assert result.table[-1][:2] == ['default', '0.667']
+    assert json.loads(Path('o.json').read_text())['identity_runs'][0]['id_switches'] == 0
+    assert 'repeated id' in run('evaluate', *scene, '--truth=det.txt').err
+
+
+def test_the_benchmarks_run(run, scene, with_motrics):
+    Path('det.txt').write_text(table(range(1, 7), with_ids=False))
+    crowd = run('benchmark', 'crowd', *scene, '--truth=truth.txt', '--every', 1, 4)
+    assert [row[:3] for row in crowd.table if row[1] == 'default'] == [
+        ['1', 'default', '1.000'],
+        ['4', 'default', '0.000'],
+    ]
+    targets = run('benchmark', 'targets', scene[0], '--frames=3', '--tracks=10')
+    assert ['the same boxes on two threads', 'yes'] in targets.table
+
+
+def test_identities_hold_in_a_real_crowd(run, shared, with_motrics):
+    crowd = shared / 'crowd'
+    options = ['--detections', crowd / 'det.txt', '--truth', crowd / 'gt.txt', '--max-targets=20']
+    result = run('evaluate', crowd / 'video.avi', *options, '--start=225f', '--end=325f')
+    assert float(result.table[-1][1]) > 0.75

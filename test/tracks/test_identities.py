@@ -1,0 +1,130 @@
+"""Scenes in which a target could lose its id."""
+
+import itertools
+
+import pytest
+
+from elm_sparse_tracker import Detection
+from elm_sparse_tracker.tracks.association import overlaps
+from elm_sparse_tracker.tracks.detection import Request
+
+
+def start(stage, places, every):
+    """Start on every figure, by a detector or else by hand, with the first one selected."""
+    for _ in range(2):
+        stage.show(places, every=min(every, 1))
+    for name in [] if every else places:
+        stage.manager.request(Request(stage.box(name)))
+    stage.manager.select('1')
+    return stage.ids()
+
+
+@pytest.mark.parametrize('front', ['green', 'red twin'])
+@pytest.mark.parametrize(('every', 'late'), [(0, 0), (1, 0), (5, 0), (8, 6)])
+def test_crossing_figures_keep_their_ids(make_stage, front, every, late):
+    stage = make_stage(max_targets=4)
+    before = start(stage, {'red': (90, 60), front: (210, 62)}, every)
+    for index in range(60):
+        stage.show({'red': (90 + 2 * index, 60), front: (210 - 2 * index, 62)}, every, late)
+        boxes = [track.estimate.box for track in stage.manager.in_sight]
+        assert all(overlaps(*pair) < 0.7 for pair in itertools.combinations(boxes, 2))
+    assert stage.ids() == before
+    assert len(stage.manager.tracks) == 2
+
+
+@pytest.mark.parametrize('every', [0, 5])
+def test_a_hidden_target_does_not_leave_with_whoever_hid_it(make_stage, every):
+    stage = make_stage(max_targets=4)
+    before = start(stage, {'red': (150, 60), 'green': (90, 60)}, every)
+    for x in [*range(90, 150, 3), *[150] * 40, *range(150, 220, 3)]:
+        stage.show({'red': (150, 60), 'green': (x, 60)}, every)
+        if x == 150:
+            assert not stage.manager.selected.in_sight
+    assert stage.ids() == before
+
+
+@pytest.mark.parametrize(('limit', 'late'), [(1, 0), (4, 0), (4, 4)])
+def test_who_comes_back_from_outside_gets_the_old_id_and_a_stranger_does_not(
+    make_stage, limit, late
+):
+    stage = make_stage(max_targets=limit)
+    start(stage, {'red': (260, 60)}, every=1)
+    for x in range(260, 340, 4):
+        stage.show({'red': (x, 60)}, 4, late)
+    for x in range(330, 210, -4):
+        stage.show({'green': (x, 60)}, 4, late)
+        assert stage.ids().get('green') != '1'
+    for x in range(-24, 70, 4):
+        stage.show({'green': (214, 60), 'red': (x, 100)}, 4, late)
+    assert stage.ids()['red'] == stage.manager.selected.id == '1'
+
+
+def test_an_unselected_target_that_left_is_forgotten_sooner(make_stage):
+    stage = make_stage(max_targets=4, exit_timeout=0.3)
+    start(stage, {'red': (280, 20), 'green': (280, 100)}, every=1)
+    for x in range(280, 390, 4):
+        stage.show({'red': (x, 20), 'green': (x, 100)}, every=2)
+    assert [track.id for track in stage.manager.tracks] == ['1']
+
+
+@pytest.mark.parametrize('limit', [1, 2])
+def test_the_selection_does_not_pass_to_a_look_alike(make_stage, limit):
+    stage = make_stage(max_targets=limit)
+    start(stage, {'red': (270, 60), 'red twin': (150, 60)}, every=1)
+    for index in range(90):
+        stage.show({'red': (min(270 + 4 * index, 340), 60), 'red twin': (150, 60)}, every=3)
+        assert stage.ids().get('red twin') != '1'
+    assert stage.manager.state == 'lost'
+
+
+def test_a_false_detection_is_never_published(make_stage):
+    stage = make_stage(max_targets=4)
+    stage.show({'red': (40, 60)}, every=1)
+    for _ in range(5):
+        assert not stage.manager.tracks
+        stage.show({'red': (40, 60)})
+        stage.manager.detect([])
+
+
+def test_what_the_detector_no_longer_sees_is_retired_unless_it_was_selected(make_stage):
+    stage, places = (
+        make_stage(max_targets=4, lost_timeout=0.3),
+        {'red': (40, 60), 'green': (140, 60)},
+    )
+    start(stage, places, every=1)
+    for _ in range(32):
+        stage.show(places)
+        stage.manager.detect([])
+    assert stage.ids() == {'red': '1'}
+    assert len(stage.manager.tracks) == 1
+
+
+@pytest.mark.parametrize('late', [0, 6])
+def test_a_detector_corrects_the_one_target(make_stage, late):
+    stage = make_stage()
+    stage.show({'red': (40, 60)})
+    stage.manager.request(Request((45, 66, 24, 34), id='mine'))
+    for index in range(1, 21):
+        stage.show({'red': (40 + 4 * index, 60)}, 3, late)
+    assert stage.ids(least=0.85) == {'red': 'mine'}
+
+
+def test_a_late_detection_starts_on_the_frame_of_its_stamp(make_stage):
+    stage = make_stage(max_targets=2, confirm_detections=1)
+    for index in range(12):
+        stage.show({'red': (40 + 4 * index, 60)})
+    stage.manager.detect([Detection((40, 60, 24, 40))], stage.stamp(0))
+    assert stage.ids(least=0.8) == {'red': '1'}
+
+
+def test_threads_give_the_same_boxes(make_stage):
+    results = []
+    for threads in (1, 3):
+        stage = make_stage(max_targets=4, threads=threads)
+        results.append([])
+        for index in range(20):
+            places = {'red': (90 + 3 * index, 60), 'green': (160 - 2 * index, 62), 'yellow': (9, 9)}
+            stage.show(places, every=3)
+            results[-1] += [(track.id, track.estimate) for track in stage.manager.tracks]
+    assert len(results[0]) > 40
+    assert results[0] == results[1]
