@@ -18,7 +18,7 @@ def test_versions_are_compared_by_number(tmp_path, monkeypatch, version, will_do
     (tmp_path / 'wings.py').touch()
     (info := tmp_path / f'wings-{version}.dist-info').mkdir()
     (info / 'METADATA').write_text(f'Name: wings\nVersion: {version}\n')
-    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, 'path', [str(tmp_path), *sys.path])
     if will_do:
         libraries.require('wings', '0.11.9', 'flying')
     else:

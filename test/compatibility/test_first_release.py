@@ -132,6 +132,13 @@ def test_an_evaluation_can_be_repeated_and_keeps_its_keys(stored):
     assert_holds(new, old)
 
 
+def test_an_evaluation_opens_whole(stored):
+    assert main(['evaluate', 'evaluation.json', '--json', 'new.json']) == 0
+    old, new = (json.loads(Path(name).read_text()) for name in ('evaluation.json', 'new.json'))
+    assert_holds(new, old)
+    assert [run['boxes'] for run in new['runs']] == [run['boxes'] for run in old['runs']]
+
+
 def test_a_result_bag_opens_whole_and_is_still_written_so(stored):
     old = messages('result')
     assert [len(each.detections) for each in old['/detections']] == [1] * 6 + [0] * 2
