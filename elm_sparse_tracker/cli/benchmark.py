@@ -16,6 +16,7 @@ from elm_sparse_tracker.evaluation.benchmarks import (
     absence,
     bag_cost,
     disturbance,
+    fleet,
     memory,
     speed,
     triage,
@@ -61,6 +62,12 @@ def _add_loop(parser: argparse.ArgumentParser, frames: int) -> None:
     tracker_options.add_single(parser)
 
 
+def _add_fleet(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument('path', type=Path, help='a recording with a first box, to make bags of')
+    for name, default in (('--bags', 200), ('--frames', 150)):
+        parser.add_argument(name, type=count, default=default, metavar='N', help='(%(default)s)')
+
+
 def run_absence(arguments: argparse.Namespace) -> int:
     """Make targets disappear and return, and count how often trackers notice."""
     choice = tracker_options.read(arguments)
@@ -104,9 +111,7 @@ def run_triage(arguments: argparse.Namespace) -> int:
 def run_speed(arguments: argparse.Namespace) -> int:
     """Time trackers side by side on the same frames, on one thread."""
     choice = tracker_options.read(arguments)
-    jobs = [
-        speed.SpeedJob(video, choice.specs, choice.seeds[0]) for video in videos(arguments)
-    ]
+    jobs = [speed.SpeedJob(video, choice.specs, choice.seeds[0]) for video in videos(arguments)]
     outcome = run_all(speed.time_trackers, jobs)
     if outcome.results:
         print(f'The first {arguments.frames} frames of {len(outcome.results)} videos.\n')
@@ -132,6 +137,12 @@ def run_bag(arguments: argparse.Namespace) -> int:
     return 0
 
 
+def run_fleet(arguments: argparse.Namespace) -> int:
+    """Time `evaluate` on many short bags: in one process, on two workers, and from the store."""
+    print(fleet.fleet_table(Recording(arguments.path), arguments.bags, arguments.frames))
+    return 0
+
+
 def _kinds(text: str) -> list[str]:
     if set(names(text)) - set(KINDS):
         raise argparse.ArgumentTypeError(f'choose from {", ".join(KINDS)}')
@@ -152,6 +163,7 @@ _BENCHMARKS: dict[str, tuple[Callable[[argparse.ArgumentParser], None], Command]
     'bag': (partial(_add_loop, frames=300), run_bag),
     'crowd': (crowd.add_crowd, crowd.run_crowd),
     'targets': (crowd.add_targets, crowd.run_targets),
+    'fleet': (_add_fleet, run_fleet),
     'table2': (experiments.add_table2, experiments.run_table2),
     'table5': (experiments.add_arguments, experiments.run_table5),
     'table6': (experiments.add_arguments, experiments.run_table6),

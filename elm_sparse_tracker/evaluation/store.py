@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import base64
 import dataclasses
+import gzip
 import hashlib
-import io
 import json
-import zipfile
+import zlib
 from pathlib import Path
 
 import numpy as np
 
 from elm_sparse_tracker.evaluation.moments import Moment
-from elm_sparse_tracker.evaluation.runs import Job, Trace
+from elm_sparse_tracker.evaluation.runs import ROW, Job, Trace
 from elm_sparse_tracker.evaluation.versions import code_version, installed_version
 from elm_sparse_tracker.io.outputs import write_whole
 from elm_sparse_tracker.io.recordings import Recording
@@ -39,28 +40,25 @@ class Store:
         key = _digest(
             self._inputs[recording], tracker, weights, job.seed, job.hide_truth, self._code
         )
-        return self._folder / f'{key}.npz'
+        return self._folder / f'{key}.json.gz'
 
 
 def save(path: Path, trace: Trace) -> None:
     """Write a trace whole, or not at all."""
-    notes = dataclasses.asdict(dataclasses.replace(trace, rows=trace.rows[:0]))
-    del notes['rows']
-    content = io.BytesIO()
-    np.savez(content, rows=trace.rows, notes=np.frombuffer(json.dumps(notes).encode(), np.uint8))
-    write_whole(path, content.getvalue())
+    fields = dataclasses.asdict(trace) | {'rows': base64.b64encode(trace.rows.tobytes()).decode()}
+    write_whole(path, gzip.compress(json.dumps(fields).encode(), compresslevel=1))
 
 
 def load(path: Path) -> Trace:
-    """Read a trace, or raise OSError. Nothing in the file is executed."""
+    """Read a trace, or raise OSError. It is no pickle, since other people may share the store."""
     try:
-        with path.open('rb') as file, np.load(file, allow_pickle=False) as arrays:
-            rows, notes = arrays['rows'], json.loads(arrays['notes'].tobytes())
-    except (zipfile.BadZipFile, ValueError, KeyError, EOFError, NotImplementedError) as error:
+        fields = json.loads(gzip.decompress(path.read_bytes()))
+        fields['rows'] = np.frombuffer(base64.b64decode(fields['rows']), ROW)
+        for name in ('moments', 'ends'):
+            fields[name] = [Moment(**moment) for moment in fields[name]]
+        return Trace(**fields)
+    except (zlib.error, EOFError, ValueError, KeyError, TypeError) as error:
         raise OSError(f'{path} is damaged: {error}') from None
-    for name in ('moments', 'ends'):
-        notes[name] = [Moment(**moment) for moment in notes[name]]
-    return Trace(rows, **notes)
 
 
 def _describe(files: list[Path]) -> list[tuple[str, int, int, int]]:

@@ -18,14 +18,19 @@ from typing import Any, NamedTuple
 
 from tqdm import tqdm
 
+from elm_sparse_tracker.libraries import require
 from elm_sparse_tracker.runtime import keep_freed_memory, limit_threads
 
+_OLDEST_DASK = '2022.1'
 _LOOPBACK = '127.0.0.1'
 _CONNECT_SECONDS = 10
 _CLUSTER_CAPACITY = 1024
 _LOCAL_SETTINGS = {
-    'distributed.worker.profile.enabled': False,
     'distributed.scheduler.allowed-failures': 0,  # our caller tries again, for either executor
+    # Dask's watch over itself would take a tenth of a core from the runs.
+    'distributed.admin.system-monitor.interval': '10s',
+    'distributed.admin.tick.interval': '1s',
+    'distributed.worker.profile.enabled': False,
 }
 
 
@@ -41,10 +46,10 @@ class Workers(NamedTuple):
 
 def open_workers(processes: int, scheduler: str | None) -> AbstractContextManager[Workers]:
     """Join the scheduler at that address, or else start `processes` workers on this machine."""
+    if scheduler:
+        require('distributed', _OLDEST_DASK, '--scheduler')
     if find_spec('distributed') is not None:
         return _dask_workers(processes, scheduler)
-    if scheduler:
-        raise ImportError('--scheduler needs Dask: pip install distributed')
     return _standard_workers(processes)
 
 

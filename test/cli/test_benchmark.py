@@ -59,6 +59,13 @@ def test_bag(run, sequence, with_rosbags, monkeypatch):
     assert all(float(row[4]) > float(row[5]) >= 1 for row in table)  # a whole exceeds its parts
 
 
+def test_fleet(run, sequence, with_rosbags, monkeypatch):
+    monkeypatch.chdir(Path(__file__).parents[2])
+    table = run('benchmark', 'fleet', sequence, '--bags=1', '--frames=2').table[2:]
+    assert [row[2] for row in table] == ['1', '1', '0', '1']  # the runs that were made
+    assert float(table[1][5]) == pytest.approx(float(table[0][3]) / float(table[1][3]), rel=0.05)
+
+
 def test_table2_cites_the_paper(run, make_sequence):
     make_sequence('suite/CarDark'), make_sequence('suite/Boy')
     table = run('benchmark', 'table2', 'suite', '--frames=2').table[2:]

@@ -32,7 +32,7 @@ def untimed(name):
 
 
 def wait_for_a_stored_run(command):
-    while not list(Path('store').glob('*.npz')):
+    while not list(Path('store').glob('*.gz')):
         assert command.poll() is None
         time.sleep(0.01)
 
@@ -83,7 +83,7 @@ def test_killing_the_command_loses_only_the_run_under_way(run, start, make_seque
     wait_for_a_stored_run(command)
     command.kill()
     command.wait()
-    kept = len(list(Path('store').glob('*.npz')))
+    kept = len(list(Path('store').glob('*.gz')))
     result = run('evaluate', 'suite', '--seeds=12', '--store=store')
     assert f'{12 - kept} runs made, {kept} taken from the store' in result.err
 

@@ -1,10 +1,11 @@
 import operator
 import os
+import sys
 from functools import partial
 
 import pytest
 
-from elm_sparse_tracker.evaluation import parallel, workers
+from elm_sparse_tracker.evaluation import parallel
 from elm_sparse_tracker.evaluation.parallel import run_all
 
 
@@ -21,7 +22,7 @@ def with_dask():
 
 @pytest.fixture
 def without_dask(monkeypatch):
-    monkeypatch.setattr(workers, 'find_spec', lambda name: None)
+    monkeypatch.setitem(sys.modules, 'distributed', None)
 
 
 @pytest.mark.parametrize('executor', ['with_dask', 'without_dask'])
@@ -59,7 +60,7 @@ def test_the_local_cluster_listens_on_loopback_only(with_dask):
 
 def test_a_scheduler_without_dask_says_what_to_install(without_dask):
     with pytest.raises(ImportError, match='distributed'):
-        run_all(abs, [1], scheduler='tcp://127.0.0.1:1')
+        run_all(abs, [1], scheduler='never reached')
 
 
 def test_a_log_gets_the_time_left(monkeypatch, capsys):

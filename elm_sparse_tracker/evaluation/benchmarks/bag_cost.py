@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import os
 import re
-import subprocess
-import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -15,22 +12,13 @@ import numpy as np
 
 from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.core.frames import to_bgr
+from elm_sparse_tracker.evaluation.benchmarks.commands import run_command
 from elm_sparse_tracker.evaluation.benchmarks.memory import play, read_loop
 from elm_sparse_tracker.evaluation.benchmarks.speed import VGA
 from elm_sparse_tracker.evaluation.tables import figure, markdown
 from elm_sparse_tracker.evaluation.tracker_specs import TrackerSpec
 from elm_sparse_tracker.io.bag_writer import STORAGES, BagWriter
 from elm_sparse_tracker.io.recordings import Recording
-
-# A child's own count of its peak is used, because the one from wait4 starts at the parent's size.
-_TRACK_AND_PRINT_PEAK = """
-import sys
-from elm_sparse_tracker.cli import main
-from elm_sparse_tracker.evaluation.benchmarks.resident import megabytes
-status = main(sys.argv[1:])
-print(megabytes('VmHWM'))
-sys.exit(status)
-"""
 
 
 class _Cost(NamedTuple):
@@ -80,21 +68,8 @@ def _measure(images: list[np.ndarray], frames: int, storage: str, options: list[
         with BagWriter(bag, storage) as writer:
             for frame in play(images, frames):
                 writer.write_image('/image', frame)
-        return _cost(['track', str(bag), f'--csv={folder}/boxes.csv', *options])
-
-
-def _cost(arguments: list[str]) -> _Cost:
-    before = _children_seconds()
-    command = [sys.executable, '-c', _TRACK_AND_PRINT_PEAK, *arguments]
-    child = subprocess.run(command, capture_output=True, text=True)
-    summary = re.search(r'([\d.]+) s of CPU time, ([\d.]+) s in the tracker', child.stderr)
-    if child.returncode or summary is None:
-        raise ChildProcessError(f'track failed: {child.stderr}')
-    return _Cost(
-        _children_seconds() - before, float(summary[1]), float(summary[2]), float(child.stdout)
-    )
-
-
-def _children_seconds() -> float:
-    times = os.times()
-    return times.children_user + times.children_system
+        usage = run_command(['track', str(bag), f'--csv={folder}/boxes.csv', *options])
+    summary = re.search(r'([\d.]+) s of CPU time, ([\d.]+) s in the tracker', usage.messages)
+    if summary is None:
+        raise ChildProcessError(f'track gave no times: {usage.messages}')
+    return _Cost(usage.cpu_seconds, float(summary[1]), float(summary[2]), usage.peak_megabytes)
