@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import os
-import shutil
 from collections.abc import Collection
 from pathlib import Path
 
@@ -34,13 +33,6 @@ def check_outputs(
         places = [folder, path] if path.exists() else [folder]
         if not folder.is_dir() or not all(os.access(place, os.W_OK) for place in places):
             raise PermissionError(f'{path} cannot be written')
-
-
-def make_way(path: Path) -> None:
-    """Create the folder of a checked output, and remove the earlier bag that it replaces."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    if path.is_dir():
-        shutil.rmtree(path)
 
 
 class FileWriter(Output):

@@ -15,6 +15,7 @@ MAX_LINE_LENGTH = 10_000
 
 # Spreadsheets spell their errors in each language: #N/A, #NV, #DIV/0!, #WERT!, #NAME?
 _MISSING = re.compile(r'(?i:|[+-]?nan|n/?a|<na>|null|none|-|#n/?[abdv])|#[^\sa-z]{3,10}[!?]')
+_GROUPED = re.compile(r'-?[1-9]\d{0,2}(,\d{3}(\.\d+)?|\.\d{3}(,\d+)?)')
 _TRUTH_VALUES = {'true': 1.0, 'yes': 1.0, 'false': 0.0, 'no': 0.0}
 _NUMBER = re.compile(r'[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d{1,3})?|[+-]?nan', re.IGNORECASE)
 
@@ -58,6 +59,7 @@ def read_rows(path: Path) -> list[Row]:
             first = reader.line_num + 1
     if first <= len(lines):
         raise ValueError(f'line {first}: a quotation mark is never closed')
+    _drop_thousands_marks(rows)
     return rows
 
 
@@ -80,6 +82,19 @@ def parse_number(cell: str) -> float:
     if cell.lower() in _TRUTH_VALUES:
         return _TRUTH_VALUES[cell.lower()]
     raise ValueError(f'{cell[:40]!r} is not a number')
+
+
+def _drop_thousands_marks(rows: list[Row]) -> None:
+    """Read 1,012 as a thousand where other cells have decimal points, and 1.012 where commas."""
+    cells = (cell for row in rows for cell in row.cells if not _GROUPED.fullmatch(cell))
+    marks = {mark for cell in cells for mark in '.,' if mark in cell and is_number(cell)}
+    if len(marks) == 1:
+        other = '.,'.replace(marks.pop(), '')
+        for row in rows:
+            row.cells[:] = (
+                cell.replace(other, '') if other in cell[:5] and _GROUPED.fullmatch(cell) else cell
+                for cell in row.cells
+            )
 
 
 def _reader(lines: list[str], separator: str) -> Any:

@@ -3,6 +3,7 @@ import sqlite3
 import struct
 import tracemalloc
 from contextlib import closing
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -261,7 +262,9 @@ def test_written_estimates_follow_the_node_even_after_an_error(bags, images, tmp
     with pytest.raises(KeyboardInterrupt), BagWriter(tmp_path / name) as bag:
         for index, lost in enumerate([False, True]):
             frame = Frame(index, images[0], bags.time(index), 5 + index, 'lens')
-            bag.write_estimate(frame, Estimate((20.0, 30.0), (4.0, 6.0), 0.5, 0.75, lost))
+            estimate = Estimate((20.0, 30.0), (4.0, 6.0), 0.5, 0.75, False)
+            track = SimpleNamespace(id='1', class_id='target', estimate=estimate)
+            bag.write_tracks(frame, [] if lost else [track], track, oriented=False)
         raise KeyboardInterrupt
     with AnyReader([tmp_path / name]) as reader:
         written = {
@@ -414,3 +417,22 @@ def test_a_compressed_mosaic_in_a_bag_is_coloured(bags):
     entries = bags.images([mosaic], png=True)
     entries[0][2].format = 'bayer_rggb8; png compressed '
     assert read(bags.write(entries))[0][0].image[3, 3].tolist() == [0, 102, 255]
+
+
+@pytest.mark.parametrize(
+    ('storage', 'compression'), [('sqlite3', None), ('mcap', 'storage'), ('ros1', 'lz4')]
+)
+def test_a_hole_in_a_bag_is_reported_and_spares_the_later_frames(bags, storage, compression):
+    images = np.random.default_rng(0).integers(0, 16, (60, 120, 160, 3), np.uint8)
+    file = storage_file(
+        bags.write(bags.images(images, ros1=storage == 'ros1'), storage, compression)
+    )
+    content = bytearray(file.read_bytes())
+    start = len(content) * 2 // 5
+    content[start : start + 2048] = bytes(2048)
+    file.write_bytes(content)
+    frames, warnings = read(file)
+    stamps = [frame.stamp_ns for frame in frames]
+    assert stamps == sorted(set(stamps))
+    assert (stamps[0], stamps[-1]) == (bags.time(0), bags.time(59))
+    assert 'damaged' in warnings[0]

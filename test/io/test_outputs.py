@@ -116,7 +116,9 @@ def test_a_link_a_mode_and_a_device_survive(tmp_path):
 @pytest.fixture
 def own_bag(bags, images, tmp_path):
     with BagWriter(tmp_path / 'own') as bag:
-        bag.write_estimate(Frame(0, images[0], 1, 1), Estimate.from_box((1, 2, 3, 4)))
+        bag.write_detection(
+            '/detection', Frame(0, images[0], 1, 1), Estimate.from_box((1, 2, 3, 4))
+        )
     return bag.path
 
 

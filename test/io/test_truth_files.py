@@ -193,3 +193,10 @@ def test_rows_with_an_id_are_read_for_one_target_and_named_for_several(read, hea
 def test_a_mot_row_with_flag_zero_is_not_annotated(read):
     text = '1,7,11,21,30,40,1,-1,-1,-1\n2,7,5,5,9,9,0,-1,-1,-1\n3,7,12.5,22,30,40,1,-1,-1,-1\n'
     assert read(text).labels == LABELS
+
+
+@pytest.mark.parametrize(
+    'text', ['"1,012",1.5,"1,000.5",2.125', '1.012;1,5;1.000,5;2,125', '1012,1.5,1000.5,2.125']
+)
+def test_the_mark_that_is_not_the_decimal_one_groups_thousands(read, text):
+    assert read(text, origin=0).labels == {0: (1012, 1.5, 1000.5, 2.125)}

@@ -29,7 +29,9 @@ class McapFile:
         self._file = path.open('rb')
 
     def open_index(self) -> Counter[Topic] | None:
-        self._reader = SeekingReader(self._file, True, record_size_limit=MAX_RECORD_BYTES)
+        self._reader = SeekingReader(
+            self._file, validate_crcs=True, record_size_limit=MAX_RECORD_BYTES
+        )
         summary = self._reader.get_summary()
         if not (summary and summary.statistics and summary.chunk_indexes and summary.schemas):
             return None
@@ -51,7 +53,7 @@ class McapFile:
                     schemas[record.id] = record
                 elif isinstance(record, records.Channel):
                     topics[record.id] = _topic(record, schemas.get(record.schema_id))
-                elif isinstance(record, records.Message):
+                elif isinstance(record, records.Message) and record.channel_id in topics:
                     yield Message(topics[record.channel_id], record.log_time, record.data)
 
     def close(self) -> None:
@@ -59,17 +61,26 @@ class McapFile:
 
 
 def _records(file: BinaryIO) -> Iterator[Any]:
-    """Yield the records in and between chunks. The library would drop a chunk that is cut off."""
-    start = 0
+    """Yield the records in and between chunks, and raise at the end if one was damaged.
+
+    The library would stop at a damaged chunk, and drop all of one that is cut off.
+    """
+    reader = StreamReader(file, emit_chunks=True, record_size_limit=MAX_RECORD_BYTES)
+    start, damage = 0, None
     try:
-        for record in StreamReader(file, False, True, record_size_limit=MAX_RECORD_BYTES).records:
-            yield from _unpack(record) if isinstance(record, records.Chunk) else [record]
+        for record in reader.records:
+            try:
+                yield from _unpack(record) if isinstance(record, records.Chunk) else [record]
+            except Exception as error:
+                damage = error
             start = file.tell()
     except EndOfFile:
         file.seek(start)
         if file.read(_RECORD_HEADER_BYTES).startswith(bytes([Opcode.CHUNK])):
             yield from _unpack(records.Chunk.read(ReadDataStream(file)))
         raise
+    if damage:
+        raise damage
 
 
 def _unpack(chunk: records.Chunk) -> Iterator[Any]:

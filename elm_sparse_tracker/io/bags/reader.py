@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import shutil
 import sqlite3
 from collections import Counter
@@ -112,15 +113,28 @@ class _BagFile:
         self._scratch.cleanup()
 
     def messages(self, topic: str) -> Iterator[Message]:
-        if not any(each.name == topic for each in self.counts):
-            return
-        with self._reporting_damage():
-            for message in self._storage.read(topic) if self._is_indexed else self._storage.scan():
-                if message.topic.name != topic:
-                    continue
-                if message.topic.encoding == 'cdr' and message.data[:4] == _ZSTD_MAGIC:
+        for message in self._stored(topic):
+            if message.topic.encoding == 'cdr' and message.data[:4] == _ZSTD_MAGIC:
+                with self._reporting_damage():
                     message = message._replace(data=inflate(message.data, 'zstd').getvalue())
-                yield message
+            yield message
+
+    def _stored(self, topic: str) -> Iterator[Message]:
+        """Read through the index. Where that gives too few messages, scan for the later ones."""
+        left = sum(count for each, count in self.counts.items() if each.name == topic)
+        last_ns = -math.inf
+        if left and self._is_indexed:
+            with self._reporting_damage():
+                for message in self._storage.read(topic):
+                    left, last_ns = left - 1, message.time_ns
+                    yield message
+                if left > 0:
+                    raise EOFError
+        if left > 0:
+            with self._reporting_damage():
+                for message in self._storage.scan():
+                    if message.topic.name == topic and message.time_ns > last_ns:
+                        yield message
 
     def _readable(self, path: Path, scratch: Path) -> Path:
         """Return the file itself, or a copy under `scratch` if it has to be unpacked first."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import struct
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -61,7 +62,8 @@ def _scan(file: BinaryIO, topics: dict[bytes, Topic]) -> Iterator[Message]:
         if header['op'] == _CHUNK:
             # The chunk that was being written still has a size of zero.
             data = file.read(_read_size(file) or MAX_RECORD_BYTES)
-            yield from _scan(inflate(data, header['compression'].decode()), topics)
+            with suppress(Exception):  # a damaged chunk spares the later ones
+                yield from _scan(inflate(data, header['compression'].decode()), topics)
             continue
         data = _read_sized(file)
         if header['op'] == _CONNECTION:
