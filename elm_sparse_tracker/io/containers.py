@@ -27,6 +27,8 @@ _MOST_BYTES = 2**26
 class Container:
     """The facts about an MP4, QuickTime, Matroska, AVI, MJPEG or MPEG-TS file."""
 
+    is_known: bool = True
+    """Whether the file starts as one of these does."""
     is_cut_off: bool = False
     is_damaged: bool = False
     """Whether frames were lost that only their times can tell of."""
@@ -68,6 +70,8 @@ def read_container(path: Path) -> Container:
         elif data[: 3 * _TS_PACKET_BYTES][::_TS_PACKET_BYTES] == _TS_START * 3:
             blocks = iter(lambda: file.read(1024 * _TS_PACKET_BYTES), b'')
             container.is_damaged = any(each[::_TS_PACKET_BYTES].strip(_TS_START) for each in blocks)
+        else:
+            container.is_known = False
     return container
 
 
@@ -122,8 +126,8 @@ def _read_avi(data: _File, container: Container) -> None:
     place = 0
     while place + 12 <= len(data):
         name, size, kind = struct.unpack('<4sI4s', data[place : place + 12])
-        if name == b'RIFF':  # A recorder that was killed never filled in the size.
-            container.is_cut_off |= not 0 < size <= len(data) - place
+        if name == b'RIFF':  # What was written as a stream has the largest size, for unknown.
+            container.is_cut_off |= len(data) - place < size < 0xFFFFFFFF
             size = 4
         chunks.setdefault(kind if name == b'LIST' else name, slice(place + 8, place + 8 + size))
         place += 8 + size + size % 2

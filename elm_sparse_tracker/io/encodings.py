@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import struct
 import warnings
 from contextlib import suppress
 from dataclasses import dataclass
@@ -68,17 +67,6 @@ LAYOUTS = {
 
 _COMPRESSED_FORMATS = ('JPEG', 'PNG', 'TIFF', 'BMP', 'PPM', 'WEBP')
 _DEPTH_HEADER_BYTES = 12
-_EXIF_ORIENTATION = 0x0112
-_EXIF_MATRICES = {
-    1: (1, 0, 0, 1),
-    2: (-1, 0, 0, 1),
-    3: (-1, 0, 0, -1),
-    4: (1, 0, 0, -1),
-    5: (0, 1, 1, 0),
-    6: (0, 1, -1, 0),
-    7: (0, -1, -1, 0),
-    8: (0, -1, 1, 0),
-}
 
 
 def layout_of(encoding: str) -> Layout:
@@ -165,7 +153,7 @@ def decode_compressed(
     content = bytes(data)
     if content.startswith(b'\x89PNG', _DEPTH_HEADER_BYTES):  # the compressedDepth transport
         content = content[_DEPTH_HEADER_BYTES:]
-    _open_header(content, max_pixels, image_format)
+    _check_header(content, max_pixels, image_format)
     array = _decode(content)
     image_format = image_format.lower()
     if array.ndim == 2 and (mosaic := re.search(r'bayer_(rggb|bggr|gbrg|grbg)', image_format)):
@@ -175,28 +163,7 @@ def decode_compressed(
     return as_frame(array)
 
 
-def decode_file(content: bytes) -> np.ndarray:
-    """Decode an image file, and turn it as its Exif tag says."""
-    header = _open_header(content, MAX_PIXELS)
-    exif = Image.Exif()
-    with warnings.catch_warnings(), suppress(SyntaxError, ValueError, struct.error):
-        warnings.simplefilter('ignore')  # A viewer passes over a damaged tag too.
-        exif.load(header.info.get('exif', b''))  # empty in a TIFF, which OpenCV turns by itself
-    matrix = _EXIF_MATRICES.get(exif.get(_EXIF_ORIENTATION, 1), _EXIF_MATRICES[1])
-    return orient(as_frame(_decode(content)), matrix)
-
-
-def orient(image: np.ndarray, matrix: tuple[int, ...]) -> np.ndarray:
-    """Move pixel (x, y) to (a x + c y, b x + d y), for a quarter turn or mirror (a, b, c, d)."""
-    a, b, c, d = matrix
-    if not a and b:
-        image, a, d = cv2.transpose(image), c, b
-    if a < 0 or d < 0:
-        image = cv2.flip(image, -1 if a < 0 and d < 0 else int(a < 0))
-    return image
-
-
-def _open_header(content: bytes, max_pixels: int, image_format: str = '') -> Image.Image:
+def _check_header(content: bytes, max_pixels: int, image_format: str) -> None:
     """Check the size from the header alone, which OpenCV cannot do."""
     try:
         with warnings.catch_warnings():
@@ -210,7 +177,6 @@ def _open_header(content: bytes, max_pixels: int, image_format: str = '') -> Ima
             f'the {len(content)} bytes are no JPEG, PNG, TIFF, BMP, PNM or WebP image{declared}'
         ) from None
     check_size(*header.size, max_pixels)
-    return header
 
 
 def _decode(content: bytes) -> np.ndarray:

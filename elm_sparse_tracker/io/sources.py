@@ -7,8 +7,9 @@ from pathlib import Path
 
 from elm_sparse_tracker.io import paths
 from elm_sparse_tracker.io.bags.source import BagSource
-from elm_sparse_tracker.io.encodings import decode_file
+from elm_sparse_tracker.io.encodings import decode_compressed
 from elm_sparse_tracker.io.frame import DEFAULT_FPS, NANOSECONDS, Frame, FrameRange, Source
+from elm_sparse_tracker.io.orientation import exif_matrix, orient
 from elm_sparse_tracker.io.video_source import VideoSource
 
 
@@ -40,7 +41,8 @@ class ImageSource(Source):
             if not frame_range.has_begun(index, time_ns):
                 continue
             try:
-                image = decode_file(file.read_bytes())
+                content = file.read_bytes()
+                image = orient(decode_compressed(content), exif_matrix(content))
             except (OSError, ValueError) as error:
                 self._skip(index, f'{file.name}: {error}')
             else:

@@ -9,6 +9,7 @@ import numpy as np
 
 from elm_sparse_tracker.core.frames import to_bgr
 from elm_sparse_tracker.io.capture import codec_of, count_packets, open_capture, quiet_opencv
+from elm_sparse_tracker.io.containers import read_container
 from elm_sparse_tracker.io.staging import Output
 
 CODECS = {'.mp4': 'mp4v', '.mov': 'mp4v', '.mkv': 'mp4v', '.avi': 'MJPG'}
@@ -26,8 +27,10 @@ def codec_for(path: Path) -> str:
 
 def check_own_video(path: Path) -> None:
     """Raise FileExistsError for a video in a codec that we never write, such as a camera's."""
-    capture = open_capture(path)
     own = _OWN_CODECS.get(CODECS.get(path.suffix.lower(), ''), ())
+    if own and not read_container(path).is_known:  # of which FFmpeg would complain
+        return
+    capture = open_capture(path)
     if capture.isOpened() and codec_of(capture) not in own:
         raise FileExistsError(
             f'{path} is a video that this program did not write, so it is never replaced'

@@ -12,14 +12,16 @@ import cv2
 
 from elm_sparse_tracker.io.capture import codec_of, count_packets, open_capture
 from elm_sparse_tracker.io.containers import read_container
-from elm_sparse_tracker.io.encodings import check_size, orient
+from elm_sparse_tracker.io.encodings import check_size
 from elm_sparse_tracker.io.frame import DEFAULT_FPS, NANOSECONDS, Frame, FrameRange, Source
+from elm_sparse_tracker.io.orientation import orient
 from elm_sparse_tracker.io.paths import BAG_SUFFIXES
 
 MAX_DAMAGED_FRAMES = 300
 """OpenCV fails in the same way at damage and at the end, so this many in a row are the end."""
 
 _TIME_TOLERANCE_NS = 2_000_000  # Matroska rounds times to milliseconds
+_LONGEST_GAP_NS = 3600 * NANOSECONDS  # beyond which it is the time that is damaged
 _TIME_BASE_FPS = 1000  # what a file of variable rate may declare in place of a rate
 
 
@@ -111,7 +113,7 @@ def _grab_all(
         elapsed_ns = stamp_ns - origin_ns - time_ns
         steps = 1 + failures
         # A bare stream has no times, and older OpenCV none for the last frames.
-        if elapsed_ns <= 0 or stamp_ns < 0:
+        if not 0 < elapsed_ns < _LONGEST_GAP_NS or stamp_ns < 0:
             elapsed_ns = steps * gap_ns
         elif is_damaged and is_steady:
             steps = max(1, round(elapsed_ns / step_ns))

@@ -107,9 +107,10 @@ def _sections_for(sections: list[tuple[str, Any]], node: str | None) -> list[tup
         ours = [name for name in names if name.endswith(f'/{_NODE_NAME}')]
         exact = [name for name in ours if '*' not in name]
         candidates = exact or ours or [name for name in names if not name.endswith('*')] or names
-        if len(set(candidates)) > 1:
+        nodes = {re.sub(r'/\*+$', f'/{_NODE_NAME}', name).replace('/**', '') for name in candidates}
+        if len(nodes) > 1:
             raise ValueError(f'choose among {", ".join(candidates)} with --node')
-        node = candidates[0]
+        node = nodes.pop()
     full_name = f'/{node.strip("/")}'
     chosen = [(name, section) for name, section in sections if _matches(full_name, name)]
     if not chosen:

@@ -1,4 +1,3 @@
-import io
 import struct
 import zlib
 
@@ -7,9 +6,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image, ImageOps
 
-from elm_sparse_tracker.io.encodings import LAYOUTS, decode_compressed, decode_file, decode_raw
+from elm_sparse_tracker.io.encodings import LAYOUTS, decode_compressed, decode_raw
 
 BGR = np.random.default_rng(0).integers(0, 256, (6, 8, 3), np.uint8)
 BGR[0, :2] = [[0] * 3, [255] * 3]
@@ -179,19 +177,3 @@ def test_compressed_colours_are_in_the_order_that_the_format_ends_with(name, sto
 def test_a_video_packet_is_refused_by_its_format():
     with pytest.raises(ValueError, match="format is 'h264'"):
         decode_compressed(b'\0\0\0\1' * 9, image_format='h264')
-
-
-@pytest.mark.parametrize('orientation', range(10))
-@pytest.mark.parametrize('kind', ['JPEG', 'PNG'])
-def test_an_image_file_is_turned_as_a_viewer_turns_it(kind, orientation):
-    exif, file = Image.Exif(), io.BytesIO()
-    exif[0x0112] = orientation
-    Image.fromarray(BGR[..., 0]).save(file, kind, exif=exif.tobytes())
-    expected = ImageOps.exif_transpose(Image.open(file))
-    np.testing.assert_allclose(decode_file(file.getvalue()), expected, atol=2)
-
-
-@pytest.mark.parametrize('exif', [b'Exif\0\0', b'Exif\0\0nonsense', b'Exif\0\0II*\0\xff\xff\0\0'])
-def test_a_damaged_exif_tag_is_passed_over(exif):
-    Image.fromarray(BGR).save(file := io.BytesIO(), 'JPEG', exif=exif)
-    assert decode_file(file.getvalue()).shape == BGR.shape

@@ -150,3 +150,9 @@ def test_what_others_recorded_is_never_replaced(bags, images, own_bag, tmp_path)
     for path in (ros1, camera / 'metadata.yaml', camera / 'bag.db3', tmp_path / 'a.avi'):
         with pytest.raises(FileExistsError, match='never replaced'):
             check_outputs([path], [], [], overwrite=True)
+
+
+def test_a_file_that_is_no_video_is_replaced_in_silence(images, tmp_path, capfd):
+    (tmp_path / 'o.mp4').write_text('earlier')
+    assert save(tmp_path / 'o.mp4', images) > 1000
+    assert not capfd.readouterr().err

@@ -98,3 +98,5 @@ def test_one_star_does_not_reach_into_a_namespace(read):
     text = '/*: {ros__parameters: {seed: 1}}\n/drone/tracker: {ros__parameters: {threads: 2}}\n'
     assert read(text).node == {'threads': 2}
     assert read(text, 'tracker').node == {'seed': 1}
+    assert read(text.replace('/drone', '/**')).node == {'seed': 1, 'threads': 2}
+    assert read(text.replace('/drone/tracker', '/**')).node == {'seed': 1, 'threads': 2}
