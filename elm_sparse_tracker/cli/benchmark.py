@@ -6,6 +6,7 @@ import argparse
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from elm_sparse_tracker.cli import crowd, experiments, tracker_options
@@ -74,12 +75,7 @@ def run_absence(arguments: argparse.Namespace) -> int:
     recordings = recordings_at(arguments.paths)
     jobs = absence.plan(recordings, choice.specs, arguments.kinds, choice.seeds)
     outcome = run_all(absence.run_absences, jobs, arguments.jobs)
-    trials = [trial for result in outcome.results for trial in result]
-    if trials and arguments.cases:
-        print(absence.case_table(trials), end='\n\n')
-    if trials:
-        print(absence.summary_table(trials))
-    return _conclude(outcome)
+    return _show_trials(outcome, absence, arguments.cases)
 
 
 def run_disturbance(arguments: argparse.Namespace) -> int:
@@ -87,12 +83,7 @@ def run_disturbance(arguments: argparse.Namespace) -> int:
     choice = tracker_options.read(arguments)
     jobs = plan(videos(arguments), choice.specs, choice.seeds)
     outcome = run_all(disturbance.run_disturbances, jobs, arguments.jobs)
-    trials = [trial for result in outcome.results for trial in result]
-    if trials and arguments.cases:
-        print(disturbance.case_table(trials), end='\n\n')
-    if trials:
-        print(disturbance.summary_table(trials))
-    return _conclude(outcome)
+    return _show_trials(outcome, disturbance, arguments.cases)
 
 
 def run_triage(arguments: argparse.Namespace) -> int:
@@ -147,6 +138,14 @@ def _kinds(text: str) -> list[str]:
     if set(names(text)) - set(KINDS):
         raise argparse.ArgumentTypeError(f'choose from {", ".join(KINDS)}')
     return names(text)
+
+
+def _show_trials(outcome: Outcome, benchmark: ModuleType, with_cases: bool) -> int:
+    if trials := [trial for result in outcome.results for trial in result]:
+        if with_cases:
+            print(benchmark.case_table(trials), end='\n\n')
+        print(benchmark.summary_table(trials))
+    return _conclude(outcome)
 
 
 def _conclude(outcome: Outcome) -> int:

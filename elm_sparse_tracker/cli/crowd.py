@@ -12,12 +12,14 @@ from pathlib import Path
 import numpy as np
 
 from elm_sparse_tracker.cli import input_options, tracker_options
-from elm_sparse_tracker.cli.console import conclude
+from elm_sparse_tracker.cli.console import FAILED, conclude, say
 from elm_sparse_tracker.cli.options import add_repetition, count
 from elm_sparse_tracker.evaluation import identities
 from elm_sparse_tracker.evaluation.benchmarks import crowd, targets
+from elm_sparse_tracker.evaluation.gate import breaches
 from elm_sparse_tracker.evaluation.identities import IdentityJob, IdentityRun, IdentityScores
 from elm_sparse_tracker.evaluation.parallel import Outcome, run_all
+from elm_sparse_tracker.evaluation.results import group_by, mean
 from elm_sparse_tracker.evaluation.tables import markdown
 from elm_sparse_tracker.io.mot import read_mot
 from elm_sparse_tracker.io.outputs import check_outputs, write_whole
@@ -25,7 +27,7 @@ from elm_sparse_tracker.io.recordings import Recording
 from elm_sparse_tracker.runtime import limit_threads
 
 _COLUMNS = ['IDF1', 'HOTA', 'MOTA', 'id switches', 'ms']
-_FOR_ONE_TARGET = ('report', 'store', 'scheduler', 'starts', 'summary', 'best_params', 'fail_below')
+_FOR_ONE_TARGET = ('report', 'store', 'scheduler', 'starts', 'summary', 'best_params')
 
 
 def evaluate(arguments: argparse.Namespace) -> int:
@@ -46,7 +48,12 @@ def evaluate(arguments: argparse.Namespace) -> int:
         if arguments.json:
             write_whole(arguments.json, _to_json(outcome.results))
         print(markdown(['tracker', *_COLUMNS], _rows(outcome.results)))
-    return _conclude(outcome, [])
+    means = {
+        name: {key: mean(vars(run.scores)[key] for run in own) for key in vars(own[0].scores)}
+        for name, own in group_by(outcome.results, lambda run: run.job.spec.name).items()
+    }
+    say('error', unmet := list(breaches(means, arguments.fail_below)))
+    return _conclude(outcome, []) or (FAILED if unmet else 0)
 
 
 def add_crowd(parser: argparse.ArgumentParser) -> None:

@@ -17,7 +17,7 @@ from elm_sparse_tracker.evaluation.archive import read_json, to_json
 from elm_sparse_tracker.evaluation.evaluate import evaluate
 from elm_sparse_tracker.evaluation.gate import Limit, breaches
 from elm_sparse_tracker.evaluation.report import to_html
-from elm_sparse_tracker.evaluation.results import Results
+from elm_sparse_tracker.evaluation.results import Results, summarize
 from elm_sparse_tracker.evaluation.starts import apply_starts
 from elm_sparse_tracker.evaluation.store import Store
 from elm_sparse_tracker.evaluation.summaries import evaluation_tables, to_csv
@@ -66,7 +66,8 @@ def run(arguments: argparse.Namespace) -> int:
         return crowd.evaluate(arguments)
     choice = tracker_options.read(arguments)
     with _results(arguments, choice) as results:
-        errors = [*results.errors(), *breaches(results, arguments.fail_below)]
+        means = {name: vars(summary) for name, summary in summarize(results.runs).items()}
+        errors = [*results.errors(), *breaches(means, arguments.fail_below)]
         texts = [evaluation_tables(results)] if results.runs else []
         outputs: list[tuple[Path | None, Iterable[str]]] = [
             (arguments.json, to_json(results)),

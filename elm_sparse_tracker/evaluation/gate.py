@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from elm_sparse_tracker.evaluation.results import FIGURES, Results, summarize
+from elm_sparse_tracker.evaluation.identities import IdentityScores
+from elm_sparse_tracker.evaluation.results import FIGURES
 
+_METRICS = (*FIGURES, *(field.name for field in dataclasses.fields(IdentityScores)))
 _LESS_IS_BETTER = (
+    'id_switches',
     'false_boxes',
     'center_error',
     'best_center_error',
@@ -31,8 +35,8 @@ class Limit(NamedTuple):
     def parse(cls, text: str) -> Limit:
         """Read METRIC=VALUE, or raise ValueError."""
         metric, _, number = (part.strip() for part in text.partition('='))
-        if metric not in FIGURES:
-            raise ValueError(f'there is no metric {metric!r}; choose from {", ".join(FIGURES)}')
+        if metric not in _METRICS:
+            raise ValueError(f'there is no metric {metric!r}; choose from {", ".join(_METRICS)}')
         try:
             value = float(number)
         except ValueError:
@@ -42,11 +46,10 @@ class Limit(NamedTuple):
         return cls(metric, value)
 
 
-def breaches(results: Results, limits: Iterable[Limit]) -> Iterator[str]:
-    """Describe each tracker whose mean is worse than a limit, and each limit that none can meet."""
-    summaries = summarize(results.runs)
+def breaches(figures: Mapping[str, Mapping[str, float]], limits: Iterable[Limit]) -> Iterator[str]:
+    """Describe each tracker that is worse than a limit, and each limit that was not measured."""
     for metric, limit in limits:
-        values = {name: getattr(summary, metric) for name, summary in summaries.items()}
+        values = {name: own.get(metric, math.nan) for name, own in figures.items()}
         if all(map(math.isnan, values.values())):
             yield f'{metric} was not measured, so it does not meet the limit of {limit:g}'
         side, sign = ('above', -1) if metric in _LESS_IS_BETTER else ('below', 1)

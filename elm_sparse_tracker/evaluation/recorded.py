@@ -50,7 +50,7 @@ class RecordedTracker:
             self._answered_ns = frame.time_ns
             return self._estimate
         if self._knows_drops and frame.time_ns - self._answered_ns <= HOLD_SECONDS * NANOSECONDS:
-            return replace(self._estimate, measured=False)
+            return self._estimate
         return replace(self._estimate, score=0.0, lost=True)
 
     def figures(self) -> dict[str, float]:

@@ -76,12 +76,12 @@ def _entries(rows: list[Row]) -> list[tuple[int, dict[str, str]]]:
 
 
 def _started(recording: Recording, line: int, cells: dict[str, str]) -> Recording:
-    start = cells['start'] or '0'
+    start = cells['start']
     try:
         x, y, width, height = (parse_number(cells[name]) for name in 'xywh')
         if not is_box((x, y, width, height)):
             raise ValueError('the box is empty or incomplete')
-        number = parse_number(start.rstrip('fs '))
+        number = parse_number(re.sub(r'(?<=\d) ?[fs]$', '', start))
         if not 0 <= number < math.inf:
             raise ValueError(f'the start must be seconds (2.5) or a frame (75f), not {start!r}')
     except ValueError as error:

@@ -65,6 +65,8 @@ def _dask_workers(processes: int, scheduler: str | None) -> Iterator[Workers]:
     import dask
     from distributed import Client, KilledWorker, LocalCluster
 
+    # It would log a lost scheduler with tracebacks, beside our own message.
+    logging.getLogger('distributed.client').setLevel(logging.CRITICAL)
     with ExitStack() as stack:
         cluster: Any = scheduler
         if not scheduler:
@@ -84,7 +86,9 @@ def _dask_workers(processes: int, scheduler: str | None) -> Iterator[Workers]:
         except (OSError, ValueError) as error:
             raise ConnectionError(f'no Dask scheduler answers at {cluster}: {error}') from None
         stack.callback(client.close)
-        if not client.nthreads():
+        if not scheduler:
+            client.run(_start_local_worker)
+        elif not client.nthreads():
             print(f'warning: {scheduler} has no worker yet; waiting for one', file=sys.stderr)
         capacity = _CLUSTER_CAPACITY if scheduler else 2 * processes
         yield Workers(client.get_executor(pure=False).submit, capacity, KilledWorker)
@@ -94,7 +98,7 @@ def _dask_workers(processes: int, scheduler: str | None) -> Iterator[Workers]:
 def _standard_workers(processes: int) -> Iterator[Workers]:
     others = set(multiprocessing.active_children())
     # A forked child would inherit the locks of OpenCV's and BLAS's threads.
-    options = processes, multiprocessing.get_context('spawn'), _start_standard_worker
+    options = processes, multiprocessing.get_context('spawn'), _start_local_worker
     pool = ProcessPoolExecutor(*options)
 
     def submit(call: Callable[[], Any]) -> Future:
@@ -114,7 +118,7 @@ def _standard_workers(processes: int) -> Iterator[Workers]:
         pool.shutdown()
 
 
-def _start_standard_worker() -> None:
+def _start_local_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends its workers
     tqdm.set_lock(threading.RLock())  # its usual semaphore would leak when that happens
     threading.Thread(target=_exit_with_parent, daemon=True).start()

@@ -32,6 +32,18 @@ def test_suites_seeds_and_json(run, make_sequence):
     assert 0.6 < suite['overlap'] < suite['best_overlap']
 
 
+def test_a_suite_may_be_nested_deeply(run, make_sequence):
+    make_sequence('all/near', 2), make_sequence('all/1/2/3/4/5/6/far', 2)
+    run('evaluate', 'all', '--json=r.json')
+    assert set(saved()['sequences']) == {'near', 'far'}
+
+
+def test_a_sweep_over_a_setting_that_a_preset_does_not_use_is_named(run, sequence):
+    options = ['--trackers=default,paper', '--sweep=particles.count=20,30', '--end=2f']
+    (warning,) = run('evaluate', sequence, *options).err.splitlines()
+    assert 'the preset default does not use particles.count' in warning
+
+
 def test_parallel_runs_give_the_same_boxes_and_survive_a_broken_input(run, sequence):
     Path('broken.mp4').write_text('no video')
     boxes = []

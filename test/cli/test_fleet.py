@@ -9,6 +9,7 @@ import sys
 import time
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -29,6 +30,11 @@ def runs(name='r.json'):
 
 def untimed(name):
     return [{**each, 'milliseconds': None} for each in runs(name)]
+
+
+def publish(bag, frame, estimate):
+    track = SimpleNamespace(id='1', class_id='target', estimate=estimate)
+    bag.write_tracks(frame, [] if estimate.lost else [track], track, False)
 
 
 def wait_for_a_stored_run(command):
@@ -138,6 +144,7 @@ def test_starts_give_the_time_and_the_box(run, make_sequence, text):
         ('b,0,1,2,3', 'line 1: expected recording,start,x,y,w,h'),
         ('b,0,5,1,2,3,4', 'line 1: expected'),
         ('b,soon,1,2,3,4', "line 1: 'soon' is not a number"),
+        ('b,,1,2,3,4', 'the start must be'),
         ('b,-1,1,2,3,4', 'the start must be'),
         ('b,0,1,2,0,4', 'the box is empty'),
         ('b,0,1,2,3,4\nb,1,1,2,3,4', "line 2: 'b' has a start already"),
@@ -179,7 +186,7 @@ def flight(make_sequence, with_rosbags, tmp_path):
             box = (0, 0, 9, 9) if frame.index == 4 else truth.box
             if frame.index != 2 and frame.index < 10:
                 late = replace(frame, time_ns=frame.time_ns + 20 * 10**6)
-                bag.write_estimate(late, Estimate.from_box(box, 0.75, lost=frame.index == 3))
+                publish(bag, late, Estimate.from_box(box, 0.75, lost=frame.index == 3))
     return tmp_path / 'flight'
 
 
@@ -198,7 +205,7 @@ def test_without_a_mark_the_first_recorded_detection_starts(run, sequence, with_
         for frame in source:
             frame = replace(frame, stamp_ns=frame.stamp_ns + 10**9)
             bag.write_image('/image', frame)
-            bag.write_estimate(frame, Estimate.from_box((42, 30, 32, 24), lost=frame.index < 2))
+            publish(bag, frame, Estimate.from_box((42, 30, 32, 24), lost=frame.index < 2))
     run('evaluate', 'clicked', '--json=r.json')
     assert (runs()[0]['frames'][0], runs()[0]['boxes'][0]) == (2, pytest.approx([42, 30, 32, 24]))
 
@@ -234,6 +241,16 @@ def test_limits_set_the_exit_status(run, sequence, limits, breach):
     result = run('evaluate', sequence, *options, '--json=r.json')
     assert (result.status, len(runs())) == (bool(breach), 1)
     assert breach in result.err
+
+
+def test_limits_hold_for_identities_too(run, sequence):
+    pytest.importorskip('motrics')
+    rows = ''.join(f'{index + 1},1,{41 + index},31,32,24,1,-1,-1,-1\n' for index in range(6))
+    Path('mot.txt').write_text(rows)
+    command = ['evaluate', sequence, '--detections=mot.txt', '--truth=mot.txt']
+    assert run(*command, '--fail-below=idf1=0.3', '--fail-below=id_switches=0').status == 0
+    result = run(*command, '--fail-below=hota=1.1')
+    assert (result.status, 'below the limit of 1.1' in result.err) == (1, True)
 
 
 def test_the_winner_of_a_sweep_is_a_parameter_file(run, make_sequence):
