@@ -1,0 +1,92 @@
+"""Where a camera or a robot is in the world, and where it was at an image's stamp."""
+
+import bisect
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+MOST_POSES = 4096
+LONGEST_GAP = 0.5
+"""Seconds between two poses that are still interpolated."""
+
+_LEFT_OF_IMAGE = np.array([-1.0, 0.0, 0.0])
+
+
+class NotYet(ValueError):
+    """What is asked for is missing, but may still arrive."""
+
+
+@dataclass(frozen=True)
+class Pose:
+    """A frame in the world: its point p lies at `rotation @ p + position`."""
+
+    position: np.ndarray
+    rotation: np.ndarray
+
+    @classmethod
+    def from_quaternion(cls, position: Sequence[float], xyzw: Sequence[float]) -> 'Pose':
+        """Raise ValueError unless the numbers are finite and the quaternion has unit length."""
+        if not (np.isfinite(position).all() and abs(np.linalg.norm(xyzw) - 1) < 0.01):
+            raise ValueError('the pose is not finite, or its quaternion is not of unit length')
+        return cls(np.array(position, float), Rotation.from_quat(xyzw).as_matrix())
+
+    def towards(self, other: 'Pose', share: float) -> 'Pose':
+        """Return the pose at `share` of a steady move and turn to another."""
+        turn = Rotation.from_matrix(self.rotation.T @ other.rotation).as_rotvec()
+        return Pose(
+            self.position + share * (other.position - self.position),
+            self.rotation @ Rotation.from_rotvec(share * turn).as_matrix(),
+        )
+
+    def levelled(self, optical: bool) -> 'Pose':
+        """Return the frame at this place with z up and x along the heading.
+
+        The heading of an optical frame is square to the image's rows, which holds for a camera at
+        any tilt, even straight down.
+        """
+        x, y, _ = self.rotation @ _LEFT_OF_IMAGE if optical else self.rotation[:, 1]
+        return Pose(self.position, Rotation.from_euler('z', np.arctan2(-x, y)).as_matrix())
+
+
+ORIGIN = Pose(np.zeros(3), np.eye(3))
+
+
+class PoseHistory:
+    """The latest poses of one frame. A pose without a stamp is that of a fixed camera."""
+
+    def __init__(self) -> None:
+        self._stamps: deque[int] = deque(maxlen=MOST_POSES)
+        self._poses: deque[Pose] = deque(maxlen=MOST_POSES)
+
+    def add(self, stamp_ns: int, pose: Pose) -> None:
+        """Keep a pose. Where time has run back, the poses from then on are forgotten."""
+        while self._stamps and self._stamps[-1] >= stamp_ns:
+            self._stamps.pop()
+            self._poses.pop()
+        self._stamps.append(stamp_ns)
+        self._poses.append(pose)
+
+    def latest(self) -> tuple[int, Pose]:
+        """Return the newest stamp and its pose, or raise NotYet."""
+        if not self._stamps:
+            raise NotYet('no camera_pose has arrived')
+        return self._stamps[-1], self._poses[-1]
+
+    def at(self, stamp_ns: int) -> Pose:
+        """Interpolate, and never extrapolate. Raises NotYet, or ValueError if it is too late."""
+        last_ns, last = self.latest()
+        if last_ns in (0, stamp_ns):
+            return last
+        if stamp_ns > last_ns:
+            raise NotYet(f'the newest camera_pose is {(stamp_ns - last_ns) / 1e9:.2f} s too old')
+        after = bisect.bisect_right(self._stamps, stamp_ns)
+        if not after:
+            raise ValueError('the image is older than every camera_pose; are they on one clock?')
+        start, end = self._stamps[after - 1], self._stamps[after]
+        if stamp_ns > start and end - start > LONGEST_GAP * 1e9:
+            raise ValueError(f'camera_pose has a gap of {(end - start) / 1e9:.1f} s at the image')
+        share = (stamp_ns - start) / (end - start)
+        return self._poses[after - 1].towards(self._poses[after], share)

@@ -1,0 +1,138 @@
+"""Each target's position and velocity over time, from the measurements that can be believed."""
+
+from collections import OrderedDict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from elm_sparse_tracker.spatial.kalman import State
+from elm_sparse_tracker.spatial.ranging import Measurement
+from elm_sparse_tracker.spatial.settings import LocalizerSettings
+
+MOST_TARGETS = 1024
+MEMORY = 2.0
+"""Seconds, beyond `occlusion_timeout`, for which a target that is not measured keeps its filter."""
+
+_GATE = 5.0  # deviations
+_LEAST_JUMP = 0.3  # metres; a limb or a turn moves the depth by less
+_OCCLUDER_SPEED = 2.0  # m/s along the ray
+_LATEST = 1.0  # seconds; a stamp further back is the start of another recording
+
+
+@dataclass(frozen=True)
+class Location:
+    """A target at one stamp: the state to publish, and the box's extent in metres."""
+
+    state: State
+    extent: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class _Occluder:
+    since_ns: int
+    stamp_ns: int
+    position: np.ndarray
+
+    def explains(self, measurement: Measurement, stamp_ns: int, predicted: State) -> bool:
+        """Whether the occluder can have moved to a measurement, and is nearer than the target."""
+        reach = _LEAST_JUMP + _OCCLUDER_SPEED * (stamp_ns - self.stamp_ns) / 1e9
+        own, targets = (
+            np.linalg.norm(measurement.position - it) for it in (self.position, predicted.mean[:3])
+        )
+        along = abs((measurement.position - self.position) @ measurement.ray)
+        return bool(along < reach and own < targets)
+
+
+@dataclass
+class _Target:
+    state: State
+    stamp_ns: int
+    occluder: _Occluder | None = None
+
+
+class TargetFilters:
+    """A Kalman filter for each id. The one updated longest ago makes way for a new one."""
+
+    def __init__(self) -> None:
+        self._targets: OrderedDict[str, _Target] = OrderedDict()
+
+    def forget(self, target_id: str) -> None:
+        """Start afresh with the next measurement of an id."""
+        self._targets.pop(target_id, None)
+
+    def update(
+        self,
+        target_id: str,
+        stamp_ns: int,
+        candidates: Sequence[Measurement],
+        settings: LocalizerSettings,
+    ) -> Location:
+        """Take the candidate that fits, or raise ValueError. The first is the likeliest by itself.
+
+        A depth that jumps along the ray is refused. Any other jump starts the filter afresh, so
+        that it never shows as a velocity.
+        """
+        target, measurement, state = self._targets.get(target_id), candidates[0], None
+        seconds = (stamp_ns - target.stamp_ns) / 1e9 if target else 0.0
+        if -_LATEST < seconds < 0:
+            raise ValueError('the detection is older than the one before it')
+        if target and 0 < seconds < settings.occlusion_timeout + MEMORY:
+            predicted = target.state.predicted(seconds, settings.target_acceleration)
+            if settings.range_source == 'depth':
+                candidates = _past_occluder(target, predicted, stamp_ns, candidates, settings)
+            if candidates:
+                measurement = min(candidates, key=lambda it: _deviations(predicted, it))
+                if _deviations(predicted, measurement) < _GATE:
+                    state = predicted.corrected(measurement.position, measurement.covariance)
+        state = state or State.at(measurement.position, measurement.covariance)
+        self.forget(target_id)
+        self._targets[target_id] = _Target(state, stamp_ns)
+        if len(self._targets) > MOST_TARGETS:
+            self._targets.popitem(last=False)
+        # A tracker's box errs the same way for many frames, which no filter averages out.
+        covariance = state.covariance.copy()
+        covariance[:3, :3] += measurement.covariance
+        return Location(State(state.mean, covariance), measurement.extent)
+
+
+def _past_occluder(
+    target: _Target,
+    predicted: State,
+    stamp_ns: int,
+    candidates: Sequence[Measurement],
+    settings: LocalizerSettings,
+) -> list[Measurement]:
+    """Return the candidates that are no occluder, and none once the occluder is to be believed.
+
+    The occluder is followed, since the prediction soon grows too vague to refuse it.
+    """
+    occluder = target.occluder
+    clear = [
+        measurement
+        for measurement in candidates
+        if not _jumps(predicted, measurement)
+        and not (occluder and occluder.explains(measurement, stamp_ns, predicted))
+    ]
+    since_ns = occluder.since_ns if occluder else stamp_ns
+    if clear or (stamp_ns - since_ns) / 1e9 >= settings.occlusion_timeout:
+        return clear
+    first = candidates[0]
+    target.occluder = _Occluder(since_ns, stamp_ns, first.position)
+    jump = (first.position - predicted.mean[:3]) @ first.ray
+    raise ValueError(f'the depth has jumped by {jump:+.1f} m; an occluder may hide the target')
+
+
+def _jumps(predicted: State, measurement: Measurement) -> bool:
+    """Whether a measurement lies in the predicted direction, but at another distance."""
+    residual, spread = predicted.innovation(measurement.position, measurement.covariance)
+    ray = measurement.ray
+    along = residual @ ray
+    aside = np.linalg.norm(residual - along * ray)
+    allowed = max(_LEAST_JUMP, _GATE * np.sqrt(ray @ spread @ ray))
+    return bool(abs(along) > allowed and aside < max(_LEAST_JUMP, *measurement.extent))
+
+
+def _deviations(predicted: State, measurement: Measurement) -> float:
+    residual, spread = predicted.innovation(measurement.position, measurement.covariance)
+    return float(np.sqrt(residual @ np.linalg.solve(spread, residual)))

@@ -1,0 +1,59 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from elm_sparse_tracker.demo.walk import camera_pose
+from elm_sparse_tracker.spatial.poses import NotYet, Pose, PoseHistory
+
+MS = 10**6
+
+
+def pose_at(milliseconds):
+    return camera_pose(np.array([milliseconds / 500, 0, 1]), 3 + milliseconds / 1000, 0.3)
+
+
+def history_of(*stamps):
+    history = PoseHistory()
+    for stamp in stamps:
+        history.add(stamp * MS, pose_at(stamp))
+    return history
+
+
+@given(stamp=st.integers(100, 500))
+def test_a_pose_between_two_is_that_of_the_steady_motion(stamp):
+    found = history_of(100, 300, 500).at(stamp * MS)
+    assert found.position == pytest.approx(pose_at(stamp).position)
+    assert found.rotation == pytest.approx(pose_at(stamp).rotation, abs=1e-9)
+
+
+def test_nothing_is_extrapolated_or_bridged():
+    history = history_of(100, 200, 900)
+    with pytest.raises(NotYet):
+        history.at(901 * MS)
+    for stamp, cause in ((99, 'older than every'), (500, r'gap of 0\.7 s')):
+        with pytest.raises(ValueError, match=cause):
+            history.at(stamp * MS)
+
+
+def test_an_unstamped_pose_holds_for_ever_and_time_may_run_back():
+    assert history_of(0).at(10**18).position[0] == 0
+    assert history_of(100, 900, 200).latest()[0] == 200 * MS
+
+
+@given(yaw=st.floats(-3, 3), pitch=st.floats(-1, math.pi / 2))
+def test_the_heading_of_a_camera_does_not_depend_on_its_tilt(yaw, pitch):
+    level = camera_pose(np.zeros(3), yaw, pitch).levelled(optical=True)
+    assert level.rotation[:, 0] == pytest.approx((math.cos(yaw), math.sin(yaw), 0))
+    assert level.levelled(optical=False).rotation == pytest.approx(level.rotation)
+
+
+@pytest.mark.parametrize(
+    'pose',
+    [((0, 0, 0), (0, 0, 0, 0)), ((math.nan, 0, 0), (0, 0, 0, 1)), ((0, 0, 0), (math.nan, 0, 0, 1))],
+)
+def test_a_broken_pose_is_refused(pose):
+    with pytest.raises(ValueError, match='not finite'):
+        Pose.from_quaternion(*pose)
