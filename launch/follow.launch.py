@@ -2,39 +2,29 @@
 
 from launch import LaunchDescription
 from launch.actions import OpaqueFunction
-from launch_ros.actions import Node
 
-from elm_sparse_tracker.ros.common.launching import (
-    PACKAGE,
-    declare,
-    given,
-    parameter_files,
-    tracker,
-)
+from elm_sparse_tracker.ros.common.launching import declare, given, node, tracker
 
 ARGUMENTS = [
     ('enabled', 'false', 'true to move as soon as there is a target, without a call to ~/enable.'),
+    ('mode', '', 'size (the default) or gimbal; follow_3d.launch.py adds stand_off and overhead.'),
     ('cmd_vel', 'cmd_vel', 'The topic of the commands.'),
-    ('stamped', '', 'true for TwistStamped instead of Twist.'),
+    ('stamped', '', "true for TwistStamped, which Jazzy's diff_drive_controller takes."),
     ('follower_params_file', '', "The follower's parameter file."),
+    ('pose_source', '', 'For stand_off and overhead: tf (the default), topic or none.'),
+    ('camera_pose', '', "The topic of the optical frame's pose, for pose_source topic."),
+    ('ground_height', '', 'The z of the ground in the world frame, if not 0.'),
 ]
 
 
 def follower(context):
     """Describe the follower, in the tracker's namespace."""
-    node = Node(
-        package=PACKAGE,
-        executable='follower_node',
-        name='follower',
-        namespace=context.launch_configurations['namespace'],
-        parameters=[
-            *parameter_files(context, 'follower_params_file', 'follower'),
-            given(context, bool, 'enabled', 'stamped', 'use_sim_time'),
-        ],
-        remappings=[('cmd_vel', context.launch_configurations['cmd_vel'])],
-        output='screen',
+    parameters = given(context, bool, 'enabled', 'stamped', 'use_sim_time')
+    parameters |= given(context, str, 'mode', 'pose_source') | given(
+        context, float, 'ground_height'
     )
-    return [node]
+    topics = ('cmd_vel', 'camera_pose')
+    return [node(context, 'follower_node', 'follower', parameters, topics, 'follower_params_file')]
 
 
 def generate_launch_description():

@@ -1,67 +1,96 @@
-"""The follower's control law: proportional on each axis, with limits."""
+"""The control law of each mode, before the limits."""
 
 import math
 from dataclasses import dataclass
 
-from elm_sparse_tracker.core.settings import setting
+import numpy as np
+
+from elm_sparse_tracker.control.limits import Command, stopping_speed
+from elm_sparse_tracker.control.settings import FollowerSettings
+
+Ray = tuple[float, float, float]
+"""A direction in the optical frame: x right, y down, z ahead."""
+
+_NEAREST = 0.3  # metres; nearer, the direction of the target says nothing
+_CENTRED = 0.25  # offset over height, within which a descent keeps the target in view
 
 
 @dataclass(frozen=True)
-class FollowerSettings:
-    """A snapshot of the follower's parameters. Those that are not live are fixed at start-up."""
+class RelativeTarget:
+    """The target in the robot's level axes: x along the heading, y left, z up."""
 
-    enabled: bool = setting(False)
-    """Move from the start, without a call to ~/enable."""
-    stamped: bool = setting(False)
-    """Publish TwistStamped instead of Twist."""
-    rate: float = setting(20.0, 1.0, 200.0)
-    """Commands a second."""
-    body_frame: str = setting('base_link', live=True)
-    """The frame_id of a TwistStamped."""
-    yaw_gain: float = setting(1.5, 0.0, 100.0, live=True)
-    """Rate of turn for each radian that the target is off to the side, in 1/s."""
-    climb_gain: float = setting(1.0, 0.0, 100.0, live=True)
-    """Climb for each radian that the target is above the axis, in m/s."""
-    forward_gain: float = setting(1.0, 0.0, 100.0, live=True)
-    """Speed toward a target that is twice as far as at first, in m/s."""
-    max_yaw_rate: float = setting(0.8, 0.0, 20.0, live=True)
-    """Limit of angular.z, in rad/s."""
-    max_climb_speed: float = setting(0.3, 0.0, 50.0, live=True)
-    """Limit of linear.z, in m/s; 0 for a ground robot."""
-    max_forward_speed: float = setting(0.5, 0.0, 50.0, live=True)
-    """Limit of linear.x, forward and back, in m/s."""
-    timeout: float = setting(0.5, 0.01, 60.0, live=True)
-    """Seconds without a bearing or a detection until the command is zero."""
-    max_age: float = setting(1.0, 0.0, 60.0, live=True)
-    """The command is zero for a frame stamped more seconds ago; 0 ignores stamps."""
+    offset: np.ndarray
+    velocity: np.ndarray
+    """Over the ground, or zero where that is unknown."""
+    altitude: float
+    """The robot's, above the ground or the target, whichever is higher."""
 
 
-@dataclass(frozen=True)
-class Command:
-    """Velocities in REP-103 body axes: x forward, z up, yaw counter-clockwise from above."""
+def hold_size(ray: Ray, size_ratio: float, settings: FollowerSettings) -> Command:
+    """Centre the target and restore its size, with a camera that looks forward.
 
-    forward: float = 0.0
-    climb: float = 0.0
-    yaw: float = 0.0
-
-
-def steer(
-    ray: tuple[float, float, float], size_ratio: float, settings: FollowerSettings
-) -> Command:
-    """Return the command that centres the target and restores its size.
-
-    `ray` is in the optical frame of a camera that looks forward: x right, y down, z ahead.
     `size_ratio` is the first apparent size over the present one, which is the present distance
     over the first.
     """
-    right, down, ahead = ray
-    azimuth, elevation = math.atan2(-right, ahead), math.atan2(-down, math.hypot(right, ahead))
+    azimuth, elevation = _angles(ray)
     return Command(
-        forward=_limited(settings.forward_gain * (size_ratio - 1), settings.max_forward_speed),
-        climb=_limited(settings.climb_gain * elevation, settings.max_climb_speed),
-        yaw=_limited(settings.yaw_gain * azimuth, settings.max_yaw_rate),
+        forward=settings.forward_gain * (size_ratio - 1),
+        climb=settings.climb_gain * elevation,
+        yaw=settings.yaw_gain * azimuth,
     )
 
 
-def _limited(value: float, limit: float) -> float:
-    return max(-limit, min(limit, value)) if math.isfinite(value) else 0.0
+def point_gimbal(ray: Ray, settings: FollowerSettings) -> Command:
+    """Centre the target by turning the camera alone."""
+    azimuth, elevation = _angles(ray)
+    return Command(yaw=settings.yaw_gain * azimuth, pitch=-settings.yaw_gain * elevation)
+
+
+def stand_off(target: RelativeTarget, own_speed: float, settings: FollowerSettings) -> Command:
+    """Face the target and hold the distance, driving as a rover does.
+
+    The target's speed away from the robot and the turn of the line of sight are fed forward.
+    """
+    (x, y, _), (speed_x, speed_y, _) = target.offset, target.velocity
+    distance, azimuth = math.hypot(x, y), math.atan2(y, x)
+    cosine, sine = math.cos(azimuth), math.sin(azimuth)
+    away, across = speed_x * cosine + speed_y * sine, speed_y * cosine - speed_x * sine
+    return Command(
+        forward=(away + _closing(distance - settings.distance, settings)) * max(cosine, 0.0),
+        yaw=settings.yaw_gain * azimuth + (across + own_speed * sine) / max(distance, _NEAREST),
+    )
+
+
+def overhead(target: RelativeTarget, settings: FollowerSettings) -> Command:
+    """Stay above the target, with its velocity fed forward. Descend only while it is centred."""
+    error = math.hypot(*target.offset[:2])
+    correction = target.offset[:2] * _closing(error, settings) / max(error, 1e-9)
+    forward, left = target.velocity[:2] + correction
+    wanted = settings.altitude or max(target.altitude, settings.min_altitude)
+    climb = _closing(wanted - target.altitude, settings)
+    if error > _CENTRED * target.altitude:
+        climb = max(climb, 0.0)
+    return Command(forward, left, climb)
+
+
+def keep_clear(command: Command, target: RelativeTarget, settings: FollowerSettings) -> Command:
+    """Slow down so that the robot can stop before `min_distance` or `min_altitude`."""
+    if settings.mode == 'overhead':
+        descent = stopping_speed(target.altitude - settings.min_altitude, settings)
+        return command._replace(climb=max(command.climb, -descent))
+    approach = stopping_speed(math.hypot(*target.offset[:2]) - settings.min_distance, settings)
+    side = math.copysign(1.0, target.offset[0])  # Reversing nears a target that is behind.
+    return command._replace(forward=side * min(side * command.forward, approach))
+
+
+def _closing(error: float, settings: FollowerSettings) -> float:
+    """Return a speed proportional to the error, and no more than half the braking can undo."""
+    size = abs(error)
+    speed = min(settings.position_gain * size, math.sqrt(settings.max_acceleration * size))
+    return math.copysign(speed, error)
+
+
+def _angles(ray: Ray) -> tuple[float, float]:
+    """Return the angles to the left of the optical axis and above it."""
+    right, down, ahead = ray
+    return math.atan2(-right, ahead), math.atan2(-down, math.hypot(right, ahead))

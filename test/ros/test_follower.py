@@ -1,3 +1,4 @@
+import itertools
 import math
 import signal
 import time
@@ -5,22 +6,20 @@ import time
 import numpy as np
 import pytest
 from geometry_msgs.msg import Twist, TwistStamped, Vector3, Vector3Stamped
-from hypothesis import given
-from hypothesis import strategies as st
 from sensor_msgs.msg import CameraInfo
-from std_msgs.msg import Header
+from std_msgs.msg import Header, String
 from std_srvs.srv import SetBool
 from vision_msgs.msg import Detection2DArray
 
 from elm_sparse_tracker import Estimate
-from elm_sparse_tracker.control.follow import FollowerSettings, steer
 from elm_sparse_tracker.demo.scene import FOCAL_LENGTH, VEHICLES, Camera, Scene
+from elm_sparse_tracker.ros.common.endpoints import LATCHED
 from elm_sparse_tracker.ros.common.images import to_message
 from elm_sparse_tracker.ros.common.messages import to_detection, to_stamp
 from elm_sparse_tracker.ros.tools.demo.node import calibration
-from elm_sparse_tracker.ros.tracker.outputs import LATCHED
 
 ZERO = Twist()
+PATIENT = {'enabled': True, 'rate': 100, 'timeout': 60, 'max_age': 0}
 
 
 class Sightings:
@@ -33,12 +32,13 @@ class Sightings:
         self._bearing = rig.publisher(Vector3Stamped, 'bearing')
         self.detections = rig.publisher(Detection2DArray, 'detections')
 
-    def send(self, ray=(0.1, -0.1, 1.0), side=40, target_id='1', age=0.0):
+    def send(self, ray=(0.1, -0.1, 1.0), side=40, target_id='1', age=0.0, center=(320, 240)):
         header = Header(stamp=to_stamp(time.time_ns() - round(age * 1e9)))
-        detection = to_detection(Estimate.from_box((0, 0, side, side)), header, target_id)
-        vector = Vector3(x=ray[0], y=ray[1], z=ray[2])
-        self._bearing.publish(Vector3Stamped(header=header, vector=vector))
+        detection = to_detection(Estimate(center, (side, side), 0, 1, False), header, target_id)
         self.detections.publish(Detection2DArray(header=header, detections=[detection]))
+        if ray:
+            vector = Vector3(x=ray[0], y=ray[1], z=ray[2])
+            self._bearing.publish(Vector3Stamped(header=header, vector=vector))
 
     def until(self, condition, **sighting):
         """Repeat a sighting until the command meets a condition, and return that command."""
@@ -48,22 +48,25 @@ class Sightings:
         )
         return self.commands[-1]
 
+    def during(self, count, **sighting):
+        """Repeat a sighting for a number of commands, and return them."""
+        self.until(lambda _: len(self.commands) >= count, **sighting)
+        return list(self.commands)
+
 
 def moving(command):
     return command != ZERO
 
 
-@given(ray=st.tuples(st.floats(), st.floats(), st.floats()), size_ratio=st.floats())
-def test_commands_stay_within_the_limits(ray, size_ratio):
-    settings = FollowerSettings()
-    command = steer(ray, size_ratio, settings)
-    assert abs(command.forward) <= settings.max_forward_speed
-    assert abs(command.climb) <= settings.max_climb_speed
-    assert abs(command.yaw) <= settings.max_yaw_rate
+def turning_left(command):
+    return command.angular.z > 0
+
+
+LEFT = (-0.1, 0.0, 1.0)
 
 
 def test_it_moves_only_while_enabled_and_in_body_axes(rig):
-    follower = Sightings(rig, {})
+    follower = Sightings(rig, PATIENT | {'enabled': False})
     for _ in range(6):
         follower.send()
         rig.pause(0.05)
@@ -75,8 +78,8 @@ def test_it_moves_only_while_enabled_and_in_body_axes(rig):
     assert up_and_right.linear.z == pytest.approx(math.atan(0.1 / math.hypot(0.1, 1)))
     assert up_and_right.linear.x == 0
     assert follower.until(lambda it: it.linear.x > 0, side=32).linear.x == pytest.approx(0.25)
-    assert follower.until(lambda it: it.linear.x < 0, side=400).linear.x == -0.5
-    follower.until(lambda it: moving(it) and it.linear.x == 0, side=400, target_id='2')
+    follower.until(lambda it: it.linear.x < 0, side=44)
+    follower.until(lambda it: moving(it) and it.linear.x == 0, side=50, target_id='2')
 
     assert rig.call(SetBool, 'follower/enable', data=False).success
     rig.wait(lambda: follower.commands[-1] == ZERO)
@@ -86,29 +89,121 @@ def test_it_moves_only_while_enabled_and_in_body_axes(rig):
 
 
 def test_it_commands_zero_when_the_data_is_missing_stale_or_broken(rig):
-    follower = Sightings(rig, {'enabled': True, 'timeout': 60})
-    for sighting in ({'age': 5.0}, {'ray': (math.nan, 0.0, 1.0)}, {'side': 0}, {'side': math.inf}):
+    follower = Sightings(rig, PATIENT | {'max_age': 4})
+    broken = [{'ray': (math.nan, 0.0, 1.0)}, {'ray': None}, {'side': 0}, {'side': math.inf}]
+    for sighting in ({'age': 9.0}, {'center': (math.nan, 0)}, *broken):
         follower.until(moving)
         follower.until(lambda it: it == ZERO, **sighting)
 
-    follower.until(moving, age=1e6)  # a camera on its own clock
+    follower.until(turning_left, ray=LEFT, age=1e6)  # a camera on its own clock
     follower.detections.publish(Detection2DArray())
     rig.wait(lambda: follower.commands[-1] == ZERO)
 
-    assert rig.set_parameters('follower', {'max_age': 0, 'timeout': 0.3}).successful
+    assert rig.set_parameters('follower', {'timeout': 0.3, 'resume_timeout': 60}).successful
     follower.until(moving)
     rig.wait(lambda: follower.commands[-1] == ZERO)
 
 
-def test_stamped_commands_end_with_a_zero_on_exit(rig):
-    parameters = {'enabled': True, 'stamped': True, 'timeout': 60, 'max_age': 0}
-    follower = Sightings(rig, parameters, TwistStamped)
+def test_from_any_program_a_new_box_or_resolution_starts_afresh_and_no_other_target_is_followed(
+    rig,
+):
+    follower = Sightings(rig, PATIENT)
+    for sighting in ({'side': 20}, {'side': 90}, {'side': 50, 'center': (400, 300)}):
+        follower.until(lambda it: it.angular.z < 0)
+        follower.until(turning_left, ray=LEFT, **sighting)
+        assert not any(it.linear.x for it in follower.commands + follower.during(5, **sighting))
+
+    follower.until(lambda it: it == ZERO, target_id='2', ray=None)
+    assert not any(map(moving, follower.during(20, target_id='2', side=30, ray=None)))
+
+
+def test_after_an_outage_it_stands_still_until_it_is_asked_again(rig):
+    follower = Sightings(rig, PATIENT)
+    selected = rig.publisher(String, 'tracker/selected')
+
+    def interrupt(resume_timeout):
+        follower.until(moving)
+        assert rig.set_parameters('follower', {'timeout': 0.1, 'resume_timeout': resume_timeout})
+        rig.pause(0.3)
+        follower.send(side=32)
+        rig.wait(lambda: follower.commands[-1] == ZERO)
+        rig.pause(0.1)
+        assert rig.set_parameters('follower', {'timeout': 60}).successful
+
+    interrupt(60)  # a tracker that restarts quickly, and counts from 1 again
+    assert follower.until(turning_left, ray=LEFT, side=32).linear.x == 0
+    for ask in (
+        lambda: rig.call(SetBool, 'follower/enable', data=True),
+        lambda: selected.publish(String(data='1')),
+    ):
+        interrupt(0)
+        assert not any(map(moving, follower.during(20)))
+        ask()
+        follower.until(moving)
+    assert 'choose the target, or call ~/enable' in follower.process.log()
+
+    selected.publish(String(data=''))
+    follower.until(lambda it: it == ZERO)
+    assert not any(map(moving, follower.during(10)))
+
+
+def test_behind_the_tracker_each_new_choice_starts_afresh_and_a_lifecycle_cycle_stops_it(rig, clip):
+    commands = rig.listen(Twist, 'cmd_vel')
+    rig.node.create_publisher(CameraInfo, 'camera_info', LATCHED).publish(calibration(640, 480))
+    rig.start('follower_node', PATIENT)
+    tracker = rig.tracker({'initial_roi': '178,177,64,36'})
+    stamps = itertools.count(10**9, 10**7)
+
+    def show_until(condition):
+        commands.clear()
+        rig.repeat(lambda: tracker.show(clip.frames[0], next(stamps)), condition)
+
+    show_until(lambda: commands and turning_left(commands[-1]))
+    tracker.request_detection((184, 180, 52, 30), target_id='1')  # too small a change for a jump
+    show_until(lambda: tracker.detection[-1].bbox.size_x < 56)
+    show_until(lambda: len(commands) > 20 and moving(commands[-1]))
+    assert abs(commands[-1].linear.x) < 0.05
+
+    for label in ('deactivate', 'cleanup', 'configure', 'activate'):
+        assert tracker.transition(label)
+    rig.wait(lambda: commands[-1] == ZERO)
+    commands.clear()
+    image = tracker.message(clip.frames[0], next(stamps))
+    count = len(tracker.detections)
+    rig.repeat(lambda: tracker.camera.publish(image), lambda: len(tracker.detections) > count + 5)
+    assert commands
+    assert not any(map(moving, commands))
+
+
+@pytest.mark.parametrize('name', ['SIGINT', 'SIGHUP', 'SIGTSTP'])
+def test_stamped_commands_end_with_a_zero_on_a_signal(rig, name):
+    follower = Sightings(rig, PATIENT | {'stamped': True}, TwistStamped)
     command = follower.until(lambda it: moving(it.twist))
     assert command.header.frame_id == 'base_link'
     assert command.header.stamp.sec == pytest.approx(time.time(), abs=60)
-    follower.process.send_signal(signal.SIGINT)
+    follower.process.send_signal(getattr(signal, name))
     rig.wait(lambda: follower.commands[-1].twist == ZERO)
     assert follower.process.wait(30) == 0
+
+
+@pytest.mark.parametrize(
+    ('parameters', 'said'),
+    [
+        ({'max_foward_speed': 0.1}, 'did you mean max_forward_speed'),
+        ({'max_speed': 0.1}, 'max_speed'),
+        ({'mode': 'stand_off', 'distance': 0.5}, 'at least min_distance'),
+    ],
+)
+def test_a_misspelt_or_impossible_limit_keeps_it_from_starting(rig, parameters, said):
+    process = rig.start('follower_node', parameters)
+    assert process.wait(60) == 2
+    assert said in process.log()
+
+
+def test_a_base_that_takes_the_other_type_is_named(rig):
+    rig.listen(TwistStamped, 'cmd_vel')
+    process = rig.start('follower_node')
+    rig.wait(lambda: 'set stamped to true' in process.log())
 
 
 def test_in_closed_loop_the_target_stays_centred_and_the_camera_stops_when_it_vanishes(rig):
