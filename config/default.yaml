@@ -58,6 +58,9 @@
     # Reliability of the image subscription; auto follows the camera. (one of auto, reliable,
     # best_effort; applies at once)
     image_reliability: auto
+    # Seconds of identical images until the camera counts as frozen; 0 suits a simulator. (a number
+    # from 0.0 to 3600.0; applies at once)
+    frozen_timeout: 0.5
     # Larger frames are refused before they are decoded. (an integer from 1 to 33554432; applies at
     # once)
     max_pixels: 33554432

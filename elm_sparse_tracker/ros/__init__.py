@@ -11,11 +11,16 @@ if find_spec('rclpy') is None:
 
 if TYPE_CHECKING:
     from elm_sparse_tracker.ros.follower_node import FollowerNode
+    from elm_sparse_tracker.ros.localizer.node import LocalizerNode
     from elm_sparse_tracker.ros.tracker.node import TrackerNode
 
-__all__ = ['FollowerNode', 'TrackerNode']
+__all__ = ['FollowerNode', 'LocalizerNode', 'TrackerNode']
 
-_MODULES = {'FollowerNode': 'follower_node', 'TrackerNode': 'tracker.node'}
+_MODULES = {
+    'FollowerNode': 'follower_node',
+    'LocalizerNode': 'localizer.node',
+    'TrackerNode': 'tracker.node',
+}
 
 
 def __getattr__(name: str) -> type:

@@ -18,9 +18,11 @@ def _entry_point(module: str) -> Callable[[], int]:
 
 tracker_node = _entry_point('tracker.node')
 follower_node = _entry_point('follower_node')
-localizer_node = _entry_point('localizer_node')
+localizer_node = _entry_point('localizer.node')
 player_node = _entry_point('tools.player.node')
 demo_node = _entry_point('tools.demo.node')
 tracker_demo = _entry_point('tools.demo.command')
 tracker_benchmark = _entry_point('tools.benchmark')
+follow_demo = _entry_point('tools.following.demo')
+follow_benchmark = _entry_point('tools.following.benchmark')
 echo_node = _entry_point('tools.benchmark.echo')

@@ -1,0 +1,1 @@
+"""The localizer node: boxes in, positions in metres out."""

@@ -1,0 +1,252 @@
+import itertools
+import math
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import PoseStamped, TransformStamped, Twist, Vector3, Vector3Stamped
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState
+from nav_msgs.msg import Odometry
+from rclpy.time import Time
+from sensor_msgs.msg import CameraInfo, Image
+from vision_msgs.msg import Detection2DArray, Detection3DArray
+
+from elm_sparse_tracker import Estimate
+from elm_sparse_tracker.demo.walk import camera_pose
+from elm_sparse_tracker.ros.common.messages import nanoseconds, to_detection
+from elm_sparse_tracker.ros.tools.demo.node import calibration
+from elm_sparse_tracker.ros.tools.following.testbed import (
+    depth_message,
+    header,
+    pose_message,
+    vector,
+)
+
+INFO = calibration(640, 480)
+MIDDLE, BELOW = (300, 200, 40, 80), (300, 288, 40, 80)
+LEVEL = camera_pose(np.array([1.0, 2.0, 1.5]), math.pi / 2, 0.0)
+MS = 10**6
+
+
+class Probe:
+    """A localizer's process, its inputs, and all that it has published."""
+
+    def __init__(self, rig, **parameters):
+        self._rig, self._publishers = rig, {}
+        self.stamps = itertools.count(1000 * MS, 50 * MS)
+        self.poses = rig.listen(PoseStamped, 'target_pose')
+        self.odometry = rig.listen(Odometry, 'target_odometry')
+        self._reports = rig.listen(DiagnosticArray, '/diagnostics')
+        self._arrays = rig.listen(Detection3DArray, 'detections_3d')
+        usual = {'autostart': True, 'pose_source': 'topic', 'sync_timeout': 60}
+        self.process = rig.start('localizer_node', usual | parameters)
+        self.connect()
+
+    def connect(self):
+        self._arrays.clear()
+        self._rig.repeat(lambda: self.send('detections', Detection2DArray()), lambda: self._arrays)
+
+    def send(self, topic, message):
+        if topic not in self._publishers:
+            self._publishers[topic] = self._rig.publisher(type(message), topic, 200)
+        self._publishers[topic].publish(message)
+
+    def detect(self, stamp_ns, boxes):
+        """Publish boxes by their ids as the tracker does, the first as the selected one."""
+        found = [to_detection(Estimate.from_box(box), header(stamp_ns), key) for key, box in boxes]
+        self.send('detection', found[0])
+        self.send('detections', Detection2DArray(header=header(stamp_ns), detections=found))
+
+    def answer(self, stamp_ns):
+        def answers():
+            return [it for it in self._arrays if nanoseconds(it.header.stamp) == stamp_ns]
+
+        return self._rig.wait(answers)[0]
+
+    def refuses(self, cause, box=MIDDLE, before=lambda stamp_ns: None):
+        """Repeat a detection until the diagnostics name a cause; it must get no position."""
+        name, stamps = f'{self._rig.namespace[1:]}/localizer', []
+
+        def detect():
+            stamps.append(next(self.stamps))
+            before(stamps[-1])
+            self.detect(stamps[-1], [('1', box)])
+
+        def named():
+            statuses = [it for report in self._reports for it in report.status]
+            return [it for it in statuses if it.name.startswith(name) and cause in it.message]
+
+        self._reports.clear()
+        self._rig.repeat(detect, named)
+        assert named()[0].level != b'\0'
+        assert not self.answer(stamps[-1]).detections
+        assert stamps[-1] not in [nanoseconds(it.header.stamp) for it in self.poses]
+
+    def transition(self, label):
+        request = {'transition': Transition(label=label)}
+        return self._rig.call(ChangeState, 'localizer/change_state', **request).success
+
+
+def wall(metres, stamp_ns, encoding='16UC1'):
+    return depth_message(np.full((60, 80), metres), stamp_ns, encoding)
+
+
+def test_every_output_has_the_images_stamp_whenever_pose_and_depth_come(rig):
+    localizer = Probe(rig, world_frame='map')
+    localizer.detect(1050 * MS, [('7', MIDDLE), ('b', (428, 200, 40, 80))])
+    localizer.send('camera_info', INFO)
+    depth = wall(4.0, 1050 * MS)
+    depth.data = np.pad(np.full((60, 80), 4000, '>u2'), ((0, 0), (0, 3))).tobytes()
+    depth.is_bigendian, depth.step = 1, 166
+    localizer.send('depth', depth)
+    for stamp, x in ((1000, 0.0), (1100, 2.0)):
+        pose = camera_pose(np.array([x, 2.0, 1.5]), math.pi / 2, 0.0)
+        localizer.send('camera_pose', pose_message(pose, stamp * MS))
+
+    array = localizer.answer(1050 * MS)
+    [pose], [odometry] = rig.wait(lambda: localizer.poses), rig.wait(lambda: localizer.odometry)
+    selected, other = array.detections
+    assert array.header == pose.header == odometry.header == header(1050 * MS, 'map')
+    assert (selected.id, other.id, odometry.child_frame_id) == ('7', 'b', 'target_7')
+    assert pose.pose == odometry.pose.pose == selected.bbox.center == selected.results[0].pose.pose
+    assert vector(pose.pose.position) == pytest.approx((1, 6, 1.5))
+    assert vector(other.bbox.center.position) == pytest.approx((2, 6, 1.5))
+    assert vector(selected.bbox.size) == pytest.approx((0.31, 0.31, 0.62), abs=0.01)
+    assert selected.results[0].hypothesis.class_id == 'target'
+    assert 0.01**2 < odometry.pose.covariance[7] < 0.1**2
+    assert odometry.twist.covariance[0] > 1
+
+
+def test_late_images_and_slow_depth_from_a_moving_camera_give_a_standing_target_no_speed(rig):
+    localizer = Probe(rig)
+    localizer.send('camera_info', INFO)
+
+    def pose_at(ms):
+        return camera_pose(np.array([2 * ms / 1000 - 10, 1, 0]), 0.3 * math.sin(ms / 400), 0)
+
+    def seen(ms):
+        x, _, z = -pose_at(ms).position @ pose_at(ms).rotation
+        return 320 + 512 * x / z, z
+
+    for ms in range(900, 2610, 10):
+        if ms % 20 == 0:
+            localizer.send('camera_pose', pose_message(pose_at(ms), ms * MS))
+        if ms % 130 == 0:
+            (column, depth), pixels = seen(ms), np.full((60, 160), 30.0)
+            pixels[:, round(column / 4) - 5 : round(column / 4) + 5] = depth
+            localizer.send('depth', depth_message(pixels, ms * MS, '32FC1'))
+        if ms > 1100 and ms % 50 == 30:
+            localizer.detect((ms - 100) * MS, [('1', (seen(ms - 100)[0] - 20, 200, 40, 80))])
+            assert localizer.answer((ms - 100) * MS).detections
+    assert len(localizer.odometry) > 25
+    assert max(np.linalg.norm(vector(it.twist.twist.linear)) for it in localizer.odometry) < 0.05
+
+
+def test_without_depth_or_behind_an_occluder_there_is_no_position_and_the_cause_is_named(rig):
+    localizer = Probe(rig, pose_source='none', sync_timeout=0.05, occlusion_timeout=600)
+    localizer.refuses('no camera_info')
+    localizer.refuses(
+        'not calibrated', before=lambda _: localizer.send('camera_info', CameraInfo())
+    )
+    localizer.send('camera_info', INFO)
+    localizer.refuses('not 16UC1', before=lambda _: localizer.send('depth', Image(encoding='rgb8')))
+    localizer.refuses('no valid depth', before=lambda it: localizer.send('depth', wall(0.0, it)))
+
+    assert rig.set_parameters('localizer', {'sync_timeout': 60}).successful
+    for stamp_ns in itertools.islice(localizer.stamps, 10):
+        localizer.send('depth', wall(5.0, stamp_ns))
+        localizer.detect(stamp_ns, [('1', MIDDLE)])
+        array = localizer.answer(stamp_ns)
+    assert array.header.frame_id == 'optical'
+    assert vector(array.detections[0].bbox.center.position) == pytest.approx((0, 0, 5))
+    localizer.refuses('occluder', before=lambda it: localizer.send('depth', wall(2.0, it)))
+
+
+def test_the_ground_needs_a_pose_in_the_world_and_a_ray_below_the_horizon(rig):
+    localizer = Probe(
+        rig, range_source='ground', world_frame='map', sync_timeout=0.05, ground_height=0.5
+    )
+    localizer.send('camera_info', INFO)
+    localizer.refuses('no camera_pose', BELOW)
+    elsewhere = pose_message(LEVEL, 0)
+    elsewhere.header.frame_id = 'odom'
+    localizer.send('camera_pose', elsewhere)
+    localizer.refuses("camera_pose is in 'odom'", BELOW)
+    localizer.send('camera_pose', pose_message(LEVEL, 0))
+    localizer.refuses('horizon', (300, 100, 40, 80))
+
+    localizer.detect(stamp_ns := next(localizer.stamps), [('', BELOW), ('', (428, 288, 40, 80))])
+    places = [vector(it.bbox.center.position) for it in localizer.answer(stamp_ns).detections]
+    assert np.array(places) == pytest.approx(np.array([(1, 6, 0.5), (2, 6, 0.5)]))
+
+
+def test_it_locates_by_size_only_while_active_and_survives_a_cycle(rig):
+    localizer = Probe(rig, range_source='size', pose_source='none', target_height=1.25)
+    for labels in ((), ('deactivate', 'cleanup', 'configure', 'activate')):
+        assert all(map(localizer.transition, labels))
+        localizer.poses.clear()
+        rig.repeat(
+            lambda: (
+                localizer.send('camera_info', INFO),
+                localizer.detect(next(localizer.stamps), [('1', MIDDLE)]),
+            ),
+            lambda: localizer.poses,
+        )
+        assert vector(localizer.poses[-1].pose.position) == pytest.approx((0, 0, 8))
+    assert localizer.transition('deactivate')
+    localizer.send('detection', to_detection(Estimate.from_box(MIDDLE), header(10**12), '1'))
+    rig.pause(0.2)
+    assert nanoseconds(localizer.poses[-1].header.stamp) != 10**12
+    assert localizer.transition('shutdown')
+
+
+@pytest.mark.skipif(bool(find_spec('tf2_ros')), reason='tf2_ros is installed')
+def test_without_tf2_it_says_what_to_install(rig):
+    process = rig.start('localizer_node', {'autostart': True})
+    assert process.wait(60) == 2
+    assert 'tf2-ros-py' in process.log()
+
+
+def test_with_tf2_the_pose_is_that_at_the_stamp_and_the_follower_steers_by_it(rig):
+    tf2_ros = pytest.importorskip('tf2_ros', reason='tf2 has no wheel')
+    localizer = Probe(rig, pose_source='tf', range_source='ground', sync_timeout=0.05)
+    localizer.send('camera_info', INFO)
+    localizer.refuses("no transform from 'optical' to 'odom'", BELOW)
+    for label in ('deactivate', 'cleanup', 'configure', 'activate'):
+        assert localizer.transition(label)
+    assert rig.set_parameters('localizer', {'sync_timeout': 60}).successful
+    localizer.connect()
+
+    mount = TransformStamped(header=header(0, 'base_link'), child_frame_id='optical')
+    mount.transform.translation.z = 1.0
+    mount.transform.rotation = pose_message(LEVEL, 0).pose.orientation  # It looks to the left.
+    static, moving = (
+        tf2_ros.StaticTransformBroadcaster(rig.node),
+        tf2_ros.TransformBroadcaster(rig.node),
+    )
+    static.sendTransform(mount)
+    buffer = tf2_ros.Buffer()
+    listener = tf2_ros.TransformListener(buffer, rig.node)
+    commands = rig.listen(Twist, 'cmd_vel')
+    rig.start('follower_node', {'mode': 'stand_off', 'enabled': True, 'timeout': 60, 'max_age': 0})
+
+    def drive():
+        stamp_ns = next(localizer.stamps)
+        for offset in (-20 * MS, 20 * MS):
+            base = TransformStamped(
+                header=header(stamp_ns + offset, 'odom'), child_frame_id='base_link'
+            )
+            base.transform.translation.x = (stamp_ns + offset) / 1e9
+            moving.sendTransform(base)
+        localizer.send('camera_info', INFO)
+        localizer.detect(stamp_ns, [('1', BELOW)])
+        localizer.send('bearing', Vector3Stamped(header=header(stamp_ns), vector=Vector3(z=1.0)))
+
+    rig.repeat(drive, lambda: commands and commands[-1].angular.z > 0.5)
+    rig.repeat(drive, lambda: buffer.can_transform('odom', 'target_1', Time()))
+    frame = buffer.lookup_transform('odom', 'target_1', Time())
+    expected = (nanoseconds(frame.header.stamp) / 1e9, 4, 0)
+    assert vector(frame.transform.translation) == pytest.approx(expected, abs=0.002)
+    listener.unregister()
