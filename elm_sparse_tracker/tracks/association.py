@@ -6,7 +6,6 @@ up, and a pair whose sum is not positive is no match.
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import linear_sum_assignment
 
 from elm_sparse_tracker.core.arrays import Array
 from elm_sparse_tracker.tracks.appearance import LIKE
@@ -56,6 +55,9 @@ def evidence(expected: ArrayLike, variances: ArrayLike, boxes: ArrayLike, likene
 
 def assign(gains: Array) -> list[tuple[int, int]]:
     """Return the pairs (row, column) with the greatest sum of gains (N, M), all positive."""
+    # Imported here because it costs 13 MB, which a node without a detector can do without.
+    from scipy.optimize import linear_sum_assignment
+
     rows, columns = linear_sum_assignment(gains.clip(0), maximize=True)
     return [(int(i), int(j)) for i, j in zip(rows, columns, strict=True) if gains[i, j] > 0]
 

@@ -10,11 +10,12 @@ from elm_sparse_tracker.tracks.appearance import LIKE, SAME_LOOK, signature
 from elm_sparse_tracker.tracks.association import COVERED, assign, coverage, evidence
 from elm_sparse_tracker.tracks.detection import DEFAULT_CLASS, Detection
 from elm_sparse_tracker.tracks.history import StoredFrame
-from elm_sparse_tracker.tracks.track import Track, is_sighting
+from elm_sparse_tracker.tracks.track import Track
 
 _OTHER_CLASS = 4.0
 """The evidence against a match of different classes; detectors do confuse them."""
-_UNCONFIRMED_SHARE = 0.5
+_NOVICE_HITS = 3
+"""Evidence counts half for a track with about so few detections, so that it steals none."""
 _YOUNG_SECONDS = 2.0
 """A track up to this age may yet turn out to be a lost one that has come back."""
 _MARGIN = 0.03
@@ -22,7 +23,7 @@ _MARGIN = 0.03
 _SHARED = 0.4
 """A detection that covers more of another track's box may span two objects."""
 _RECENT_SECONDS = 1.0
-_PART = 0.5
+_PART = 0.35
 """A detection that shares more with the tracks in sight is a part or a group of their objects."""
 
 
@@ -50,7 +51,7 @@ class Matching:
         gains = evidence(expected, [it.variance for it in states], self._boxes, self._likeness)
         for row, track in zip(gains, tracks, strict=True):
             row -= _OTHER_CLASS * self._other_class(track)
-            row *= 1 if track.id else _UNCONFIRMED_SHARE
+            row *= (track.hits + 1) / (track.hits + 1 + _NOVICE_HITS) if not track.chosen else 1
         self.matches = {tracks[row]: column for row, column in assign(gains)}
         """The place of each matched track's detection."""
 
@@ -84,8 +85,11 @@ class Matching:
 
     def newcomers(self) -> list[int]:
         """Return the places of the detections that are new objects, the best first."""
-        seen = [track.state_at(self._frame).estimate for track in self._tracks]
-        boxes = [estimate.box for estimate in seen if is_sighting(estimate)]
+        recent = [track for track in self._tracks if track.unseen_seconds < _RECENT_SECONDS]
+        boxes = [track.state_at(self._frame).expected for track in recent]
+        boxes += [
+            self._boxes[place] for track, place in self.matches.items() if track not in recent
+        ]
         places = []
         for place in sorted(range(len(self._boxes)), key=lambda it: -self._detections[it].score):
             box = self._boxes[place]

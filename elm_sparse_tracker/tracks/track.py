@@ -21,11 +21,11 @@ LEAST_SCORE = 0.01
 
 _AGREEMENT = 0.3
 """Least overlap of a tracker's box and a detection that show the same object."""
-_CENTER_GAIN = 0.6
-_SIZE_GAIN = 0.2
-"""The least shares of its difference from the track by which a detection moves it."""
-_STALE_SECONDS = 3.0
-"""After about this long without a detection, the next one counts in full."""
+_CENTER_SECONDS, _SIZE_SECONDS = 0.3, 1.0
+"""The times over which a detector's centres and sizes are averaged."""
+_LEAST_GAIN = 0.1
+_SIZE_DEVIATION = 0.4
+"""A detection whose logarithmic size is this far off counts half: it may be a part or a group."""
 _SIGNATURE_PERIOD = 0.3
 """Seconds between the signatures learned of a target that no detector reports."""
 
@@ -166,10 +166,11 @@ class Track:
     ) -> None:
         """Move every state since `frame` toward a detection that the tracker has followed."""
         then, detected = self.state_at(frame), Estimate.from_box(box)
-        doubt = max(1 / self.hits, -math.expm1(-self.undetected_seconds / _STALE_SECONDS))
         offset = np.subtract(detected.center, then.estimate.center)
-        offset *= weight * max(doubt, _CENTER_GAIN)
-        scale = np.divide(detected.size, then.estimate.size) ** (weight * max(doubt, _SIZE_GAIN))
+        scale = np.divide(detected.size, then.estimate.size)
+        weight /= 1 + (np.log(scale) ** 2).sum() / _SIZE_DEVIATION**2 * (1 - 1 / self.hits)
+        offset *= weight * self._gain(self.undetected_seconds / _CENTER_SECONDS)
+        scale **= weight * self._gain(self.undetected_seconds / _SIZE_SECONDS)
         self._states = deque(
             state.moved(offset, scale) if state.stamp_ns >= then.stamp_ns else state
             for state in self._states
@@ -179,8 +180,8 @@ class Track:
     def resume(self, frame: StoredFrame, image: PreparedFrame, box: Box) -> None:
         """Go back to `frame`, and put the target at a box where the tracker did not have it."""
         then, found = self.state_at(frame), Estimate.from_box(box)
-        doubt = max(1 / max(self.hits, 1), -math.expm1(-self.unseen_seconds / _STALE_SECONDS))
-        scale = np.divide(then.estimate.size, found.size) ** (1 - max(doubt, _SIZE_GAIN))
+        gain = self._gain(self.undetected_seconds / _SIZE_SECONDS)
+        scale = np.divide(then.estimate.size, found.size) ** (1 - gain)
         self.aligned.move(image, moved(found, np.zeros(2), scale).box)
         if overlaps(then.expected, box).item() > 0:
             motion = then.motion.seen(found.center, then.side)
@@ -189,6 +190,10 @@ class Track:
         self.age -= self.frame.seconds_since(frame)
         self.frame, self.lost_seconds, self.unseen_seconds = frame, 0.0, 0.0
         self._record(State(frame.stamp_ns, self.aligned.estimate, motion))
+
+    def _gain(self, staleness: float) -> float:
+        """Return the share by which a detection moves the box: more if it is the first in long."""
+        return max(1 / self.hits, -math.expm1(-staleness), _LEAST_GAIN)
 
     def _record(self, state: State) -> None:
         """Make a state the latest. Those of the same or a later stamp are void."""
