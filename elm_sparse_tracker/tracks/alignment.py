@@ -50,18 +50,16 @@ class AlignedTracker:
         """Take or reject what `locate` found."""
         self._own = self.tracker.conclude(accept=accept, learn=learn)
 
-    def move(self, image: PreparedFrame, box: Box) -> None:
-        """Put the tracker at `box`, with all that it has learned."""
-        self._adopt(self.tracker.correct(image, _inside(box, image)))
+    def move(self, image: PreparedFrame, box: Box, restart: bool = False) -> None:
+        """Put the tracker at `box`, with all that it has learned unless it is to `restart`."""
+        place = self.tracker.init if restart else self.tracker.correct
+        self._adopt(place(image, _inside(box, image)))
         self._paused = True
 
     def align(self, image: PreparedFrame, box: Box, learn: bool) -> None:
         """Report `box` for the latest image. With `learn`, it is good enough to start afresh on."""
         if overlaps(self._own.box, box).item() < _APART:
-            if learn:
-                self._adopt(self.tracker.init(image, _inside(box, image)))
-            else:
-                self.move(image, box)
+            self.move(image, box, restart=learn)
         wanted = Estimate.from_box(box)
         self._offset = np.subtract(wanted.center, self._own.center) / self._own.size
         self._scale = np.divide(wanted.size, self._own.size)

@@ -14,8 +14,6 @@ from elm_sparse_tracker.tracks.track import Track, is_sighting
 
 Map = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 
-_RESUME = 0.0
-
 
 @dataclass(frozen=True)
 class _Find:
@@ -40,7 +38,8 @@ def follow(
         return
     located = spread(lambda track: _locate(image, track, track in guided), tracks)
     finds = {find.track: find for find in located if find}
-    plausible = [find for find in finds.values() if _is_plausible(find, find.track in guided)]
+    held = [track.state.expected for track in tracks if track.id and not track.estimate.lost]
+    plausible = [find for find in finds.values() if _is_plausible(find, find.track in guided, held)]
     kept = _one_for_each_object(plausible, taken)
     boxes = [find.box for find in kept]
     covers = (coverage(boxes, boxes + taken) > COVERED).sum(axis=1) - 1
@@ -73,10 +72,15 @@ def _locate(image: PreparedFrame, track: Track, guided: bool) -> _Find | None:
     return _Find(track, found.box, likeness, weight.item())
 
 
-def _is_plausible(find: _Find, guided: bool) -> bool:
-    """A tracker that was put somewhere, or learned a detector's loose box, believes too much."""
+def _is_plausible(find: _Find, guided: bool, held: list[Box]) -> bool:
+    """A tracker that was put somewhere, or learned a detector's loose box, believes too much.
+
+    And a lost one never takes what another track `held` until now, even if that one is in doubt.
+    """
+    if find.track.estimate.lost and (overlaps(find.box, held) > SAME_OBJECT).any():
+        return False
     if guided:
-        return find.evidence > _RESUME and find.likeness > UNLIKE
+        return find.evidence > 0 and find.likeness > UNLIKE
     return find.likeness > UNLIKE or not find.track.hits
 
 

@@ -20,6 +20,10 @@ _YOUNG_SECONDS = 2.0
 """A track up to this age may yet turn out to be a lost one that has come back."""
 _MARGIN = 0.03
 """The likeness by which a returning target must stand out from its look-alikes."""
+_NEW_LIKE = 0.7
+"""The least likeness granted to an unconfirmed track, which may have been seen only in part."""
+_SLIPPED = 0.1
+"""The further margin that takes a track away from a box that its tracker believes in."""
 _SHARED = 0.4
 """A detection that covers more of another track's box may span two objects."""
 _RECENT_SECONDS = 1.0
@@ -68,20 +72,26 @@ class Matching:
         return bool(self._likeness[self._tracks.index(track), place] > LIKE)
 
     def returning(self) -> dict[Track, int]:
-        """Match the lost tracks that are left over by appearance alone, wherever they were."""
+        """Match the tracks that are left over by appearance alone, wherever they were.
+
+        One that is not lost may have slipped, if a detection looks more like it than its own box.
+        """
         owners = {place: track for track, place in self.matches.items()}
-        lost = [it for it in self._tracks if it.id and it.estimate.lost and it not in self.matches]
-        likeness = self._likeness[[self._tracks.index(track) for track in lost]]
+        left = [track for track in self._tracks if track.id and track not in self.matches]
+        likeness = self._likeness[[self._tracks.index(track) for track in left]]
         gains = np.zeros_like(likeness)
         for row, column in np.argwhere(likeness > SAME_LOOK):
-            track, owner = lost[row], owners.get(column)
+            track, owner = left[row], owners.get(column)
             free = owner is None or (
-                not owner.chosen and owner.age < min(_YOUNG_SECONDS, track.unseen_seconds)
+                not owner.chosen and owner.age < min(_YOUNG_SECONDS, track.undetected_seconds)
             )
             if free and not self._other_class(track)[column]:
                 rival = np.delete(likeness[:, column], row).max(initial=0)
+                if not track.estimate.lost:
+                    own = signature(self._image, track.state_at(self._frame).expected)
+                    rival = max(rival, track.appearance.likeness(own), LIKE) + _SLIPPED
                 gains[row, column] = likeness[row, column] - rival - _MARGIN
-        return {lost[row]: column for row, column in assign(gains)}
+        return {left[row]: column for row, column in assign(gains)}
 
     def newcomers(self) -> list[int]:
         """Return the places of the detections that are new objects, the best first."""
@@ -100,9 +110,11 @@ class Matching:
         return places
 
     def _likeness_of(self, track: Track) -> Array:
-        """A lost target is not known by a likeness that an untracked bystander reached too."""
+        """A missing target is not known by a likeness that an untracked bystander reached too."""
         likeness = np.array([track.appearance.likeness(seen) for seen in self.signatures])
-        if track.estimate.lost:
+        if not track.id:
+            likeness = likeness.clip(min=_NEW_LIKE)
+        elif track.estimate.lost or track.misses:
             ambiguous = likeness < track.appearance.bystanders + _MARGIN
             likeness[ambiguous] = likeness[ambiguous].clip(max=LIKE)
         return likeness

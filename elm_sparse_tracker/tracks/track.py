@@ -23,9 +23,12 @@ _AGREEMENT = 0.3
 """Least overlap of a tracker's box and a detection that show the same object."""
 _CENTER_SECONDS, _SIZE_SECONDS = 0.3, 1.0
 """The times over which a detector's centres and sizes are averaged."""
+_EDGE = 0.75
+"""A centre that is nearer to the edge, in widths or heights, is at it."""
 _LEAST_GAIN = 0.1
 _SIZE_DEVIATION = 0.4
-"""A detection whose logarithmic size is this far off counts half: it may be a part or a group."""
+"""A detection that is wider, taller or shorter by this logarithm counts half, as it may show a
+group or a part. A narrower one is believed, or a track that started on a group would stay wide."""
 _SIGNATURE_PERIOD = 0.3
 """Seconds between the signatures learned of a target that no detector reports."""
 
@@ -83,13 +86,14 @@ class Track:
         self.hits = self.misses = 0
         """Its detections in all, and the detector's frames in a row without one."""
         self.returns = 0
-        """The detector's frames in a row that showed its double elsewhere, while it is lost."""
+        """The detector's frames in a row that showed its double away from it."""
         self.age = self.lost_seconds = self.unseen_seconds = self.undetected_seconds = 0.0
         first = self.aligned.estimate
         motion = Motion.at(first.center, math.sqrt(math.prod(first.size)))
         self._states = deque([State(frame.stamp_ns, first, motion)])
         self._extent = image.shape[1::-1]
         self._signature_due = _SIGNATURE_PERIOD
+        self._resumed = False
 
     @property
     def state(self) -> State:
@@ -110,7 +114,8 @@ class Track:
     def has_left(self) -> bool:
         """Whether it was lost at the edge of the image."""
         center, size = np.array(self.estimate.center), np.array(self.estimate.size)
-        return self.estimate.lost and bool((np.minimum(center, self._extent - center) < size).any())
+        to_edge = np.minimum(center, self._extent - center)
+        return self.estimate.lost and bool((to_edge < _EDGE * size).any())
 
     def state_at(self, frame: StoredFrame) -> State:
         """Return the state nearest in time to a frame of the history."""
@@ -168,21 +173,27 @@ class Track:
         then, detected = self.state_at(frame), Estimate.from_box(box)
         offset = np.subtract(detected.center, then.estimate.center)
         scale = np.divide(detected.size, then.estimate.size)
-        weight /= 1 + (np.log(scale) ** 2).sum() / _SIZE_DEVIATION**2 * (1 - 1 / self.hits)
+        surprise = np.log(scale).clip((0, -math.inf)) / _SIZE_DEVIATION
+        weight /= 1 + (surprise**2).sum() * (1 - 1 / self.hits)
         offset *= weight * self._gain(self.undetected_seconds / _CENTER_SECONDS)
         scale **= weight * self._gain(self.undetected_seconds / _SIZE_SECONDS)
         self._states = deque(
             state.moved(offset, scale) if state.stamp_ns >= then.stamp_ns else state
             for state in self._states
         )
+        self._resumed = False
         self.aligned.align(latest, self.estimate.box, learn and is_sighting(self.estimate))
 
-    def resume(self, frame: StoredFrame, image: PreparedFrame, box: Box) -> None:
-        """Go back to `frame`, and put the target at a box where the tracker did not have it."""
+    def resume(self, frame: StoredFrame, image: PreparedFrame, box: Box, learn: bool) -> None:
+        """Go back to `frame`, and put the target at a box where the tracker did not have it.
+
+        A tracker that needs this twice running has learned the wrong thing, and may `learn` anew.
+        """
         then, found = self.state_at(frame), Estimate.from_box(box)
         gain = self._gain(self.undetected_seconds / _SIZE_SECONDS)
         scale = np.divide(then.estimate.size, found.size) ** (1 - gain)
-        self.aligned.move(image, moved(found, np.zeros(2), scale).box)
+        self.aligned.move(image, moved(found, np.zeros(2), scale).box, learn and self._resumed)
+        self._resumed = True
         if overlaps(then.expected, box).item() > 0:
             motion = then.motion.seen(found.center, then.side)
         else:  # The jump is no motion.

@@ -25,7 +25,10 @@ _DETECTOR_SILENCE = 3.0
 """Seconds after which the detector counts as gone, and each tracker searches for itself."""
 _MISSES, _MISSED_SECONDS = 2, 1.0
 """A target that the detector misses so often in a row, and for so long, is lost."""
-_NEW_MISSES = 1
+_NEW_SECONDS = 10.0
+"""An unconfirmed track is dropped after so long without a detection, or after those misses."""
+_HIDDEN = 0.6
+"""A missed target is lost at once if others cover more of it."""
 _SHARED_WEIGHT = 0.3
 """The weight of a detection that may span two objects."""
 
@@ -82,7 +85,7 @@ class TrackSet:
                 if lost and (detected or (coverage(track.state.expected, seen) > COVERED).any()):
                     guided.append(track)
         following.follow(image, searching, guided, taken, self._spread)
-        for track in [it for it in self.all if not it.id and it.lost_seconds > _COAST_SECONDS]:
+        for track in [it for it in self.all if not it.id and it.undetected_seconds > _NEW_SECONDS]:
             self.drop(track)
 
     def start(self, request: Request, frames: list[StoredFrame], image: PreparedFrame) -> None:
@@ -122,17 +125,17 @@ class TrackSet:
             track.misses += 1
         for track, place in matching.matches.items():
             box, clear = detections[place].box, matching.is_clear(track, place)
+            learn = clear and matching.is_like(track, place)
             track.hits += 1
             if track.has_followed(frame, box):
                 weight = _SHARED_WEIGHT if matching.is_shared(track, place) else 1.0
-                track.adjust(frame, box, weight, latest, clear and matching.is_like(track, place))
+                track.adjust(frame, box, weight, latest, learn)
             else:
-                track.resume(frame, image, box)
+                track.resume(frame, image, box, learn)
             track.misses, track.undetected_seconds = 0, 0.0
             if clear:
                 track.appearance.learn(matching.signatures[place])
-        self._separate(frame)
-        for track in [it for it in self.all if not it.id and it.misses >= _NEW_MISSES]:
+        for track in [it for it in self.all if not it.id and it.misses >= _MISSES]:
             self.drop(track)
         newcomers, room = matching.newcomers(), self._room()
         for place in newcomers[:room]:
@@ -144,9 +147,10 @@ class TrackSet:
             track.appearance.note_bystanders([matching.signatures[it] for it in newcomers[room:]])
         self._confirm(it for it in self.all if matching.matches.get(it) not in awaited)
         self._catch_up(frames)
+        self._separate()
 
     def _recognize(self, matching: Matching) -> list[int]:
-        """Give lost tracks the detections that confirm their return; list those still awaited."""
+        """Give tracks the detections that confirm their return, and list those in doubt."""
         returning, awaited = matching.returning(), []
         for track in self.all:
             track.returns = track.returns + 1 if track in returning else 0
@@ -160,12 +164,14 @@ class TrackSet:
             matching.matches[track] = place
         return awaited
 
-    def _separate(self, frame: StoredFrame) -> None:
-        """Of tracks that a detection has brought onto one object, keep the detected one."""
+    def _separate(self) -> None:
+        """Of tracks on one object, keep the one that the detector saw."""
         kept: list[Box] = []
         for track in sorted(self.all, key=lambda it: (not it.id, it.misses, -it.hits)):
-            if track.frame is frame and is_sighting(track.estimate):
-                if (overlaps(track.estimate.box, kept) > SAME_OBJECT).any():
+            if is_sighting(track.estimate):
+                box = track.estimate.box
+                hidden = track.hits and track.misses and coverage(box, kept).sum() > _HIDDEN
+                if hidden or (overlaps(box, kept) > SAME_OBJECT).any():
                     track.lose()
                 else:
                     kept.append(track.estimate.box)

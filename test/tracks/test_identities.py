@@ -77,6 +77,24 @@ def test_the_selection_does_not_pass_to_a_look_alike(make_stage, limit):
     assert stage.manager.state == 'lost'
 
 
+def test_without_a_detector_a_lost_target_passes_over_a_tracked_look_alike(make_stage):
+    stage = make_stage(max_targets=2)
+    before = start(stage, {'red': (250, 60), 'red twin': (150, 60)}, every=0)
+    for index in range(60):
+        stage.show({'red twin': (150, 60)} | ({'red': (50, 90)} if index >= 20 else {}))
+        assert stage.ids()['red twin'] == before['red twin']
+    assert stage.ids() == before
+
+
+def test_a_detector_brings_back_a_target_whose_tracker_slipped(make_stage):
+    stage, places = make_stage(), {'red': (40, 60)}
+    start(stage, places, every=1)
+    stage.manager.selected.aligned.tracker.init(stage.draw(places), (200, 60, 24, 40))
+    for _ in range(6):
+        stage.show(places, every=2)
+    assert stage.ids() == {'red': '1'}
+
+
 def test_a_false_detection_is_never_published(make_stage):
     stage = make_stage(max_targets=4)
     stage.show({'red': (40, 60)}, every=1)
