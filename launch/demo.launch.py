@@ -1,4 +1,4 @@
-"""Follow a vehicle through a drawn aerial scene, print the score, save a video and end."""
+"""Follow vehicles through a drawn aerial scene, print the score, save a video and end."""
 
 from launch import LaunchDescription
 from launch.actions import OpaqueFunction
@@ -15,6 +15,8 @@ from elm_sparse_tracker.ros.common.launching import (
 )
 
 ARGUMENTS = [
+    ('scene', 'flight', 'flight, or crossing for three look-alikes and a slow detector.'),
+    ('max_targets', '4', 'Most targets at once; crossing needs three.'),
     ('video', 'demo.mp4', 'Where to save the annotated video.'),
     ('domain_id', '87', "The demo's own ROS_DOMAIN_ID, which keeps it away from a robot's nodes."),
 ]
@@ -22,7 +24,8 @@ ARGUMENTS = [
 
 def camera(context):
     """Describe the demo's camera, in the tracker's namespace."""
-    return [node(context, 'demo_node', 'demo_camera', given(context, str, 'video'), ['image'])]
+    parameters = given(context, str, 'scene', 'video')
+    return [node(context, 'demo_node', 'demo_camera', parameters, ['image', 'candidates'])]
 
 
 def generate_launch_description():

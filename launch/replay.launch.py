@@ -18,6 +18,7 @@ ARGUMENTS = [
     ('output', 'replay_result', 'A new folder for the bag of the result.'),
     ('topic', '', 'The image topic, if the bag has several.'),
     ('roi', '', 'The first box, as x,y,w,h; without it, the one that the input holds.'),
+    ('calibration', '', "A calibration file or a topic, if not the bag's own camera_info."),
     ('speed', '1.0', 'Times the recorded speed; 0 is as fast as possible.'),
     ('every_frame', 'true', 'false to let the tracker skip frames, as it would on the robot.'),
 ]
@@ -25,9 +26,9 @@ ARGUMENTS = [
 
 def player(context):
     """Describe the player, in the tracker's namespace."""
-    parameters = given(context, str, 'input', 'output', 'topic', 'roi')
+    parameters = given(context, str, 'input', 'output', 'topic', 'roi', 'calibration')
     parameters |= given(context, float, 'speed') | given(context, bool, 'every_frame')
-    return [node(context, 'player_node', 'player', parameters, ['image'])]
+    return [node(context, 'player_node', 'player', parameters, ['image', 'camera_info'])]
 
 
 def generate_launch_description():

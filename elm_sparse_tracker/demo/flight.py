@@ -5,7 +5,8 @@ import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from elm_sparse_tracker import Estimate
+from elm_sparse_tracker.core.arrays import Array
+from elm_sparse_tracker.core.estimate import Estimate
 from elm_sparse_tracker.demo.scene import VEHICLES, VGA, Camera, Scene
 from elm_sparse_tracker.evaluation.metrics import overlap
 from elm_sparse_tracker.io.frame import NANOSECONDS, Frame
@@ -24,13 +25,15 @@ def camera_at(seconds: float, size: tuple[int, int] = VGA) -> Camera:
 
 
 def frames(scene: Scene, count: int = FRAMES, size: tuple[int, int] = VGA) -> Iterator[Frame]:
-    """Yield the flight's frames, stamped from one second on."""
+    """Yield the flight's frames."""
     for index in range(count):
-        image = scene.render(index / FPS, camera_at(index / FPS, size))
-        stamp_ns = NANOSECONDS + index * NANOSECONDS // FPS
-        yield Frame(
-            index=index, image=image, stamp_ns=stamp_ns, frame_id='camera', time_ns=stamp_ns
-        )
+        yield to_frame(index, scene.render(index / FPS, camera_at(index / FPS, size)))
+
+
+def to_frame(index: int, image: Array) -> Frame:
+    """Stamp a drawn image. Time begins at one second, since a stamp of zero means none."""
+    stamp_ns = NANOSECONDS + index * NANOSECONDS // FPS
+    return Frame(index, image, stamp_ns, time_ns=stamp_ns)
 
 
 def truth_at(scene: Scene, index: int, size: tuple[int, int] = VGA) -> Estimate:

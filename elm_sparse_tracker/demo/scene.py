@@ -1,12 +1,13 @@
 """Vehicles on farmland as a camera above them sees it, and exactly where they are in its image."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from elm_sparse_tracker import Estimate
+from elm_sparse_tracker.core.estimate import Estimate
 from elm_sparse_tracker.demo import artwork
 
 VGA = (640, 480)
@@ -15,7 +16,6 @@ WOOD_RADIUS = 95
 FOCAL_LENGTH = 0.8
 """As a share of the image's width."""
 
-_SPEED = 62.0
 _UNDER_THE_WOOD = 7.5  # seconds
 
 
@@ -39,30 +39,37 @@ class Camera:
 
 @dataclass(frozen=True)
 class Vehicle:
-    """A pickup that drives east along a winding road."""
+    """A pickup that drives along a road of its own."""
 
     paint: artwork.Colour
-    latitude: float
+    start: tuple[float, float]
+    velocity: tuple[float, float] = (62, 0)
+    bend: float = 0.0
+    """Half of how far the road winds to the south and back."""
 
     def position(self, seconds: float) -> np.ndarray:
         """Return its centre in the world."""
-        return np.array([380 + _SPEED * seconds, self.latitude + 55 * (1 - math.cos(seconds / 2))])
+        south = self.bend * (1 - math.cos(seconds / 2))
+        return np.array(self.velocity) * seconds + self.start + (0, south)
 
     def heading(self, seconds: float) -> float:
-        """Return its angle, counter-clockwise on screen; 0 at the start."""
+        """Return its angle, counter-clockwise on screen."""
         east, south = self.position(seconds + 1e-3) - self.position(seconds - 1e-3)
         return math.atan2(-south, east)
 
 
-VEHICLES = (Vehicle((44, 52, 214), 500.0), Vehicle((206, 120, 30), 360.0))
+VEHICLES = (
+    Vehicle((44, 52, 214), start=(380, 500), bend=55),
+    Vehicle((206, 120, 30), start=(380, 360), bend=55),
+)
 
 
 class Scene:
-    """The world. The first vehicle passes under a wood, and is out of sight for two seconds."""
+    """The world. The first of VEHICLES passes under a wood, out of sight for two seconds."""
 
-    def __init__(self, vehicles: int = 1) -> None:
+    def __init__(self, vehicles: Sequence[Vehicle] = VEHICLES[:1]) -> None:
         random = np.random.default_rng(0)
-        self._vehicles = VEHICLES[:vehicles]
+        self._vehicles = vehicles
         times = np.arange(-7, 21, 0.1)
         roads = [np.array([vehicle.position(time) for time in times]) for vehicle in self._vehicles]
         self._ground = artwork.draw_ground(roads, random)
@@ -84,7 +91,8 @@ class Scene:
 
     def truth(self, seconds: float, camera: Camera, vehicle: int = 0) -> Estimate:
         """Return a vehicle's rectangle, with the share of it that is in sight as the score."""
-        position, heading = VEHICLES[vehicle].position(seconds), VEHICLES[vehicle].heading(seconds)
+        pickup = self._vehicles[vehicle]
+        position, heading = pickup.position(seconds), pickup.heading(seconds)
         shares = np.linspace(-0.5, 0.5, 9)
         grid = np.stack(np.meshgrid(shares, shares), axis=-1).reshape(-1, 2) * VEHICLE_SIZE
         points = position + grid @ _rotation(heading).T

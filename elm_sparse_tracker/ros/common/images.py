@@ -19,7 +19,7 @@ ImageMessage = Any
 def to_frame(message: ImageMessage, max_pixels: int = MAX_PIXELS) -> np.ndarray:
     """Decode a message to a grey or BGR frame, or raise ValueError with the reason."""
     if isinstance(message, CompressedImage):
-        return encodings.decode_compressed(message.data, max_pixels)
+        return encodings.decode_compressed(message.data, max_pixels, message.format)
     encodings.check_size(message.width, message.height, max_pixels)
     pixels = read_with_cv_bridge(message)
     if pixels is not None:

@@ -16,6 +16,7 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from elm_sparse_tracker.core.settings import Setting, Value, suggestion
+from elm_sparse_tracker.parameters.reference import when_applied
 from elm_sparse_tracker.parameters.tracker_node import NODE_SETTINGS, as_text, belongs_to_rclpy
 from elm_sparse_tracker.ros.common import rclpy_compat
 
@@ -147,13 +148,6 @@ class SettingsNode(Node):
 
     def _unknown(self, name: str) -> str:
         return f'unknown parameter {name!r}{suggestion(name, self._definitions)}'
-
-
-def when_applied(definition: Setting, fixed: bool) -> str:
-    """Say when a change of the setting takes effect."""
-    if fixed:
-        return 'at start-up only'
-    return 'at once' if definition.live else 'from the next target'
 
 
 def describe(definition: Setting, fixed: bool) -> ParameterDescriptor:

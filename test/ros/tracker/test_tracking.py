@@ -11,7 +11,7 @@ from sensor_msgs.msg import CompressedImage, Image
 from elm_sparse_tracker import Tracker, TrackerConfig
 from elm_sparse_tracker.core.presets import PRESETS
 from elm_sparse_tracker.demo import flight
-from elm_sparse_tracker.demo.scene import Scene
+from elm_sparse_tracker.demo.scene import VEHICLES, Scene
 from elm_sparse_tracker.ros.common.images import to_frame
 from elm_sparse_tracker.ros.common.messages import to_estimate
 
@@ -164,8 +164,7 @@ def test_debug_images_show_the_box_at_a_limited_rate(rig, clip):
 
 
 def test_two_trackers_follow_two_targets_in_one_stream(rig):
-
-    scene, remap = Scene(vehicles=2), ['-r', f'image:={rig.namespace}/image']
+    scene, remap = Scene(VEHICLES), ['-r', f'image:={rig.namespace}/image']
     trackers = [rig.tracker({}, remap, namespace, camera=None) for namespace in ('/red', '/blue')]
     camera = rig.publisher(Image, 'image')
     rig.wait(lambda: camera.get_subscription_count() == 2)

@@ -1,9 +1,12 @@
 """A camera and a listener around a node in another process."""
 
 import itertools
+import os
+import subprocess
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from rclpy.node import Node
@@ -43,8 +46,13 @@ class Footage:
 class Bench:
     """Publishes footage and notes the delay of each answer that holds a detection."""
 
-    def __init__(self, runner: NodeRunner, footage: Footage, namespace: str, pid: int) -> None:
-        self.runner, self.footage, self.pid = runner, footage, pid
+    def __init__(
+        self, runner: NodeRunner, footage: Footage, namespace: str, process: subprocess.Popen
+    ) -> None:
+        self.runner, self.footage, self._process, self.pid = runner, footage, process, process.pid
+        self._began = time.monotonic()
+        self.start_seconds = self.start_cpu_seconds = 0.0
+        """From the start of the process to its first answer."""
         self.node = runner.add(Node('bench', namespace=namespace))
         self._images = self.node.create_publisher(Image, 'image', 8)
         self._box = self.node.create_publisher(Detection2D, 'initial_detection', 1)
@@ -58,7 +66,9 @@ class Bench:
     @classmethod
     def of_tracker(cls, runner: NodeRunner, footage: Footage, preset: str) -> Any:
         """Return a context manager for a bench whose tracker node is following the target."""
-        return cls._open(runner, footage, 'tracker_node', {'preset': preset, 'autostart': True})
+        # `begin` shows one picture again and again.
+        parameters = {'preset': preset, 'autostart': True, 'frozen_timeout': 0}
+        return cls._open(runner, footage, 'tracker_node', parameters)
 
     @classmethod
     def of_echo(cls, runner: NodeRunner, footage: Footage) -> Any:
@@ -77,7 +87,8 @@ class Bench:
 
     def expect(self, condition: Callable[[], object]) -> None:
         """Wait for a condition, or raise TimeoutError."""
-        if not self.runner.wait(condition, PATIENCE):
+        self.runner.wait(lambda: condition() or self._process.poll(), PATIENCE)
+        if not condition():
             raise TimeoutError('the node does not answer')
 
     def begin(self) -> None:
@@ -95,18 +106,26 @@ class Bench:
     @classmethod
     @contextmanager
     def _open(
-        cls, runner: NodeRunner, footage: Footage, module: str, parameters: dict[str, object]
+        cls, runner: NodeRunner, footage: Footage, executable: str, parameters: dict[str, object]
     ) -> Iterator['Bench']:
         namespace = next(_namespaces)
         arguments = ['-r', f'__ns:={namespace}', '--log-level', 'warn']
-        with started(module, arguments + parameter_arguments(parameters)) as process:
-            bench = cls(runner, footage, namespace, process.pid)
+        with started(executable, arguments + parameter_arguments(parameters)) as process:
+            bench = cls(runner, footage, namespace, process)
             bench.expect(bench._images.get_subscription_count)
             bench.begin()
             yield bench
         runner.remove(bench.node)
 
     def _on_answer(self, answer: Detection2DArray) -> None:
+        if not self.start_seconds:
+            self.start_seconds = time.monotonic() - self._began
+            self.start_cpu_seconds = _cpu_seconds(self.pid)
         self._answered_ns = nanoseconds(answer.header.stamp)
         if answer.detections:
             self.delays.append((time.time_ns() - self._answered_ns) / 1e6)
+
+
+def _cpu_seconds(pid: int) -> float:
+    user, system = Path(f'/proc/{pid}/stat').read_text().rpartition(')')[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf('SC_CLK_TCK')

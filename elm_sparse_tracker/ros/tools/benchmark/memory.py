@@ -12,6 +12,12 @@ from elm_sparse_tracker.ros.tools.benchmark.bench import Bench
 CHECKPOINTS = (0.1, 0.25, 0.5, 0.75, 1.0)
 
 
+def of(pid: int) -> tuple[float, float, float]:
+    """Return the resident MB without the shared memory of DDS, their private part, and all."""
+    total, shared, private = (megabytes(field, pid) for field in ('VmRSS', 'RssShmem', 'RssAnon'))
+    return total - shared, private, total
+
+
 def over_frames(bench: Bench, frames: int) -> list[str]:
     """Have every one of so many frames tracked, as fast as the node answers."""
 
@@ -44,6 +50,6 @@ def _watch(pid: int, count: int, step: Callable[[int], None]) -> list[str]:
         while done < math.ceil(share * count):
             step(done)
             done += 1
-        total, shared = (megabytes(field, pid) for field in ('VmRSS', 'RssShmem'))
-        readings.append(f'{total - shared:.0f} ({total:.0f})')
+        resident, _, total = of(pid)
+        readings.append(f'{resident:.0f} ({total:.0f})')
     return readings

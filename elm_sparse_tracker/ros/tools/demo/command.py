@@ -2,33 +2,38 @@
 
 import argparse
 import os
-import signal
 import sys
+import time
 
 from elm_sparse_tracker.core.presets import PRESETS
 from elm_sparse_tracker.ros.common.dds import private_environment
-from elm_sparse_tracker.ros.tools.demo.node import DemoSettings
+from elm_sparse_tracker.ros.common.signals import on_stop_signals
+from elm_sparse_tracker.ros.tools.demo.node import DEMO_SETTINGS, DemoSettings
 from elm_sparse_tracker.ros.tools.processes import parameter_arguments, started
 
 
 def main() -> int:
     """Run the demo and return its exit status."""
     parser = argparse.ArgumentParser(
-        description='Follow a vehicle through a drawn aerial scene with the tracker node.'
+        description='Follow vehicles through a drawn aerial scene with the tracker node.'
     )
+    scene = DEMO_SETTINGS['scene']
     parser.add_argument('--preset', default='default', choices=PRESETS)
+    parser.add_argument(
+        '--scene', default=scene.default, choices=scene.choices, help=scene.description
+    )
     parser.add_argument('--video', default=DemoSettings.video, help='default: %(default)s')
     options = parser.parse_args()
 
     os.environ.update(private_environment())
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    tracker = {'preset': options.preset, 'autostart': True, 'oriented_boxes': True}
-    print('A pickup drives east, disappears under a wood and comes out again.', flush=True)
-    try:
-        with (
-            started('tracker_node', parameter_arguments(tracker)),
-            started('demo_node', parameter_arguments({'video': options.video})) as camera,
-        ):
-            return camera.wait()
-    except KeyboardInterrupt:
-        return 0
+    on_stop_signals(lambda *_: sys.exit(0))
+    tracking = {'preset': options.preset, 'autostart': True, 'oriented_boxes': True}
+    tracking['max_targets'] = 4 if options.scene == 'crossing' else 1
+    filming = {'scene': options.scene, 'video': options.video}
+    with (
+        started('tracker_node', parameter_arguments(tracking)) as tracker,
+        started('demo_node', parameter_arguments(filming)) as camera,
+    ):
+        while camera.poll() is None and tracker.poll() is None:
+            time.sleep(0.1)
+        return camera.returncode or tracker.returncode or 0

@@ -19,7 +19,8 @@ from elm_sparse_tracker.io.frame import Frame
 from elm_sparse_tracker.io.recordings import Recording
 from elm_sparse_tracker.ros.common.parameters import SettingsNode
 from elm_sparse_tracker.ros.common.runner import NodeRunner, run
-from elm_sparse_tracker.ros.tools.player.playback import Playback, PlaybackSettings
+from elm_sparse_tracker.ros.tools.player.calibration import Calibration
+from elm_sparse_tracker.ros.tools.player.playback import TARGET_ID, Playback, PlaybackSettings
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,10 @@ class PlayerSettings(PlaybackSettings):
     """The image topic, if the bag has several."""
     roi: str = setting('')
     """The first box, as x,y,w,h; without it, the one that the input holds."""
+    calibration: str = setting('')
+    """A calibration file or a topic of the bag, if not the camera_info beside the images."""
+    world_frame: str = setting('map')
+    """The frame of camera_pose, which is published if the calibration file gives a pose."""
     output: str = setting('')
     """A new folder, for a bag of detection and detections."""
 
@@ -54,9 +59,10 @@ class Recorder:
     def add(self, frame: Frame, answer: Detection2DArray) -> None:
         """Record one answer."""
         self.answered += 1
-        self.found += len(answer.detections)
+        selected = [detection for detection in answer.detections if detection.id == TARGET_ID]
+        self.found += len(selected)
         if self._bag is not None:
-            messages = [('/detection', DETECTION, detection) for detection in answer.detections]
+            messages = [('/detection', DETECTION, detection) for detection in selected]
             for topic, kind, message in [*messages, ('/detections', DETECTIONS, answer)]:
                 self._bag.write_serialized(topic, kind, frame.time_ns, serialize_message(message))
 
@@ -78,7 +84,9 @@ def play(runner: NodeRunner) -> None:
         clip = stack.enter_context(open_clip(recording, with_truth=roi is None))
         geometry.from_box(clip.box, clip.first.image)  # The tracker's refusal would not reach us.
         recorder = Recorder(settings.output, stack)
-        played = Playback(runner, node, settings, recorder.add).play(clip, clip.box)
+        calibration = Calibration(node, clip, settings.calibration, settings.world_frame)
+        playback = Playback(runner, node, settings)
+        played = playback.play(clip, clip.box, recorder.add, calibration.publish)
         for warning in clip.warnings:
             node.get_logger().warning(warning)
     node.get_logger().info(

@@ -11,13 +11,14 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2D, Detection2DArray
 
-from elm_sparse_tracker import Estimate
-from elm_sparse_tracker.core.estimate import Box
+from elm_sparse_tracker.core.estimate import Box, Estimate
 from elm_sparse_tracker.core.settings import setting
 from elm_sparse_tracker.io.frame import Frame
 from elm_sparse_tracker.ros.common.images import to_message
 from elm_sparse_tracker.ros.common.messages import to_detection, to_stamp
 from elm_sparse_tracker.ros.common.runner import NodeRunner
+
+TARGET_ID = '1'
 
 _SHOWING_SECONDS = 1.0
 _MARKING_SECONDS = 10.0
@@ -46,15 +47,8 @@ class PlaybackSettings:
 class Playback:
     """Publishes `image`, `/clock` and the first box, and listens to `detections`."""
 
-    def __init__(
-        self,
-        runner: NodeRunner,
-        node: Node,
-        settings: PlaybackSettings,
-        on_answer: Callable[[Frame, Detection2DArray], None],
-    ) -> None:
-        """`on_answer` gets each frame that the tracker answered, once and in order."""
-        self._runner, self._settings, self._on_answer = runner, settings, on_answer
+    def __init__(self, runner: NodeRunner, node: Node, settings: PlaybackSettings) -> None:
+        self._runner, self.node, self._settings = runner, node, settings
         self._images = node.create_publisher(Image, 'image', 2)
         self._clock = node.create_publisher(Clock, '/clock', 1)
         self._box = node.create_publisher(Detection2D, 'initial_detection', 1)
@@ -62,8 +56,19 @@ class Playback:
         self._unanswered: list[tuple[Header, Frame]] = []
         self._phase = _Phase.SHOWING
 
-    def play(self, frames: Iterable[Frame], box: Box) -> int:
-        """Start the tracker on `box` in the first frame, play the rest, and return their number."""
+    def play(
+        self,
+        frames: Iterable[Frame],
+        box: Box,
+        on_answer: Callable[[Frame, Detection2DArray], None],
+        on_frame: Callable[[Frame, Header], None] = lambda frame, header: None,
+    ) -> int:
+        """Start the tracker on `box` in the first frame, play the rest, and return their number.
+
+        `on_frame` gets each frame just before it is sent. `on_answer` gets each that the tracker
+        answered, once and in order.
+        """
+        self._on_answer, self._on_frame = on_answer, on_frame
         remaining = iter(frames)
         first = next(remaining)
         self._start(first, box)
@@ -91,7 +96,7 @@ class Playback:
             self._send(frame)
             if self._answered(_SHOWING_SECONDS):
                 self._unanswered, self._phase = [(_header(frame), frame)], _Phase.MARKING
-                self._box.publish(to_detection(Estimate.from_box(box), _header(frame), '1'))
+                self._box.publish(to_detection(Estimate.from_box(box), _header(frame), TARGET_ID))
                 if self._answered(_MARKING_SECONDS):
                     self._phase = _Phase.PLAYING
                     return
@@ -104,6 +109,7 @@ class Playback:
         header = _header(frame)
         self._unanswered = [*self._unanswered[-_MOST_UNANSWERED:], (header, frame)]
         self._clock.publish(Clock(clock=to_stamp(frame.time_ns)))
+        self._on_frame(frame, header)
         self._images.publish(to_message(frame.image, header))
 
     def _answered(self, seconds: float) -> bool:
