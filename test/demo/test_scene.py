@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from elm_sparse_tracker import Estimate
-from elm_sparse_tracker.demo import flight
+from elm_sparse_tracker.demo import crossing, flight
 from elm_sparse_tracker.demo.scene import VEHICLES, Camera, Scene
 
 
@@ -55,4 +55,23 @@ def test_the_scorecard_counts_each_part_of_the_flight():
         'Before the wood:  followed in 1 of 2 frames, mean overlap 0.67',
         'Under the wood:   reported as lost in 1 of 2 frames',
         'After the wood:   followed in 0 of 1 frames, mean overlap 0.00',
+    ]
+
+
+def test_the_look_alikes_cover_each_other_and_the_detector_then_misses_one():
+    scene = crossing.Crossing()
+    counts = [len(scene.detect(index)) for index in range(0, crossing.FRAMES, 5)]
+    assert (counts[0], min(counts), counts[-1]) == (3, 2, 3)
+
+
+def test_the_id_scorecard_shows_a_swap():
+    truths = [(0, 0, 10, 10), (50, 0, 10, 10), (90, 0, 10, 10)]
+    first, second, _ = map(Estimate.from_box, truths)
+    scorecard = crossing.IdScorecard()
+    for found in ({}, {'a': first, 'b': second}, {'b': first}):
+        scorecard.add(truths, found)
+    assert str(scorecard).splitlines() == [
+        'Pickup 1: followed in 2 of 3 frames; id a, then b',
+        'Pickup 2: followed in 1 of 3 frames; id b',
+        'Pickup 3: followed in 0 of 3 frames; id none',
     ]

@@ -28,7 +28,7 @@ else:
     from diagnostic_msgs.msg import DiagnosticArray
     from lifecycle_msgs.msg import Transition
     from lifecycle_msgs.srv import ChangeState, GetState
-    from rcl_interfaces.srv import GetParameters, SetParametersAtomically
+    from rcl_interfaces.srv import GetParameters, ListParameters, SetParametersAtomically
     from rclpy.parameter import Parameter
     from rclpy.qos import DurabilityPolicy, QoSProfile
     from rclpy.signals import SignalHandlerOptions
@@ -91,7 +91,7 @@ class Rig:
     def __init__(self, stack, folder):
         self._stack, self._folder = stack, folder
         self.namespace = f'/test_{os.getpid()}_{next(_numbers)}'
-        self.runner = self.program = NodeRunner()
+        self.runner = NodeRunner()
         stack.callback(self.runner.close)
         self.node = self.runner.add(rclpy.create_node('probe', namespace=self.namespace))
         self._clients = {}
@@ -148,10 +148,24 @@ class Rig:
     def call(self, kind, name, **fields):
         if name not in self._clients:
             self._clients[name] = self.node.create_client(kind, name)
+            self._wait_until_known(name.rpartition('/')[0])
         self.wait(self._clients[name].service_is_ready)
         future = self._clients[name].call_async(kind.Request(**fields))
         self.wait(future.done)
         return future.result()
+
+    def _wait_until_known(self, node):
+        """Fast DDS drops a response to a client that the server has not discovered yet.
+
+        Clients are discovered in order, so an answer to a newer one vouches for the rest.
+        """
+        client, futures = self.node.create_client(ListParameters, f'{node}/list_parameters'), []
+        self.wait(client.service_is_ready)
+        self.repeat(
+            lambda: futures.append(client.call_async(ListParameters.Request(prefixes=['none']))),
+            lambda: any(future.done() for future in futures),
+            period=1.0,
+        )
 
     def set_parameters(self, node, values):
         messages = [

@@ -26,7 +26,7 @@ def test_generated_files_are_up_to_date():
 def test_a_generated_file_gives_what_the_defaults_give(rig, capfd, kind, name, presets):
     arguments = ['--ros-args', '--params-file', str(ROOT / 'config' / f'{name}.yaml')]
     overrides = [Parameter('preset', value=preset) for preset in presets]
-    from_file = rig.program.add(kind(namespace=rig.namespace, cli_args=arguments))
-    plain = rig.program.add(kind('plain', namespace=rig.namespace, parameter_overrides=overrides))
+    from_file = rig.runner.add(kind(namespace=rig.namespace, cli_args=arguments))
+    plain = rig.runner.add(kind('plain', namespace=rig.namespace, parameter_overrides=overrides))
     assert from_file.values == plain.values
     assert 'WARN' not in capfd.readouterr().err

@@ -41,7 +41,10 @@ def launched(name, folder, **arguments):
 
 def test_tracker_becomes_active_and_arguments_win_over_the_file(rig, clip, tmp_path):
     path = tmp_path / 'mine.yaml'
-    path.write_text('/**:\n  ros__parameters: {preset: paper, initial_roi: "1,1,9,9"}\n')
+    path.write_text(
+        f'{rig.namespace}/tracker: {{ros__parameters: {{preset: paper}}}}\n'
+        '/**: {ros__parameters: {initial_roi: "1,1,9,9"}}\n'
+    )
     found = rig.listen(Detection2D, 'detection')
     arguments = {'image': 'front/image_raw', 'params_file': path, 'initial_roi': '178,177,64,36'}
     with launched('tracker', tmp_path, namespace=rig.namespace, **arguments) as process:
@@ -93,3 +96,17 @@ def test_demo_ends_by_itself_with_a_video(tmp_path):
     with launched('demo', tmp_path) as process:
         assert process.wait(300) == 0
     assert (tmp_path / 'demo.mp4').stat().st_size > 100_000
+
+
+def test_a_tracker_that_cannot_start_ends_the_follower_and_fails(rig, tmp_path):
+    with launched('follow', tmp_path, namespace=rig.namespace, preset='papr') as process:
+        assert process.wait(120) == 1
+
+
+def test_a_node_does_not_outlive_a_killed_launch(rig, tmp_path):
+    with launched('tracker', tmp_path, namespace=rig.namespace, max_targets=3) as process:
+        [count] = rig.call(GetParameters, 'tracker/get_parameters', names=['max_targets']).values
+        assert count.integer_value == 3
+        rig.wait(lambda: rig.node.count_publishers('detections'))
+        process.kill()
+        rig.wait(lambda: not rig.node.count_publishers('detections'))

@@ -1,13 +1,11 @@
-"""Convert between estimates, detections and their messages."""
-
-import math
+"""Convert between stamps, estimates and their messages."""
 
 from builtin_interfaces.msg import Time
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2D, ObjectHypothesisWithPose
 
 from elm_sparse_tracker.core.estimate import Estimate
-from elm_sparse_tracker.tracks.detection import DEFAULT_CLASS, Detection
+from elm_sparse_tracker.tracks.detection import DEFAULT_CLASS
 
 
 def nanoseconds(stamp: Time) -> int:
@@ -19,26 +17,6 @@ def to_stamp(stamp_ns: int) -> Time:
     """Return the stamp for a number of nanoseconds."""
     seconds, rest = divmod(stamp_ns, 10**9)
     return Time(sec=seconds, nanosec=rest)
-
-
-def from_detection(detection: Detection2D) -> Detection:
-    """Read someone else's detection, with the class and the score of its best result."""
-    estimate = to_estimate(detection)
-    width, height = estimate.size
-    if estimate.angle and math.isfinite(estimate.angle) and min(width, height) > 0:
-        # The upright box with the same spread along x and y; a hull would take in background.
-        cosine, sine = math.cos(estimate.angle), math.sin(estimate.angle)
-        width, height = (
-            math.hypot(width * cosine, height * sine),
-            math.hypot(width * sine, height * cosine),
-        )
-    best = max(detection.results, key=lambda result: result.hypothesis.score, default=None)
-    x, y = estimate.center
-    box = (x - width / 2, y - height / 2, width, height)
-    if best is None:
-        return Detection(box, id=detection.id)
-    class_id = best.hypothesis.class_id or DEFAULT_CLASS
-    return Detection(box, best.hypothesis.score, class_id, detection.id)
 
 
 def to_estimate(detection: Detection2D) -> Estimate:

@@ -15,6 +15,7 @@ from rcl_interfaces.msg import (
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
+from elm_sparse_tracker.core.config import SETTINGS
 from elm_sparse_tracker.core.settings import Setting, Value, suggestion
 from elm_sparse_tracker.parameters.reference import when_applied
 from elm_sparse_tracker.parameters.tracker_node import NODE_SETTINGS, as_text, belongs_to_rclpy
@@ -138,8 +139,6 @@ class SettingsNode(Node):
 
     def _is_misspelt(self, name: str) -> bool:
         """Tell a slip from what a file gives every node under `/**`, which ROS passes on alike."""
-        from elm_sparse_tracker.core.config import SETTINGS  # Loads the tracker's libraries.
-
         if name in SETTINGS or name in NODE_SETTINGS:
             return False
         name = name.lower().rpartition('.')[2]

@@ -10,10 +10,11 @@ from sensor_msgs.msg import RegionOfInterest
 from std_msgs.msg import String
 from vision_msgs.msg import Detection2D, Detection2DArray
 
+from elm_sparse_tracker.io.bags.detections import detection_of
 from elm_sparse_tracker.io.boxes import doubt_about
 from elm_sparse_tracker.parameters.tracker_node import NodeSettings
 from elm_sparse_tracker.ros.common.endpoints import Endpoints
-from elm_sparse_tracker.ros.common.messages import from_detection, nanoseconds
+from elm_sparse_tracker.ros.common.messages import nanoseconds
 from elm_sparse_tracker.ros.common.topics import COMPRESSED, image_topic, is_remapped
 from elm_sparse_tracker.ros.common.warning_log import WarningLog
 from elm_sparse_tracker.ros.tracker.clicks import Clicks
@@ -80,15 +81,13 @@ class TargetInputs:
         self.request(Request((roi.x_offset, roi.y_offset, roi.width, roi.height)))
 
     def _on_detection(self, message: Detection2D) -> None:
-        detection, stamp_ns = from_detection(message), nanoseconds(message.header.stamp)
+        detection, stamp_ns = detection_of(message), nanoseconds(message.header.stamp)
         self.request(Request(detection.box, stamp_ns, detection.id, detection.class_id))
 
     def _on_candidates(self, array: Detection2DArray) -> None:
         check_count(len(array.detections))
-        detections = [from_detection(message) for message in array.detections]
-        # Some detectors stamp only the array, and some only its detections.
-        stamps = (nanoseconds(message.header.stamp) for message in (array, *array.detections))
-        self._manager.detect(detections, next(filter(None, stamps), 0))
+        detections = [detection_of(message) for message in array.detections]
+        self._manager.detect(detections, nanoseconds(array.header.stamp))
 
     def _on_select(self, track_id: String) -> None:
         self._manager.select(track_id.data)

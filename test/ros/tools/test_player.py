@@ -114,6 +114,7 @@ def test_an_interrupted_replay_at_the_cameras_pace_leaves_a_valid_bag(rig, clip,
         ({'output': '.'}, 'exists already'),
         ({'roi': '1,2,3'}, 'roi must be four numbers'),
         ({'roi': '2000,1,5,5'}, 'outside the 640x480 frame'),
+        ({'calibration': 'nowhere.yaml'}, 'there is no file nowhere.yaml'),
         ({'timeout': 0.2, 'output': 'result'}, 'no tracker subscribes'),
     ],
 )

@@ -1,5 +1,6 @@
 import array
 import dataclasses
+import itertools
 import os
 
 import cv2
@@ -148,6 +149,7 @@ def test_a_change_of_resolution_carries_the_target_over(rig, clip):
         detection = tracker.show(dataclasses.replace(frame, image=image))
         assert clip.holds(detection, frame.index, scale)
         assert to_estimate(detection).size[0] == pytest.approx(64 * scale, rel=0.2)
+    rig.wait(lambda: tracker.selections == ['', '1', '1', '1', '1'])
 
 
 def test_odd_stamps_never_silence_the_node(rig, clip):
@@ -182,3 +184,38 @@ def test_broken_images_are_refused_counted_and_logged_sparingly(rig, clip):
     assert int(report['refused_frames']) > 4
     assert tracker.log().count('is empty') < 4
     assert clip.holds(tracker.show(clip.frames[1]), 1)
+
+
+def test_a_compressed_bayer_image_is_seen_in_colour():
+    mosaic = np.zeros((48, 64), np.uint8)
+    mosaic[::2, ::2] = 200
+    data = array.array('B', cv2.imencode('.png', mosaic)[1].tobytes())
+    frame = images.to_frame(CompressedImage(format='bayer_rggb8; png compressed ', data=data))
+    assert frame[24, 32].tolist() == [0, 0, 200]
+
+
+@pytest.mark.parametrize('step_ns', [33_000_000, 0], ids=['stamps go on', 'no stamps'])
+def test_a_frozen_camera_gives_no_detection_until_its_picture_changes(rig, clip, step_ns):
+    tracker = rig.tracker({'frozen_timeout': None})
+    tracker.begin(clip)
+    stamps = itertools.count(40 * step_ns, step_ns)
+    rig.repeat(
+        lambda: tracker.show(clip.frames[1], next(stamps)), lambda: 'no_images' in tracker.states
+    )
+    assert tracker.show(clip.frames[1], next(stamps)) is None
+    tracker.request_roi(clip.truths[1].box)
+    tracker.wait_for_log('following target 2')
+    assert tracker.show(clip.frames[1], next(stamps)) is None
+    assert 'the camera is frozen' in tracker.report(lambda it: it['target'] == '2')['message']
+    assert clip.holds(tracker.show(clip.frames[2], next(stamps)), 2)
+    tracker.wait_for_state('tracking')
+
+
+def test_a_camera_that_comes_back_late_finds_the_target_given_up(rig, clip):
+    tracker = rig.tracker({'lost_timeout': 0.2})
+    tracker.begin(clip)
+    rig.pause(0.3)
+    assert tracker.show(clip.frames[1])  # By its stamps, the recording was only paused.
+    rig.pause(0.3)
+    assert tracker.show(clip.frames[2], clip.frames[2].stamp_ns + 10**9) is None
+    rig.wait(lambda: tracker.selections == ['', '1', ''])

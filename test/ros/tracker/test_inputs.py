@@ -1,9 +1,11 @@
 import math
 
 import pytest
+from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import Point, PointStamped
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import RegionOfInterest
+from std_msgs.msg import Header, Int32
 from std_srvs.srv import Trigger
 
 from elm_sparse_tracker import Tracker
@@ -159,3 +161,51 @@ def test_a_best_effort_publisher_can_pick_a_target(rig, clip):
     roi = RegionOfInterest(x_offset=10, y_offset=20, width=30, height=40)
     rig.repeat(lambda: detector.publish(roi), lambda: tracker.detection, period=0.5)
     assert box_of(tracker.detection[0]) == (10, 20, 30, 40)
+
+
+def test_a_double_click_starts_nothing(rig, clip):
+    tracker = rig.tracker()
+    tracker.show(clip.frames[0])
+    mouse = rig.publisher(Point, 'image_mouse_left')
+    for x, y in ((300.0, 200.0), (302.0, 203.0), (100.0, 50.0)):
+        mouse.publish(Point(x=x, y=y))
+    detection = tracker.send(Point(x=160.0, y=90.0), mouse)
+    assert (detection.id, box_of(detection)) == ('1', (100, 50, 60, 40))
+    assert 'refused a target: two clicks only 2x3 pixels apart' in tracker.log()
+
+
+def test_foxgloves_own_topic_is_heard_for_this_camera_only(rig, clip):
+    remap = ['-r', '/foxglove/cursor/click:=foxglove']  # Other tests' nodes listen there too.
+    tracker = rig.tracker({'click_mode': 'center'}, remap)
+    tracker.show(clip.frames[0])
+    foxglove = rig.publisher(PointStamped, 'foxglove')
+    foxglove.publish(PointStamped(header=Header(frame_id='rear'), point=Point(x=90.0, y=90.0)))
+    click = PointStamped(header=Header(frame_id='optical'), point=Point(x=300.0, y=200.0))
+    detection = tracker.send(click, foxglove)
+    assert (detection.id, box_of(detection)) == ('1', (268, 168, 64, 64))
+    assert "is in the frame 'rear'" in tracker.log()
+
+
+def test_each_choice_is_announced_even_under_the_same_id(rig, clip):
+    tracker = rig.tracker()
+    tracker.show(clip.frames[0])
+    for _ in range(2):
+        tracker.pick_detection(clip.truths[0].box, target_id='van')
+    for frame in clip.frames[1:4]:
+        tracker.show(frame)
+    rig.call(Trigger, 'tracker/reset')
+    rig.wait(lambda: len(tracker.selections) > 1 and tracker.selections[-1] == '')
+    assert tracker.selections == ['', 'van', 'van', '']
+
+
+def test_a_publisher_of_the_wrong_type_is_named_on_every_input(rig):
+    topics = ('image', 'camera_info', 'initial_roi', 'initial_detection', 'candidates', 'click')
+    topics += ('select', 'remove', 'image_mouse_left')
+    for topic in topics:
+        rig.node.create_publisher(Int32, topic, 1)
+    reports = rig.listen(DiagnosticArray, '/diagnostics')
+    process = rig.start('tracker_node', {'autostart': True})
+    for topic in topics:
+        text = f'{rig.namespace}/{topic} carries std_msgs/msg/Int32, not '
+        rig.wait(lambda text=text: any(text in it.status[0].message for it in reports))
+        assert process.log().count(text) == 1

@@ -1,6 +1,3 @@
-import signal
-
-import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 from lifecycle_msgs.msg import Transition
 from sensor_msgs.msg import Image
@@ -63,11 +60,25 @@ def test_impossible_transitions_are_refused(rig, clip):
     assert rig.call(Trigger, 'tracker/reset').success
 
 
-@pytest.mark.parametrize('number', [signal.SIGINT, signal.SIGTERM])
-def test_signals_end_the_node_cleanly(rig, clip, number):
-    tracker = rig.tracker()
-    tracker.begin(clip)
-    tracker.camera.publish(tracker.message(clip.frames[1]))
-    tracker.process.send_signal(number)
-    tracker.process.send_signal(number)
-    assert tracker.process.wait(30) == 0
+def test_the_first_box_is_not_applied_to_a_later_image(rig, clip):
+    tracker = rig.tracker({'initial_roi': '178,177,64,36'})
+    assert tracker.show(clip.frames[0]).id == '1'
+    for label in ('deactivate', 'cleanup', 'configure', 'activate'):
+        assert tracker.transition(label)
+    message = tracker.message(clip.frames[1])
+    rig.repeat(
+        lambda: tracker.camera.publish(message),
+        lambda: tracker.detections[-1].header == message.header,
+    )
+    assert not tracker.detections[-1].detections
+
+
+def test_missing_weights_fail_configure_with_the_remedy(rig, tmp_path):
+    parameters = {'preset': 'hybrid', 'network.weights': str(tmp_path)}
+    tracker = rig.tracker({'autostart': None, **parameters})
+    assert not tracker.transition('configure')
+    assert tracker.lifecycle_state() == 'unconfigured'
+    tracker.wait_for_log('could not configure: .*elm-tracker weights')
+    assert (
+        rig.start('tracker_node', {'autostart': True, **parameters}, namespace='/b').wait(60) == 2
+    )

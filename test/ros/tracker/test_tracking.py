@@ -9,6 +9,7 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from sensor_msgs.msg import CompressedImage, Image
 
 from elm_sparse_tracker import Tracker, TrackerConfig
+from elm_sparse_tracker.core.kernels import KIND
 from elm_sparse_tracker.core.presets import PRESETS
 from elm_sparse_tracker.demo import flight
 from elm_sparse_tracker.demo.scene import VEHICLES, Scene
@@ -39,7 +40,8 @@ def test_detections_carry_the_header_the_box_and_the_score(rig, clip):
     assert tracker.states == ['idle', 'tracking']
 
 
-@pytest.mark.parametrize('preset', PRESETS)
+# hybrid needs weights, which are not in the repository.
+@pytest.mark.parametrize('preset', [name for name in PRESETS if name != 'hybrid'])
 def test_each_preset_gives_the_boxes_of_the_library(rig, clip, preset):
     if preset == 'svm':
         pytest.importorskip('sklearn')
@@ -73,6 +75,7 @@ def test_a_lost_target_is_withheld_and_found_again_under_its_id(rig, clip):
         tracker.show(frame)
     hidden = [tracker.show(covered(frame)) for frame in clip.frames[10:25]]
     assert hidden[10:] == [None] * 5
+    assert all(to_estimate(found).score >= 0.01 for found in hidden if found)
     tracker.wait_for_state('lost')
     assert tracker.report(lambda it: it['state'] == 'lost')['level'] == DiagnosticStatus.WARN
     assert len(tracker.detection) == 10 + sum(it is not None for it in hidden)
@@ -139,6 +142,7 @@ def test_diagnostics_give_the_figures(rig, clip):
     assert float(report['rate_hz']) > 0
     assert float(report['processing_time_ms']) > 0
     assert 2000 < float(report['frame_age_ms']) < 60000
+    assert (report['targets'], report['kernels']) == ('1', KIND)
     assert report['bearing'] == 'no camera_info has arrived'
 
 

@@ -90,24 +90,26 @@ def read_calibration_file(path: Path, size: tuple[int, int]) -> tuple[CameraInfo
         if not isinstance(fields, dict) or 'camera_matrix' not in fields:
             raise ValueError('there is no camera_matrix; is it a calibration file?')
         k = _numbers(fields, 'camera_matrix', 9)
+        [width] = _numbers(fields, 'image_width', 1, size[0])
+        [height] = _numbers(fields, 'image_height', 1, size[1])
+        if (width, height) != size:
+            raise ValueError(
+                f'it is for {width:g}x{height:g} images, but they are {size[0]}x{size[1]}'
+            )
         info = CameraInfo(
-            width=int(_numbers(fields, 'image_width', 1, [size[0]])[0]),
-            height=int(_numbers(fields, 'image_height', 1, [size[1]])[0]),
+            width=size[0],
+            height=size[1],
             distortion_model=str(fields.get('distortion_model', 'plumb_bob')),
             d=_numbers(fields, 'distortion_coefficients', None, []),
             k=k,
             r=_numbers(fields, 'rectification_matrix', 9, [1, 0, 0, 0, 1, 0, 0, 0, 1]),
             p=_numbers(fields, 'projection_matrix', 12, [*k[:3], 0, *k[3:6], 0, *k[6:], 0]),
         )
-        if (info.width, info.height) != size:
-            raise ValueError(
-                f'it is for {info.width}x{info.height} images, but they are {size[0]}x{size[1]}'
-            )
         ray_through((size[0] / 2, size[1] / 2), size, info, rectified=False)
         return info, _pose(fields) if {'position', 'orientation'} & fields.keys() else None
     except (yaml.YAMLError, RecursionError) as error:
         raise ValueError(f'{path}: not valid YAML: {error}') from None
-    except (ValueError, AssertionError) as error:  # A message asserts that its fields are in range.
+    except ValueError as error:
         raise ValueError(f'{path}: {error}') from None
 
 
