@@ -81,6 +81,10 @@ class TrackerNode(LifecycleNode, SettingsNode):
     @transition
     def on_configure(self, state: LifecycleState) -> None:
         check_ready(_tracker_config(self.values))
+        if self.resolve_topic_name('candidates') == self.resolve_topic_name('detections'):
+            raise ValueError(
+                "candidates is the tracker's own output, detections; give the tracker a namespace"
+            )
         self._endpoints = endpoints = Endpoints(self, self._warnings)
         self._outputs = Outputs(self, endpoints, self._manager, self._warnings)
         self._debug_image = DebugImage(endpoints, self._manager)

@@ -82,3 +82,9 @@ def test_missing_weights_fail_configure_with_the_remedy(rig, tmp_path):
     assert (
         rig.start('tracker_node', {'autostart': True, **parameters}, namespace='/b').wait(60) == 2
     )
+
+
+def test_the_node_does_not_feed_on_its_own_detections(rig):
+    process = rig.start('tracker_node', {'autostart': True}, ['-r', 'candidates:=detections'])
+    assert process.wait(60) == 2
+    assert "candidates is the tracker's own output" in process.log()
