@@ -60,7 +60,7 @@
     image_reliability: auto
     # Seconds of identical images until the camera counts as frozen; 0 suits a simulator. (a number
     # from 0.0 to 3600.0; applies at once)
-    frozen_timeout: 0.5
+    frozen_timeout: 1.0
     # Larger frames are refused before they are decoded. (an integer from 1 to 33554432; applies at
     # once)
     max_pixels: 33554432

@@ -26,7 +26,7 @@ class NodeSettings(TrackSettings):
     """Reliability of the image subscription; auto follows the camera."""
     image_timeout: float = setting(0.5, 0.1, 3600.0, live=True, basic=True)
     """Seconds without a usable image until the state is no_images."""
-    frozen_timeout: float = setting(0.5, 0.0, 3600.0, live=True)
+    frozen_timeout: float = setting(1.0, 0.0, 3600.0, live=True)
     """Seconds of identical images until the camera counts as frozen; 0 suits a simulator."""
     max_pixels: int = setting(MAX_PIXELS, 1, MAX_PIXELS, live=True)
     """Larger frames are refused before they are decoded."""

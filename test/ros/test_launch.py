@@ -1,5 +1,6 @@
 """The launch files, through the real `ros2 launch`, on the package that colcon installed."""
 
+import itertools
 import shutil
 import signal
 import subprocess
@@ -63,8 +64,10 @@ def test_follow_turns_toward_the_target(rig, clip, tmp_path):
     arguments = {'enabled': 'true', 'cmd_vel': 'drive', 'initial_roi': '178,177,64,36'}
     with launched('follow', tmp_path, namespace=rig.namespace, **arguments):
         camera = rig.publisher(Image, 'image')
-        message = to_message(clip.frames[0].image, Image().header)
-        rig.repeat(lambda: camera.publish(message), lambda: commands and commands[-1] != Twist())
+        images = itertools.cycle(to_message(it.image, Image().header) for it in clip.frames[:2])
+        rig.repeat(
+            lambda: camera.publish(next(images)), lambda: commands and commands[-1] != Twist()
+        )
     assert commands[-1].angular.z > 0
 
 

@@ -21,8 +21,12 @@ ARGUMENTS = {
     },
     'follow': {'enabled': 'false', 'cmd_vel': 'cmd_vel', 'stamped': '', 'follower_params_file': ''},
     'replay': {
-        'input': None, 'output': 'replay_result', 'topic': '', 'roi': '',
-        'speed': '1.0', 'every_frame': 'true',
+        'input': None,
+        'output': 'replay_result',
+        'topic': '',
+        'roi': '',
+        'speed': '1.0',
+        'every_frame': 'true',
     },
     'demo': {'video': 'demo.mp4', 'domain_id': '87'},
 }

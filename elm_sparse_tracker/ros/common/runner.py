@@ -2,7 +2,6 @@
 
 import functools
 import math
-import os
 import signal
 import sys
 import time
@@ -15,7 +14,7 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from elm_sparse_tracker.ros.common import rclpy_compat
-from elm_sparse_tracker.ros.common.signals import END_WITH_PARENT, on_stop_signals
+from elm_sparse_tracker.ros.common.signals import is_orphan, on_stop_signals
 from elm_sparse_tracker.runtime import keep_freed_memory
 
 _Node = TypeVar('_Node', bound=Node)
@@ -32,7 +31,6 @@ class NodeRunner:
 
     def __init__(self) -> None:
         self._stopping = False
-        self._parent = int(os.environ.get(END_WITH_PARENT, 0))
 
     @functools.cached_property
     def _executor(self) -> SingleThreadedExecutor:
@@ -77,7 +75,7 @@ class NodeRunner:
 
     def _check_stop(self) -> None:
         # A killed `ros2 launch` leaves its nodes running, with nobody to end them.
-        if self._stopping or (self._parent and not _is_running(self._parent)):
+        if self._stopping or is_orphan():
             raise Stopped
 
 
@@ -118,14 +116,6 @@ def spin(make_node: Callable[[], Node], suspendable: bool = True) -> int:
         runner.wait()
 
     return run(body)
-
-
-def _is_running(pid: int) -> bool:
-    try:
-        os.kill(pid, 0)
-    except ProcessLookupError:
-        return False
-    return True
 
 
 def _fail(error: Exception) -> int:

@@ -29,8 +29,11 @@ def test_a_signal_during_the_imports_gives_no_traceback(rig, executable, library
     assert process.returncode == 0
 
 
-def test_a_node_ends_with_the_process_that_launched_it(rig, monkeypatch):
-    with subprocess.Popen(['cat'], stdin=subprocess.PIPE) as launch:
-        monkeypatch.setenv(END_WITH_PARENT, str(launch.pid))
-        tracker = rig.tracker()
-    assert tracker.process.wait(30) == 0
+def test_a_node_ends_with_the_process_that_launched_it(rig):
+    node = [*processes.command('echo_node'), '--ros-args', '-r', f'__ns:={rig.namespace}']
+    with subprocess.Popen(['sh', '-c', f'{END_WITH_PARENT}=$$ "$@" & wait', 'sh', *node]) as launch:
+        try:
+            rig.wait(lambda: rig.node.count_publishers('detections'))
+        finally:
+            launch.kill()
+        rig.wait(lambda: not rig.node.count_publishers('detections'))

@@ -1,4 +1,3 @@
-
 import numpy as np
 import pytest
 from geometry_msgs.msg import Vector3Stamped

@@ -17,6 +17,7 @@ from elm_sparse_tracker.ros.common.endpoints import LATCHED
 from elm_sparse_tracker.ros.common.images import to_frame
 from elm_sparse_tracker.ros.common.messages import to_detection, to_estimate
 from elm_sparse_tracker.ros.tools.demo.node import calibration
+from elm_sparse_tracker.tracks.detection import MAX_DETECTIONS
 
 RED, BLUE = 0, 1
 
@@ -140,7 +141,7 @@ def test_bad_input_is_refused_with_the_cause_and_loses_no_target(rig, footage):
     faults = {
         'finite': [Estimate.from_box((math.nan, 5, 9, 9))],
         'empty': [Estimate.from_box((5, 5, 0, 9))],
-        'the limit is 1000': [Estimate.from_box((5, 5, 9, 9))] * 1001,
+        'the limit is': [Estimate.from_box((5, 5, 9, 9))] * (MAX_DETECTIONS + 1),
     }
     for cause, estimates in faults.items():
         street.detect(estimates)
