@@ -89,14 +89,6 @@ class BagWriter(Output):
         with self._writing():
             self._writer.write(self._connection(topic, message_type), time_ns, data)
 
-    def write_estimate(self, frame: Frame, estimate: Estimate, oriented: bool = False) -> None:
-        """Record what the node publishes: `detections` always, and `detection` unless lost."""
-        self._connection('/detection', DETECTION)
-        found = [] if estimate.lost else [self._detection(frame, estimate, oriented)]
-        for detection in found:
-            self._write('/detection', frame, detection)
-        self._write('/detections', frame, self._new(DETECTIONS, self._header(frame), found))
-
     def write_tracks(
         self, frame: Frame, in_sight: Sequence[Track], selected: Track | None, oriented: bool
     ) -> None:
