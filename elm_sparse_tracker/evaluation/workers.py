@@ -63,7 +63,8 @@ def prepare_process() -> None:
 @contextmanager
 def _dask_workers(processes: int, scheduler: str | None) -> Iterator[Workers]:
     import dask
-    from distributed import Client, KilledWorker, LocalCluster
+    from distributed import Client, LocalCluster
+    from distributed.scheduler import KilledWorker
 
     # It would log a lost scheduler with tracebacks, beside our own message.
     logging.getLogger('distributed.client').setLevel(logging.CRITICAL)
@@ -76,7 +77,8 @@ def _dask_workers(processes: int, scheduler: str | None) -> Iterator[Workers]:
                 threads_per_worker=1,
                 memory_limit=0,
                 host=_LOOPBACK,
-                # Even without a dashboard, the scheduler serves HTTP, by default on any interface.
+                # Even without a dashboard both serve HTTP, by default on every interface.
+                worker_dashboard_address=f'{_LOOPBACK}:0',
                 scheduler_kwargs={'dashboard': False, 'dashboard_address': f'{_LOOPBACK}:0'},
                 silence_logs=logging.CRITICAL,
             )
