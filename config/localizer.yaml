@@ -22,9 +22,9 @@
     # --- Advanced settings ---
     # The images are rectified, so rays use P instead of K and D. (true or false; applies at once)
     rectified: false
-    # Deviation of a box's sides, as a share of its size; more gives a smoother, later velocity. (a
-    # number from 0.0 to 1.0; applies at once)
-    box_noise: 0.03
+    # Deviation of a box over the root of its area; more gives a smoother, later velocity. (a number
+    # from 0.0 to 1.0; applies at once)
+    box_noise: 0.05
     # By how much a target's velocity changes in a second, in m/s; more follows turns sooner. (a
     # number from 0.01 to 100.0; applies at once)
     target_acceleration: 1.0

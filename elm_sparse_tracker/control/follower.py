@@ -117,8 +117,8 @@ class Follower:
 
         pose_ns, robot = self._robot_pose(position.frame)
         ahead = (pose_ns - reading.stamp_ns) / 1e9 if pose_ns and reading.stamp_ns else 0.0
-        if ahead < -settings.timeout:
-            raise ValueError(f"the robot's pose is {-ahead:.1f} s older than the target's")
+        if not -settings.timeout <= ahead <= settings.timeout + max(settings.max_age, 1.0):
+            raise ValueError(f"the robot's pose is stamped {ahead:+.1f} s from the target's")
         known = np.trace(state.covariance[3:, 3:]) < _KNOWN_VELOCITY**2
         velocity = state.mean[3:] if known else np.zeros(3)
         place = state.mean[:3] + velocity * min(ahead, _LONGEST_PREDICTION)

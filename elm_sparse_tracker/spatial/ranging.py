@@ -14,6 +14,7 @@ UP = np.array([0.0, 0.0, 1.0])
 
 _EDGES = np.array([(-1, 0), (1, 0), (0, -1), (0, 1)])  # left, right, top, bottom
 _SMALLEST = 1.0  # pixels
+_LARGEST_SIDE = 2**15  # of an image whose calibration gives no size
 _BORDER = 1.0  # pixels from the image's border within which a box counts as cut off
 _SHALLOW, _STEEP = math.radians(45), math.radians(65)
 _DEPTH_NOISE = 0.01  # as a share of the depth
@@ -36,26 +37,25 @@ class View:
     """A box as seen from a pose: the rays, in the world, through its centre and its edges."""
 
     def __init__(self, box: Box, camera: CameraModel, pose: Pose, box_noise: float) -> None:
-        """`box_noise` is the deviation of a side, as a share of the box's size."""
+        """`box_noise` is the deviation of a side, as a share of the root of the box's area."""
         self._corner, self._size = np.array(box[:2]), np.array(box[2:])
         if not (np.isfinite(box).all() and self._size.min() >= _SMALLEST):
             raise ValueError('the box is empty, smaller than a pixel or not finite')
         center, self._image_size = self._corner + self._size / 2, camera.size
-        if not camera.size.all():
-            raise ValueError('camera_info gives no width and height')
-        if (center < 0).any() or (center > camera.size).any():
+        limit = np.where(camera.size > 0, camera.size, _LARGEST_SIDE)
+        if (center < 0).any() or (center > limit).any():
             raise ValueError('the box lies outside the image that camera_info describes')
-        if (self._size > 4 * camera.size).any():
+        if (self._size > 4 * limit).any():
             raise ValueError('the box is far larger than the image')
         points = center + _EDGES * self._size / 2
-        self._cut = ((points < _BORDER) | (points > camera.size - _BORDER)) & (_EDGES != 0)
-        rays = camera.rays([center, *points.clip(0, camera.size)]) @ pose.rotation.T
+        self._cut = ((points < _BORDER) | (points > limit - _BORDER)) & (_EDGES != 0)
+        rays = camera.rays([center, *points.clip(0, limit)]) @ pose.rotation.T
         self._pose, self._ray, self._edges = pose, rays[0], rays[1:]
         spans = (self._edges[1::2] - self._edges[::2]).T
-        pixels = np.diff(points.clip(0, camera.size), axis=0)[(0, 2), (0, 1)]
+        pixels = np.diff(points.clip(0, limit), axis=0)[(0, 2), (0, 1)]
         self._per_pixel = spans / pixels  # (3, 2): the ray's change along x and y
         self._angles = np.linalg.norm(self._per_pixel, axis=0) * self._size
-        noise = self._per_pixel * np.maximum(box_noise * self._size, 0.5)
+        noise = self._per_pixel * max(box_noise * math.sqrt(self._size.prod()), 0.5)
         self._ray_covariance = noise @ noise.T
 
     def by_depth(self, image: DepthImage, pose: Pose, seconds_apart: float) -> list[Measurement]:
@@ -64,6 +64,8 @@ class View:
         `pose` is the camera's when it took the depth image. The box is moved by the turn since,
         and each surface is a plane in front of that pose.
         """
+        if not self._image_size.all():
+            raise ValueError('camera_info gives no width and height to scale the depth image by')
         turned = self._pose.rotation @ pose.rotation.T @ self._ray
         shift = np.linalg.lstsq(self._per_pixel, turned - self._ray, rcond=None)[0]
         scale = image.pixels.shape[::-1] / self._image_size

@@ -25,8 +25,8 @@ class LocalizerSettings:
     """The height of what a box holds, in metres; ground takes it as the most from above."""
     rectified: bool = setting(False, live=True)
     """The images are rectified, so rays use P instead of K and D."""
-    box_noise: float = setting(0.03, 0.0, 1.0, live=True)
-    """Deviation of a box's sides, as a share of its size; more gives a smoother, later velocity."""
+    box_noise: float = setting(0.05, 0.0, 1.0, live=True)
+    """Deviation of a box over the root of its area; more gives a smoother, later velocity."""
     target_acceleration: float = setting(1.0, 0.01, 100.0, live=True)
     """By how much a target's velocity changes in a second, in m/s; more follows turns sooner."""
     occlusion_timeout: float = setting(2.5, 0.0, 600.0, live=True)

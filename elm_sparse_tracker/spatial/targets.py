@@ -17,6 +17,7 @@ MEMORY = 2.0
 _GATE = 5.0  # deviations
 _LEAST_JUMP = 0.3  # metres; a limb or a turn moves the depth by less
 _OCCLUDER_SPEED = 2.0  # m/s along the ray
+_LASTING_ERROR = 2.0  # times a measurement's covariance, which then covers real tracks
 _LATEST = 1.0  # seconds; a stamp further back is the start of another recording
 
 
@@ -92,7 +93,7 @@ class TargetFilters:
             self._targets.popitem(last=False)
         # A tracker's box errs the same way for many frames, which no filter averages out.
         covariance = state.covariance.copy()
-        covariance[:3, :3] += measurement.covariance
+        covariance[:3, :3] += _LASTING_ERROR * measurement.covariance
         return Location(State(state.mean, covariance), measurement.extent)
 
 

@@ -179,7 +179,8 @@ def test_an_unmeasured_velocity_is_not_fed_forward():
         (lambda it: it.follow(np.array([math.nan, 0, 0])), 'not finite'),
         (lambda it: it.follow(np.array([9, 0, 0]), optical=True), 'same pose_source'),
         (lambda it: [it.see() for _ in range(11)][-1], 'no target_odometry'),
-        (lambda it: setattr(it, 'pose_age', 0.7) or it.follow(np.array([9, 0, 0])), 'older'),
+        (lambda it: setattr(it, 'pose_age', 0.7) or it.follow(np.array([9, 0, 0])), '-0.6 s'),
+        (lambda it: setattr(it, 'pose_age', -60) or it.follow(np.array([9, 0, 0])), '+60.1 s'),
     ],
 )
 def test_a_doubtful_position_stops_it_at_once_and_says_why(fault, cause):

@@ -4,10 +4,12 @@ import itertools
 import shutil
 import signal
 import subprocess
+import time
 from contextlib import contextmanager
 
+import numpy as np
 import pytest
-from geometry_msgs.msg import Twist
+from geometry_msgs.msg import Twist, TwistStamped
 from rcl_interfaces.srv import GetParameters
 from sensor_msgs.msg import CameraInfo, Image
 from vision_msgs.msg import Detection2D
@@ -17,6 +19,7 @@ from elm_sparse_tracker.ros.common.endpoints import LATCHED
 from elm_sparse_tracker.ros.common.images import to_message
 from elm_sparse_tracker.ros.common.messages import to_estimate
 from elm_sparse_tracker.ros.tools.demo.node import calibration
+from elm_sparse_tracker.ros.tools.following.testbed import depth_message, header
 
 
 def installed():
@@ -69,6 +72,27 @@ def test_follow_turns_toward_the_target(rig, clip, tmp_path):
             lambda: camera.publish(next(images)), lambda: commands and commands[-1] != Twist()
         )
     assert commands[-1].angular.z > 0
+
+
+def test_follow_3d_drives_a_base_that_takes_stamped_commands_toward_the_target(rig, clip, tmp_path):
+    commands = rig.listen(TwistStamped, 'base/cmd_vel')
+    info = rig.node.create_publisher(CameraInfo, 'front/camera_info', LATCHED)
+    info.publish(calibration(640, 480))
+    arguments = {'image': 'front/image_raw', 'depth': 'front/depth', 'initial_roi': '178,177,64,36'}
+    arguments |= {'mode': 'stand_off', 'pose_source': 'none', 'enabled': 'true'}
+    arguments |= {'stamped': 'true', 'cmd_vel': 'base/cmd_vel'}
+    with launched('follow_3d', tmp_path, namespace=rig.namespace, **arguments) as process:
+        camera, depth = rig.publisher(Image, 'front/image_raw'), rig.publisher(Image, 'front/depth')
+        frames = itertools.cycle(clip.frames[:2])
+
+        def show():
+            stamp_ns = time.time_ns()
+            depth.publish(depth_message(np.full((48, 64), 6.0), stamp_ns))
+            camera.publish(to_message(next(frames).image, header(stamp_ns)))
+
+        rig.repeat(show, lambda: commands and commands[-1].twist.linear.x > 0)
+    assert commands[-1].twist.angular.z > 0
+    assert process.returncode == 0
 
 
 def test_replay_records_a_bag_and_fails_rather_than_overwrite_it(rig, clip, tmp_path):

@@ -76,7 +76,7 @@ def test_a_known_height_gives_the_middle_of_the_target(depression, distance, asi
 def test_the_covariance_on_the_ground_is_that_of_boxes_that_err():
     pose, random = looking_at_origin(0.25), np.random.default_rng(0)
     box = np.array(box_of(np.zeros(3), pose, radius=0.3))
-    shifts = random.normal(0, 0.03 * box[2:], (400, 2))
+    shifts = random.normal(0, 0.03 * math.sqrt(box[2] * box[3]), (400, 2))
     points = [view(box + np.append(it, (0, 0)), pose).on_ground(0, 1.7).position for it in shifts]
     claimed = view(box, pose).on_ground(0, 1.7).covariance
     assert np.diag(claimed)[:2] == pytest.approx(np.var(points, axis=0)[:2], rel=0.25)

@@ -52,7 +52,7 @@ def test_the_covariance_covers_the_errors_without_being_useless():
         state = update(filters, index, position + random.normal(0, NOISE, 3))
         errors.append((state.mean - np.append(position, velocity)) ** 2 / np.diag(state.covariance))
     of_position, of_velocity = np.mean(errors, axis=0).reshape(2, 3).mean(axis=1)
-    assert 0.25 < of_position < 1
+    assert 0.1 < of_position < 1
     assert 0.7 < of_velocity < 1.3
 
 

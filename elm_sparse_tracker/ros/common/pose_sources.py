@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import Any
 
 from geometry_msgs.msg import PoseStamped
+from rclpy.clock import JumpThreshold
+from rclpy.duration import Duration
 from rclpy.node import Node
 from rclpy.time import Time
 
@@ -27,6 +29,13 @@ class TfPoses:
         self._tf2 = import_tf2('pose_source tf, unlike topic and none,')
         self._buffer = self._tf2.Buffer()
         self._listener = self._tf2.TransformListener(self._buffer, node)
+        # After a restart of a bag or a simulation, tf2 would refuse the new transforms as old.
+        back = JumpThreshold(
+            min_forward=None, min_backward=Duration(seconds=-1), on_clock_change=False
+        )
+        self._on_jump = node.get_clock().create_jump_callback(
+            back, post_callback=lambda _: self._buffer.clear()
+        )
 
     def at(self, world: str, frame: str, stamp_ns: int) -> Pose:
         """Return a frame's pose at a stamp, or raise ValueError."""
@@ -43,6 +52,7 @@ class TfPoses:
     def close(self) -> None:
         """Unsubscribe."""
         self._listener.unregister()
+        self._on_jump.unregister()
 
     def _look_up(self, world: str, frame: str, stamp_ns: int) -> tuple[int, Pose]:
         try:

@@ -39,6 +39,6 @@ def test_a_gimbal_keeps_the_walker_in_view_and_the_localizer_on_the_walker(rig):
 
 
 def test_true_boxes_of_a_real_video_meet_the_ground_where_they_were_annotated(rig, shared):
-    errors = Crowd(shared / 'crowd').from_true_boxes(rig.runner)
+    errors = Crowd(shared / 'crowd').from_true_boxes(rig.runner)[:, 0]
     assert np.isfinite(errors).all()
     assert np.median(errors) < 0.13

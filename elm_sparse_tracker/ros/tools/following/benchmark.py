@@ -31,10 +31,13 @@ def ground_table(runner: NodeRunner, options: argparse.Namespace) -> str:
         return 'The errors on the ground need --crowd.'
     crowd, rows = Crowd(options.crowd), []
     for name, measure in (('true', crowd.from_true_boxes), ('tracked', crowd.from_own_tracks)):
-        errors = measure(runner)
-        figures = (f'{it:.2f} m' for it in np.nanpercentile(errors, (50, 90)))
-        rows.append([name, f'{np.isfinite(errors).sum()} of {len(errors)}', *figures])
-    return markdown(['boxes', 'located', 'median error', '90th percentile'], rows)
+        results = measure(runner)
+        errors, squares = results[np.isfinite(results[:, 0])].T
+        figures = (f'{it:.2f} m' for it in np.percentile(errors, (50, 90)))
+        covered = np.mean(squares < -2 * np.log(0.05))
+        rows.append([name, f'{len(errors)} of {len(results)}', *figures, f'{covered:.0%}'])
+    header = ['boxes', 'located', 'median error', '90th percentile', 'in the 95% ellipse']
+    return markdown(header, rows)
 
 
 def depth_table(runner: NodeRunner, options: argparse.Namespace) -> str:

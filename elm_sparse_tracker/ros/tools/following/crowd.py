@@ -1,12 +1,12 @@
 """The error on the ground for people in a real video, from a fixed and calibrated camera."""
 
 import itertools
+import math
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-import yaml
-from sensor_msgs.msg import CameraInfo
+from geometry_msgs.msg import PoseStamped
 from vision_msgs.msg import Detection2DArray, Detection3DArray
 
 from elm_sparse_tracker import Estimate
@@ -18,8 +18,9 @@ from elm_sparse_tracker.ros.common.messages import to_detection, to_estimate
 from elm_sparse_tracker.ros.common.runner import NodeRunner
 from elm_sparse_tracker.ros.tools.following import testbed
 from elm_sparse_tracker.ros.tools.following.testbed import Testbed, open_testbed, vector
-from elm_sparse_tracker.spatial.poses import Pose
+from elm_sparse_tracker.ros.tools.player.calibration import read_calibration_file
 
+SIZE = (768, 576)
 FRAME_NS = 10**9 // 7
 """PETS 2009 was filmed at seven frames a second."""
 LEAST_OVERLAP = 0.5
@@ -28,24 +29,19 @@ _GROUND = {'range_source': 'ground'}
 
 
 class Crowd:
-    """A folder with video.avi, camera.yaml, and det.txt and gt.txt in MOTChallenge's format."""
+    """PETS 2009's S2.L1: video.avi, camera.yaml, and MOTChallenge's det.txt and gt.txt."""
 
     def __init__(self, folder: Path) -> None:
         self._video = folder / 'video.avi'
         self._detections, truth = (_rows(folder / name) for name in ('det.txt', 'gt.txt'))
         self._truth = truth[truth[:, 6] > 0]
-        camera = yaml.safe_load((folder / 'camera.yaml').read_bytes())
-        self._pose = Pose.from_quaternion(camera['position'], camera['orientation'])
-        self._info = CameraInfo(
-            width=camera['image_width'],
-            height=camera['image_height'],
-            k=camera['camera_matrix'],
-            d=camera['distortion_coefficients'],
-            distortion_model=camera['distortion_model'],
-        )
+        self._info, self._pose = read_calibration_file(folder / 'camera.yaml', SIZE)
 
     def from_true_boxes(self, runner: NodeRunner) -> np.ndarray:
-        """Return the error in metres for each annotated box; NaN where it gave no position."""
+        """Return, for each annotated box, the error in metres and its squared Mahalanobis distance.
+
+        Both are NaN where the box gave no position.
+        """
         errors = []
         with open_testbed(runner, localizer_node=_GROUND) as bed:
             self._start(bed, lambda: bed.send('detections', _boxes(self._truth, 0)))
@@ -76,21 +72,26 @@ class Crowd:
     def _start(self, bed: Testbed, send: Callable[[], None]) -> None:
         bed.listen(Detection3DArray, 'detections_3d')
         bed.send('camera_info', self._info)
-        bed.send('camera_pose', testbed.pose_message(self._pose, 0))
+        bed.send(
+            'camera_pose', PoseStamped(header=testbed.header(0, testbed.WORLD), pose=self._pose)
+        )
         bed.repeat(send, lambda: bed.has('detections_3d', 0))
 
-    def _errors(self, bed: Testbed, number: int, boxes: Detection2DArray) -> list[float]:
-        located = bed.answer('detections_3d', number * FRAME_NS).detections
-        places = {it.id: vector(it.bbox.center.position) for it in located}
-        candidates = {it.id: to_estimate(it).box for it in boxes.detections if it.id in places}
+    def _errors(
+        self, bed: Testbed, number: int, boxes: Detection2DArray
+    ) -> list[tuple[float, float]]:
+        located = {it.id: it for it in bed.answer('detections_3d', number * FRAME_NS).detections}
+        tracks = [it for it in boxes.detections if it.id in located]
         errors = []
         for row in self._truth[self._truth[:, 0] == number]:
-            overlaps = {
-                key: float(overlap(row[2:6], np.array(box))) for key, box in candidates.items()
-            }
-            best = max(overlaps, key=overlaps.__getitem__, default=None)
-            found = best is not None and overlaps[best] >= LEAST_OVERLAP
-            errors.append(float(np.linalg.norm(places[best] - row[7:10])) if found else np.nan)
+            overlaps = [overlap(row[2:6], to_estimate(it).box) for it in tracks]
+            if max(overlaps, default=0) < LEAST_OVERLAP:
+                errors.append((np.nan, np.nan))
+                continue
+            pose = located[tracks[np.argmax(overlaps)].id].results[0].pose
+            error = vector(pose.pose.position)[:2] - row[7:9]
+            covariance = np.reshape(pose.covariance, (6, 6))[:2, :2]
+            errors.append((math.hypot(*error), error @ np.linalg.solve(covariance, error)))
         return errors
 
 
