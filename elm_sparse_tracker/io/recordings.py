@@ -98,8 +98,11 @@ def _truth_files(path: Path) -> list[Path]:
         return [beside]
     if not path.exists():
         return []
+    # Among many loose bags, a look at the names saves sorting the folder once for each of them.
+    names = os.listdir(path.parent) if path.is_file() else []
+    has_truth = any(name.lower().startswith(_TRUTH_PREFIXES) for name in names)
     # A folder's ground truth is this recording's only if the folder holds no other.
-    is_alone = path.is_file() and paths.recording_files(path.parent) == [path]
+    is_alone = has_truth and paths.recording_files(path.parent) == [path]
     is_inner = path.name in paths.IMAGE_FOLDERS
     folders = [path] * path.is_dir() + [path.parent] * (is_alone or is_inner)
     return [
