@@ -47,9 +47,8 @@ _numbers = itertools.count()
 
 # Importing takes most of a node's start, so nodes are forked from a process that has done it.
 _forks = multiprocessing.get_context('forkserver')
-_forks.set_forkserver_preload(
-    ['elm_sparse_tracker.ros.tracker.node', 'elm_sparse_tracker.ros.tools.player.node', 'cv_bridge']
-)
+_nodes = ('tracker.node', 'follower_node', 'localizer.node', 'tools.player.node', 'tools.demo.node')
+_forks.set_forkserver_preload([*(f'elm_sparse_tracker.ros.{name}' for name in _nodes), 'cv_bridge'])
 
 
 class Fork:
@@ -96,9 +95,9 @@ class Rig:
         self.node = self.runner.add(rclpy.create_node('probe', namespace=self.namespace))
         self._clients = {}
 
-    def start(self, module, parameters=None, arguments=(), namespace='', forked=True):
+    def start(self, executable, parameters=None, arguments=(), namespace='', forked=True):
         """Start a node. Its process gains `log()`, which returns all that it has printed."""
-        path = self._folder / f'{module}_{next(_numbers)}.log'
+        path = self._folder / f'{executable}_{next(_numbers)}.log'
         arguments = [
             *('-r', f'__ns:={self.namespace}{namespace}'),
             *processes.parameter_arguments(parameters or {}),
@@ -107,12 +106,12 @@ class Rig:
         with path.open('w') as log:
             options = {'stdout': log, 'stderr': subprocess.STDOUT, 'cwd': self._folder}
             process = self._stack.enter_context(
-                Fork(module, arguments, self._folder, path)
+                Fork(executable, arguments, self._folder, path)
                 if forked
-                else processes.started(module, arguments, **options)
+                else processes.started(executable, arguments, **options)
             )
         process.log = path.read_text
-        self._stack.callback(lambda: print(f'--- {module}\n{process.log()}'))
+        self._stack.callback(lambda: print(f'--- {executable}\n{process.log()}'))
         return process
 
     def tracker(self, parameters=None, arguments=(), namespace='', camera=10):

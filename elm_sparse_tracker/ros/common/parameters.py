@@ -93,7 +93,7 @@ class SettingsNode(Node):
             return super().set_parameters_atomically(parameter_list)
         try:
             values = self._checked(changes)
-        except ValueError as error:
+        except (ValueError, ImportError) as error:
             return SetParametersResult(successful=False, reason=str(error))
         result = super().set_parameters_atomically(
             [Parameter(p.name, value=values.get(p.name, p.value)) for p in parameter_list]

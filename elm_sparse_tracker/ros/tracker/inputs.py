@@ -34,11 +34,12 @@ class TargetInputs:
         endpoints: Endpoints,
         manager: TrackManager,
         warnings: WarningLog,
+        settings: NodeSettings,
         on_choice: Callable[[bool], None],
     ) -> None:
         """`on_choice` follows each choice of the operator's, and learns if a target started."""
         self._manager, self._warnings, self._on_choice = manager, warnings, on_choice
-        self.settings = NodeSettings()
+        self.settings = settings
         self.active = False
         self.clicks = Clicks()
         inputs: list[tuple[type, str, str, Callable[[Any], None]]] = [

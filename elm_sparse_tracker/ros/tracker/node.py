@@ -64,7 +64,7 @@ class TrackerNode(LifecycleNode, SettingsNode):
     def check_values(self, values: Mapping[str, Value]) -> None:
         config = _tracker_config(values)
         parse_box('initial_roi', str(values['initial_roi']))
-        if self._endpoints is not None:
+        if self._endpoints is not None and any(values[it] != self.values[it] for it in SETTINGS):
             check_ready(config)
 
     def apply_values(self) -> None:
@@ -89,8 +89,9 @@ class TrackerNode(LifecycleNode, SettingsNode):
         self._outputs = Outputs(self, endpoints, self._manager, self._warnings)
         self._debug_image = DebugImage(endpoints, self._manager)
         self._diagnostics = Diagnostics(self, endpoints)
-        self._inputs = TargetInputs(self, endpoints, self._manager, self._warnings, self._on_choice)
-        self._inputs.settings = self._settings
+        self._inputs = TargetInputs(
+            self, endpoints, self._manager, self._warnings, self._settings, self._on_choice
+        )
         self._camera = Camera(self, endpoints, self._settings, self._on_frames)
         endpoints.every(WATCH_PERIOD, self._watch_camera)
         endpoints.every(REPORT_PERIOD, self._report)
