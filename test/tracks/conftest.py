@@ -84,6 +84,6 @@ class Stage:
         }
 
 
-@pytest.fixture
+@pytest.fixture(scope='session')
 def make_stage():
     return Stage

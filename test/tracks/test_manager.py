@@ -1,12 +1,16 @@
 """Requests, selection, limits and refusals."""
 
+import contextlib
 import gc
 import math
 import weakref
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from elm_sparse_tracker import Detection, Tracker
+from elm_sparse_tracker.io.boxes import is_box
 from elm_sparse_tracker.tracks.detection import MAX_DETECTIONS, Request
 from elm_sparse_tracker.tracks.history import StoredFrame
 
@@ -158,3 +162,39 @@ def test_a_retired_track_and_old_frames_are_freed(make_stage):
         stage.show({}, every=1)
     gc.collect()
     assert [reference() for reference in gone] == [None] * 4
+
+
+places = st.tuples(*[st.floats(-40, 340)] * 2, *[st.floats(0.01, 400)] * 2)
+lateness = st.integers(-2, 4)
+events = st.one_of(
+    st.tuples(st.just('frame'), st.sampled_from([0.05, 0.05, 2, 0, -0.5]), st.sampled_from([1, 2])),
+    st.tuples(st.just('detections'), st.lists(places, max_size=3), lateness),
+    st.tuples(st.just('request'), places, lateness),
+    st.tuples(st.just('limit'), st.integers(1, 3)),
+)
+
+
+@settings(max_examples=15)
+@given(events=st.lists(events, min_size=15, max_size=15))
+def test_any_order_of_events_leaves_sound_tracks(make_stage, events):
+    stage = with_three(make_stage, confirm_detections=1)
+    manager, image, stamp, arrival = stage.manager, stage.draw(THREE), 20.0, 0.1
+    for kind, *values in events:
+        selected = manager.selected
+        if kind == 'frame':
+            stamp, arrival = stamp + values[0], arrival + 0.05
+            view = image[:: values[1], :: values[1]]
+            manager.step([StoredFrame(view.copy, round(stamp * 1e9), arrival)])
+        elif kind == 'limit':
+            stage.configure(max_targets=values[0], confirm_detections=1)
+            assert manager.selected is selected
+        elif kind == 'detections':
+            manager.detect(list(map(Detection, values[0])), round((stamp - values[1] / 20) * 1e9))
+            assert manager.selected in (selected, None)
+        else:
+            with contextlib.suppress(ValueError):
+                manager.request(Request(values[0], round((stamp - values[1] / 20) * 1e9)))
+        ids = [track.id for track in manager.tracks]
+        assert len(set(ids)) == len(ids) <= manager.settings.max_targets
+        assert all(track.frame is manager.history.newest for track in manager.tracks)
+        assert all(is_box(track.estimate.box) for track in manager.tracks)
