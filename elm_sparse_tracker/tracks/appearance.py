@@ -1,8 +1,8 @@
 """What tells one target from another, whichever way it faces: its colours from top to bottom."""
 
+import functools
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 
 from elm_sparse_tracker.core import geometry
@@ -24,11 +24,12 @@ _RATE = 0.05
 _BYSTANDER_MEMORY = 0.999
 _FIRST_LIKENESS = 0.8
 
-_OPPONENTS = np.array([[1, 1, 1], [-2, 0, 2], [-2, 4, -2]], np.float32)
 _FROM_MIDDLE = np.abs(np.linspace(-1, 1, 2 * _COLUMNS + 1)[1::2])  # in box widths
 _INSIDE = np.tile(np.maximum(1 - (_FROM_MIDDLE / 0.45) ** 2, 0), _ROWS)
 _BESIDE = np.tile(_FROM_MIDDLE > 0.55, _ROWS)
-_STRIPE = np.arange(_ROWS)[:, None] * _STRIPES // _ROWS
+_WEIGHTS = _INSIDE / _INSIDE.sum(), _BESIDE / _BESIDE.sum()
+_STRIPE_STARTS = np.arange(_STRIPES).repeat(_COLUMNS * _ROWS // _STRIPES) * _LEVELS**3
+_PLACE_VALUES = np.array([64**2, 64, 1])
 
 
 def signature(frame: PreparedFrame, box: Box) -> Array:
@@ -40,13 +41,23 @@ def signature(frame: PreparedFrame, box: Box) -> Array:
     x, y, width, height = box
     corners = (x - width / 2, y), (x + 1.5 * width, y + height)
     patch = to_bgr(geometry.resample(frame, geometry.PIXELS, *corners, (_COLUMNS, _ROWS)))
-    total, blue_red, green = cv2.split(cv2.transform(patch.astype(np.float32), _OPPONENTS))
-    bins = _STRIPE
-    for value in (np.sqrt(total / 768), *(0.5 + it / (total + _DARK) for it in (blue_red, green))):
-        bins = bins * _LEVELS + (value * _LEVELS).clip(0, _LEVELS - 1).astype(int)
-    inside, beside = (np.bincount(bins.ravel(), it / it.sum(), _BINS) for it in (_INSIDE, _BESIDE))
+    bins = _colour_bins().take((patch >> 2).reshape(-1, 3) @ _PLACE_VALUES) + _STRIPE_STARTS
+    inside, beside = (np.bincount(bins, weights, _BINS) for weights in _WEIGHTS)
     counts = (inside * (inside / (inside + beside + 1e-9)) ** 2).reshape(_STRIPES, -1)
     return (counts / (_STRIPES * counts.sum(axis=1, keepdims=True))).ravel()
+
+
+@functools.cache
+def _colour_bins() -> Array:
+    """Return the bin of each colour, by the upper six bits of its blue, green and red."""
+    ticks = np.arange(1.5, 256, 4, dtype=np.float32)
+    blue, green, red = np.ix_(ticks, ticks, ticks)
+    total = blue + green + red
+    chromas = (0.5 + 2 * it / (total + _DARK) for it in (red - blue, 2 * green - blue - red))
+    bins = np.zeros(total.shape, np.uint16)
+    for value in (np.sqrt(total / 768), *chromas):
+        bins = bins * _LEVELS + (value * _LEVELS).clip(0, _LEVELS - 1).astype(np.uint16)
+    return bins.ravel()
 
 
 class Appearance:

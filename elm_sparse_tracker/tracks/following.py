@@ -1,5 +1,6 @@
 """Follow several targets through one frame, so that no two of them end on one object."""
 
+import itertools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -22,7 +23,11 @@ class _Find:
     track: Track
     box: Box
     likeness: float
-    evidence: float
+
+    @property
+    def evidence(self) -> float:
+        state = self.track.state
+        return evidence(state.expected, state.variance, self.box, np.array(self.likeness)).item()
 
 
 def follow(
@@ -61,15 +66,12 @@ def follow(
 
 
 def _locate(image: PreparedFrame, track: Track, guided: bool) -> _Find | None:
-    state = track.state
     if guided:
-        track.aligned.move(image, state.expected)
+        track.aligned.move(image, track.state.expected)
     found = track.aligned.locate(image, track.frame.seconds)
     if not is_sighting(found):
         return None
-    likeness = track.appearance.likeness(signature(image, found.box))
-    weight = evidence(state.expected, state.variance, found.box, np.array(likeness))
-    return _Find(track, found.box, likeness, weight.item())
+    return _Find(track, found.box, track.appearance.likeness(signature(image, found.box)))
 
 
 def _is_plausible(find: _Find, guided: bool, held: list[Box]) -> bool:
@@ -86,10 +88,11 @@ def _is_plausible(find: _Find, guided: bool, held: list[Box]) -> bool:
 
 def _one_for_each_object(finds: list[_Find], taken: list[Box]) -> list[_Find]:
     """Give each object to a confirmed track before a new one, and then to the best evidence."""
-    finds = sorted(finds, key=lambda find: (not find.track.id, -find.evidence))
     boxes = [find.box for find in finds]
-    clashes = overlaps(boxes, boxes) > SAME_OBJECT
-    kept = ~(overlaps(boxes, taken) > SAME_OBJECT).any(axis=1)
-    for place in range(len(finds)):
-        kept[place] &= not (clashes[place, :place] & kept[:place]).any()
-    return [find for find, is_kept in zip(finds, kept, strict=True) if is_kept]
+    contested = (overlaps(boxes, boxes + taken) > SAME_OBJECT).sum(axis=1) > 1
+    kept = list(itertools.compress(finds, ~contested))
+    rivals = itertools.compress(finds, contested)
+    for find in sorted(rivals, key=lambda find: (not find.track.id, -find.evidence)):
+        if not (overlaps(find.box, [it.box for it in kept] + taken) > SAME_OBJECT).any():
+            kept.append(find)
+    return kept
