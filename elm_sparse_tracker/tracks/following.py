@@ -83,7 +83,8 @@ def _is_plausible(find: _Find, guided: bool, held: list[Box]) -> bool:
         return False
     if guided:
         return find.evidence > 0 and find.likeness > UNLIKE
-    return find.likeness > UNLIKE or not find.track.hits
+    # A change of light makes a target unlike itself too, but then the detector still reports it.
+    return find.likeness > UNLIKE or not (find.track.hits and find.track.misses)
 
 
 def _one_for_each_object(finds: list[_Find], taken: list[Box]) -> list[_Find]:

@@ -75,7 +75,9 @@ class TrackSet:
         for track in tracks:
             track.advance(frame, image)
             lost, detected = track.estimate.lost, has_detector and track.hits
-            if self._has_expired(track):
+            if not track.id and track.undetected_seconds > _NEW_SECONDS:
+                self.drop(track)
+            elif track.id and self._has_expired(track):
                 self._inform(f'gave target {track.id} up, lost for {track.lost_seconds:.1f} s')
                 self.drop(track)
             elif detected and (track.lost_seconds > _COAST_SECONDS or _is_overlooked(track)):
@@ -85,8 +87,6 @@ class TrackSet:
                 if lost and (detected or (coverage(track.state.expected, seen) > COVERED).any()):
                     guided.append(track)
         following.follow(image, searching, guided, taken, self._spread)
-        for track in [it for it in self.all if not it.id and it.undetected_seconds > _NEW_SECONDS]:
-            self.drop(track)
 
     def start(self, request: Request, frames: list[StoredFrame], image: PreparedFrame) -> None:
         """Start and select a track in the first of `frames`, whose image is given.
@@ -174,7 +174,7 @@ class TrackSet:
                 if hidden or (overlaps(box, kept) > SAME_OBJECT).any():
                     track.lose()
                 else:
-                    kept.append(track.estimate.box)
+                    kept.append(box)
 
     def _confirm(self, tracks: Iterable[Track]) -> None:
         for track in [it for it in tracks if not it.id and not it.estimate.lost]:

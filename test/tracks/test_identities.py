@@ -43,6 +43,24 @@ def test_a_hidden_target_does_not_leave_with_whoever_hid_it(make_stage, every):
     assert stage.ids() == before
 
 
+def test_a_covered_target_learns_nothing(make_stage, monkeypatch):
+    stage, learned = make_stage(max_targets=4), {}
+    start(stage, {'red': (150, 60), 'green': (100, 60)}, every=1)
+    tracker = stage.manager.selected.aligned.tracker
+    conclude = tracker.conclude
+
+    def spy(accept, learn):
+        estimate = conclude(accept=accept, learn=learn)
+        learned[stage.shown[-1]['green'][0]] = learn and estimate.measured
+        return estimate
+
+    monkeypatch.setattr(tracker, 'conclude', spy)
+    for x in range(100, 152, 2):
+        stage.show({'red': (150, 60), 'green': (x, 60)})
+    assert learned[110]
+    assert not any(learned[x] for x in range(136, 152, 2))
+
+
 @pytest.mark.parametrize(('limit', 'late'), [(1, 0), (4, 0), (4, 4)])
 def test_who_comes_back_from_outside_gets_the_old_id_and_a_stranger_does_not(
     make_stage, limit, late
@@ -90,7 +108,7 @@ def test_a_detector_brings_back_a_target_whose_tracker_slipped(make_stage):
     stage, places = make_stage(), {'red': (40, 60)}
     start(stage, places, every=1)
     stage.manager.selected.aligned.tracker.init(stage.draw(places), (200, 60, 24, 40))
-    for _ in range(6):
+    for _ in range(12):
         stage.show(places, every=2)
     assert stage.ids() == {'red': '1'}
 

@@ -29,6 +29,15 @@ def test_targets_outlast_a_grey_camera_s_change_of_resolution(make_stage):
     assert found['2'].box == pytest.approx((280, 120, 48, 80), abs=5)
 
 
+def test_targets_outlast_a_step_in_exposure(make_stage):
+    tracker, found = MultiTracker(), []
+    for index in range(30):
+        places = {name: (x + 2 * index, y) for name, (x, y) in PLACES.items()}
+        image = cv2.convertScaleAbs(make_stage.draw(places), alpha=1 if index < 12 else 0.55)
+        found.append(list(tracker.update(image, None if index % 4 else make_stage.detect(places))))
+    assert found[-10:] == [['1', '2']] * 10
+
+
 def test_bad_input_is_named_and_changes_nothing(make_stage):
     with pytest.raises(ValueError, match='max_targets must be'):
         MultiTracker(max_targets=0)
