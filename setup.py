@@ -11,7 +11,9 @@ name = manifest.findtext('name')
 extras = {
     'cluster': ['distributed'],
     'hybrid': ['onnxruntime', 'pooch'],
-    'svm': ['scikit-learn'],
+    'mot': ['motrics>=0.3'],
+    # A newer one would replace Humble's numpy, for which its OpenCV was built.
+    'svm': ['scikit-learn<1.7; python_version<"3.11"', 'scikit-learn; python_version>="3.11"'],
 }
 ros_programs = [
     'tracker_node',
@@ -54,6 +56,7 @@ setup(
     install_requires=[
         'jinja2',
         'matplotlib',
+        'mcap>=1.2.2',
         'numpy>=1.21',
         'opencv-contrib-python-headless>=4.5',
         'pillow',

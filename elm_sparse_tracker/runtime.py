@@ -1,11 +1,13 @@
 """Tune the process: the threads of BLAS and OpenCV, and glibc's allocator.
 
-The library calls only ``warm_allocator``. The rest is for our programs, which own their process.
+Only our programs, which own their process, limit threads or call ``keep_freed_memory``.
 """
 
 import ctypes
+import functools
 import importlib
 import sys
+from types import ModuleType
 
 _BLAS_MODULES = (
     'numpy.linalg._umath_linalg',
@@ -19,6 +21,8 @@ _OPENBLAS_SETTERS = (
 )
 _FAST_BLAS_SYMBOLS = (*_OPENBLAS_SETTERS, 'MKL_Get_Max_Threads', 'bli_init', 'flexiblas_avail')
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+_limit = 0
 
 
 def keep_freed_memory() -> None:
@@ -41,14 +45,24 @@ def limit_threads(count: int) -> bool:
     """Use ``count`` threads in this whole process. Return False if BLAS could not be limited."""
     import cv2
 
+    global _limit
+    _limit = count
     cv2.setNumThreads(count)
-    paths = [str(importlib.import_module(name).__file__) for name in _BLAS_MODULES]
-    try:
-        import threadpoolctl
-    except ImportError:  # It has no rosdep key, so robots often lack it.
-        return sum(_limit_openblas(path, count) for path in paths) == len(paths)
-    threadpoolctl.threadpool_limits(count)
-    return True
+    return _limit_blas(count)
+
+
+def thread_limit() -> int:
+    """Return the threads that the network may use: the limit, or one if none was set."""
+    return _limit or 1
+
+
+@functools.cache
+def scipy_linalg() -> ModuleType:
+    """Import scipy.linalg, which few presets need, and hold its own BLAS to the limit."""
+    module = importlib.import_module('scipy.linalg')
+    if _limit:
+        _limit_blas(_limit)
+    return module
 
 
 def blas_warning() -> str:
@@ -60,6 +74,19 @@ def blas_warning() -> str:
         'numpy uses a slow BLAS, on which the preset paper takes ten times as long; '
         'install OpenBLAS: sudo apt-get install libopenblas-dev'
     )
+
+
+def _limit_blas(count: int) -> bool:
+    """Limit each BLAS that is loaded. threadpoolctl knows more kinds, but has no rosdep key."""
+    paths = [str(sys.modules[name].__file__) for name in _BLAS_MODULES if name in sys.modules]
+    if sum(_limit_openblas(path, count) for path in paths) == len(paths):
+        return True
+    try:
+        import threadpoolctl
+    except ImportError:
+        return False
+    threadpoolctl.threadpool_limits(count)
+    return True
 
 
 def _limit_openblas(path: str, count: int) -> bool:

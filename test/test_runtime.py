@@ -5,12 +5,15 @@ import pytest
 import scipy.linalg  # noqa: F401 (loads BLAS)
 
 PROGRAM = """
+import os
+os.environ['OPENBLAS_NUM_THREADS'] = '2'
 import sys, cv2, threadpoolctl
-from elm_sparse_tracker.runtime import limit_threads
+from elm_sparse_tracker.runtime import limit_threads, scipy_linalg
 threadpoolctl.threadpool_limits(2)
 if sys.argv[1] == 'without':
     sys.modules['threadpoolctl'] = None
 limited = limit_threads(1)
+scipy_linalg()
 pools = [pool for pool in threadpoolctl.threadpool_info() if 'opencv' not in pool['filepath']]
 print(limited, cv2.getNumThreads(), max(pool['num_threads'] for pool in pools))
 """

@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from elm_sparse_tracker.cli import benchmark, evaluate, frame, to_bag, track
+from elm_sparse_tracker.cli import benchmark, evaluate, frame, to_bag, track, weights
 from elm_sparse_tracker.cli.console import FAILED, INTERRUPTED, on_stop_request, say
 from elm_sparse_tracker.cli.options import add_command
 from elm_sparse_tracker.evaluation.versions import installed_version
@@ -19,6 +19,7 @@ _COMMANDS = {
     'evaluate': evaluate,
     'frame': frame,
     'to-bag': to_bag,
+    'weights': weights,
 }
 
 

@@ -1,5 +1,6 @@
 """Turn any array that a camera might send into eight-bit grey or BGR."""
 
+import functools
 import math
 
 import cv2
@@ -25,6 +26,11 @@ class PreparedFrame:
         self.shape = self.pixels.shape
         self.levels: Array | None = None
         """A table (256, 1, channels) that is applied to every sample, to undo a change of light."""
+
+    @functools.cached_property
+    def thumbnail(self) -> Image:
+        """The whole frame at 64x48 pixels."""
+        return cv2.resize(cv2.resize(self.pixels, (128, 96)), (64, 48))
 
 
 def prepare(image: Array | PreparedFrame) -> PreparedFrame:

@@ -1,4 +1,4 @@
-"""OpenCV's trackers, behind the same `init` and `update` as ours."""
+"""Other trackers, behind the same `init` and `update` as ours."""
 
 from __future__ import annotations
 
@@ -14,16 +14,21 @@ import numpy as np
 from elm_sparse_tracker import Estimate
 from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.core.frames import to_bgr
+from elm_sparse_tracker.evaluation.nanotrack_peer import NanoTrackTracker
 
 
 @dataclass(frozen=True)
-class Peer:
+class OpenCVPeer:
     """An OpenCV class, and for each of its weight parameters a pattern for the file's name."""
 
     class_name: str
     weights: dict[str, str] = field(default_factory=dict)
     is_random: bool = False
     smallest_side: int = 2
+
+    def tracker(self, weights: Path | None, seed: int) -> OpenCVPeerTracker:
+        """Make a fresh tracker, or raise ValueError saying what is missing."""
+        return OpenCVPeerTracker(self, weights, seed)
 
     def create(self, folder: Path | None) -> Any:
         """Construct the tracker, or raise ValueError saying what is missing."""
@@ -51,20 +56,31 @@ class Peer:
         return found[0]
 
 
-PEERS = {
-    'csrt': Peer('TrackerCSRT'),
-    'kcf': Peer('TrackerKCF'),
+class NanoTrackPeer:
+    """The network of the preset hybrid, alone."""
+
+    is_random = False
+
+    def tracker(self, weights: Path | None, seed: int) -> NanoTrackTracker:
+        """Make a fresh tracker, or raise ValueError saying what is missing."""
+        return NanoTrackTracker(weights)
+
+
+PEERS: dict[str, OpenCVPeer | NanoTrackPeer] = {
+    'csrt': OpenCVPeer('TrackerCSRT'),
+    'kcf': OpenCVPeer('TrackerKCF'),
     # In a smaller box MIL searches for ever for a feature that fits.
-    'mil': Peer('TrackerMIL', is_random=True, smallest_side=6),
-    'nano': Peer('TrackerNano', {'backbone': '*backbone*.onnx', 'neckhead': '*head*.onnx'}),
-    'vit': Peer('TrackerVit', {'net': '*vit*.onnx'}),
+    'mil': OpenCVPeer('TrackerMIL', is_random=True, smallest_side=6),
+    'nano': OpenCVPeer('TrackerNano', {'backbone': '*backbone*.onnx', 'neckhead': '*head*.onnx'}),
+    'nano3': NanoTrackPeer(),
+    'vit': OpenCVPeer('TrackerVit', {'net': '*vit*.onnx'}),
 }
 
 
-class PeerTracker:
+class OpenCVPeerTracker:
     """A peer with its default settings. Where it reports failure, it is lost at its last box."""
 
-    def __init__(self, peer: Peer, weights: Path | None = None, seed: int = 0) -> None:
+    def __init__(self, peer: OpenCVPeer, weights: Path | None = None, seed: int = 0) -> None:
         self._peer, self._seed = peer, seed
         self._tracker = peer.create(weights)
 
@@ -99,3 +115,6 @@ class PeerTracker:
         score = self._tracker.getTrackingScore() if self._peer.weights else 1.0
         self._last = Estimate.from_box(box, min(max(score, 0.0), 1.0))
         return self._last
+
+
+PeerTracker = OpenCVPeerTracker | NanoTrackTracker

@@ -40,7 +40,7 @@ class TrackerSpec:
         if name.partition(':')[0] == RECORDED:
             return cls(name, RECORDED)
         if name in PEERS:
-            PEERS[name].create(weights)
+            PEERS[name].tracker(weights, seed=0)
             return cls(name, name, weights=weights)
         if name not in PRESETS:
             known = ', '.join(TRACKER_NAMES)
@@ -64,7 +64,7 @@ class TrackerSpec:
         if self.base == RECORDED:
             raise ValueError('only evaluate scores recorded detections')
         if self.config is None:
-            return PeerTracker(PEERS[self.base], self.weights, seed)
+            return PEERS[self.base].tracker(self.weights, seed)
         return Tracker(dataclasses.replace(self.config, seed=seed))
 
     def swept(self, sweeps: Mapping[str, Sequence[Value]]) -> list[TrackerSpec]:

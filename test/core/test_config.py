@@ -62,7 +62,7 @@ def test_a_configuration_without_a_preset_is_the_default():
 
 def test_a_number_cannot_be_declared_without_bounds():
     with pytest.raises(TypeError, match='both bounds'):
-        declare(0, 'Unbounded.')
+        declare(0)
 
 
 @given(st.integers(0, 10))

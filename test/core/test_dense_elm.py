@@ -8,9 +8,16 @@ from numpy.testing import assert_allclose
 from scipy import fft
 from scipy.ndimage import gaussian_filter, map_coordinates
 
+from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.appearance.cell_features import CellFeatures, FeatureSettings
 from elm_sparse_tracker.core.choosers.refiner import newton_step
-from elm_sparse_tracker.core.filters.dense_elm import DenseElm, centered, confidences_under, offsets
+from elm_sparse_tracker.core.filters.dense_elm import (
+    DenseElm,
+    blend_centered,
+    confidences_under,
+    everywhere,
+    offsets,
+)
 
 
 def design(hidden):
@@ -23,8 +30,10 @@ def trained(hidden, center=(0, 0), steps=5):
     distances = np.abs(offsets(hidden.shape[1]))
     labels = np.exp(-np.add.outer(distances**2, distances**2))
     support = np.outer(*[np.clip(1 - distances / 2, 0, 0.9)] * 2)
-    elm = DenseElm(labels)
-    elm.train(centered(fft.rfft2(hidden), center), support, penalty=20.0, steps=steps)
+    elm = DenseElm(labels, len(hidden))
+    sample = np.zeros_like(elm.spectrum)
+    blend_centered(sample, fft.rfft2(hidden), center, 1.0)
+    elm.train(sample, support, penalty=20.0, steps=steps)
     return elm, labels, support
 
 
@@ -36,7 +45,7 @@ def test_training_converges_to_the_confined_ridge_solution(cells):
     H = design(hidden)[:, weights > 0]
     ridge = np.diag(20 * (1 / weights[weights > 0] - 1))
     expected = np.linalg.solve(H.T @ H + ridge, H.T @ labels.ravel())
-    assert_allclose(elm.beta.ravel()[weights > 0], expected, atol=1e-6)
+    assert_allclose(elm.beta.ravel()[weights > 0], expected, atol=1e-5)
     assert not elm.beta.ravel()[weights == 0].any()
 
 
@@ -45,23 +54,28 @@ def test_a_sample_is_centred_on_its_target_and_every_shift_is_scored(seed, x, y)
     hidden, other = np.random.default_rng(seed).normal(size=(2, 3, 8, 8))
     elm = trained(hidden)[0]
     moved = trained(np.roll(hidden, (y, x), axis=(1, 2)), center=(x, y))[0]
-    assert_allclose(moved.beta, elm.beta, atol=1e-9)
+    assert_allclose(moved.beta, elm.beta, atol=1e-6)
     expected = design(other) @ elm.beta.ravel()
-    assert_allclose(elm.everywhere(fft.rfft2(other)).ravel(), expected, atol=1e-9)
+    assert_allclose(everywhere(fft.rfft2(other), elm.spectrum).ravel(), expected, atol=1e-5)
 
 
 def test_a_warped_box_is_scored_on_interpolated_cells():
     random = np.random.default_rng(0)
     hidden = gaussian_filter(random.normal(size=(3, 24, 24)), (0, 2, 2), mode='wrap') * 10
     elm = trained(hidden, center=(12, 11))[0]
-    maps = np.array([[1, 0, 12], [0, 1, 11]]) + random.normal(0, 0.2, (6, 2, 3))
+    poses = random.normal([12, 11, 0, 0, 0, 0], 0.2, (6, 6))
+    maps = np.array([geometry.matrix(pose)[:2] for pose in poses])
     cells = np.stack([*np.meshgrid(offsets(24), offsets(24)), np.ones((24, 24))])
     expected = [
         np.sum(elm.beta * [map_coordinates(channel, [y, x]) for channel in hidden])
         for x, y in np.tensordot(maps, cells, axes=1)
     ]
     used = elm.beta.any(axis=0)
-    confidences = confidences_under(elm.beta[:, used].T, maps @ cells[:, used], hidden)
+    window = np.array([11.5, 11.5, 0, 0, 0, 0])
+    weights = elm.beta[:, used].T
+    confidences = confidences_under(
+        weights, cells[:, used], hidden.astype('f4'), window, poses, 1, 1
+    )
     assert_allclose(confidences, expected, atol=0.05 * np.abs(expected).max())
 
 

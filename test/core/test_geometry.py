@@ -9,6 +9,7 @@ from scipy.ndimage import map_coordinates
 
 from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.appearance.patches import GreyPatches, PatchSettings, normalize_blocks
+from elm_sparse_tracker.core.frames import PreparedFrame
 
 FRAME = np.zeros((100, 200), np.uint8)
 
@@ -40,7 +41,9 @@ def test_resampling_whole_pixels_copies_them():
     frame = np.random.default_rng(0).integers(0, 255, FRAME.shape, np.uint8)
     pose = geometry.from_box((30, 20, 16, 8), frame)
     half = np.full(2, 0.5)
-    assert np.array_equal(geometry.resample(frame, pose, -half, half, (16, 8)), frame[20:28, 30:46])
+    assert np.array_equal(
+        geometry.resample(PreparedFrame(frame), pose, -half, half, (16, 8)), frame[20:28, 30:46]
+    )
 
 
 def test_patches_equal_plain_affine_sampling():
@@ -51,7 +54,9 @@ def test_patches_equal_plain_affine_sampling():
     settings = PatchSettings(size=16, kind='raw', blur=0.0, margin=1.0)
     ticks = (np.arange(16) + 0.5) / 16 - 0.5
     grid = np.stack([*np.meshgrid(ticks, ticks), np.ones((16, 16))]).reshape(3, -1)
-    for pose, patch in zip(particles, GreyPatches(settings).cut(frame, particles), strict=True):
+    for pose, patch in zip(
+        particles, GreyPatches(settings).cut(PreparedFrame(frame), particles), strict=True
+    ):
         x, y, _ = geometry.matrix(pose) @ grid
         expected = map_coordinates(frame.astype(float), [y - 0.5, x - 0.5], order=1)
         assert np.abs(patch * np.linalg.norm(expected) - expected).mean() < 2

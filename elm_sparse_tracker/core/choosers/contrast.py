@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
 
 from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.arrays import Array
@@ -92,6 +91,8 @@ def select_pixels(target: Array, background: Array, penalty: float) -> Array:
 
     The classes weigh equally, and the samples are centred between them, so it needs no intercept.
     """
+    from scipy.special import expit
+
     middle = (target.mean(axis=1, keepdims=True) + background.mean(axis=1, keepdims=True)) / 2
     signed = np.hstack([target - middle, middle - background])
     counts = target.shape[1], background.shape[1]

@@ -8,10 +8,10 @@ import math
 
 import cv2
 import numpy as np
-from scipy import fft
 
 from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.arrays import Array, Point
+from elm_sparse_tracker.core.fourier import irfft2, rfft2
 from elm_sparse_tracker.core.kernels import kernel
 
 
@@ -25,8 +25,7 @@ class DenseElm:
 
     def __init__(self, labels: Array, channels: int) -> None:
         """``labels`` (n, n) is the wanted p around a centred target; it must be symmetric."""
-        self._shape = labels.shape
-        self._labels = fft.rfft2(labels).real.astype(np.float32)
+        self._labels = rfft2(labels).real.astype(np.float32)
         self._dual = np.zeros((channels, *self._labels.shape), np.complex64)
         self.spectrum = self._dual
         """The rfft2 of beta."""
@@ -39,15 +38,15 @@ class DenseElm:
         """
         for _ in range(steps):
             self._dual = ridge_step(sample, self.spectrum, self._dual, self._labels, penalty)
-            self.beta = fft.irfft2(self._dual, self._shape)
+            self.beta = irfft2(self._dual)
             self.beta *= support
-            self.spectrum = fft.rfft2(self.beta)
+            self.spectrum = rfft2(self.beta)
             self._dual -= self.spectrum
 
 
 def everywhere(spectrum: Array, weights: Array) -> Array:
     """Return p (n, n) at every cell, from the rfft2 of hidden outputs and of beta."""
-    return fft.irfft2(correlate(spectrum, weights), (spectrum.shape[1],) * 2)
+    return irfft2(correlate(spectrum, weights))
 
 
 @kernel
@@ -60,8 +59,8 @@ def correlate(spectrum: Array, weights: Array) -> Array:
 def blend_centered(mean: Array, spectrum: Array, cell: Point, rate: float) -> None:
     """Move ``mean`` toward the rfft2 of a window, shifted so that ``cell`` lies at (0, 0)."""
     cells, (x, y) = spectrum.shape[1], cell
-    down = np.exp(1j * math.tau * y * fft.fftfreq(cells))
-    across = np.exp(1j * math.tau * x * fft.rfftfreq(cells))
+    down = np.exp(1j * math.tau * y * np.fft.fftfreq(cells))
+    across = np.exp(1j * math.tau * x * np.fft.rfftfreq(cells))
     mean *= 1 - rate
     mean += spectrum * np.outer(rate * down, across).astype(np.complex64)
 

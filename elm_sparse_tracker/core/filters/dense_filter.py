@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from scipy import fft
 
 from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.appearance.cell_features import CellFeatures
@@ -18,6 +17,7 @@ from elm_sparse_tracker.core.filters.dense_elm import (
     everywhere,
 )
 from elm_sparse_tracker.core.filters.stencil import Stencil
+from elm_sparse_tracker.core.fourier import rfft2
 from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.core.learning import RunningMean, Schedule
 from elm_sparse_tracker.core.proposals.search import Plan, Window
@@ -96,7 +96,7 @@ class DenseFilter(Component[DenseSettings]):
         _, hidden = self._look(frame, window)
         self._elm = DenseElm(self._grid.labels, len(hidden))
         self._recent = np.zeros_like(self._elm.spectrum)
-        blend_centered(self._recent, fft.rfft2(hidden), self._grid.middle, 1.0)
+        blend_centered(self._recent, rfft2(hidden), self._grid.middle, 1.0)
         self._lasting = self._recent.copy()
         self._first_weights: Array | float = 0.0
         self._train(self.settings.first_steps)
@@ -156,7 +156,7 @@ class DenseFilter(Component[DenseSettings]):
     def _examine(self, frame: PreparedFrame, window: Window) -> _Peak:
         settings, grid = self.settings, self._grid
         image, hidden = self._look(frame, window)
-        spectrum = fft.rfft2(hidden)
+        spectrum = rfft2(hidden)
         confidences = everywhere(spectrum, self._elm.spectrum)
         prior = window.weight * (grid.prior if window.focused else grid.inside)
         merits = (confidences + settings.colour_weight * self._box_colours(image)) * prior

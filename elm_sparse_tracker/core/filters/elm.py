@@ -4,11 +4,10 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from scipy import linalg
-from scipy.linalg import blas, lapack
 
 from elm_sparse_tracker.core.arrays import Array
 from elm_sparse_tracker.core.settings import setting
+from elm_sparse_tracker.runtime import scipy_linalg
 
 
 @dataclass(frozen=True)
@@ -61,24 +60,25 @@ class Elm:
 
         Woodbury's identity keeps P^-1 up to date (in its upper triangle) without an L x L solve.
         """
-        hidden = self.hidden(samples).astype(np.float64)
-        spread = blas.dsymm(1.0, self._inverse, hidden.T)
+        linalg, hidden = scipy_linalg(), self.hidden(samples).astype(np.float64)
+        spread = linalg.blas.dsymm(1.0, self._inverse, hidden.T)
         factor = linalg.cholesky(np.eye(len(hidden)) + hidden @ spread, check_finite=False)
-        gain = blas.dtrsm(1.0, factor, spread, side=1, overwrite_b=True)
+        gain = linalg.blas.dtrsm(1.0, factor, spread, side=1, overwrite_b=True)
         errors = labels - hidden @ self.beta
         self.beta += gain @ linalg.solve_triangular(factor, errors, trans='T', check_finite=False)
-        self._inverse = blas.dsyrk(-1.0, gain, 1.0, self._inverse, overwrite_c=True)
+        self._inverse = linalg.blas.dsyrk(-1.0, gain, 1.0, self._inverse, overwrite_c=True)
 
 
 def train_dual(hidden: Array, labels: Array, mu: float) -> tuple[Array, Array]:
     """Return beta (L,) of (13) and P^-1 (L, L), by an N x N solve on H (N, L)."""
-    count, nodes = hidden.shape
+    linalg, (count, nodes) = scipy_linalg(), hidden.shape
     solved = linalg.cho_solve(linalg.cho_factor(np.eye(count) / mu + hidden @ hidden.T), hidden)
     return labels @ solved, mu * (np.eye(nodes) - hidden.T @ solved)
 
 
 def train_primal(hidden: Array, labels: Array, mu: float) -> tuple[Array, Array]:
     """Return beta (L,) of (15) and the upper triangle of P^-1, by an L x L solve on H (N, L)."""
+    linalg = scipy_linalg()
     factor = linalg.cholesky(np.eye(hidden.shape[1]) / mu + hidden.T @ hidden, check_finite=False)
     beta = linalg.cho_solve((factor, False), hidden.T @ labels, check_finite=False)
-    return beta, lapack.dpotri(factor, overwrite_c=True)[0]
+    return beta, linalg.lapack.dpotri(factor, overwrite_c=True)[0]

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg
 
 from elm_sparse_tracker.core.arrays import Array
 from elm_sparse_tracker.core.settings import setting
+from elm_sparse_tracker.libraries import pip_command
 
 Trainer = Callable[[Array, Array, float], tuple[Array, float]]
 """From a kernel matrix (N, N), signs (N,) and the cost, to coefficients (N,) and a bias."""
@@ -69,7 +69,7 @@ def gaussian_kernel(first: Array, second: Array, width: float) -> Array:
 def train_lssvm(kernel: Array, signs: Array, cost: float) -> tuple[Array, float]:
     """Solve (K + I / C) alpha + b = y with sum(alpha) = 0."""
     sides = np.column_stack([signs, np.ones(len(signs))])
-    for_signs, for_ones = linalg.solve(kernel + np.eye(len(signs)) / cost, sides).T
+    for_signs, for_ones = np.linalg.solve(kernel + np.eye(len(signs)) / cost, sides).T
     bias = float(for_signs.sum() / for_ones.sum())
     return for_signs - bias * for_ones, bias
 
@@ -80,8 +80,8 @@ def train_svm(kernel: Array, signs: Array, cost: float) -> tuple[Array, float]:
         from sklearn.svm import SVC
     except ImportError:
         raise ValueError(
-            'the svm filter needs scikit-learn: apt install python3-sklearn, '
-            'or pip install scikit-learn'
+            'the svm filter needs scikit-learn. Run: sudo apt-get install python3-sklearn; '
+            f'or, in a venv: {pip_command("scikit-learn")}'
         ) from None
 
     machine = SVC(C=cost, kernel='precomputed').fit(kernel, signs)

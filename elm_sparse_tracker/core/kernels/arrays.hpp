@@ -75,6 +75,39 @@ inline void add_scaled(float* __restrict sum, const float* values, float factor,
   for (int i = 0; i < count; ++i) sum[i] += factor * values[i];
 }
 
+// A matrix of zeros whose rows are padded to whole blocks, so that sums of them stay in registers.
+class Rows {
+ public:
+  const int width;
+
+  Rows(int rows, int columns)
+      : width((columns + kBlock - 1) / kBlock * kBlock), blocks_(long(rows) * width / kBlock) {}
+
+  float* operator[](int row) { return reinterpret_cast<float*>(blocks_.data()) + row * width; }
+
+  // result (width) = the sum over the first `count` rows of row k times factors[k * stride]
+  void combine(const float* factors, int stride, int count, float* result) {
+    for (int first = 0; first < width; first += kBlock) {
+      Lanes sums[kVectors] = {};
+      const Block* block = &blocks_[first / kBlock];
+      for (int k = 0; k < count; ++k, block += width / kBlock) {
+#pragma GCC unroll 5
+        for (int i = 0; i < kVectors; ++i) sums[i] += factors[k * stride] * block->lanes[i];
+      }
+#pragma GCC unroll 5
+      for (int i = 0; i < kVectors; ++i) reinterpret_cast<Lanes*>(result + first)[i] = sums[i];
+    }
+  }
+
+ private:
+  typedef float Lanes __attribute__((vector_size(32), aligned(4), may_alias));
+  static constexpr int kVectors = 5, kBlock = 8 * kVectors;
+  struct alignas(32) Block {
+    Lanes lanes[kVectors];
+  };
+  std::vector<Block> blocks_;
+};
+
 // 1 / (1 + e^x) to 1e-6, in a form that vectorises: e^x = 2^whole * polynomial(fraction).
 inline float falling_sigmoid(float x) {
   const float power = clamp(x, -30.f, 30.f) * 1.44269504f;

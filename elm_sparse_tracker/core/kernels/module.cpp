@@ -4,6 +4,7 @@
 #include "colours.hpp"
 #include "dense_elm.hpp"
 #include "features.hpp"
+#include "fourier.hpp"
 #include "geometry.hpp"
 #include "patches.hpp"
 #include "sparse.hpp"
@@ -18,10 +19,13 @@ static PyMethodDef methods[] = {
     EXPORT(correlate),
     EXPORT(grey_patches),
     EXPORT(huber_fits),
+    EXPORT(irfft2),
     EXPORT(look_up_colours),
     EXPORT(patch_bounds),
     EXPORT(patch_channels),
+    EXPORT(rfft2),
     EXPORT(ridge_step),
+    EXPORT(trivial_fits),
     EXPORT(update_histograms),
     EXPORT(warp),
     {},

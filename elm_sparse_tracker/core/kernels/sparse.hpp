@@ -1,4 +1,4 @@
-// The kernels of sparse/coding.py. Here a patch, a template and a candidate's codes are rows.
+// The kernels of sparse/coding.py.
 #pragma once
 
 #include "arrays.hpp"
@@ -118,4 +118,65 @@ KERNEL Array<float> huber_fits(View<const float> patches, View<const float> temp
     }
   }
   return problem.explained_shares(codes);
+}
+
+KERNEL Array<float> trivial_fits(View<const float> patches, View<const float> templates,
+                                 View<const float> factor, float sparsity, float manifold,
+                                 int iterations) {
+  const SparseProblem problem(patches, templates);
+  const int r = problem.count, n = problem.templates, d = problem.length, rank = factor.side(0);
+  require(factor.size() == rank * r);
+  Rows targets(d, r), graph(rank, r), residuals(d, r), codes(n, r), ahead(n, r), slopes(n, r);
+  for (int i = 0; i < r; ++i) {
+    for (int pixel = 0; pixel < d; ++pixel) targets[pixel][i] = problem.patch(i)[pixel];
+  }
+  std::vector<float> loads(rank), degrees(graph.width), spread(graph.width);
+  for (int k = 0; k < rank; ++k) {
+    std::copy_n(&factor[k * r], r, graph[k]);
+    for (int i = 0; i < r; ++i) loads[k] += graph[k][i];
+  }
+  graph.combine(loads.data(), 1, rank, degrees.data());
+  const float bound = *std::max_element(degrees.begin(), degrees.end());
+  const float step = 1 / (problem.largest_eigenvalue() + 2 + manifold * bound);
+  const float threshold = sparsity / 2;
+
+  // A trivial template gets its two rows, of codes and of their extrapolation, once it is used.
+  std::vector<std::vector<float>> trivial(2 * d);
+  for (Momentum momentum; iterations-- > 0;) {
+    const float share = momentum.next();
+    const auto descend = [&](float* __restrict code, float* __restrict next, const float* slope,
+                             float sign) {
+      for (int k = 0; k < rank; ++k) loads[k] = dot(next, graph[k], r);
+      graph.combine(loads.data(), 1, rank, spread.data());
+      for (int i = 0; i < r; ++i) {
+        const float pull = manifold * (degrees[i] * next[i] - spread[i]);
+        const float moved = std::max(next[i] - step * (sign * slope[i] + pull + threshold), 0.f);
+        next[i] = moved + share * (moved - code[i]);
+        code[i] = moved;
+      }
+    };
+    for (int pixel = 0; pixel < d; ++pixel) {
+      float* residual = residuals[pixel];
+      std::vector<float>&plus = trivial[pixel], &minus = trivial[d + pixel];
+      ahead.combine(&templates[pixel * n], 1, n, residual);
+      add_scaled(residual, targets[pixel], -1, r);
+      if (!plus.empty()) add_scaled(residual, &plus[r], 1, r);
+      if (!minus.empty()) add_scaled(residual, &minus[r], -1, r);
+      int below = 0, above = 0;
+      for (int i = 0; i < r; ++i) {
+        below += residual[i] < -threshold;
+        above += residual[i] > threshold;
+      }
+      if (below) plus.resize(2 * r);
+      if (above) minus.resize(2 * r);
+      if (!plus.empty()) descend(&plus[0], &plus[r], residual, 1);
+      if (!minus.empty()) descend(&minus[0], &minus[r], residual, -1);
+    }
+    for (int t = 0; t < n; ++t) residuals.combine(&templates[t], n, d, slopes[t]);
+    for (int t = 0; t < n; ++t) descend(codes[t], ahead[t], slopes[t], 1);
+  }
+
+  std::vector<float> by_candidate(r * n);
+  for (int i = 0; i < r * n; ++i) by_candidate[i] = codes[i % n][i / n];
+  return problem.explained_shares(by_candidate);
 }

@@ -57,11 +57,13 @@ class SparseCoder(Component[SparseSettings]):
     def fits(self, candidates: Candidates, templates: Array) -> Array:
         """Code all the candidates at once, and return the share (r,) of each that is explained."""
         settings = self.settings
-        if (settings.coder, settings.graph, settings.tolerance) == ('huber', 'confidence', 0):
-            weights = settings.sparsity, settings.manifold
-            return huber_fits(
-                candidates.patches, templates, candidates.confidences, *weights, settings.iterations
-            )
+        if settings.graph == 'confidence' and not settings.tolerance:
+            values = settings.sparsity, settings.manifold, settings.iterations
+            if settings.coder == 'huber':
+                return huber_fits(candidates.patches, templates, candidates.confidences, *values)
+            if settings.coder == 'trivial':
+                factor = graphs.confidence_factor(candidates.confidences)
+                return trivial_fits(candidates.patches, templates, factor, *values)
         patches = np.ascontiguousarray(candidates.patches.T)
         codes = self.encode(patches, templates, candidates.confidences)
         return explained_share(patches, templates @ codes)
@@ -87,6 +89,22 @@ def huber_fits(
     graph = graphs.confidence_graph(confidences)
     problem = solvers.Problem(patches.T, templates, graph, sparsity, manifold)
     return explained_share(patches.T, templates @ solvers.solve_huber(problem, iterations, 0.0))
+
+
+@kernel
+def trivial_fits(
+    patches: Array,
+    templates: Array,
+    factor: Array,
+    sparsity: float,
+    manifold: float,
+    iterations: int,
+) -> Array:
+    """Return the explained share (r,) of patches (r, d), by Algorithm 1 and B = factor' factor."""
+    columns = np.ascontiguousarray(patches.T)
+    problem = solvers.Problem(columns, templates, graphs.factored_graph(factor), sparsity, manifold)
+    codes = solvers.solve_with_trivial_templates(problem, iterations, 0.0)
+    return explained_share(columns, templates @ codes)
 
 
 def explained_share(patches: Array, explained: Array) -> Array:

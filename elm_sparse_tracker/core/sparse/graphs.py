@@ -4,10 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
-from scipy.linalg import lapack
 
 from elm_sparse_tracker.core.arrays import Array
+from elm_sparse_tracker.runtime import scipy_linalg
 
 _RANK_TOLERANCE = 1e-6
 _FEW = 16
@@ -34,24 +33,34 @@ class Graph:
 def confidence_graph(confidences: Array) -> Graph:
     """Build B_ij = exp(-(p_i - p_j)^2) of (22) from the filter's confidences (r,).
 
-    A smooth kernel of one scalar has a numerical rank of about five, so a large B is kept as F' F.
-    It is also positive semi-definite, so no eigenvalue of L exceeds the largest degree.
+    B is positive semi-definite, so no eigenvalue of L exceeds the largest degree.
     """
-    values = confidences.astype(np.float64)
-    similarities = np.exp(-(np.subtract.outer(values, values) ** 2))
-    if len(values) <= _FEW:
-        whole = similarities.astype(confidences.dtype)
-        degrees = whole.sum(axis=0)
-        return Graph(degrees, lambda codes, c: codes @ (c * whole), float(degrees.max()))
-    triangle, pivots, rank, _ = lapack.dpstrf(similarities, tol=_RANK_TOLERANCE)
-    factor = np.empty((rank, len(values)), confidences.dtype)
+    if len(confidences) > _FEW:
+        return factored_graph(confidence_factor(confidences))
+    whole = _similarities(confidences).astype(confidences.dtype)
+    degrees = whole.sum(axis=0)
+    return Graph(degrees, lambda codes, c: codes @ (c * whole), float(degrees.max()))
+
+
+def confidence_factor(confidences: Array) -> Array:
+    """Return F (k, r) with B = F' F. A smooth kernel of one scalar has a rank k of about five."""
+    lapack = scipy_linalg().lapack
+    triangle, pivots, rank, _ = lapack.dpstrf(_similarities(confidences), tol=_RANK_TOLERANCE)
+    factor = np.empty((rank, len(confidences)), confidences.dtype)
     factor[:, pivots - 1] = np.triu(triangle[:rank])
+    return factor
+
+
+def factored_graph(factor: Array) -> Graph:
+    """Keep B = F' F as its factor (k, r)."""
     degrees = factor.sum(axis=1) @ factor
     return Graph(degrees, lambda codes, c: (codes @ factor.T) @ (c * factor), float(degrees.max()))
 
 
 def neighbour_graph(patches: Array, neighbours: int) -> Graph:
     """Link each of the unit patches (r, d) to its nearest ones, with weight 1 both ways."""
+    from scipy import sparse
+
     neighbours = min(neighbours, len(patches) - 1)
     closeness = patches @ patches.T
     np.fill_diagonal(closeness, -np.inf)
@@ -66,3 +75,8 @@ def neighbour_graph(patches: Array, neighbours: int) -> Graph:
 def empty_graph(count: int) -> Graph:
     """Leave the codes of ``count`` candidates independent."""
     return Graph(np.zeros(count, np.float32), lambda codes, c: np.zeros_like(codes), 0.0)
+
+
+def _similarities(confidences: Array) -> Array:
+    values = confidences.astype(np.float64)
+    return np.exp(-(np.subtract.outer(values, values) ** 2))

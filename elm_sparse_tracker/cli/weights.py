@@ -1,0 +1,47 @@
+"""`elm-tracker weights`."""
+
+import argparse
+from pathlib import Path
+
+from elm_sparse_tracker import libraries
+from elm_sparse_tracker.core.networks import weights
+
+_TIMEOUT_SECONDS = 30
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Describe the command's arguments."""
+    parser.add_argument(
+        '--output',
+        type=Path,
+        metavar='DIR',
+        help='the folder to fill, for network.weights (default: the one in your cache)',
+    )
+    parser.add_argument(
+        '--source', default=weights.SOURCE, metavar='URL', help='a mirror that holds the two files'
+    )
+    parser.add_argument(
+        '--overwrite', action='store_true', help='replace other files of their names in --output'
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    """Download the network's weights for the preset hybrid, and check them."""
+    libraries.require('pooch', '1.6', 'downloading')
+    import pooch
+
+    folder = (arguments.output or weights.default_folder()).expanduser()
+    if folder != weights.default_folder() and not arguments.overwrite:
+        for file in weights.FILES:  # They may be someone's own weights.
+            if (path := folder / file.name).exists() and pooch.file_hash(path) != file.sha256:
+                raise ValueError(f'{path} is not the published file; --overwrite replaces it')
+    for file in weights.FILES:
+        pooch.retrieve(
+            f'{arguments.source.rstrip("/")}/{file.name}',
+            f'sha256:{file.sha256}',
+            file.name,
+            folder,
+            downloader=pooch.HTTPDownloader(progressbar=True, timeout=_TIMEOUT_SECONDS),
+        )
+    print(f'The weights are in {folder}.\n{weights.CREDIT}')
+    return 0

@@ -1,0 +1,55 @@
+"""NanoTrack V3 alone, with its authors' settings, behind the same `init` and `update` as ours."""
+
+import dataclasses
+from pathlib import Path
+
+import numpy as np
+
+from elm_sparse_tracker.core import geometry
+from elm_sparse_tracker.core.estimate import Box, Estimate
+from elm_sparse_tracker.core.frames import PreparedFrame
+from elm_sparse_tracker.core.networks.nanotrack import ANCHORS_A_SIDE, context, load_network
+
+_WINDOW = np.outer(*[np.hanning(ANCHORS_A_SIDE)] * 2).ravel()
+_WINDOW_WEIGHT = 0.455
+_CHANGE_PENALTY = 0.138
+_SIZE_RATE = 0.348
+_SMALLEST_SIDE = 10
+
+
+class NanoTrackTracker:
+    """Takes the best anchor in every frame, so it is never lost."""
+
+    def __init__(self, weights: Path | None) -> None:
+        self._network = load_network(str(weights or ''))
+
+    def init(self, image: np.ndarray, box: Box, stamp: float | None = None) -> Estimate:
+        """Take the template from `box`."""
+        frame = PreparedFrame(image)
+        self._last = geometry.to_estimate(geometry.from_box(box, frame), score=1.0)
+        self._template = self._network.template(frame, self._last.center, self._last.size)
+        return self._last
+
+    def update(self, image: np.ndarray, stamp: float | None = None) -> Estimate:
+        """Prefer anchors near the middle whose box has the last size and shape."""
+        frame, (width, height) = PreparedFrame(image), self._last.size
+        scores, boxes = self._network.detect(
+            self._template, frame, self._last.center, (width, height)
+        )
+        widths, heights = boxes[:, 2:].T
+        ratios = (
+            context(widths, heights) / context(width, height),
+            widths / heights * height / width,
+        )
+        change = np.exp(np.abs(np.log(ratios)).sum(axis=0))
+        merits = scores * np.exp(-_CHANGE_PENALTY * (change - 1))
+        best = np.argmax(merits + _WINDOW_WEIGHT * (_WINDOW - merits))
+        size = self._last.size + _SIZE_RATE * merits[best] * (boxes[best, 2:] - self._last.size)
+        extent = geometry.extent(frame)
+        self._last = dataclasses.replace(
+            self._last,
+            center=tuple(boxes[best, :2].clip(0, extent).tolist()),
+            size=tuple(size.clip(_SMALLEST_SIDE, extent).tolist()),
+            score=float(scores[best]),
+        )
+        return self._last

@@ -1,0 +1,123 @@
+"""Each compiled kernel against its numpy form, on the calls that real trackers make."""
+
+import copy
+import os
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+from elm_sparse_tracker import Tracker, TrackerConfig
+from elm_sparse_tracker.core import fourier, geometry, kernels
+
+TOLERANCES = {
+    'warp': 0.01,
+    'cell_features': 0.02,
+    'confidences_under': 0.01,
+    'channel_patches': 0.02,
+    'patch_channels': 0.01,
+    'grey_patches': 0.01,
+}
+"""Relative errors where OpenCV rounds to 1/32 of a pixel, or a value falls into the next bin."""
+ODD_SIZES = {'window.cells': 33, 'features.cell': 3, 'features.orientations': 5}
+ODD_SIZES |= {'patches.size': 12, 'patches.blocks': 4, 'sparse.iterations': 4}
+SMALL = {'particles.count': 170, 'elm.hidden_nodes': 60}
+
+
+@pytest.fixture(scope='module')
+def compiled(unavailable):
+    if kernels.KIND != 'compiled':
+        (pytest.skip if 'ELM_TRACKER_KERNELS' in os.environ else unavailable)('needs the kernels')
+    from elm_sparse_tracker.core.kernels import _compiled
+
+    return _compiled
+
+
+@pytest.fixture(scope='module')
+def calls(compiled):
+    """The arguments that each kernel gets, in colour and grey, at the usual and at odd sizes."""
+    recorded = {name: [] for name in kernels.NUMPY_FORMS}
+
+    def recording(name):
+        def call(*arguments):
+            recorded[name].append(copy.deepcopy(arguments))
+            return getattr(compiled, name)(*arguments)
+
+        return call
+
+    noise = np.random.default_rng(0).integers(0, 255, (20, 27, 3), np.uint8)
+    colour = cv2.resize(noise, (160, 120), interpolation=cv2.INTER_CUBIC)
+    with pytest.MonkeyPatch.context() as patch:
+        for module in [it for name, it in sys.modules.items() if name.startswith('elm_sparse')]:
+            for name in recorded.keys() & vars(module).keys() if module is not compiled else ():
+                patch.setattr(module, name, recording(name))
+        for preset, changes in [('default', {}), ('default', ODD_SIZES), ('paper', SMALL)]:
+            for image in (colour, colour[..., 0]):
+                tracker = Tracker(TrackerConfig.preset(preset).with_values(changes))
+                tracker.init(image, (10, 70, 40, 30))
+                for step in (1, 2):
+                    tracker.update(np.roll(image, step, axis=1))
+    return recorded
+
+
+@pytest.mark.parametrize('name', sorted(kernels.NUMPY_FORMS))
+def test_a_kernel_equals_its_numpy_form(name, compiled, calls):
+    assert calls[name]
+    for arguments in calls[name]:
+        outcomes = []
+        for form in (kernels.NUMPY_FORMS[name], getattr(compiled, name)):
+            own = copy.deepcopy(arguments)
+            result = form(*own)
+            outcomes.append([own[0]] + ([] if result is None else [result]))
+        for expected, actual in zip(*outcomes, strict=True):
+            assert np.shape(actual) == np.shape(expected)
+            error = np.linalg.norm(np.subtract(actual, expected, dtype=complex))
+            assert error <= TOLERANCES.get(name, 1e-4) * np.linalg.norm(expected) + 1e-6
+
+
+@given(st.integers(1, 5), st.integers(1, 5), st.booleans(), st.integers(0, 999))
+def test_a_warp_repeats_the_edges_of_any_image(rows, columns, grey, seed):
+    random = np.random.default_rng(seed)
+    image = random.integers(0, 255, (rows, columns) if grey else (rows, columns, 3), np.uint8)
+    arguments = image, random.normal([2, 2, 0, 2, 0, 0], 1), -1.0, -1.0, 1.0, 1.0, 50, 3
+    assert_allclose(
+        geometry.warp(*arguments), kernels.NUMPY_FORMS['warp'](*arguments) + 0.0, atol=9
+    )
+
+
+@given(st.integers(2, 48))
+def test_the_transforms_equal_numpys(side):
+    planes = np.random.default_rng(side).normal(size=(2, side, side)).astype(np.float32)
+    assert_allclose(fourier.rfft2(planes), np.fft.rfft2(planes), atol=1e-3)
+    assert_allclose(fourier.irfft2(fourier.rfft2(planes)), planes, atol=1e-4)
+
+
+def test_arrays_that_do_not_fit_are_refused(compiled):
+    spectrum = np.zeros((2, 4, 3), np.complex64)
+    with pytest.raises(ValueError, match='do not fit'):
+        compiled.correlate(spectrum, spectrum[:1])
+    with pytest.raises(ValueError, match='do not fit'):
+        compiled.blend_centered(spectrum.astype(complex), spectrum, (0, 0), 0.5)
+
+
+PROGRAM = """
+import sys, numpy as np, elm_sparse_tracker as package
+from elm_sparse_tracker.core import kernels
+image = np.random.default_rng(0).integers(0, 255, (30, 40), np.uint8).repeat(4, 0).repeat(4, 1)
+tracker = package.Tracker()
+tracker.init(image, (60, 40, 40, 30))
+print(kernels.KIND, 'scipy' in sys.modules, round(tracker.update(np.roll(image, 8, 1)).box[0]))
+"""
+
+
+@pytest.mark.parametrize(('kind', 'loads_scipy'), [('compiled', False), ('numpy', True)])
+def test_either_kind_tracks_and_only_numpy_needs_scipy(compiled, kind, loads_scipy):
+    environment = os.environ | {'ELM_TRACKER_KERNELS': kind}
+    output = subprocess.check_output([sys.executable, '-c', PROGRAM], env=environment, text=True)
+    assert output.split()[:2] == [kind, str(loads_scipy)]
+    assert abs(int(output.split()[2]) - 68) <= 1
