@@ -22,6 +22,7 @@ _DARK = 60
 """Added to B + G + R under the chromas, which are mostly noise in the dark."""
 _RATE = 0.05
 _BYSTANDER_MEMORY = 0.999
+"""The share of a bystander's likeness that outlasts one of the detector's frames."""
 _FIRST_LIKENESS = 0.8
 
 _FROM_MIDDLE = np.abs(np.linspace(-1, 1, 2 * _COLUMNS + 1)[1::2])  # in box widths

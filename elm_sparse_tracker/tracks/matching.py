@@ -7,7 +7,14 @@ import numpy as np
 from elm_sparse_tracker.core.arrays import Array
 from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.tracks.appearance import LIKE, SAME_LOOK, signature
-from elm_sparse_tracker.tracks.association import COVERED, assign, coverage, evidence
+from elm_sparse_tracker.tracks.association import (
+    COVERED,
+    SAME_OBJECT,
+    assign,
+    coverage,
+    evidence,
+    overlaps,
+)
 from elm_sparse_tracker.tracks.detection import DEFAULT_CLASS, Detection
 from elm_sparse_tracker.tracks.history import StoredFrame
 from elm_sparse_tracker.tracks.track import Track
@@ -27,6 +34,7 @@ _SLIPPED = 0.1
 _SHARED = 0.4
 """A detection that covers more of another track's box may span two objects."""
 _RECENT_SECONDS = 1.0
+"""For so long after it was last seen, a track still occupies the place where it is expected."""
 _PART = 0.35
 """A detection that shares more with the tracks in sight is a part or a group of their objects."""
 
@@ -95,18 +103,18 @@ class Matching:
 
     def newcomers(self) -> list[int]:
         """Return the places of the detections that are new objects, the best first."""
-        recent = [track for track in self._tracks if track.unseen_seconds < _RECENT_SECONDS]
-        boxes = [track.state_at(self._frame).expected for track in recent]
-        boxes += [
-            self._boxes[place] for track, place in self.matches.items() if track not in recent
-        ]
+        known = []
+        for track in self._tracks:
+            if track.unseen_seconds < _RECENT_SECONDS:
+                box = track.state_at(self._frame).expected
+                known.append(Detection(box, class_id=track.class_id))
+            elif track in self.matches:
+                known.append(self._detections[self.matches[track]])
         places = []
-        for place in sorted(range(len(self._boxes)), key=lambda it: -self._detections[it].score):
-            box = self._boxes[place]
-            shared = max(coverage(box, boxes).sum(), coverage(boxes, box).max(initial=0))
-            if place not in self.matches.values() and shared <= _PART:
+        for place, detection in sorted(enumerate(self._detections), key=lambda it: -it[1].score):
+            if place not in self.matches.values() and _stands_apart(detection, known):
                 places.append(place)
-                boxes.append(box)
+                known.append(detection)
         return places
 
     def _likeness_of(self, track: Track) -> Array:
@@ -120,5 +128,18 @@ class Matching:
         return likeness
 
     def _other_class(self, track: Track) -> Array:
-        classes = [{track.class_id, it.class_id} - {DEFAULT_CLASS} for it in self._detections]
-        return np.array([len(pair) > 1 for pair in classes])
+        return np.array([_differ(track.class_id, it.class_id) for it in self._detections])
+
+
+def _stands_apart(detection: Detection, known: Sequence[Detection]) -> bool:
+    """An object of another class may lie within a known one, as a person before a car does."""
+    box, kin = (
+        detection.box,
+        [it.box for it in known if not _differ(it.class_id, detection.class_id)],
+    )
+    shared = max(coverage(box, kin).sum(), coverage(kin, box).max(initial=0))
+    return shared <= _PART and not (overlaps(box, [it.box for it in known]) > SAME_OBJECT).any()
+
+
+def _differ(first: str, second: str) -> bool:
+    return first != second and DEFAULT_CLASS not in (first, second)

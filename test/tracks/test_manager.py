@@ -127,6 +127,15 @@ def test_classes_and_scores_are_filtered(make_stage):
     assert stage.ids() == {'red': '1'}
 
 
+@pytest.mark.parametrize(('outer', 'count'), [('car', 2), ('person', 1)])
+def test_a_box_within_another_is_a_part_unless_its_class_differs(make_stage, outer, count):
+    stage = make_stage(max_targets=3, confirm_detections=1)
+    stage.show(THREE)
+    inner = Detection(stage.box('green'), 0.8, 'person')
+    stage.manager.detect([inner, Detection((110, 40, 90, 70), 0.9, outer)])
+    assert len(stage.manager.in_sight) == count
+
+
 @pytest.mark.parametrize(
     ('detections', 'cause'),
     [

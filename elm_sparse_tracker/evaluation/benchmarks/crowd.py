@@ -31,12 +31,13 @@ def best_of(peer: Peer, detections: Detections, period: int, truth: Truth) -> Id
 def _norfair(detections: Detections, frames: range, period: int) -> Iterator[Boxes]:
     import norfair
 
-    for distance, patience, delay in itertools.product((0.5, 0.7, 0.9), (3, 6, 15), (0, 1, 2)):
+    sweep = itertools.product((0.7, 0.9), ((2, 1), (4, 2), (8, 4), (15, 4)), (0, 0.9))
+    for distance, (patience, delay), least_score in sweep:
         tracker = norfair.Tracker('iou', distance, patience * period, delay * period)
         boxes = {}
         for index in frames:
-            found = [norfair.Detection(_corners(it.box)) for it in detections.get(index, [])]
-            tracked = tracker.update(found, period)
+            found = [it for it in detections.get(index, []) if it.score >= least_score]
+            tracked = tracker.update([norfair.Detection(_corners(it.box)) for it in found], period)
             boxes[index] = {str(it.id): _box(it.estimate) for it in tracked}
         yield boxes
 
