@@ -99,7 +99,7 @@ class Selection:
     ) -> None:
         """Take a frame's first detection, or None if it has none."""
         self._note_silence(now, settings)
-        if first and self._chosen not in (None, first.id):
+        if first and (self._chosen == '' or self._chosen not in (None, first.id)):
             first = None
         if first is None:
             self.sighting = None

@@ -3,6 +3,7 @@ import math
 import signal
 import time
 
+import cv2
 import numpy as np
 import pytest
 from geometry_msgs.msg import Twist, TwistStamped, Vector3, Vector3Stamped
@@ -147,16 +148,22 @@ def test_after_an_outage_it_stands_still_until_it_is_asked_again(rig):
     assert not any(map(moving, follower.during(10)))
 
 
-def test_behind_the_tracker_each_new_choice_starts_afresh_and_a_lifecycle_cycle_stops_it(rig, clip):
+def test_behind_the_tracker_a_choice_or_resolution_starts_afresh_and_a_freeze_or_cycle_stops(
+    rig, clip
+):
     commands = rig.listen(Twist, 'cmd_vel')
-    rig.node.create_publisher(CameraInfo, 'camera_info', LATCHED).publish(calibration(640, 480))
+    info = rig.node.create_publisher(CameraInfo, 'camera_info', LATCHED)
+    info.publish(calibration(640, 480))
     rig.start('follower_node', PATIENT)
     tracker = rig.tracker({'initial_roi': '178,177,64,36'})
     stamps = itertools.count(10**9, 10**7)
 
-    def show_until(condition):
+    def stamped(image):
+        return to_message(image, Header(stamp=to_stamp(next(stamps))))
+
+    def show_until(condition, image=clip.frames[0].image):
         commands.clear()
-        rig.repeat(lambda: tracker.show(clip.frames[0], next(stamps)), condition)
+        rig.repeat(lambda: tracker.send(stamped(image)), condition)
 
     show_until(lambda: commands and turning_left(commands[-1]))
     tracker.request_detection((184, 180, 52, 30), target_id='1')  # too small a change for a jump
@@ -164,13 +171,25 @@ def test_behind_the_tracker_each_new_choice_starts_afresh_and_a_lifecycle_cycle_
     show_until(lambda: len(commands) > 20 and moving(commands[-1]))
     assert abs(commands[-1].linear.x) < 0.05
 
+    info.publish(calibration(768, 576))
+    larger = cv2.resize(clip.frames[0].image, (768, 576))
+    show_until(lambda: len(commands) > 20 and moving(commands[-1]), larger)
+    assert tracker.detection[-1].bbox.size_x > 58
+    assert max(abs(it.linear.x) for it in commands) < 0.05
+
+    assert tracker.set({'frozen_timeout': 0.2}).successful
+    rig.repeat(lambda: tracker.camera.publish(stamped(larger)), lambda: commands[-1] == ZERO)
+    assert tracker.set({'frozen_timeout': 0}).successful
+    show_until(lambda: commands and moving(commands[-1]), larger)
+
     for label in ('deactivate', 'cleanup', 'configure', 'activate'):
         assert tracker.transition(label)
     rig.wait(lambda: commands[-1] == ZERO)
     commands.clear()
-    image = tracker.message(clip.frames[0], next(stamps))
     count = len(tracker.detections)
-    rig.repeat(lambda: tracker.camera.publish(image), lambda: len(tracker.detections) > count + 5)
+    rig.repeat(
+        lambda: tracker.camera.publish(stamped(larger)), lambda: len(tracker.detections) > count + 5
+    )
     assert commands
     assert not any(map(moving, commands))
 

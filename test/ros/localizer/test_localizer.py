@@ -1,21 +1,25 @@
+import contextlib
 import itertools
 import math
 from importlib.util import find_spec
 
 import numpy as np
 import pytest
+import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseStamped, TransformStamped, Twist, Vector3, Vector3Stamped
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from nav_msgs.msg import Odometry
 from rclpy.time import Time
+from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, Image
 from vision_msgs.msg import Detection2DArray, Detection3DArray
 
 from elm_sparse_tracker import Estimate
 from elm_sparse_tracker.demo.walk import camera_pose
 from elm_sparse_tracker.ros.common.messages import nanoseconds, to_detection
+from elm_sparse_tracker.ros.common.pose_sources import TfPoses
 from elm_sparse_tracker.ros.tools.demo.node import calibration
 from elm_sparse_tracker.ros.tools.following.testbed import (
     depth_message,
@@ -250,3 +254,24 @@ def test_with_tf2_the_pose_is_that_at_the_stamp_and_the_follower_steers_by_it(ri
     expected = (nanoseconds(frame.header.stamp) / 1e9, 4, 0)
     assert vector(frame.transform.translation) == pytest.approx(expected, abs=0.002)
     listener.unregister()
+
+
+def test_tf2_forgets_the_future_when_simulated_time_runs_back(rig):
+    tf2_ros = pytest.importorskip('tf2_ros', reason='tf2 has no wheel')
+    clock = rig.node.create_publisher(Clock, 'clock', 1)
+    arguments = ['--ros-args', '-p', 'use_sim_time:=true', '-r', f'/clock:={clock.topic_name}']
+    node = rclpy.create_node('user', cli_args=arguments)
+    poses, broadcaster = TfPoses(rig.runner.add(node)), tf2_ros.TransformBroadcaster(rig.node)
+
+    def send(stamp_ns):
+        clock.publish(Clock(clock=header(stamp_ns).stamp))
+        moved = TransformStamped(header=header(stamp_ns, 'a'), child_frame_id='b')
+        broadcaster.sendTransform(moved)
+
+    def has_reached(stamp_ns):
+        with contextlib.suppress(ValueError):
+            return poses.robot('a', 'b')[0] == node.get_clock().now().nanoseconds == stamp_ns
+
+    for stamp_ns in (10**11, 10**9):
+        rig.repeat(lambda it=stamp_ns: send(it), lambda it=stamp_ns: has_reached(it))
+    poses.close()

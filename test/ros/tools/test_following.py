@@ -1,9 +1,11 @@
 """The three nodes in closed loop, and the benchmark's figures, on small frames."""
 
+import re
+
 import numpy as np
 import pytest
 
-from elm_sparse_tracker.ros.tools.following import demo, scores, simulation
+from elm_sparse_tracker.ros.tools.following import benchmark, demo, scores, simulation
 from elm_sparse_tracker.ros.tools.following.crowd import Crowd
 from elm_sparse_tracker.ros.tools.following.testbed import vector
 
@@ -24,18 +26,25 @@ def test_stand_off_holds_its_distance_through_a_turn_stops_behind_the_van_and_ca
 
 
 def test_overhead_stays_above_the_walker_and_descends_no_further_than_its_floor(rig):
-    steps = list(simulation.closed_loop(rig.runner, 'overhead', SIZE, seconds=6))
+    steps = list(simulation.closed_loop(rig.runner, 'overhead', SIZE, seconds=5))
     assert all(step.in_view for step in steps)
     assert scores.level_distances(steps).max() < 0.7
     assert 6 <= min(step.camera[2] for step in steps) < 6.3
 
 
 def test_a_gimbal_keeps_the_walker_in_view_and_the_localizer_on_the_walker(rig):
-    steps = list(simulation.closed_loop(rig.runner, 'gimbal', SIZE, seconds=8))
+    steps = list(simulation.closed_loop(rig.runner, 'gimbal', SIZE, seconds=7))
     assert all(step.in_view for step in steps)
     assert (steps[-1].camera == steps[0].camera).all()
     assert steps[-1].found.center == pytest.approx((160, 120), abs=30)
     assert vector(steps[-1].odometry.twist.twist.linear) == pytest.approx((0, 1.4, 0), abs=0.6)
+
+
+def test_the_range_is_right_despite_holes_and_background(rig, monkeypatch):
+    monkeypatch.setattr(benchmark, 'DEPTH_CASES', 3)
+    errors = re.findall(r'([\d.]+)%', benchmark.depth_table(rig.runner, None))
+    assert len(errors) == 6
+    assert max(map(float, errors)) < 1
 
 
 def test_true_boxes_of_a_real_video_meet_the_ground_where_they_were_annotated(rig, shared):

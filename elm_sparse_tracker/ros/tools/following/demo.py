@@ -13,8 +13,7 @@ from matplotlib.figure import Figure
 from elm_sparse_tracker.core.presets import PRESETS
 from elm_sparse_tracker.demo.scene import VGA
 from elm_sparse_tracker.io.drawing import annotate
-from elm_sparse_tracker.io.outputs import FileWriter, check_outputs
-from elm_sparse_tracker.io.staging import OutputGroup
+from elm_sparse_tracker.io.outputs import check_outputs, write_whole
 from elm_sparse_tracker.io.video import VideoWriter
 from elm_sparse_tracker.ros.common.dds import private_environment
 from elm_sparse_tracker.ros.common.runner import NodeRunner, run
@@ -54,14 +53,12 @@ def show(runner: NodeRunner, options: argparse.Namespace) -> None:
     check_outputs([options.video, options.plot], [], [], options.overwrite)
     print('A walker sets off, turns twice and stops. The images are 100 ms late.', flush=True)
     steps = []
-    with OutputGroup() as outputs:
-        video = outputs.add(VideoWriter(options.video, RATE))
-        picture = outputs.add(FileWriter(options.plot))
+    with VideoWriter(options.video, RATE) as video:
         for step in closed_loop(runner, options.mode, VGA, preset=options.preset):
             label = 'following' if step.odometry else 'no position: standing still'
             video.write(annotate(step.image, step.found, label))
             steps.append(replace(step, image=np.empty(0)))
-        picture.write(plot(steps))
+    write_whole(options.plot, plot(steps))
     print(f'{scores.table({options.mode: steps})}\nSaved {options.video} and {options.plot}')
 
 
