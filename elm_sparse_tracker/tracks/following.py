@@ -1,19 +1,23 @@
 """Follow several targets through one frame, so that no two of them end on one object."""
 
 import itertools
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from elm_sparse_tracker.core.estimate import Box
+from elm_sparse_tracker.core.estimate import Box, Estimate
 from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.tracks.appearance import LIKE, UNLIKE, signature
 from elm_sparse_tracker.tracks.association import COVERED, SAME_OBJECT, coverage, evidence, overlaps
 from elm_sparse_tracker.tracks.track import Track, is_sighting
 
 Map = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
+
+_JUMP = 2.0
+"""The most, in variances, that a covered target's find may lie from where its motion leads."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,7 @@ def follow(
         return
     located = spread(lambda track: _locate(image, track, track in guided), tracks)
     finds = {find.track: find for find in located if find}
-    held = [track.state.expected for track in tracks if track.id and not track.estimate.lost]
+    held = {it: it.state.expected for it in tracks if it.id and not it.estimate.lost}
     plausible = [find for find in finds.values() if _is_plausible(find, find.track in guided, held)]
     kept = _one_for_each_object(plausible, taken)
     boxes = [find.box for find in kept]
@@ -74,17 +78,19 @@ def _locate(image: PreparedFrame, track: Track, guided: bool) -> _Find | None:
     return _Find(track, found.box, track.appearance.likeness(signature(image, found.box)))
 
 
-def _is_plausible(find: _Find, guided: bool, held: list[Box]) -> bool:
-    """A tracker that was put somewhere, or learned a detector's loose box, believes too much.
-
-    And a lost one never takes what another track `held` until now, even if that one is in doubt.
-    """
-    if find.track.estimate.lost and (overlaps(find.box, held) > SAME_OBJECT).any():
+def _is_plausible(find: _Find, guided: bool, held: dict[Track, Box]) -> bool:
+    """Check a find against what the tracker does not know, such as the boxes that others hold."""
+    track, state = find.track, find.track.state
+    others = [box for holder, box in held.items() if holder is not track]
+    if state.estimate.lost and (overlaps(find.box, others) > SAME_OBJECT).any():
+        return False  # Even if the holder is in doubt for a frame.
+    jump = math.dist(Estimate.from_box(find.box).center, state.motion.center) ** 2 / state.variance
+    if jump > _JUMP and (coverage(state.expected, others) > COVERED).any():
         return False
-    if guided:
+    if guided:  # A tracker that was put somewhere believes too much.
         return find.evidence > 0 and find.likeness > UNLIKE
     # A change of light makes a target unlike itself too, but then the detector still reports it.
-    return find.likeness > UNLIKE or not (find.track.hits and find.track.misses)
+    return find.likeness > UNLIKE or not (track.hits and track.misses)
 
 
 def _one_for_each_object(finds: list[_Find], taken: list[Box]) -> list[_Find]:

@@ -112,10 +112,10 @@ class Track:
 
     @property
     def has_left(self) -> bool:
-        """Whether it was lost at the edge of the image."""
-        center, size = np.array(self.estimate.center), np.array(self.estimate.size)
-        to_edge = np.minimum(center, self._extent - center)
-        return self.estimate.lost and bool((to_edge < _EDGE * size).any())
+        """Whether it was lost at the edge of the image, or its motion has taken it there."""
+        centers = np.array([self.estimate.center, self.state.motion.center])
+        to_edge = np.minimum(centers, self._extent - centers) / self.estimate.size
+        return self.estimate.lost and bool((to_edge < _EDGE).any())
 
     def state_at(self, frame: StoredFrame) -> State:
         """Return the state nearest in time to a frame of the history."""
