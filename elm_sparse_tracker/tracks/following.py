@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from elm_sparse_tracker.core.estimate import Box, Estimate
-from elm_sparse_tracker.core.frames import PreparedFrame
+from elm_sparse_tracker.core.frames import PreparedFrame, prepare
 from elm_sparse_tracker.tracks.appearance import LIKE, UNLIKE, signature
 from elm_sparse_tracker.tracks.association import COVERED, SAME_OBJECT, coverage, evidence, overlaps
 from elm_sparse_tracker.tracks.track import Track, is_sighting
@@ -45,9 +45,14 @@ def follow(
         tracks[0].aligned.update(image, tracks[0].frame.seconds)
         tracks[0].take_estimate(image, learn=True)
         return
-    located = spread(lambda track: _locate(image, track, track in guided), tracks)
-    finds = {find.track: find for find in located if find}
     held = {it: it.state.expected for it in tracks if it.id and not it.estimate.lost}
+    # A tracker that searches the whole image would find a tracked look-alike again and again.
+    sweeping = [track for track in tracks if track.estimate.lost and track not in guided]
+    rest = _blanked(image, [*held.values(), *taken]) if sweeping else image
+    located = spread(
+        lambda it: _locate(rest if it in sweeping else image, it, it in guided), tracks
+    )
+    finds = {find.track: find for find in located if find}
     plausible = [find for find in finds.values() if _is_plausible(find, find.track in guided, held)]
     kept = _one_for_each_object(plausible, taken)
     boxes = [find.box for find in kept]
@@ -67,6 +72,15 @@ def follow(
             track.lose()
 
     list(spread(conclude, tracks))
+
+
+def _blanked(image: PreparedFrame, boxes: list[Box]) -> PreparedFrame:
+    pixels = image.pixels.copy()
+    blank = pixels[::16, ::16].mean(axis=(0, 1))
+    for x, y, width, height in boxes:
+        left, top, right, bottom = (max(round(it), 0) for it in (x, y, x + width, y + height))
+        pixels[top:bottom, left:right] = blank
+    return prepare(pixels)
 
 
 def _locate(image: PreparedFrame, track: Track, guided: bool) -> _Find | None:

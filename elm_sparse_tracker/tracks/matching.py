@@ -93,7 +93,8 @@ class Matching:
             free = owner is None or (
                 not owner.chosen and owner.age < min(_YOUNG_SECONDS, track.undetected_seconds)
             )
-            if free and not self._other_class(track)[column]:
+            appeared = (owner.first_box, owner.age) if owner else (self._boxes[column], 0.0)
+            if free and track.could_reach(*appeared) and not self._other_class(track)[column]:
                 rival = np.delete(likeness[:, column], row).max(initial=0)
                 if not track.estimate.lost:
                     own = signature(self._image, track.state_at(self._frame).expected)

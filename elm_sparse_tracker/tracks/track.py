@@ -23,8 +23,10 @@ _AGREEMENT = 0.3
 """Least overlap of a tracker's box and a detection that show the same object."""
 _CENTER_SECONDS, _SIZE_SECONDS = 0.3, 1.0
 """The times over which a detector's centres and sizes are averaged."""
-_EDGE = 0.75
-"""A centre that is nearer to the edge, in widths or heights, is at it."""
+_EDGE, _ENTRY = 0.75, 2.0
+"""How near to the edge, in widths or heights, a centre is as it leaves and once it has entered."""
+_TOP_SPEED = 3.0
+"""In target sizes a second."""
 _LEAST_GAIN = 0.1
 _SIZE_DEVIATION = 0.4
 """A detection that is wider, taller or shorter by this logarithm counts half, as it may show a
@@ -78,7 +80,7 @@ class Track:
         self.appearance = Appearance(signature(image, box))
         self.id = ''
         """Empty until the track is confirmed."""
-        self.class_id = class_id
+        self.class_id, self.first_box = class_id, box
         self.frame = frame
         """The frame that `estimate` speaks of."""
         self.chosen = False
@@ -112,10 +114,15 @@ class Track:
 
     @property
     def has_left(self) -> bool:
-        """Whether it was lost at the edge of the image, or its motion has taken it there."""
-        centers = np.array([self.estimate.center, self.state.motion.center])
-        to_edge = np.minimum(centers, self._extent - centers) / self.estimate.size
-        return self.estimate.lost and bool((to_edge < _EDGE).any())
+        """Whether it was lost at the edge of the image."""
+        return self.estimate.lost and self._from_edge(self.estimate) < _EDGE
+
+    def could_reach(self, box: Box, seconds_ago: float) -> bool:
+        """A target that has left comes back at an edge, or no faster than it could have moved."""
+        found = Estimate.from_box(box)
+        distance = math.dist(found.center, self.estimate.center) / self.state.side
+        in_time = distance < _TOP_SPEED * (self.unseen_seconds - seconds_ago)
+        return not self.has_left or in_time or self._from_edge(found) < _ENTRY
 
     def state_at(self, frame: StoredFrame) -> State:
         """Return the state nearest in time to a frame of the history."""
@@ -201,6 +208,10 @@ class Track:
         self.age -= self.frame.seconds_since(frame)
         self.frame, self.lost_seconds, self.unseen_seconds = frame, 0.0, 0.0
         self._record(State(frame.stamp_ns, self.aligned.estimate, motion))
+
+    def _from_edge(self, estimate: Estimate) -> float:
+        center = np.array(estimate.center)
+        return float((np.minimum(center, self._extent - center) / estimate.size).min())
 
     def _gain(self, staleness: float) -> float:
         """Return the share by which a detection moves the box: more if it is the first in long."""

@@ -12,7 +12,7 @@ from elm_sparse_tracker.tracks.history import StoredFrame
 from elm_sparse_tracker.tracks.manager import TrackManager
 from elm_sparse_tracker.tracks.settings import TrackSettings
 
-WIDTH, HEIGHT, SIZE = 320, 160, (24, 40)
+WIDTH, HEIGHT, SIZE = 320, 200, (24, 40)
 CLOTHES = {
     'red': [(40, 40, 210), (150, 60, 30)],
     'green': [(50, 190, 50), (30, 30, 30)],

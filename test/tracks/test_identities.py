@@ -77,6 +77,16 @@ def test_who_comes_back_from_outside_gets_the_old_id_and_a_stranger_does_not(
     assert stage.ids()['red'] == stage.manager.selected.id == '1'
 
 
+def test_who_has_just_left_is_not_in_the_middle_of_the_image(make_stage):
+    stage = make_stage(max_targets=4)
+    start(stage, {'red': (280, 60)}, every=1)
+    for x in range(280, 340, 4):
+        stage.show({'red': (x, 60)}, every=1)
+    for _ in range(40):
+        stage.show({'red twin': (110, 80)}, every=1)
+    assert stage.ids() == {'red twin': '2'}
+
+
 def test_an_unselected_target_that_left_is_forgotten_sooner(make_stage):
     stage = make_stage(max_targets=4, exit_timeout=0.3)
     start(stage, {'red': (280, 20), 'green': (280, 100)}, every=1)
