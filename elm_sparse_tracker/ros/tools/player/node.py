@@ -1,5 +1,6 @@
 """Play a video, an image folder or a bag to the tracker node, and record what it answers."""
 
+import os
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,6 +18,7 @@ from elm_sparse_tracker.io.boxes import parse_box
 from elm_sparse_tracker.io.clips import open_clip
 from elm_sparse_tracker.io.frame import Frame
 from elm_sparse_tracker.io.recordings import Recording
+from elm_sparse_tracker.ros.common.dds import fast_dds_environment
 from elm_sparse_tracker.ros.common.parameters import SettingsNode
 from elm_sparse_tracker.ros.common.runner import NodeRunner, run
 from elm_sparse_tracker.ros.tools.player.calibration import Calibration
@@ -96,4 +98,5 @@ def play(runner: NodeRunner) -> None:
 
 def main() -> int:
     """Run the node until the input ends."""
+    os.environ.update(fast_dds_environment())  # Or the frames crowd out the small messages.
     return run(play)
