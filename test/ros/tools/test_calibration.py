@@ -3,6 +3,7 @@ import dataclasses
 import numpy as np
 import pytest
 from geometry_msgs.msg import PoseStamped, Vector3Stamped
+from rcl_interfaces.srv import ListParameters
 from rclpy.serialization import serialize_message
 from sensor_msgs.msg import CameraInfo
 
@@ -107,8 +108,11 @@ def test_the_player_publishes_what_held_at_each_frame(rig, clip, tmp_path, from_
     bearings = rig.listen(Vector3Stamped, 'bearing')
     parameters = {'input': bag, 'roi': '178,177,64,36', 'calibration': 'camera.yaml' * from_file}
     player = rig.start('player_node', parameters)
-    rig.wait(lambda: rig.node.count_publishers('image'))
-    rig.start('tracker_node', {'autostart': True})
+    tracker = rig.tracker({'autostart': None}, camera=None)
+    # The player waits for the tracker, which waits until both have discovered this test.
+    rig.call(ListParameters, 'player/list_parameters')
+    assert tracker.transition('configure')
+    assert tracker.transition('activate')
     rig.wait(lambda: player.poll() is not None)
     assert player.returncode == 0
 

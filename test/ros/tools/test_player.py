@@ -6,6 +6,7 @@ import sys
 import cv2
 import numpy as np
 import pytest
+from rcl_interfaces.srv import ListParameters
 from rclpy.serialization import deserialize_message
 from rosgraph_msgs.msg import Clock
 from vision_msgs.msg import Detection2D, Detection2DArray
@@ -62,7 +63,7 @@ def test_fed_every_frame_the_node_gives_the_boxes_of_track(rig, clip, tmp_path, 
     clock = rig.listen(Clock, '/clock')
     player = rig.start('player_node', {'input': source, 'roi': ROI, 'output': 'result', 'speed': 0})
     # The player waits for the tracker, but would not wait for this test to discover it.
-    rig.wait(lambda: rig.node.count_publishers('/clock'))
+    rig.call(ListParameters, 'player/list_parameters')
     rig.start('tracker_node', {'autostart': True, 'use_sim_time': True})
     rig.wait(lambda: player.poll() is not None)
     assert player.returncode == 0

@@ -15,7 +15,6 @@ from elm_sparse_tracker.io.bags.source import BagSource
 from elm_sparse_tracker.io.clips import Clip
 from elm_sparse_tracker.io.frame import Frame
 from elm_sparse_tracker.io.tables import read_text
-from elm_sparse_tracker.ros.common.endpoints import LATCHED
 from elm_sparse_tracker.ros.common.topics import COMPRESSED, camera_info_topic
 from elm_sparse_tracker.spatial.camera_model import ray_through
 
@@ -40,7 +39,7 @@ class Calibration:
             raise FileNotFoundError(f'calibration: there is no file {name}')
         self._pose = pose and PoseStamped(header=Header(frame_id=world_frame), pose=pose)
         if self._changes:
-            self._infos = node.create_publisher(CameraInfo, camera_info_topic(node), LATCHED)
+            self._infos = node.create_publisher(CameraInfo, camera_info_topic(node), 10)
         if self._pose:
             self._poses = node.create_publisher(PoseStamped, 'camera_pose', 10)
 
