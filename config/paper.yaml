@@ -27,7 +27,8 @@
     # The images are rectified, so bearing uses P instead of K and D. (true or false; applies at
     # once)
     rectified: false
-    # Step in radians. (a number from 0.0 to 0.3; applies at once)
+    # Step, in radians, by which turns of the box are tried. 0 keeps it upright, which suits people
+    # and vehicles seen from the side. (a number from 0.0 to 0.3; applies at once)
     stencil.angle: 0.08
     # A result below this score is not believed, and the target is lost once the recent score is.
     # Higher notices a loss sooner and raises more false alarms. (a number from 0.0 to 1.0; applies
