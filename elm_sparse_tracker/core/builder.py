@@ -14,12 +14,13 @@ from elm_sparse_tracker.core.appearance.channels import ChannelPatches, ChannelS
 from elm_sparse_tracker.core.appearance.colours import ColourModel, ColourSettings
 from elm_sparse_tracker.core.appearance.patches import GreyPatches, PatchSettings
 from elm_sparse_tracker.core.arrays import Array
+from elm_sparse_tracker.core.camera_changes import CameraChanges, CameraSettings
 from elm_sparse_tracker.core.choosers.best_candidate import ConfidenceChooser, LeastErrorChooser
 from elm_sparse_tracker.core.choosers.contrast import BackgroundSettings, ContrastChooser
 from elm_sparse_tracker.core.choosers.refiner import Refiner, RefineSettings
 from elm_sparse_tracker.core.config import TrackerConfig, read_group, with_live_values
 from elm_sparse_tracker.core.filters.cell_grid import CellGrid, WindowSettings
-from elm_sparse_tracker.core.filters.dense_filter import DenseFilter, DenseSettings
+from elm_sparse_tracker.core.filters.dense_filter import DenseFilter
 from elm_sparse_tracker.core.filters.elm import Elm, ElmSettings
 from elm_sparse_tracker.core.filters.kernel_machines import (
     KernelMachine,
@@ -27,6 +28,8 @@ from elm_sparse_tracker.core.filters.kernel_machines import (
     train_lssvm,
     train_svm,
 )
+from elm_sparse_tracker.core.filters.lookalikes import Lookalikes, LookalikeSettings
+from elm_sparse_tracker.core.filters.memories import DenseSettings
 from elm_sparse_tracker.core.filters.sample_filter import (
     Classifier,
     FilterSettings,
@@ -36,7 +39,9 @@ from elm_sparse_tracker.core.filters.sample_filter import (
 from elm_sparse_tracker.core.filters.stencil import Stencil, StencilSettings
 from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.core.judges.gate import ConfidenceGate, LearningSettings
-from elm_sparse_tracker.core.judges.presence import PresenceJudge, PresenceSettings
+from elm_sparse_tracker.core.judges.presence import PresenceJudge
+from elm_sparse_tracker.core.judges.score import PresenceSettings, Scorer
+from elm_sparse_tracker.core.networks.guide import NetworkGuide, NetworkSettings
 from elm_sparse_tracker.core.presets import StageSettings
 from elm_sparse_tracker.core.proposals.particles import Particles, ParticleSettings
 from elm_sparse_tracker.core.proposals.search import SearchSettings, WindowSearch
@@ -67,6 +72,7 @@ _Group = TypeVar('_Group')
 class Pipeline:
     """The stages that follow one target."""
 
+    camera: CameraChanges
     proposal: Proposal[Any]
     filter: Filter[Any]
     chooser: Chooser
@@ -86,7 +92,10 @@ def build_pipeline(config: TrackerConfig, frame: PreparedFrame, pose: Array) -> 
     runtime.warm_allocator()
     builder = _Builder(config, frame, pose)
     proposal, filter_ = builder.proposal_and_filter()
-    return Pipeline(proposal, filter_, builder.chooser(), builder.judge(), builder.components)
+    proposal, chooser = builder.with_network(proposal, builder.chooser())
+    return Pipeline(
+        builder.camera(), proposal, filter_, chooser, builder.judge(), builder.components
+    )
 
 
 def check_ready(config: TrackerConfig) -> None:
@@ -105,6 +114,9 @@ class _Builder:
         self._marked = frame, pose
         self.components: list[Component] = []
 
+    def camera(self) -> CameraChanges:
+        return self._add(CameraChanges(self._read(CameraSettings), self._marked[0]))
+
     def proposal_and_filter(self) -> tuple[Proposal[Any], Filter[Any]]:
         if self._stages.filter == 'dense_elm':
             grid = CellGrid(self._read(WindowSettings), self._marked[1])
@@ -118,21 +130,28 @@ class _Builder:
 
     def chooser(self) -> Chooser:
         choosers: dict[str, Callable[[], Chooser]] = {
-            'refine': lambda: self._add(Refiner(self._read(RefineSettings), *self._sparse_model())),
+            'refine': self._refiner,
             'least_error': lambda: LeastErrorChooser(*self._sparse_model()),
             'contrast': self._contrast_chooser,
             'confidence': ConfidenceChooser,
         }
         return choosers[self._stages.chooser]()
 
+    def with_network(
+        self, proposal: Proposal[Any], chooser: Chooser
+    ) -> tuple[Proposal[Any], Chooser]:
+        if self._stages.network == 'none':
+            return proposal, chooser
+        guide = self._add(
+            NetworkGuide(self._read(NetworkSettings), proposal, chooser, *self._marked)
+        )
+        return guide, guide
+
     def judge(self) -> Judge:
-        judges: dict[str, Callable[[], Judge]] = {
-            'presence': lambda: self._add(
-                PresenceJudge(self._read(PresenceSettings), self._colours, *self._marked)
-            ),
-            'gate': lambda: self._add(ConfidenceGate(self._read(LearningSettings))),
-        }
-        return judges[self._stages.judge]()
+        if self._stages.judge == 'gate':
+            return self._add(ConfidenceGate(self._read(LearningSettings)))
+        scorer = Scorer(self._colours, *self._marked)
+        return self._add(PresenceJudge(self._read(PresenceSettings), scorer, self._marked[1]))
 
     @cached_property
     def _colours(self) -> ColourModel:
@@ -149,8 +168,11 @@ class _Builder:
         target = geometry.sample_around(*self._marked, span=(1.4, 1.4), side=16)
         features = CellFeatures(self._read(FeatureSettings), grid.cells, target, self._random)
         stencil = self._add(Stencil(self._read(StencilSettings)))
+        lookalikes = self._add(Lookalikes(self._read(LookalikeSettings)))
         settings = self._read(DenseSettings)
-        stage = DenseFilter(settings, grid, features, self._colours, self._extractor, stencil)
+        stage = DenseFilter(
+            settings, grid, features, self._colours, self._extractor, stencil, lookalikes
+        )
         stage.start(*self._marked)
         return self._add(stage)
 
@@ -165,6 +187,11 @@ class _Builder:
             return Elm(self._read(ElmSettings), self._extractor.length, self._random)
         train = {'svm': train_svm, 'lssvm': train_lssvm}[self._stages.filter]
         return KernelMachine(self._read(SvmSettings), train)
+
+    def _refiner(self) -> Refiner:
+        stage = Refiner(self._read(RefineSettings), *self._sparse_model(), self._colours)
+        stage.start(*self._marked)
+        return self._add(stage)
 
     def _contrast_chooser(self) -> ContrastChooser:
         settings = self._read(BackgroundSettings)

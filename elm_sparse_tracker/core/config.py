@@ -9,16 +9,19 @@ from elm_sparse_tracker.core.appearance.cell_features import FeatureSettings
 from elm_sparse_tracker.core.appearance.channels import ChannelSettings
 from elm_sparse_tracker.core.appearance.colours import ColourSettings
 from elm_sparse_tracker.core.appearance.patches import PatchSettings
+from elm_sparse_tracker.core.camera_changes import CameraSettings
 from elm_sparse_tracker.core.choosers.contrast import BackgroundSettings
 from elm_sparse_tracker.core.choosers.refiner import RefineSettings
 from elm_sparse_tracker.core.filters.cell_grid import WindowSettings
-from elm_sparse_tracker.core.filters.dense_filter import DenseSettings
 from elm_sparse_tracker.core.filters.elm import ElmSettings
 from elm_sparse_tracker.core.filters.kernel_machines import SvmSettings
+from elm_sparse_tracker.core.filters.lookalikes import LookalikeSettings
+from elm_sparse_tracker.core.filters.memories import DenseSettings
 from elm_sparse_tracker.core.filters.sample_filter import FilterSettings
 from elm_sparse_tracker.core.filters.stencil import StencilSettings
 from elm_sparse_tracker.core.judges.gate import LearningSettings
-from elm_sparse_tracker.core.judges.presence import PresenceSettings
+from elm_sparse_tracker.core.judges.score import PresenceSettings
+from elm_sparse_tracker.core.networks.guide import NetworkSettings
 from elm_sparse_tracker.core.padding import BoxSettings
 from elm_sparse_tracker.core.presets import PRESETS, StageSettings
 from elm_sparse_tracker.core.proposals.particles import ParticleSettings
@@ -34,6 +37,7 @@ _Group = TypeVar('_Group')
 GROUPS: dict[type, str] = {
     StageSettings: 'stages',
     BoxSettings: 'box',
+    CameraSettings: 'camera',
     SearchSettings: 'search',
     SweepSettings: 'sweep',
     WindowSettings: 'window',
@@ -41,6 +45,8 @@ GROUPS: dict[type, str] = {
     FeatureSettings: 'features',
     ColourSettings: 'colours',
     StencilSettings: 'stencil',
+    LookalikeSettings: 'lookalikes',
+    NetworkSettings: 'network',
     RefineSettings: 'refine',
     PresenceSettings: 'presence',
     ChannelSettings: 'channels',
@@ -58,7 +64,17 @@ GROUPS: dict[type, str] = {
 """Each stage's settings, and the prefix of their names."""
 
 _GROUPS_READ: dict[Value, tuple[str, ...]] = {
-    'dense_elm': ('search', 'sweep', 'window', 'dense', 'features', 'colours', 'stencil'),
+    'dense_elm': (
+        'search',
+        'sweep',
+        'window',
+        'dense',
+        'features',
+        'colours',
+        'stencil',
+        'lookalikes',
+    ),
+    'nanotrack': ('network',),
     'elm': ('particles', 'filter', 'elm'),
     'svm': ('particles', 'filter', 'elm', 'svm'),
     'lssvm': ('particles', 'filter', 'elm', 'svm'),
@@ -135,10 +151,14 @@ def unused_settings(config: TrackerConfig) -> set[str]:
     """Return the names of the settings whose group the chosen stages never read."""
     values = config.values()
     choices = [values[name] for name in values if name.startswith('stages.')]
+    if values['stages.network'] == 'none':
+        choices.remove('none')
     if values['stages.chooser'] == 'confidence':
         choices.remove(values['stages.dictionary'])
     choices.append(values['patches.kind'])
-    read = {'stages', 'box', 'patches'}.union(*(_GROUPS_READ.get(it, ()) for it in choices))
+    read = {'stages', 'box', 'camera', 'patches'}.union(
+        *(_GROUPS_READ.get(it, ()) for it in choices)
+    )
     return {name for name in values if name.partition('.')[0] not in read}
 
 
@@ -148,11 +168,12 @@ def _check_combination(values: Mapping[str, Any]) -> None:
             'sparse.coder multiplicative needs patches that are never negative: '
             f'patches.kind must be raw, not {values["patches.kind"]}'
         )
-    if values['stages.chooser'] == 'refine' and values['stages.filter'] != 'dense_elm':
-        raise ValueError(
-            'stages.chooser refine needs the candidates of stages.filter dense_elm, '
-            f'not of {values["stages.filter"]}'
-        )
+    for stage, choice in (('stages.chooser', 'refine'), ('stages.network', 'nanotrack')):
+        if values[stage] == choice and values['stages.filter'] != 'dense_elm':
+            raise ValueError(
+                f'{stage} {choice} needs the candidates of stages.filter dense_elm, '
+                f'not of {values["stages.filter"]}'
+            )
     if values['patches.kind'] == 'blocks' and values['patches.size'] % values['patches.blocks']:
         raise ValueError(
             f'patches.blocks ({values["patches.blocks"]}) must divide '

@@ -1,5 +1,6 @@
 """Turn any array that a camera might send into eight-bit grey or BGR."""
 
+import copy
 import functools
 import math
 
@@ -31,6 +32,12 @@ class PreparedFrame:
     def thumbnail(self) -> Image:
         """The whole frame at 64x48 pixels."""
         return cv2.resize(cv2.resize(self.pixels, (128, 96)), (64, 48))
+
+    def with_levels(self, levels: Array | None) -> 'PreparedFrame':
+        """Return the same pixels under another table."""
+        frame = copy.copy(self)
+        frame.levels = levels
+        return frame
 
 
 def prepare(image: Array | PreparedFrame) -> PreparedFrame:

@@ -60,7 +60,8 @@ def extent(frame: PreparedFrame | Image) -> Array:
 
 def size(pose: Array) -> Array:
     """Return the (width, height) of one pose."""
-    return np.exp((pose[SCALE] + pose[ASPECT] / 2, pose[SCALE] - pose[ASPECT] / 2))
+    scale, aspect = pose[SCALE:SKEW].tolist()
+    return np.array([math.exp(scale + aspect / 2), math.exp(scale - aspect / 2)])
 
 
 def matrix(pose: Array) -> Array:

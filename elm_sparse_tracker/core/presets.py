@@ -19,6 +19,8 @@ class StageSettings:
     by sparse error, by contrast with background templates, or by confidence alone."""
     dictionary: str = setting('recent', choices=('recent', 'learned'))
     """The templates: recent results, or a dictionary learned online."""
+    network: str = setting('none', choices=('none', 'nanotrack'))
+    """A pretrained network that proposes for dense_elm, and outlines and backs the choice."""
     judge: str = setting('gate', choices=('presence', 'gate'))
     """presence can report the target lost; gate only decides what is learned."""
 
@@ -31,28 +33,37 @@ class Preset:
     values: dict[str, Value]
 
 
+_DEFAULT: dict[str, Value] = {
+    'stages.filter': 'dense_elm',
+    'stages.chooser': 'refine',
+    'stages.judge': 'presence',
+    'camera.follow_light': True,
+    'camera.follow_zoom': True,
+    'patches.kind': 'channels',
+    'patches.size': 15,
+    'patches.blocks': 3,
+    'patches.contrast_floor': 10.0,
+    'patches.margin': 1.3,
+    'patches.focus': 4.0,
+    'patches.blur': 0.4,
+    'sparse.coder': 'huber',
+    'sparse.sparsity': 0.06,
+    'sparse.iterations': 1,
+    'templates.count': 7,
+    'templates.permanent': 2,
+    'sparse.manifold': 0.2,
+    'templates.interval': 12,
+}
+
 PRESETS = {
     'default': Preset(
         'For robots: a dense ELM, a sparse refinement, and a search when the target is lost.',
-        {
-            'stages.filter': 'dense_elm',
-            'stages.chooser': 'refine',
-            'stages.judge': 'presence',
-            'patches.kind': 'channels',
-            'patches.size': 15,
-            'patches.blocks': 3,
-            'patches.contrast_floor': 10.0,
-            'patches.margin': 1.3,
-            'patches.focus': 4.0,
-            'patches.blur': 0.4,
-            'sparse.coder': 'huber',
-            'sparse.sparsity': 0.06,
-            'sparse.iterations': 1,
-            'templates.count': 7,
-            'templates.permanent': 2,
-            'sparse.manifold': 0.2,
-            'templates.interval': 12,
-        },
+        _DEFAULT,
+    ),
+    'hybrid': Preset(
+        'default with a small pretrained network, for targets that turn, bend or move fast. '
+        'Needs onnxruntime and `elm-tracker weights`.',
+        _DEFAULT | {'stages.network': 'nanotrack'},
     ),
     'paper': Preset('The published tracker of Wang et al. (2015).', {}),
     'elm_only': Preset(

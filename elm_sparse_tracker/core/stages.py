@@ -3,7 +3,7 @@
 propose candidates -> filter keeps the best -> sparse coding chooses -> judge presence -> learn
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Generic, Protocol, TypeVar
 
 from elm_sparse_tracker.core.arrays import Array
@@ -12,6 +12,28 @@ from elm_sparse_tracker.core.frames import PreparedFrame
 _Settings = TypeVar('_Settings')
 _Proposed_co = TypeVar('_Proposed_co', covariant=True)
 _Proposed_contra = TypeVar('_Proposed_contra', contravariant=True)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What else speaks for or against the best place. The defaults mean that nothing is known."""
+
+    rivalry: float = 1.0
+    """How near the best other place in view lately came to this one."""
+    lookalike: bool = False
+    """It was followed as another object while the target was in sight."""
+    old: float = 0.2
+    """The output there of weights that have not learned lately; noise gives about 0.08."""
+    old_rival: float = 0.1
+    """Their best output anywhere else in the window."""
+    as_target: float = 0.5
+    """Its cosine with the target a moment ago."""
+    as_surroundings: float = 0.0
+    """Its best cosine with what lay beside the target then."""
+    jump: float = 0.0
+    """Its distance from the expected place, in target sizes."""
+    support: float = 0.0
+    """What the network adds to the logarithm of its odds."""
 
 
 @dataclass(frozen=True)
@@ -25,8 +47,9 @@ class Choice:
     """The filter's output: up to about 1 on the target, and 0 on the background."""
     fit: float
     """The share of the patch that the target's templates explain."""
-    rivalry: float
-    """How near the best place elsewhere in the view lately came to this one; 1 if unknown."""
+    evidence: Evidence
+    outline: Array | float = 0.0
+    """What to add (6,) to the pose before it is reported. The stages go on without it."""
 
 
 @dataclass(frozen=True)
@@ -36,12 +59,12 @@ class Candidates:
     poses: Array
     patches: Array
     confidences: Array
-    rivalry: float = 1.0
+    evidence: Evidence = field(default_factory=Evidence)
 
     def pick(self, index: int, fit: float) -> Choice:
         """Choose one of them."""
         confidence = float(self.confidences[index])
-        return Choice(self.poses[index], self.patches[index], confidence, fit, self.rivalry)
+        return Choice(self.poses[index], self.patches[index], confidence, fit, self.evidence)
 
 
 @dataclass(frozen=True)
@@ -54,6 +77,8 @@ class Verdict:
     lost: bool
     sure: bool
     """The choice is good enough to learn from."""
+    trusted: bool = False
+    """The old memories recognise it too, so they may move on."""
 
 
 class PatchExtractor(Protocol):
@@ -78,9 +103,6 @@ class Filter(Protocol[_Proposed_contra]):
     def keep_best(self, frame: PreparedFrame, proposed: _Proposed_contra, /) -> Candidates:
         """Return the candidates that are worth coding."""
 
-    def confidence_at(self, frame: PreparedFrame, pose: Array) -> float:
-        """Return the confidence near any pose, and change nothing."""
-
 
 class Chooser(Protocol):
     """Settles the pose."""
@@ -104,6 +126,9 @@ class Component(Generic[_Settings]):
 
     def learn(self, frame: PreparedFrame, choice: Choice, verdict: Verdict) -> None:
         """Take in one frame's outcome."""
+
+    def roll_back(self) -> None:
+        """Forget what was learned since the last trusted frame, because the target was lost."""
 
     def relocate(self, frame: PreparedFrame, pose: Array) -> None:
         """Take note that the target is known to be at ``pose`` in the last frame."""

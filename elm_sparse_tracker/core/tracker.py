@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from elm_sparse_tracker.core import geometry
-from elm_sparse_tracker.core.arrays import Array, clamp
+from elm_sparse_tracker.core.arrays import Array
 from elm_sparse_tracker.core.builder import Pipeline, build_pipeline
 from elm_sparse_tracker.core.clock import FrameClock, check_stamp
 from elm_sparse_tracker.core.config import TrackerConfig, read_group
@@ -19,7 +19,7 @@ Picture = Array | PreparedFrame
 class Tracker:
     """Follows one target. Bad input raises ValueError and leaves the tracker as it was.
 
-    ``locate``, ``conclude``, ``similarity`` and ``rivalry`` are internal, for several targets.
+    ``locate``, ``conclude`` and ``rivalry`` are internal, for several targets.
     """
 
     def __init__(self, config: TrackerConfig | None = None) -> None:
@@ -44,6 +44,7 @@ class Tracker:
         padding = padding_for(pose, read_group(self._config.values(), BoxSettings))
         self._stages = build_pipeline(self._config, frame, pose + padding)
         self._pose, self._padding = pose + padding, padding
+        self._outline: Array | float = 0.0
         self._extent, self._clock = geometry.extent(frame), FrameClock(stamp)
         return geometry.to_estimate(pose, score=1.0)
 
@@ -58,6 +59,7 @@ class Tracker:
         frame = prepare(image)
         check_stamp(stamp)
         self._follow_resolution(frame)
+        frame, self._pose = stages.camera.follow(frame, self._pose)
 
         proposed = stages.proposal.propose(frame, self._pose, self._clock.advance(stamp))
         candidates = stages.filter.keep_best(frame, proposed)
@@ -65,8 +67,9 @@ class Tracker:
         verdict = stages.judge.judge(frame, choice)
 
         self._located: tuple[PreparedFrame, Choice, Verdict] = frame, choice, verdict
-        self.rivalry = choice.rivalry
-        return self._estimate(geometry.confined(choice.pose, frame), verdict)
+        self.rivalry = choice.evidence.rivalry
+        pose, outline = self._settled(frame, choice, verdict)
+        return self._estimate(pose + outline, verdict)
 
     def conclude(self, *, accept: bool = True, learn: bool = True) -> Estimate:
         """Do the second half: move to what ``locate`` found, and learn from it.
@@ -78,28 +81,23 @@ class Tracker:
         if not accept:
             verdict = Verdict(0.0, believed=False, lost=True, sure=False)
         elif not learn:
-            verdict = replace(verdict, sure=False)
+            verdict = replace(verdict, sure=False, trusted=False)
         for component in self._started().components:
             component.learn(frame, choice, verdict)
-        if verdict.believed:
-            self._pose = geometry.confined(choice.pose, frame)
-        return self._estimate(self._pose, verdict)
+            if verdict.lost:
+                component.roll_back()
+        self._pose, self._outline = self._settled(frame, choice, verdict)
+        return self._estimate(self._pose + self._outline, verdict)
 
     def correct(self, image: Picture, box: Sequence[float]) -> Estimate:
         """Move the target to ``box`` in the image last given, keeping what was learned."""
         stages = self._started()
-        frame = prepare(image)
+        frame = stages.camera.corrected(prepare(image))
         pose = geometry.from_box(box, frame)
-        self._extent, self._pose = geometry.extent(frame), pose + self._padding
+        self._extent, self._pose, self._outline = geometry.extent(frame), pose + self._padding, 0.0
         for component in stages.components:
             component.relocate(frame, self._pose)
         return geometry.to_estimate(pose, score=1.0)
-
-    def similarity(self, image: Picture, box: Sequence[float]) -> float:
-        """Return, in [0, 1], how much what lies at ``box`` looks like the target."""
-        frame = prepare(image)
-        pose = geometry.from_box(box, frame) + self._padding
-        return clamp(self._started().filter.confidence_at(frame, pose), 0.0, 1.0)
 
     def reconfigure(self, config: TrackerConfig) -> None:
         """Apply the live settings to the current target, and the rest from the next ``init``."""
@@ -114,8 +112,17 @@ class Tracker:
             raise ValueError('there is no target: call init first')
         return self._stages
 
-    def _estimate(self, found: Array, verdict: Verdict) -> Estimate:
-        pose = (found if verdict.believed else self._pose) - self._padding
+    def _settled(
+        self, frame: PreparedFrame, choice: Choice, verdict: Verdict
+    ) -> tuple[Array, Array | float]:
+        """Return the pose and the outline that hold after a verdict."""
+        if verdict.believed:
+            return geometry.confined(choice.pose, frame), choice.outline
+        return self._pose, self._outline
+
+    def _estimate(self, pose: Array, verdict: Verdict) -> Estimate:
+        pose = pose - self._padding
+        pose[geometry.CENTER] = pose[geometry.CENTER].clip(0, self._extent)
         return geometry.to_estimate(pose, verdict.score, verdict.lost, verdict.believed)
 
     def _follow_resolution(self, frame: PreparedFrame) -> None:

@@ -8,11 +8,8 @@ import numpy as np
 from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.estimate import Box, Estimate
 from elm_sparse_tracker.core.frames import PreparedFrame
-from elm_sparse_tracker.core.networks.nanotrack import ANCHORS_A_SIDE, context, load_network
+from elm_sparse_tracker.core.networks.nanotrack import best_anchor, load_network
 
-_WINDOW = np.outer(*[np.hanning(ANCHORS_A_SIDE)] * 2).ravel()
-_WINDOW_WEIGHT = 0.455
-_CHANGE_PENALTY = 0.138
 _SIZE_RATE = 0.348
 _SMALLEST_SIDE = 10
 
@@ -31,20 +28,11 @@ class NanoTrackTracker:
         return self._last
 
     def update(self, image: np.ndarray, stamp: float | None = None) -> Estimate:
-        """Prefer anchors near the middle whose box has the last size and shape."""
-        frame, (width, height) = PreparedFrame(image), self._last.size
-        scores, boxes = self._network.detect(
-            self._template, frame, self._last.center, (width, height)
-        )
-        widths, heights = boxes[:, 2:].T
-        ratios = (
-            context(widths, heights) / context(width, height),
-            widths / heights * height / width,
-        )
-        change = np.exp(np.abs(np.log(ratios)).sum(axis=0))
-        merits = scores * np.exp(-_CHANGE_PENALTY * (change - 1))
-        best = np.argmax(merits + _WINDOW_WEIGHT * (_WINDOW - merits))
-        size = self._last.size + _SIZE_RATE * merits[best] * (boxes[best, 2:] - self._last.size)
+        """Move to the best anchor, and part of the way to its size."""
+        frame, last = PreparedFrame(image), self._last
+        scores, boxes = self._network.detect(self._template, frame, last.center, last.size)
+        best, merit = best_anchor(scores, boxes, last.size)
+        size = last.size + _SIZE_RATE * merit * (boxes[best, 2:] - last.size)
         extent = geometry.extent(frame)
         self._last = dataclasses.replace(
             self._last,

@@ -34,7 +34,7 @@ class FeatureSettings:
     """Random sigmoid nodes on a cell's colour."""
     colour_deviation: float = setting(2.0, 0.01, 100.0)
     """Deviation of their weights. Higher makes them more selective."""
-    colour_gain: float = setting(0.6, 0.0, 10.0)
+    colour_gain: float = setting(0.65, 0.0, 10.0)
     """Their weight beside the gradients."""
 
 

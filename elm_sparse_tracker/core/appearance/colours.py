@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from elm_sparse_tracker.core import geometry
-from elm_sparse_tracker.core.arrays import Array, Image
+from elm_sparse_tracker.core.arrays import Array, Image, clamp
 from elm_sparse_tracker.core.frames import PreparedFrame, to_bgr
 from elm_sparse_tracker.core.kernels import kernel
 from elm_sparse_tracker.core.learning import Schedule
@@ -23,13 +23,21 @@ _UNSEEN_WEIGHT = 1e-4
 CORE = 0.8
 """Side, in box sizes, of the part whose colours speak for a box."""
 
+_TICKS = np.linspace(-0.95, 0.95, 20)
+_ACROSS, _DOWN = np.array(np.meshgrid(_TICKS, _TICKS)).reshape(2, -1)
+_REACH = np.maximum(abs(_ACROSS), abs(_DOWN))
+_CORE_AND_RIM = np.array([part / part.sum() for part in (_REACH < CORE / 2, _REACH > 0.7)])
+_MOMENTS = np.array([_ACROSS, _DOWN, np.ones_like(_DOWN)]) * np.exp(-2 * (_ACROSS**2 + _DOWN**2))
+
 
 @dataclass(frozen=True)
 class ColourSettings:
     """The histograms of the target and of its surroundings; on a grey camera, of brightness."""
 
-    rate: float = setting(0.17, 0.0, 1.0, live=True)
+    rate: float = setting(0.145, 0.0, 1.0, live=True)
     """Share of the histograms that an update replaces."""
+    lasting_rate: float = setting(0.02, 0.0, 1.0, live=True)
+    """The same for the lasting histogram, which only checks a result."""
     interval: int = setting(3, 1, 1000, live=True)
     """Frames between updates."""
     radius: float = setting(0.52, 0.1, 0.7)
@@ -48,6 +56,9 @@ class ColourModel(Component[ColourSettings]):
         self._histograms = np.zeros((2, _BINS), np.float32)
         self._schedule = Schedule()
         self._blend(frame, pose, 1.0)
+        self._box_weights = target[np.ix_(ticks < 0.5, ticks < 0.5)] / target.sum()
+        self._lasting_roots = np.sqrt(self._histograms[0])
+        self._save()
 
     def posterior(self, image: Image) -> Array:
         """Return P(target | colour) for each pixel, (H, W)."""
@@ -56,6 +67,23 @@ class ColourModel(Component[ColourSettings]):
     def likeness(self, frame: PreparedFrame, pose: Array) -> float:
         """Return the mean posterior in the core of a box."""
         return float(self.posterior(geometry.sample_around(frame, pose, (CORE, CORE), 16)).mean())
+
+    def overlap(self, frame: PreparedFrame, pose: Array) -> float:
+        """Return the Bhattacharyya coefficient of a box's colours and the target's lasting ones."""
+        bins = _bins(geometry.sample_around(frame, pose, (1, 1), len(self._box_weights)))
+        histogram = np.bincount(bins.ravel(), self._box_weights.ravel(), _BINS)
+        return float(np.sqrt(histogram, dtype=np.float32) @ self._lasting_roots)
+
+    def centroid(self, frame: PreparedFrame, pose: Array) -> tuple[Array, float]:
+        """Return where (2,), in box sizes, the target's colours lie, and how well they stand out.
+
+        The second is 0 if the box is much like its surroundings, and 1 if it is clearly not.
+        """
+        posterior = self.posterior(geometry.sample_around(frame, pose, (2, 2), len(_TICKS))).ravel()
+        inside, outside = (_CORE_AND_RIM @ posterior).tolist()
+        mass = (posterior - (outside + 0.3 * (inside - outside))).clip(0) + 1e-6
+        moments = _MOMENTS @ mass
+        return moments[:2] / moments[2], clamp((inside - outside - 0.15) / 0.35, 0.0, 1.0)
 
     def silhouette(self, across: Array, down: Array) -> Array:
         """Return the posterior in the last update, at offsets (H, W) in box sizes."""
@@ -67,6 +95,17 @@ class ColourModel(Component[ColourSettings]):
         """Blend in the result's colours at the interval."""
         if self._schedule.due(self.settings.interval, verdict.sure):
             self._blend(frame, choice.pose, self.settings.rate)
+            if verdict.trusted:
+                rate, target = self.settings.lasting_rate, self._histograms[0]
+                self._lasting_roots = np.sqrt((1 - rate) * self._lasting_roots**2 + rate * target)
+                self._save()
+
+    def roll_back(self) -> None:
+        """Go back to the last update in a trusted frame."""
+        self._histograms[:], self.table, self._silhouette = self._saved
+
+    def _save(self) -> None:
+        self._saved = self._histograms.copy(), self.table, self._silhouette
 
     def _blend(self, frame: PreparedFrame, pose: Array, rate: float) -> None:
         image = geometry.sample_around(frame, pose, (_SPAN, _SPAN), _SIDE)

@@ -1,10 +1,12 @@
 """Settle position, angle, scale and aspect from the sparse errors of a stencil of poses."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from elm_sparse_tracker.core import geometry
+from elm_sparse_tracker.core.appearance.colours import ColourModel
 from elm_sparse_tracker.core.arrays import Array, clamp
 from elm_sparse_tracker.core.filters.stencil import DOWN, MIDDLE, UP
 from elm_sparse_tracker.core.frames import PreparedFrame
@@ -21,22 +23,27 @@ _LONGEST_MOVE = 1.5
 class RefineSettings:
     """What a candidate is worth, and how readily the pose moves toward a better one."""
 
-    fit_weight: float = setting(1.1, 0.0, 10.0, live=True)
+    fit_weight: float = setting(0.7, 0.0, 10.0, live=True)
     """Weight of the sparse fit."""
     confidence_weight: float = setting(1.1, 0.0, 10.0, live=True)
     """Weight of the filter's confidence."""
     position_damping: float = setting(0.027, 1e-3, 10.0, live=True)
     """Higher moves the centre less."""
-    angle_damping: float = setting(0.2, 1e-3, 10.0, live=True)
+    angle_damping: float = setting(0.17, 1e-3, 10.0, live=True)
     """Higher turns more slowly."""
-    scale_damping: float = setting(0.033, 1e-3, 10.0, live=True)
+    scale_damping: float = setting(0.023, 1e-3, 10.0, live=True)
     """Higher resizes more slowly."""
     aspect_damping: float = setting(0.14, 1e-3, 10.0, live=True)
     """Higher reshapes more slowly."""
-    caution: float = setting(2.0, 0.0, 10.0, live=True)
+    caution: float = setting(1.4, 0.0, 10.0, live=True)
     """Power of the confidence that scales a change of angle, size or shape."""
-    aspect_spring: float = setting(0.012, 0.0, 1.0, live=True)
+    aspect_spring: float = setting(0.01, 0.0, 1.0, live=True)
     """Share of the way back to the marked shape that each frame goes."""
+    angle_spring: float = setting(0.023, 0.0, 1.0, live=True)
+    """The same for the way back to upright."""
+    colour_pull: float = setting(0.33, 0.0, 1.0, live=True)
+    """Share of the way to the middle of the target's colours that each frame goes, where they
+    stand out. It keeps the box from sliding off a target that bends."""
 
     @property
     def damping(self) -> Array:
@@ -49,12 +56,21 @@ class Refiner(Component[RefineSettings]):
     """Codes a stencil's candidates together, and takes a damped Newton step along each axis."""
 
     def __init__(
-        self, settings: RefineSettings, coder: SparseCoder, dictionary: Dictionary
+        self,
+        settings: RefineSettings,
+        coder: SparseCoder,
+        dictionary: Dictionary,
+        colours: ColourModel,
     ) -> None:
         self.settings = settings
         self._coder = coder
         self._dictionary = dictionary
+        self._colours = colours
         self._stretch = self._last_stretch = 0.0
+
+    def start(self, frame: PreparedFrame, pose: Array) -> None:
+        """Note where the colours lie in the marked box; half of that offset is taken as meant."""
+        self._marked_centroid = self._colours.centroid(frame, pose)[0] / 2
 
     def choose(self, frame: PreparedFrame, candidates: Candidates) -> Choice:
         """Return the summit of the candidates' worth."""
@@ -64,16 +80,25 @@ class Refiner(Component[RefineSettings]):
         shares = newton_step(worth, settings.damping)
         # A poor match says little about the shape, and is often an occluder's doing.
         shares[geometry.ANGLE :] *= clamp(confidence, 0, 1) ** settings.caution
-        move = shares @ (candidates.poses[UP] - candidates.poses[MIDDLE])
+        peak = candidates.poses[MIDDLE]
+        move = shares @ (candidates.poses[UP] - peak)
         move[geometry.ASPECT] -= settings.aspect_spring * self._stretch
         self._last_stretch = move[geometry.ASPECT]
-        pose = geometry.confined(candidates.poses[MIDDLE] + move, frame)
-        return Choice(pose, None, confidence, float(fits.max()), candidates.rivalry)
+        move[geometry.ANGLE] -= settings.angle_spring * math.sin(peak[geometry.ANGLE])
+        centroid, contrast = self._colours.centroid(frame, peak)
+        offset = geometry.matrix(peak)[:2, :2] @ (centroid - self._marked_centroid)
+        move[geometry.CENTER] += settings.colour_pull * contrast * offset
+        pose = geometry.confined(peak + move, frame)
+        return Choice(pose, None, confidence, float(fits.max()), candidates.evidence)
 
     def learn(self, frame: PreparedFrame, choice: Choice, verdict: Verdict) -> None:
         """Keep count of how far the shape has moved from the marked one."""
         if verdict.believed:
             self._stretch += self._last_stretch
+
+    def relocate(self, frame: PreparedFrame, pose: Array) -> None:
+        """Take the given shape as the marked one."""
+        self._stretch = 0.0
 
 
 def newton_step(worth: Array, damping: Array) -> Array:

@@ -7,12 +7,14 @@ import cv2
 import numpy as np
 
 from elm_sparse_tracker.core import geometry
-from elm_sparse_tracker.core.arrays import Array, clamp
+from elm_sparse_tracker.core.arrays import Array, Point, clamp
 from elm_sparse_tracker.core.filters.dense_elm import offsets
 from elm_sparse_tracker.core.settings import setting
 
 _LONGEST_LOG_ASPECT = 1.2
 _FEWEST_TARGET_CELLS = 4
+_SPOT = 0.25
+"""Deviation, in box sizes, of the bonus in the middle of a window."""
 
 
 @dataclass(frozen=True)
@@ -21,19 +23,19 @@ class WindowSettings:
 
     cells: int = setting(36, 32, 48)
     """Side of the window in cells."""
-    span: float = setting(4.2, 3.5, 10.0)
+    span: float = setting(4.1, 3.5, 10.0)
     """Side of the window. Wider survives faster motion."""
-    smallest_cell: float = setting(1.5, 0.1, 10.0)
+    smallest_cell: float = setting(1.6, 0.1, 10.0)
     """Fewest pixels of the frame to a cell; this widens the window of a small target."""
     elongation: float = setting(0.67, 0.0, 1.0)
     """How much of the box's shape its cells keep: 0 makes it square, 1 keeps all."""
     taper: float = setting(0.7, 0.0, 2.0)
     """Power of the Hann taper of a focused window."""
-    motion_deviation: float = setting(1.5, 0.1, 10.0)
+    motion_deviation: float = setting(1.15, 0.1, 10.0)
     """How far from the middle of a focused window the target is expected."""
     label_deviation: float = setting(0.06, 0.01, 1.0)
     """Width of the Gaussian training label."""
-    support: float = setting(1.3, 0.5, 1.6)
+    support: float = setting(1.2, 0.5, 1.6)
     """Side of the region that has output weights."""
 
 
@@ -68,13 +70,22 @@ class CellGrid:
         ticks = np.abs(np.arange(cells) - self.middle[0])
         across, down = np.meshgrid(ticks / self.target[0], ticks / self.target[1])
         self.prior = np.exp(-(across**2 + down**2) / (2 * settings.motion_deviation**2))
+        self.spot = np.exp(-(across**2 + down**2) / (2 * _SPOT**2))
+        self._ticks = np.arange(cells)[:, None]
         self.inside = (across < (self.span[0] - 1) / 2) & (down < (self.span[1] - 1) / 2)
         hann = np.hanning(cells + 2)[1:-1] ** settings.taper
         self.taper = np.outer(hann, hann).astype(np.float32)
 
-    def pose_at(self, window: Array, cell: Array) -> Array:
-        """Return a window's pose moved to a cell (x, y)."""
-        return geometry.shifted(window, ((cell - self.middle) / self.target)[None])[0]
+    def squared_distances(self, cell: Point) -> Array:
+        """Return each cell's squared distance (n, n) from ``cell`` (x, y), in box sizes."""
+        squares = (((self._ticks - cell) / self.target) ** 2).astype(np.float32)
+        return squares[:, 1:] + squares[:, 0]
+
+    def place_of(self, window: Array, cell: Point) -> tuple[float, float]:
+        """Return where a window's cell (x, y) lies in the frame."""
+        across, down = ((cell - self.middle) / self.target).tolist()
+        x, y = (a * across + b * down + c for a, b, c in geometry.matrix(window)[:2].tolist())
+        return x, y
 
     def cell_of(self, window: Array, pose: Array) -> Array:
         """Return the cell (x, y) of a window where a pose's centre lies."""

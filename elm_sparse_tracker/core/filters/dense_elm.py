@@ -49,6 +49,13 @@ def everywhere(spectrum: Array, weights: Array) -> Array:
     return irfft2(correlate(spectrum, weights))
 
 
+def centered(spectrum: Array, cell: Point) -> Array:
+    """Return the rfft2 of a window (channels, n, n), shifted so that ``cell`` lies at (0, 0)."""
+    shifted = np.zeros_like(spectrum)
+    blend_centered(shifted, spectrum, cell, 1.0)
+    return shifted
+
+
 @kernel
 def correlate(spectrum: Array, weights: Array) -> Array:
     """Return the sum over the channels of spectrum * conj(weights), both (channels, n, n/2 + 1)."""

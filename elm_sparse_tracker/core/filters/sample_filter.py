@@ -83,10 +83,6 @@ class SampleFilter(Component[FilterSettings]):
         best = np.argsort(-confidences, kind='stable')[:count]
         return Candidates(poses[best], patches[best], confidences[best])
 
-    def confidence_at(self, frame: PreparedFrame, pose: Array) -> float:
-        """Return the classifier's confidence in one pose."""
-        return float(self._classifier.confidences(self._extractor.cut(frame, pose[None]))[0])
-
     def learn(self, frame: PreparedFrame, choice: Choice, verdict: Verdict) -> None:
         """Sample around the result: on every frame of the warm-up, then at the interval."""
         settings = self.settings
@@ -137,7 +133,3 @@ class NoFilter:
     def keep_best(self, frame: PreparedFrame, poses: Array) -> Candidates:
         """Return all the particles."""
         return Candidates(poses, self._extractor.cut(frame, poses), np.ones(len(poses)))
-
-    def confidence_at(self, frame: PreparedFrame, pose: Array) -> float:
-        """Return full confidence."""
-        return 1.0

@@ -22,7 +22,7 @@ class StencilSettings:
 
     position: float = setting(0.04, 0.0, 0.3, live=True)
     """Step in box sizes."""
-    angle: float = setting(0.08, 0.0, 0.3, live=True, basic=True)
+    angle: float = setting(0.09, 0.0, 0.3, live=True, basic=True)
     """Step, in radians, by which turns of the box are tried. 0 keeps it upright, which suits
     people and vehicles seen from the side."""
     scale: float = setting(0.05, 0.0, 0.2, live=True)

@@ -34,4 +34,4 @@ class ConfidenceGate(Component[LearningSettings]):
         # On a blank frame every candidate ties, and rounding alone would move the box.
         believed = choice.patch is None or float(np.ptp(choice.patch)) > _ROUNDING
         sure = believed and choice.confidence > self.settings.threshold
-        return Verdict(score, believed, lost=False, sure=sure)
+        return Verdict(score, believed, lost=False, sure=sure, trusted=sure)

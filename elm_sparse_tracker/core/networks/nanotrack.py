@@ -16,6 +16,8 @@ from elm_sparse_tracker.core.networks.weights import default_folder, read_weight
 TEMPLATE_SIDE, REGION_SIDE = 127, 255
 ANCHORS_A_SIDE = 15
 _ANCHORS = 16.0 * (np.indices((ANCHORS_A_SIDE,) * 2)[::-1].reshape(2, -1) - ANCHORS_A_SIDE // 2)
+_WINDOW = np.outer(*[np.hanning(ANCHORS_A_SIDE)] * 2).ravel()
+_WINDOW_WEIGHT, _CHANGE_PENALTY = 0.455, 0.138  # Its authors' settings.
 
 # The published backbone fixes its input's height and width at 255, though any size works. These
 # are the two as ONNX stores them, and as free dimensions of the same length in bytes. The library
@@ -62,6 +64,16 @@ def load_network(folder: str, verify: bool = True) -> NanoTrack:
         raise ValueError(str(error)) from None
     path = Path(folder).expanduser() if folder else default_folder()
     return _load(path, *read_weights(path, verify), runtime.thread_limit())
+
+
+def best_anchor(scores: Array, boxes: Array, size: Point) -> tuple[int, float]:
+    """Prefer an anchor near the middle whose box is of ``size``; return it with its merit."""
+    (width, height), (widths, heights) = size, boxes[:, 2:].T
+    ratios = context(widths, heights) / context(width, height), widths / heights * height / width
+    change = np.exp(np.abs(np.log(ratios)).sum(axis=0))
+    merits = scores * np.exp(-_CHANGE_PENALTY * (change - 1))
+    best = int(np.argmax(merits + _WINDOW_WEIGHT * (_WINDOW - merits)))
+    return best, float(merits[best])
 
 
 def context(width: Any, height: Any) -> Any:

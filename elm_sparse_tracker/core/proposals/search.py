@@ -17,6 +17,7 @@ from elm_sparse_tracker.core.stages import Choice, Component, Verdict
 
 _NOTICEABLE = 0.5
 """A move, in target sizes, that is worth a window of its own."""
+_RELUCTANT_FRAMES = 15
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ class Window:
     focused: bool
     """Whether the target is expected near the middle, rather than anywhere in it."""
     weight: float = 1.0
+    bonus: float = 0.0
+    """What a peak in its very middle gains, as a share of the usual peak."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,7 @@ class WindowSearch(Component[SearchSettings]):
         self._velocity = np.zeros(2)
         self._drift = np.zeros(2)
         self._lead: Array | None = None
-        self._lost = False
+        self._lost_frames = 0
 
     def propose(self, frame: PreparedFrame, pose: Array, steps: int) -> Plan:
         """Plan a bounded number of windows, whatever the size of the frame."""
@@ -76,7 +79,7 @@ class WindowSearch(Component[SearchSettings]):
         self._expected = self._origin.copy()
         ahead = self._velocity * (settings.velocity_gain + steps - 1)
         self._move_expectation(frame, ahead * math.exp(pose[SCALE]))
-        if self._lost:
+        if self._lost_frames:
             return Plan(self._everywhere(frame))
         return Plan([Window(self._expected, focused=True)], lambda: self._wider(frame))
 
@@ -86,21 +89,21 @@ class WindowSearch(Component[SearchSettings]):
         if not verdict.believed:
             self._drift = (self._expected - self._believed)[CENTER] / side
             self._velocity *= settings.coasting
-        elif self._lost:  # The jump to where it was found again is not a move.
+        elif self._lost_frames:  # The jump to where it was found again is not a move.
             self._drift, self._velocity = np.zeros(2), np.zeros(2)
             self._sweep.restart()
         else:
             move = (choice.pose - self._origin)[CENTER] / (side * self._steps)
             self._drift = np.zeros(2)
             self._velocity += settings.velocity_rate * (move - self._velocity)
-        self._lost = verdict.lost
+        self._lost_frames = self._lost_frames + 1 if verdict.lost else 0
         self._lead = choice.pose if verdict.score >= self._sweep.settings.lead_score else None
         if settings.follow_camera:
             self._view = View(frame, choice.pose if verdict.believed else self._expected)
 
     def relocate(self, frame: PreparedFrame, pose: Array) -> None:
         """Search from ``pose`` next, at the same velocity."""
-        self._drift, self._lost, self._view = np.zeros(2), False, View(frame, pose)
+        self._drift, self._lost_frames, self._view = np.zeros(2), 0, View(frame, pose)
         self._sweep.restart()
 
     def _wider(self, frame: PreparedFrame) -> list[Window]:
@@ -122,7 +125,8 @@ class WindowSearch(Component[SearchSettings]):
     def _everywhere(self, frame: PreparedFrame) -> list[Window]:
         settings = self._sweep.settings
         self._follow_camera(frame)
-        leads = [] if self._lead is None else [Window(self._lead, focused=True)]
+        weight = 1 - settings.reluctance * math.exp(-self._lost_frames / _RELUCTANT_FRAMES)
+        leads = [] if self._lead is None else [Window(self._lead, focused=True, weight=weight)]
         tiles = self._sweep.next_poses(frame, self._believed, max(settings.windows - len(leads), 0))
-        sweep = [Window(tile, focused=False, weight=settings.weight) for tile in tiles]
+        sweep = [Window(tile, focused=False, weight=weight * settings.weight) for tile in tiles]
         return [Window(self._expected, focused=True), *leads, *sweep]

@@ -30,6 +30,8 @@ class SweepSettings:
     more."""
     weight: float = setting(0.9, 0.0, 1.0, live=True)
     """Weight of a find in one of them, against one at the expected place."""
+    reluctance: float = setting(0.5, 0.0, 1.0, live=True)
+    """Share of that weight that is withheld just after a loss, when the target is still near."""
     colour_preference: float = setting(20.0, 1.0, 1000.0, live=True)
     """How many times as often a tile with the target's colours is searched."""
     scale_step: float = setting(0.15, 0.0, 1.0, live=True)

@@ -1,0 +1,136 @@
+"""Tell a sudden change of the whole picture, in light or in zoom, from a change of the target."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from elm_sparse_tracker.core import geometry
+from elm_sparse_tracker.core.arrays import Array, Image
+from elm_sparse_tracker.core.frames import PreparedFrame, to_grey
+from elm_sparse_tracker.core.settings import setting
+from elm_sparse_tracker.core.stages import Component
+
+_FLAT = 2.0
+"""A thumbnail whose deviation is lower, in grey levels, shows nothing to compare."""
+_LEAST_LIGHT_STEP = 5.0
+"""In grey levels. Learning keeps up with less."""
+_MOST_GAIN = 8.0
+_UNEXPLAINED = 0.4
+"""A change counts as global if undoing it leaves less than this share of the difference."""
+_LEAST_MISMATCH = 0.1
+_ZOOMS = 2 ** (np.array([-6, -5, -4, -3, -2, -1, 1, 2, 3, 4, 5, 6]) / 4)
+_FINE_ZOOMS = 2 ** (np.array([-2, -1, 0, 1, 2]) / 20)
+_LEVELS = np.arange(256.0)[:, None, None]
+
+
+@dataclass(frozen=True)
+class CameraSettings:
+    """Changes of the whole picture from one frame to the next."""
+
+    follow_light: bool = setting(False, live=True)
+    """Undo a step in exposure or colour balance, so that the target keeps its look."""
+    light_rate: float = setting(0.005, 0.0, 1.0, live=True)
+    """Share of that correction that each frame gives up, while the models learn the new light."""
+    follow_zoom: bool = setting(False, live=True)
+    """Move and resize the box with a step in zoom, of up to a factor of 3."""
+
+
+class CameraChanges(Component[CameraSettings]):
+    """Compares each frame's thumbnail with the last one."""
+
+    def __init__(self, settings: CameraSettings, frame: PreparedFrame) -> None:
+        self.settings = settings
+        self._last = frame.thumbnail
+        self._gain, self._offset = np.ones(1), np.zeros(1)
+        self._levels: Array | None = None
+        self._usual_mismatch = 0.0
+
+    def follow(self, frame: PreparedFrame, pose: Array) -> tuple[PreparedFrame, Array]:
+        """Return the next frame in the light that the models know, and the pose under its zoom."""
+        settings, before, after = self.settings, self._last, frame.thumbnail
+        self._last = after
+        if before.shape != after.shape or not settings.follow_light:
+            self._gain, self._offset, self._levels = np.ones(1), np.zeros(1), None
+        else:
+            self._follow_light(before, after)
+        if settings.follow_zoom:
+            pose = self._follow_zoom(to_grey(before), to_grey(after), frame, pose)
+        return self.corrected(frame), pose
+
+    def corrected(self, frame: PreparedFrame) -> PreparedFrame:
+        """Return a frame with the present correction of light."""
+        fits = self._levels is not None and frame.thumbnail.shape == self._last.shape
+        return frame.with_levels(self._levels) if fits else frame
+
+    def _follow_light(self, before: Image, after: Image) -> None:
+        step = light_step(before, after)
+        if step is None and self._levels is None:
+            return
+        gain, offset = step or (np.ones(1), np.zeros(1))
+        kept = 1 - self.settings.light_rate
+        self._offset = kept * (self._offset + self._gain * offset)
+        self._gain = (self._gain * gain).clip(1 / _MOST_GAIN, _MOST_GAIN) ** kept
+        levels = _LEVELS * self._gain + self._offset
+        self._levels = (levels + 0.5).clip(0, 255).astype(np.uint8)
+        if np.abs(levels - _LEVELS).max() < 1:
+            self._levels = None
+
+    def _follow_zoom(self, before: Image, after: Image, frame: PreparedFrame, pose: Array) -> Array:
+        first, second = (it.ravel().astype('f4') - cv2.mean(it)[0] for it in (before, after))
+        mismatch = 1 - float(first @ second / (np.sqrt((first @ first) * (second @ second)) + 1e-6))
+        sudden = mismatch > max(_LEAST_MISMATCH, 3 * self._usual_mismatch)
+        self._usual_mismatch += 0.3 * (mismatch - self._usual_mismatch)
+        if not sudden or (step := zoom_step(before, after)) is None:
+            return pose
+        zoom, shift = step
+        moved = geometry.rescaled(pose, np.full(2, zoom))
+        moved[geometry.CENTER] += shift * geometry.extent(frame)
+        return geometry.confined(moved, frame)
+
+
+def light_step(before: Image, after: Image) -> tuple[Array, Array] | None:
+    """Return each channel's (gain, offset) with before = gain after + offset, if that is a step."""
+    (mean, deviation), (new_mean, new_deviation) = cv2.meanStdDev(before), cv2.meanStdDev(after)
+    if (abs(mean - new_mean) + abs(deviation - new_deviation)).max() < _LEAST_LIGHT_STEP:
+        return None
+    if min(deviation.min(), new_deviation.min()) < _FLAT:
+        return None
+    gain = (deviation / new_deviation).ravel()
+    offset = mean.ravel() - gain * new_mean.ravel()
+    first, second = (cv2.blur(image.astype(np.float32), (5, 5)) for image in (before, after))
+    left = np.abs(second * gain + offset - first).mean()
+    return (gain, offset) if left < _UNEXPLAINED * np.abs(second - first).mean() else None
+
+
+def zoom_step(before: Image, after: Image) -> tuple[float, Array] | None:
+    """Return (zoom, shift) with after = zoom before + shift in frame sizes, if that fits."""
+    if min(before.std(), after.std()) < _FLAT:
+        return None
+    rows, columns = before.shape
+    middle = before[rows // 4 : -(rows // 4), columns // 4 : -(columns // 4)]
+    panned = _best_match(after, middle)[0]
+    if panned < _LEAST_MISMATCH:
+        return None
+    coarse = min(_ZOOMS, key=lambda zoom: _match_zoomed(before, after, zoom)[0])
+    fits = (_match_zoomed(before, after, zoom) for zoom in coarse * _FINE_ZOOMS)
+    mismatch, zoom, shift = min(fits, key=lambda fit: fit[0])
+    return (zoom, shift) if mismatch < min(_UNEXPLAINED * panned, _LEAST_MISMATCH) else None
+
+
+def _match_zoomed(before: Image, after: Image, zoom: float) -> tuple[float, float, Array]:
+    """Find the narrower view in the wider one; return the mismatch, the zoom and the shift."""
+    wide, narrow = (before, after) if zoom > 1 else (after, before)
+    extent, share = geometry.extent(wide), min(zoom, 1 / zoom)
+    size = (extent * share).round().astype(int)
+    mismatch, corner = _best_match(
+        wide, cv2.resize(narrow, size.tolist(), interpolation=cv2.INTER_AREA)
+    )
+    middle = (corner + size / 2) / extent
+    return mismatch, zoom, 0.5 - zoom * middle if zoom > 1 else middle - zoom / 2
+
+
+def _best_match(image: Image, part: Image) -> tuple[float, tuple[int, int]]:
+    """Return 1 minus the highest correlation of ``part`` in ``image``, and its corner."""
+    _, best, _, corner = cv2.minMaxLoc(cv2.matchTemplate(image, part, cv2.TM_CCOEFF_NORMED))
+    return 1 - best, corner

@@ -1,0 +1,80 @@
+"""Follow the filter's other peaks, so that a look-alike is known as one before it is mistaken."""
+
+import math
+from dataclasses import dataclass
+
+from elm_sparse_tracker.core.arrays import Array
+from elm_sparse_tracker.core.filters.response import APART, Peak
+from elm_sparse_tracker.core.frames import PreparedFrame
+from elm_sparse_tracker.core.geometry import CENTER, SCALE
+from elm_sparse_tracker.core.settings import setting
+from elm_sparse_tracker.core.stages import Choice, Component, Verdict
+
+_KNOWN_AFTER = 3
+"""Frames for which a peak must have been seen beside the target."""
+_SAME_PEAK = 0.5
+"""How far, in target sizes, a peak may move in a frame."""
+_RIVAL_MEMORY = 0.97
+_MOST_RIVALRY = 1.5
+
+
+@dataclass(frozen=True)
+class LookalikeSettings:
+    """Other objects near the target that the filter also answers to."""
+
+    least_height: float = setting(0.35, 0.0, 10.0, live=True)
+    """A peak is followed if it reaches this share of the target's usual one."""
+    discount: float = setting(0.3, 0.0, 1.0, live=True)
+    """Share that a known look-alike's peak loses against the others."""
+
+
+class Lookalikes(Component[LookalikeSettings]):
+    """Chooses the target's peak, and keeps the places of the others."""
+
+    def __init__(self, settings: LookalikeSettings) -> None:
+        self.settings = settings
+        self._ages: dict[tuple[float, float], int] = {}
+        self._best_rival = 0.0
+
+    def choose(self, peaks: list[Peak], expected: Array, usual_height: float) -> Peak:
+        """Return the best peak, once the known look-alikes are discounted."""
+        settings = self.settings
+        self._expected, self._side = expected[CENTER].tolist(), math.exp(expected[SCALE])
+        self._chosen = best = max(
+            peaks, key=lambda peak: peak.merit * (1 - settings.discount * self.is_known(peak))
+        )
+        self._high = [peak for peak in peaks if peak.height > settings.least_height * usual_height]
+        rivals = [peak.merit for peak in peaks if self._is_other(peak)]
+        self._best_rival = max([self._best_rival * _RIVAL_MEMORY, *rivals])
+        self.rivalry = min(self._best_rival / max(best.merit, 1e-6), _MOST_RIVALRY)
+        return best
+
+    def is_known(self, peak: Peak) -> bool:
+        """Tell whether a peak lies nearer to a known look-alike than to the expected place."""
+        reach = min(_SAME_PEAK * self._side, math.dist(peak.place, self._expected))
+        return self._age_near(peak, reach) >= _KNOWN_AFTER
+
+    def learn(self, frame: PreparedFrame, choice: Choice, verdict: Verdict) -> None:
+        """Move on to this frame's peaks. They age only while the target is seen elsewhere."""
+        ages = {
+            peak.place: self._age_near(peak, _SAME_PEAK * self._side) + verdict.sure
+            for peak in self._high
+            if self._is_other(peak) or not verdict.believed
+        }
+        self._ages = {place: age for place, age in ages.items() if age}
+
+    def relocate(self, frame: PreparedFrame, pose: Array) -> None:
+        """Forget any look-alike where the target turns out to be."""
+        reach = APART * math.exp(pose[SCALE])
+        self._ages = {
+            place: age
+            for place, age in self._ages.items()
+            if math.dist(place, pose[CENTER]) > reach
+        }
+
+    def _is_other(self, peak: Peak) -> bool:
+        return math.dist(peak.place, self._chosen.place) > APART * self._side
+
+    def _age_near(self, peak: Peak, reach: float) -> int:
+        ages = (age for place, age in self._ages.items() if math.dist(place, peak.place) < reach)
+        return max(ages, default=0)

@@ -1,0 +1,113 @@
+"""The dense ELM's output weights at three ages: recent, old, and from the marked frame."""
+
+import copy
+from dataclasses import dataclass
+
+from elm_sparse_tracker.core.appearance.colours import ColourModel
+from elm_sparse_tracker.core.arrays import Array
+from elm_sparse_tracker.core.filters.cell_grid import CellGrid
+from elm_sparse_tracker.core.filters.dense_elm import DenseElm, blend_centered, centered
+from elm_sparse_tracker.core.learning import Schedule
+from elm_sparse_tracker.core.settings import setting
+
+
+@dataclass(frozen=True)
+class DenseSettings:
+    """How the dense ELM picks its peak, and how it is trained."""
+
+    colour_weight: float = setting(0.5, 0.0, 2.0, live=True)
+    """Weight of a box's colours beside the ELM's output."""
+    convincing: float = setting(0.47, 0.0, 2.0, live=True)
+    """Below this share of the usual peak, the wider windows are examined too."""
+    usual_rate: float = setting(0.03, 0.0, 1.0, live=True)
+    """Share of the usual peak and confidence that each frame replaces."""
+    recent_rate: float = setting(0.11, 0.0, 1.0, live=True)
+    """Share of the recent training sample that each frame replaces."""
+    lasting_rate: float = setting(0.015, 0.0, 1.0, live=True)
+    """Share of the lasting training sample that each training step replaces."""
+    lasting_share: float = setting(0.23, 0.0, 1.0, live=True)
+    """Weight of the lasting sample in training. Higher drifts less and adapts less."""
+    first_weight: float = setting(0.5, 0.0, 5.0)
+    """Weight of the marked frame's output weights in a candidate's confidence. It pulls the box
+    back onto what was marked."""
+    silhouette_power: float = setting(0.14, 0.0, 2.0, live=True)
+    """How strongly the weights are confined to the target's colours."""
+    penalty: float = setting(1.3, 0.001, 1000.0, live=True)
+    """ADMM penalty for each cell of the box. Higher changes the weights more slowly."""
+    interval: int = setting(2, 1, 1000, live=True)
+    """Frames between training steps."""
+    first_steps: int = setting(20, 1, 200)
+    """Training steps on the marked frame."""
+    old_age: int = setting(12, 1, 10000, live=True)
+    """The old weights are one to two times this many trusted frames behind the recent ones."""
+    old_first_share: float = setting(0.25, 0.0, 1.0, live=True)
+    """Share of the marked frame's weights in the old ones."""
+    old_share: float = setting(0.22, 0.0, 1.0, live=True)
+    """Share of the old weights in finding the peak. Higher takes the target back from an occluder
+    sooner, and follows a change of pose less."""
+
+
+class Memories:
+    """Trains the recent weights. The old ones have not seen what was learned lately."""
+
+    def __init__(
+        self, settings: DenseSettings, grid: CellGrid, colours: ColourModel, spectrum: Array
+    ) -> None:
+        """Train on the rfft2 of the marked window's hidden outputs."""
+        self._grid, self._colours = grid, colours
+        self._elm = DenseElm(grid.labels, len(spectrum))
+        self._training, self._ageing = Schedule(), Schedule()
+        self._recent_sample = centered(spectrum, grid.middle)
+        self._lasting_sample = self._recent_sample.copy()
+        self._first_weights: Array | float = 0.0
+        self._train(settings, settings.first_steps)
+        self._first_weights = settings.first_weight * self.weights
+        self.weights += self._first_weights
+        self._first = self._next_old = self.recent
+        self.old = self.recent
+        """The spectrum of the old weights."""
+        self._save()
+
+    @property
+    def recent(self) -> Array:
+        """The spectrum of the recent weights."""
+        return self._elm.spectrum
+
+    def observe(self, settings: DenseSettings, spectrum: Array, cell: Array) -> None:
+        """Take in a window's spectrum, with the target at ``cell``."""
+        blend_centered(self._recent_sample, spectrum, cell, settings.recent_rate)
+
+    def advance(self, settings: DenseSettings, sure: bool, trusted: bool) -> None:
+        """Count a frame, and train or age the weights if that is due."""
+        if self._training.due(settings.interval, sure):
+            blend_centered(self._lasting_sample, self._recent_sample, (0, 0), settings.lasting_rate)
+            self._train(settings, steps=1)
+            if trusted:
+                self._save()
+        if trusted and self._ageing.due(settings.old_age, True):
+            self.old = _mixed(self._next_old, self._first, settings.old_first_share)
+            self._next_old = self.recent
+
+    def roll_back(self) -> None:
+        """Go back to the last training step in a trusted frame."""
+        elm, self.weights, sample = self._saved
+        self._elm, self._recent_sample = copy.copy(elm), sample.copy()
+
+    def _save(self) -> None:
+        self._saved = copy.copy(self._elm), self.weights, self._recent_sample.copy()
+
+    def _train(self, settings: DenseSettings, steps: int) -> None:
+        grid = self._grid
+        sample = _mixed(self._recent_sample, self._lasting_sample, settings.lasting_share)
+        silhouette = self._colours.silhouette(*grid.offsets)
+        support = grid.support * silhouette**settings.silhouette_power
+        penalty = settings.penalty * grid.target.prod()
+        self._elm.train(sample, support / support.max(), penalty, steps)
+        self.weights = self._elm.beta[:, grid.supported].T.copy() + self._first_weights
+        """The supported cells (k, channels) of the recent weights, plus some of the first."""
+
+
+def _mixed(spectrum: Array, other: Array, share: float) -> Array:
+    mixture = spectrum.copy()
+    blend_centered(mixture, other, (0, 0), share)
+    return mixture
