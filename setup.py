@@ -21,6 +21,8 @@ ros_programs = [
     'localizer_node',
     'player_node',
     'demo_node',
+    'follow_demo',
+    'follow_benchmark',
     'tracker_demo',
     'tracker_benchmark',
 ]

@@ -12,8 +12,8 @@
     # Threads for the targets' trackers, and for BLAS and OpenCV in the whole process. (an integer
     # from 1 to 256; applies at once)
     threads: 1
-    # The tracker to run; it supplies the defaults of the hyperparameters. (one of default, paper,
-    # elm_only, sparse_only, l1, svm, lssvm, onndl; applies at start-up only)
+    # The tracker to run; it supplies the defaults of the hyperparameters. (one of default, hybrid,
+    # paper, elm_only, sparse_only, l1, svm, lssvm, onndl; applies at start-up only)
     preset: paper
     # Whether to read Image on image, or CompressedImage on image/compressed. (one of raw,
     # compressed; applies at once)
@@ -29,7 +29,10 @@
     rectified: false
     # Step, in radians, by which turns of the box are tried. 0 keeps it upright, which suits people
     # and vehicles seen from the side. (a number from 0.0 to 0.3; applies at once)
-    stencil.angle: 0.08
+    stencil.angle: 0.09
+    # The folder with the network's two files; empty for where `elm-tracker weights` puts them.
+    # (text; applies from the next target)
+    network.weights: ''
     # A result below this score is not believed, and the target is lost once the recent score is.
     # Higher notices a loss sooner and raises more false alarms. (a number from 0.0 to 1.0; applies
     # at once)
@@ -90,6 +93,9 @@
     # The templates: recent results, or a dictionary learned online. (one of recent, learned;
     # applies from the next target)
     stages.dictionary: recent
+    # A pretrained network that proposes for dense_elm, and outlines and backs the choice. (one of
+    # none, nanotrack; applies from the next target)
+    stages.network: none
     # presence can report the target lost; gate only decides what is learned. (one of presence,
     # gate; applies from the next target)
     stages.judge: gate
@@ -99,6 +105,15 @@
     # Most that one side exceeds the other by. (a number from 1.0 to 100.0; applies from the next
     # target)
     box.longest_ratio: 5.0
+    # Undo a step in exposure or colour balance, so that the target keeps its look. (true or false;
+    # applies at once)
+    camera.follow_light: false
+    # Share of that correction that each frame gives up, while the models learn the new light. (a
+    # number from 0.0 to 1.0; applies at once)
+    camera.light_rate: 0.005
+    # Move and resize the box with a step in zoom, of up to a factor of 3. (true or false; applies
+    # at once)
+    camera.follow_zoom: false
     # Share of the velocity that each frame's move replaces. (a number from 0.0 to 1.0; applies at
     # once)
     search.velocity_rate: 0.3
@@ -120,6 +135,9 @@
     # Weight of a find in one of them, against one at the expected place. (a number from 0.0 to 1.0;
     # applies at once)
     sweep.weight: 0.9
+    # Share of that weight that is withheld just after a loss, when the target is still near. (a
+    # number from 0.0 to 1.0; applies at once)
+    sweep.reluctance: 0.5
     # How many times as often a tile with the target's colours is searched. (a number from 1.0 to
     # 1000.0; applies at once)
     sweep.colour_preference: 20.0
@@ -133,10 +151,10 @@
     window.cells: 36
     # Side of the window. Wider survives faster motion. (a number from 3.5 to 10.0; applies from the
     # next target)
-    window.span: 4.2
+    window.span: 4.1
     # Fewest pixels of the frame to a cell; this widens the window of a small target. (a number from
     # 0.1 to 10.0; applies from the next target)
-    window.smallest_cell: 1.5
+    window.smallest_cell: 1.6
     # How much of the box's shape its cells keep: 0 makes it square, 1 keeps all. (a number from 0.0
     # to 1.0; applies from the next target)
     window.elongation: 0.67
@@ -145,15 +163,15 @@
     window.taper: 0.7
     # How far from the middle of a focused window the target is expected. (a number from 0.1 to
     # 10.0; applies from the next target)
-    window.motion_deviation: 1.5
+    window.motion_deviation: 1.15
     # Width of the Gaussian training label. (a number from 0.01 to 1.0; applies from the next
     # target)
     window.label_deviation: 0.06
     # Side of the region that has output weights. (a number from 0.5 to 1.6; applies from the next
     # target)
-    window.support: 1.3
+    window.support: 1.2
     # Weight of a box's colours beside the ELM's output. (a number from 0.0 to 2.0; applies at once)
-    dense.colour_weight: 0.37
+    dense.colour_weight: 0.5
     # Below this share of the usual peak, the wider windows are examined too. (a number from 0.0 to
     # 2.0; applies at once)
     dense.convincing: 0.47
@@ -162,26 +180,35 @@
     dense.usual_rate: 0.03
     # Share of the recent training sample that each frame replaces. (a number from 0.0 to 1.0;
     # applies at once)
-    dense.recent_rate: 0.09
+    dense.recent_rate: 0.11
     # Share of the lasting training sample that each training step replaces. (a number from 0.0 to
     # 1.0; applies at once)
     dense.lasting_rate: 0.015
     # Weight of the lasting sample in training. Higher drifts less and adapts less. (a number from
     # 0.0 to 1.0; applies at once)
-    dense.lasting_share: 0.2
+    dense.lasting_share: 0.23
     # Weight of the marked frame's output weights in a candidate's confidence. It pulls the box back
     # onto what was marked. (a number from 0.0 to 5.0; applies from the next target)
     dense.first_weight: 0.5
     # How strongly the weights are confined to the target's colours. (a number from 0.0 to 2.0;
     # applies at once)
-    dense.silhouette_power: 0.3
+    dense.silhouette_power: 0.14
     # ADMM penalty for each cell of the box. Higher changes the weights more slowly. (a number from
     # 0.001 to 1000.0; applies at once)
-    dense.penalty: 1.0
+    dense.penalty: 1.3
     # Frames between training steps. (an integer from 1 to 1000; applies at once)
-    dense.interval: 4
+    dense.interval: 2
     # Training steps on the marked frame. (an integer from 1 to 200; applies from the next target)
     dense.first_steps: 20
+    # The old weights are one to two times this many trusted frames behind the recent ones. (an
+    # integer from 1 to 10000; applies at once)
+    dense.old_age: 12
+    # Share of the marked frame's weights in the old ones. (a number from 0.0 to 1.0; applies at
+    # once)
+    dense.old_first_share: 0.25
+    # Share of the old weights in finding the peak. Higher takes the target back from an occluder
+    # sooner, and follows a change of pose less. (a number from 0.0 to 1.0; applies at once)
+    dense.old_share: 0.22
     # Side of a cell, in pixels of the window. (an integer from 2 to 8; applies from the next
     # target)
     features.cell: 4
@@ -204,9 +231,12 @@
     # applies from the next target)
     features.colour_deviation: 2.0
     # Their weight beside the gradients. (a number from 0.0 to 10.0; applies from the next target)
-    features.colour_gain: 0.6
+    features.colour_gain: 0.65
     # Share of the histograms that an update replaces. (a number from 0.0 to 1.0; applies at once)
-    colours.rate: 0.17
+    colours.rate: 0.145
+    # The same for the lasting histogram, which only checks a result. (a number from 0.0 to 1.0;
+    # applies at once)
+    colours.lasting_rate: 0.02
     # Frames between updates. (an integer from 1 to 1000; applies at once)
     colours.interval: 3
     # The target's colours are taken within this radius, in box sizes. (a number from 0.1 to 0.7;
@@ -218,47 +248,81 @@
     stencil.scale: 0.05
     # Relative step in width over height. (a number from 0.0 to 0.2; applies at once)
     stencil.aspect: 0.07
+    # A peak is followed if it reaches this share of the target's usual one. (a number from 0.0 to
+    # 10.0; applies at once)
+    lookalikes.least_height: 0.35
+    # Share that a known look-alike's peak loses against the others. (a number from 0.0 to 1.0;
+    # applies at once)
+    lookalikes.discount: 0.3
+    # Refuse a file of the published size with another checksum. Unset it for other weights. (true
+    # or false; applies from the next target)
+    network.verify: true
+    # Frames between runs while the target is held. Lower is slower, and follows shape sooner. (an
+    # integer from 1 to 1000; applies at once)
+    network.interval: 3
+    # After a frame with a lower score, the network runs at once. (a number from 0.0 to 1.0; applies
+    # at once)
+    network.doubt_below: 0.9
+    # The network's own score counts from here up. (a number from 0.0 to 0.99; applies at once)
+    network.least_score: 0.7
+    # What its find adds to the filter's peak there, as a share of the usual peak. (a number from
+    # 0.0 to 5.0; applies at once)
+    network.bonus: 0.4
+    # Weight, in the score, for a box that the network finds too. (a number from 0.0 to 100.0;
+    # applies at once)
+    network.support: 2.0
+    # Weight against a box that it does not find. (a number from 0.0 to 100.0; applies at once)
+    network.objection: 1.0
+    # Share of the way to the network's centre that the reported box goes in each run. (a number
+    # from 0.0 to 1.0; applies at once)
+    network.position_rate: 0.4
+    # The same for its width and height. (a number from 0.0 to 1.0; applies at once)
+    network.size_rate: 0.35
+    # Share of that correction of the centre that is reported. (a number from 0.0 to 1.0; applies at
+    # once)
+    network.position_gain: 0.8
+    # Share of that correction of the size that is reported. (a number from 0.0 to 1.0; applies at
+    # once)
+    network.size_gain: 0.8
+    # Share of the correction of the centre that the other stages learn in each frame. (a number
+    # from 0.0 to 1.0; applies at once)
+    network.position_feedback: 0.1
+    # Share of the correction of the size that they take over in each frame. (a number from 0.0 to
+    # 1.0; applies at once)
+    network.size_feedback: 0.03
     # Weight of the sparse fit. (a number from 0.0 to 10.0; applies at once)
-    refine.fit_weight: 1.1
+    refine.fit_weight: 0.7
     # Weight of the filter's confidence. (a number from 0.0 to 10.0; applies at once)
     refine.confidence_weight: 1.1
     # Higher moves the centre less. (a number from 0.001 to 10.0; applies at once)
     refine.position_damping: 0.027
     # Higher turns more slowly. (a number from 0.001 to 10.0; applies at once)
-    refine.angle_damping: 0.2
+    refine.angle_damping: 0.17
     # Higher resizes more slowly. (a number from 0.001 to 10.0; applies at once)
-    refine.scale_damping: 0.033
+    refine.scale_damping: 0.023
     # Higher reshapes more slowly. (a number from 0.001 to 10.0; applies at once)
     refine.aspect_damping: 0.14
     # Power of the confidence that scales a change of angle, size or shape. (a number from 0.0 to
     # 10.0; applies at once)
-    refine.caution: 2.0
+    refine.caution: 1.4
     # Share of the way back to the marked shape that each frame goes. (a number from 0.0 to 1.0;
     # applies at once)
-    refine.aspect_spring: 0.012
-    # Power of the filter's confidence. (a number from 0.0 to 5.0; applies at once)
-    presence.confidence_power: 0.46
-    # Power of the sparse fit. (a number from 0.0 to 5.0; applies at once)
-    presence.fit_power: 0.33
-    # Power of the likeness of colours. (a number from 0.0 to 5.0; applies at once)
-    presence.colour_power: 0.5
-    # Share of the usual fit and likeness that each frame replaces. (a number from 0.0 to 1.0;
-    # applies at once)
-    presence.usual_rate: 0.04
+    refine.aspect_spring: 0.01
+    # The same for the way back to upright, times the share of the box that is unexplained. (a
+    # number from 0.0 to 1.0; applies at once)
+    refine.angle_spring: 0.05
+    # Share of the way to the middle of the target's colours that each frame goes, where they stand
+    # out. It keeps the box from sliding off a target that bends. (a number from 0.0 to 1.0; applies
+    # at once)
+    refine.colour_pull: 0.33
     # Share of the recent score that each frame replaces. Lower rides out longer gaps. (a number
     # from 0.01 to 1.0; applies at once)
-    presence.recent_rate: 0.5
+    presence.recent_rate: 0.57
     # Least score of a result that is learned. (a number from 0.0 to 1.0; applies at once)
-    presence.learn_above: 0.66
-    # A tracked find is clear while nothing around it reaches this share of it. (a number from 0.0
-    # to 1.0; applies at once)
-    presence.clear_below: 0.55
-    # Factor on the score of a clear find, for believing and learning it. (a number from 1.0 to 3.0;
-    # applies at once)
-    presence.benefit_of_doubt: 1.25
+    presence.learn_above: 0.6
     # Least score to resume, near where the target was lost or unrivalled. (a number from 0.0 to
     # 1.0; applies at once)
-    presence.resume_above: 0.62
+    presence.resume_above: 0.66
     # Least score to resume regardless. Higher takes fewer look-alikes. (a number from 0.0 to 1.0;
     # applies at once)
     presence.resume_anywhere_above: 0.8
@@ -273,6 +337,56 @@
     # Frames in a row that must show an unrivalled find before resuming. (an integer from 1 to 1000;
     # applies at once)
     presence.patient_frames: 4
+    # Power of the filter's confidence. The likeness is a product of four such powers, each of a
+    # signal over its usual level and at most 1. (a number from 0.0 to 5.0; applies at once)
+    presence.confidence_power: 0.37
+    # Power of the sparse fit. (a number from 0.0 to 5.0; applies at once)
+    presence.fit_power: 0.2
+    # Power of how well the box's colours stand out from the surroundings. (a number from 0.0 to
+    # 5.0; applies at once)
+    presence.colour_power: 0.29
+    # Power of the overlap with the target's lasting colour histogram. (a number from 0.0 to 5.0;
+    # applies at once)
+    presence.histogram_power: 0.42
+    # Share of the usual levels that each frame replaces. (a number from 0.0 to 1.0; applies at
+    # once)
+    presence.usual_rate: 0.04
+    # A find is clear while nothing around it reaches this share of it. (a number from 0.0 to 1.0;
+    # applies at once)
+    presence.clear_below: 0.55
+    # Factor on the likeness of a clear find, which is more likely a changed target. (a number from
+    # 1.0 to 3.0; applies at once)
+    presence.benefit_of_doubt: 1.15
+    # Weight of a box that is as good as usual. (a number from -20.0 to 20.0; applies at once)
+    presence.bias: 4.3
+    # Weight against a box, by how much more it looks like what lay beside the target. (a number
+    # from 0.0 to 100.0; applies at once)
+    presence.surroundings_weight: 14.0
+    # A lower cosine with the surroundings is chance. (a number from 0.0 to 1.0; applies at once)
+    presence.surroundings_floor: 0.45
+    # Weight against a box, by how much the old weights prefer another. (a number from 0.0 to 100.0;
+    # applies at once)
+    presence.veto_weight: 5.0
+    # Weight against a known look-alike. (a number from 0.0 to 100.0; applies at once)
+    presence.lookalike_weight: 0.9
+    # Weight against a jump, by the logarithm of how unusual it is. (a number from 0.0 to 100.0;
+    # applies at once)
+    presence.surprise_weight: 0.35
+    # While lost: weight against each target size from the expected place, up to two. (a number from
+    # 0.0 to 100.0; applies at once)
+    presence.distance_weight: 1.05
+    # While lost: weight of the recognition. (a number from 0.0 to 100.0; applies at once)
+    presence.recognition_weight: 12.0
+    # The recognition says how well the old memories know a box: about 0.4 on a steady target, and
+    # 0.05 on another object. From this value up, they take the box in. (a number from -1.0 to 2.0;
+    # applies at once)
+    presence.trust_above: 0.2
+    # What the recognition falls short of this adds up, from frame to frame, to a doubt. (a number
+    # from -1.0 to 2.0; applies at once)
+    presence.doubt_below: 0.15
+    # Weight of that doubt. Higher leaves an impostor sooner, and a changed target too. (a number
+    # from 0.0 to 100.0; applies at once)
+    presence.doubt_weight: 3.3
     # Weight of the direction of edges. (a number from 0.0 to 10.0; applies from the next target)
     channels.edges: 1.0
     # Weight of the outline of the target's colours. (a number from 0.0 to 10.0; applies from the

@@ -105,7 +105,11 @@ class ColourModel(Component[ColourSettings]):
         self._histograms[:], self.table, self._silhouette = self._saved
 
     def _save(self) -> None:
-        self._saved = self._histograms.copy(), self.table, self._silhouette
+        self._saved: tuple[Array, Array, Array] = (
+            self._histograms.copy(),
+            self.table,
+            self._silhouette,
+        )
 
     def _blend(self, frame: PreparedFrame, pose: Array, rate: float) -> None:
         image = geometry.sample_around(frame, pose, (_SPAN, _SPAN), _SIDE)

@@ -39,8 +39,8 @@ class RefineSettings:
     """Power of the confidence that scales a change of angle, size or shape."""
     aspect_spring: float = setting(0.01, 0.0, 1.0, live=True)
     """Share of the way back to the marked shape that each frame goes."""
-    angle_spring: float = setting(0.023, 0.0, 1.0, live=True)
-    """The same for the way back to upright."""
+    angle_spring: float = setting(0.05, 0.0, 1.0, live=True)
+    """The same for the way back to upright, times the share of the box that is unexplained."""
     colour_pull: float = setting(0.33, 0.0, 1.0, live=True)
     """Share of the way to the middle of the target's colours that each frame goes, where they
     stand out. It keeps the box from sliding off a target that bends."""
@@ -76,6 +76,7 @@ class Refiner(Component[RefineSettings]):
         """Return the summit of the candidates' worth."""
         settings, confidence = self.settings, float(candidates.confidences[MIDDLE])
         fits = self._coder.fits(candidates, self._dictionary.templates)
+        fit = float(fits.max())
         worth = settings.fit_weight * fits + settings.confidence_weight * candidates.confidences
         shares = newton_step(worth, settings.damping)
         # A poor match says little about the shape, and is often an occluder's doing.
@@ -84,12 +85,12 @@ class Refiner(Component[RefineSettings]):
         move = shares @ (candidates.poses[UP] - peak)
         move[geometry.ASPECT] -= settings.aspect_spring * self._stretch
         self._last_stretch = move[geometry.ASPECT]
-        move[geometry.ANGLE] -= settings.angle_spring * math.sin(peak[geometry.ANGLE])
+        move[geometry.ANGLE] -= settings.angle_spring * (1 - fit) * math.sin(peak[geometry.ANGLE])
         centroid, contrast = self._colours.centroid(frame, peak)
         offset = geometry.matrix(peak)[:2, :2] @ (centroid - self._marked_centroid)
         move[geometry.CENTER] += settings.colour_pull * contrast * offset
         pose = geometry.confined(peak + move, frame)
-        return Choice(pose, None, confidence, float(fits.max()), candidates.evidence)
+        return Choice(pose, None, confidence, fit, candidates.evidence)
 
     def learn(self, frame: PreparedFrame, choice: Choice, verdict: Verdict) -> None:
         """Keep count of how far the shape has moved from the marked one."""

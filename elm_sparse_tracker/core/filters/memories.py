@@ -50,6 +50,9 @@ class DenseSettings:
 class Memories:
     """Trains the recent weights. The old ones have not seen what was learned lately."""
 
+    weights: Array
+    """The supported cells (k, channels) of the recent weights, plus some of the first."""
+
     def __init__(
         self, settings: DenseSettings, grid: CellGrid, colours: ColourModel, spectrum: Array
     ) -> None:
@@ -94,7 +97,11 @@ class Memories:
         self._elm, self._recent_sample = copy.copy(elm), sample.copy()
 
     def _save(self) -> None:
-        self._saved = copy.copy(self._elm), self.weights, self._recent_sample.copy()
+        self._saved: tuple[DenseElm, Array, Array] = (
+            copy.copy(self._elm),
+            self.weights,
+            self._recent_sample.copy(),
+        )
 
     def _train(self, settings: DenseSettings, steps: int) -> None:
         grid = self._grid
@@ -104,7 +111,6 @@ class Memories:
         penalty = settings.penalty * grid.target.prod()
         self._elm.train(sample, support / support.max(), penalty, steps)
         self.weights = self._elm.beta[:, grid.supported].T.copy() + self._first_weights
-        """The supported cells (k, channels) of the recent weights, plus some of the first."""
 
 
 def _mixed(spectrum: Array, other: Array, share: float) -> Array:

@@ -59,6 +59,11 @@ class NetworkSettings:
 class NetworkGuide(Component[NetworkSettings]):
     """Wraps a search and a chooser. The ELM and the sparse fit still judge every box."""
 
+    _correction: Array
+    """From the stages' pose to the network's, with the centre in target sizes."""
+    _waited: int
+    _lost_frames: int
+
     def __init__(
         self,
         settings: NetworkSettings,
@@ -116,7 +121,6 @@ class NetworkGuide(Component[NetworkSettings]):
     def relocate(self, frame: PreparedFrame, pose: Array) -> None:
         """Take the given box as the outline."""
         self._correction = np.zeros(6)
-        """From the stages' pose to the network's, with the centre in target sizes."""
         self._agreement, self._doubt = 1.0, False
         self._waited = self._lost_frames = 0
 
