@@ -40,6 +40,7 @@ else:
     from elm_sparse_tracker.ros.common.images import to_message
     from elm_sparse_tracker.ros.common.messages import to_detection, to_estimate, to_stamp
     from elm_sparse_tracker.ros.common.runner import NodeRunner
+    from elm_sparse_tracker.ros.common.signals import END_WITH_PARENT
     from elm_sparse_tracker.ros.tools import processes
 
 PATIENCE = 60.0
@@ -57,7 +58,7 @@ class Fork:
     def __init__(self, executable, arguments, folder, log):
         given = {'executable': executable, 'arguments': arguments, 'folder': folder, 'log': log}
         script = str(Path(__file__).with_name('forked_node.py'))
-        given['environment'] = dict(os.environ)
+        given['environment'] = os.environ | {END_WITH_PARENT: str(os.getpid())}
         self._process = _forks.Process(target=runpy.run_path, args=(script, {'given': given}))
         self._process.start()
         self.pid = self._process.pid

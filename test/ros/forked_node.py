@@ -4,9 +4,11 @@ import os
 import sys
 
 from elm_sparse_tracker.ros import executables
+from elm_sparse_tracker.ros.common import signals
 
 given = globals()['given']
 os.environ.update(given['environment'])
+signals._first_parent = os.getppid()
 os.chdir(given['folder'])
 log = os.open(given['log'], os.O_WRONLY | os.O_APPEND)
 os.dup2(log, 1)

@@ -1,10 +1,7 @@
-import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 from lifecycle_msgs.msg import Transition
 from sensor_msgs.msg import Image
 from std_srvs.srv import Trigger
-
-from elm_sparse_tracker.core.presets import PRESETS
 
 
 def test_every_transition_works_repeatedly(rig, clip):
@@ -76,7 +73,6 @@ def test_the_first_box_is_not_applied_to_a_later_image(rig, clip):
     assert not tracker.detections[-1].detections
 
 
-@pytest.mark.skipif('hybrid' not in PRESETS, reason='no preset has weights')
 def test_missing_weights_fail_configure_with_the_remedy(rig, tmp_path):
     parameters = {'preset': 'hybrid', 'network.weights': str(tmp_path)}
     tracker = rig.tracker({'autostart': None, **parameters})
