@@ -1,5 +1,6 @@
 """Become one of the executables. conftest.py runs this in a forked process, and sets `given`."""
 
+import ctypes
 import os
 import sys
 
@@ -14,4 +15,7 @@ log = os.open(given['log'], os.O_WRONLY | os.O_APPEND)
 os.dup2(log, 1)
 os.dup2(log, 2)
 sys.argv = [given['executable'], '--ros-args', *given['arguments']]
-sys.exit(getattr(executables, given['executable'])())
+status = getattr(executables, given['executable'])()
+sys.stdout.flush()
+# multiprocessing would skip C's exit handlers, in which Fast DDS frees its shared memory.
+ctypes.CDLL(None).exit(status)
