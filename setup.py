@@ -31,10 +31,10 @@ kernels = Extension(
     sources=[f'{name}/core/kernels/module.cpp'],
     depends=glob(f'{name}/core/kernels/*.hpp'),
     # The parts of -ffast-math that let loops vectorise; the whole would change the process's FPU.
-    extra_compile_args=(
-        '-std=c++17 -O3 -g0 -fno-wrapv -fno-math-errno -fno-trapping-math -fno-signed-zeros '
-        '-fassociative-math -ffinite-math-only -fcx-limited-range'
-    ).split(),
+    extra_compile_args=[
+        *('-std=c++17', '-O3', '-g0', '-fno-wrapv', '-fno-math-errno', '-fno-trapping-math'),
+        *('-fno-signed-zeros', '-fassociative-math', '-ffinite-math-only', '-fcx-limited-range'),
+    ],
     optional=True,  # Without a compiler, the numpy forms run.
 )
 

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -31,3 +32,49 @@ def shared():
     if not (SHARED / 'sequences').is_dir():
         pytest.skip('needs the real videos and bags in ../shared')
     return SHARED
+
+
+@pytest.fixture
+def tiny_weights(tmp_path):
+    """A folder with a network of NanoTrack's shape. It sees a box of 64 pixels where red is 4."""
+    pytest.importorskip('onnxruntime')
+    onnx = pytest.importorskip('onnx')
+    node = onnx.helper.make_node
+
+    def save(name, nodes, inputs, outputs, **constants):
+        def tensors(shapes):
+            return [onnx.helper.make_tensor_value_info(it, 1, shapes[it]) for it in shapes]
+
+        values = [
+            onnx.numpy_helper.from_array(np.float32(it), key) for key, it in constants.items()
+        ]
+        graph = onnx.helper.make_graph(nodes, name, tensors(inputs), tensors(outputs), values)
+        opset = onnx.helper.make_opsetid('', 14)
+        model = onnx.helper.make_model(graph, opset_imports=[opset], ir_version=7)
+        onnx.save(model, str(folder / f'nanotrack_{name}.onnx'))
+
+    folder = tmp_path / 'tiny weights'
+    folder.mkdir()
+    red, logits = np.zeros((96, 3, 16, 16)), np.zeros((2, 96, 4, 4))
+    red[0, 2], logits[1, 0] = 1 / (4 * 16 * 16), 40 / 16
+    save(
+        'backbone',
+        [node('Conv', ['input', 'red'], ['output'], strides=[16, 16], pads=[0, 0, 1, 1])],
+        {'input': [1, 3, 255, 255]},
+        {'output': [1, 96, 16, 16]},
+        red=red,
+    )
+    save(
+        'head',
+        [
+            node('Conv', ['input2', 'logits', 'bias'], ['output1'], pads=[1, 1, 1, 1]),
+            node('Conv', ['input2', 'nothing', 'sides'], ['output2']),
+        ],
+        {'input1': [1, 96, 8, 8], 'input2': [1, 96, 16, 16]},
+        {'output1': [1, 2, 15, 15], 'output2': [1, 4, 15, 15]},
+        logits=logits,
+        bias=[25, 0],
+        nothing=np.zeros((4, 96, 2, 2)),
+        sides=[32] * 4,
+    )
+    return folder

@@ -20,6 +20,7 @@ from elm_sparse_tracker.evaluation.benchmarks import (
     fleet,
     memory,
     speed,
+    stages,
     triage,
 )
 from elm_sparse_tracker.evaluation.benchmarks.absence_cases import KINDS
@@ -110,6 +111,16 @@ def run_speed(arguments: argparse.Namespace) -> int:
     return _conclude(outcome)
 
 
+def run_stages(arguments: argparse.Namespace) -> int:
+    """Time each stage of the presets, and the floor that their transforms and products set."""
+    choice = tracker_options.read(arguments)
+    jobs = [speed.SpeedJob(video, choice.specs, choice.seeds[0]) for video in videos(arguments)]
+    outcome = run_all(stages.time_stages, jobs)
+    if outcome.results:
+        print(stages.stage_table(outcome.results))
+    return _conclude(outcome)
+
+
 def run_memory(arguments: argparse.Namespace) -> int:
     """Report the resident size early and late in a long run."""
     choice = tracker_options.read(arguments)
@@ -158,6 +169,7 @@ _BENCHMARKS: dict[str, tuple[Callable[[argparse.ArgumentParser], None], Command]
     'disturbance': (partial(_add_comparison, frames=120), run_disturbance),
     'triage': (partial(_add_comparison, frames=0), run_triage),
     'speed': (_add_speed, run_speed),
+    'stages': (_add_speed, run_stages),
     'memory': (partial(_add_loop, frames=20_000), run_memory),
     'bag': (partial(_add_loop, frames=300), run_bag),
     'crowd': (crowd.add_crowd, crowd.run_crowd),

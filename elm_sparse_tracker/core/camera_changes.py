@@ -18,7 +18,8 @@ _LEAST_LIGHT_STEP = 5.0
 _MOST_GAIN = 8.0
 _UNEXPLAINED = 0.4
 """A change counts as global if undoing it leaves less than this share of the difference."""
-_LEAST_MISMATCH = 0.1
+_LEAST_MISMATCH, _MOST_MISMATCH = 0.1, 0.25
+"""Of 1 minus the correlation: what is worth explaining, and what a zoom may leave."""
 _ZOOMS = 2 ** (np.array([-6, -5, -4, -3, -2, -1, 1, 2, 3, 4, 5, 6]) / 4)
 _FINE_ZOOMS = 2 ** (np.array([-2, -1, 0, 1, 2]) / 20)
 _LEVELS = np.arange(256.0)[:, None, None]
@@ -115,7 +116,7 @@ def zoom_step(before: Image, after: Image) -> tuple[float, Array] | None:
     coarse = min(_ZOOMS, key=lambda zoom: _match_zoomed(before, after, zoom)[0])
     fits = (_match_zoomed(before, after, zoom) for zoom in coarse * _FINE_ZOOMS)
     mismatch, zoom, shift = min(fits, key=lambda fit: fit[0])
-    return (zoom, shift) if mismatch < min(_UNEXPLAINED * panned, _LEAST_MISMATCH) else None
+    return (zoom, shift) if mismatch < min(_UNEXPLAINED * panned, _MOST_MISMATCH) else None
 
 
 def _match_zoomed(before: Image, after: Image, zoom: float) -> tuple[float, float, Array]:

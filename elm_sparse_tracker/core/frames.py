@@ -16,7 +16,9 @@ MAX_SIDE = 2**15 - 2
 """OpenCV's warps address pixels with 16-bit integers."""
 
 _RANGE_SAMPLES = 20_000
-_RANGE_PERCENTILES = (0.1, 99.9)
+_RANGE_PERCENTILES = (0.1, 3, 97, 99.9)
+_TAIL = 0.5
+"""How far the range reaches beyond the middle percentiles, as a share of their distance."""
 
 
 class PreparedFrame:
@@ -97,11 +99,13 @@ def _stretch(image: Array) -> Image:
 
 
 def _used_range(image: Array) -> tuple[float, float]:
-    """Percentiles of a sample, so that a dead or saturated pixel does not flatten the rest."""
+    """Percentiles of a sample, so that a dead pixel or a hot object does not flatten the rest."""
     stride = math.isqrt(image.size // _RANGE_SAMPLES) + 1
     sample = _finite(image[::stride, ::stride])
     with np.errstate(all='ignore'):
-        low, high = np.percentile(sample, _RANGE_PERCENTILES)
+        low, dark, bright, high = np.percentile(sample, _RANGE_PERCENTILES)
+        if reach := _TAIL * (bright - dark):
+            low, high = max(low, dark - reach), min(high, bright + reach)
     if low == high:  # A small object on an even ground is all outliers.
         everything = _finite(image)
         low, high = everything.min(), everything.max()

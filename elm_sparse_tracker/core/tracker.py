@@ -19,7 +19,7 @@ Picture = Array | PreparedFrame
 class Tracker:
     """Follows one target. Bad input raises ValueError and leaves the tracker as it was.
 
-    ``locate``, ``conclude`` and ``rivalry`` are internal, for several targets.
+    ``locate``, ``conclude``, ``rivalry`` and ``stages`` are internal.
     """
 
     def __init__(self, config: TrackerConfig | None = None) -> None:
@@ -55,7 +55,7 @@ class Tracker:
 
     def locate(self, image: Picture, stamp: float | None = None) -> Estimate:
         """Do the first half of ``update``: find the target, and learn nothing yet."""
-        stages = self._started()
+        stages = self.stages
         frame = prepare(image)
         check_stamp(stamp)
         self._follow_resolution(frame)
@@ -82,7 +82,7 @@ class Tracker:
             verdict = Verdict(0.0, believed=False, lost=True, sure=False)
         elif not learn:
             verdict = replace(verdict, sure=False, trusted=False)
-        for component in self._started().components:
+        for component in self.stages.components:
             component.learn(frame, choice, verdict)
             if verdict.lost:
                 component.roll_back()
@@ -91,7 +91,7 @@ class Tracker:
 
     def correct(self, image: Picture, box: Sequence[float]) -> Estimate:
         """Move the target to ``box`` in the image last given, keeping what was learned."""
-        stages = self._started()
+        stages = self.stages
         frame = stages.camera.corrected(prepare(image))
         pose = geometry.from_box(box, frame)
         self._extent, self._pose, self._outline = geometry.extent(frame), pose + self._padding, 0.0
@@ -107,7 +107,9 @@ class Tracker:
         if self._stages is not None:
             self._stages.retune(config)
 
-    def _started(self) -> Pipeline:
+    @property
+    def stages(self) -> Pipeline:
+        """The current target's stages."""
         if self._stages is None:
             raise ValueError('there is no target: call init first')
         return self._stages

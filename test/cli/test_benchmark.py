@@ -46,6 +46,16 @@ def test_speed(run, sequence, monkeypatch):
     assert peer['time / product'] == peer['rate / CSRT'] == '-'
 
 
+def test_stages(run, sequence):
+    header, _, *rows = run(
+        'benchmark', 'stages', sequence, '--frames=4', '--trackers=default,mil'
+    ).table
+    ((name, *times),) = rows
+    *stages, total, floor = map(float, times)
+    assert (name, header[-2:]) == ('default', ['total', 'floor'])
+    assert floor > 0 and total / 2 < sum(stages) <= total + 0.05
+
+
 def test_memory(run, sequence):
     sizes = dict(run('benchmark', 'memory', sequence, '--frames=20').table[2:])
     assert 10 < float(sizes['after 20 frames']) <= float(sizes['peak']) + 1

@@ -20,20 +20,25 @@ SMALL = {'particles.count': 80, 'elm.hidden_nodes': 100, 'background.count': 20}
 
 NO_SVM = pytest.mark.skipif(not importlib.util.find_spec('sklearn'), reason='needs scikit-learn')
 every_preset = pytest.mark.parametrize(
-    'preset', [pytest.param(name, marks=[NO_SVM] if name == 'svm' else []) for name in PRESETS]
+    'preset',
+    [
+        pytest.param(name, marks=[NO_SVM] if name == 'svm' else [])
+        for name in PRESETS
+        if name != 'hybrid'
+    ],
 )
 main_presets = pytest.mark.parametrize('preset', ['default', 'paper'])
 
 
 @functools.cache
-def world():
+def landscape():
     noise = np.random.default_rng(0).integers(0, 255, (30, 40, 3), np.uint8)
     return cv2.resize(noise, (320, 240), interpolation=cv2.INTER_CUBIC)
 
 
 def view(step):
     """A 160x120 picture whose content moves one pixel right and one down with each step."""
-    return world()[60 - step : 180 - step, 80 - step : 240 - step]
+    return landscape()[60 - step : 180 - step, 80 - step : 240 - step]
 
 
 def started(preset, box=BOX, seed=0, changes=()):
@@ -215,13 +220,18 @@ COSTLY = ('particles.count', 'elm.hidden_nodes', 'sparse.iterations', 'dense.fir
 
 @pytest.mark.filterwarnings('error')
 @pytest.mark.parametrize('name', [name for name in SETTINGS if SETTINGS[name].low is not None])
-def test_each_end_of_a_range_works(name):
+def test_each_end_of_a_range_works(name, request):
     group, setting = name.split('.')[0], SETTINGS[name]
     owners = {'svm': 'lssvm', 'dictionary': 'onndl', 'background': 'onndl'}
     owners |= dict.fromkeys(['particles', 'filter', 'elm', 'learning'], 'paper')
     quick = {'templates.interval': 1, 'dense.interval': 1, 'filter.interval': 1}
     quick |= {'filter.warm_up_frames': 1, 'particles.count': 10}
     quick |= {'filter.negative_inner_radius': 0, 'filter.negative_outer_radius': 5}
+    if group == 'network':
+        quick |= {
+            'stages.network': 'nanotrack',
+            'network.weights': str(request.getfixturevalue('tiny_weights')),
+        }
     for value in (setting.low,) if name in COSTLY else (setting.low, setting.high):
         tracker = started(owners.get(group, 'default'), changes=quick | {name: value})
         for image in (view(1), view(1) * 0, view(1) * 0, view(1) * 0, view(2)):

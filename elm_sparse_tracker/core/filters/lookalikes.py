@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from elm_sparse_tracker.core.arrays import Array
 from elm_sparse_tracker.core.filters.response import APART, Peak
@@ -14,6 +15,8 @@ _KNOWN_AFTER = 3
 """Frames for which a peak must have been seen beside the target."""
 _SAME_PEAK = 0.5
 """How far, in target sizes, a peak may move in a frame."""
+_MOST_GROWTH = 1.35
+"""A peak that is higher than a look-alike by more is something else in its place."""
 _RIVAL_MEMORY = 0.97
 _MOST_RIVALRY = 1.5
 
@@ -22,10 +25,16 @@ _MOST_RIVALRY = 1.5
 class LookalikeSettings:
     """Other objects near the target that the filter also answers to."""
 
-    least_height: float = setting(0.35, 0.0, 10.0, live=True)
+    least_height: float = setting(0.45, 0.0, 10.0, live=True)
     """A peak is followed if it reaches this share of the target's usual one."""
     discount: float = setting(0.3, 0.0, 1.0, live=True)
     """Share that a known look-alike's peak loses against the others."""
+
+
+class _Lookalike(NamedTuple):
+    place: tuple[float, float]
+    height: float
+    age: int
 
 
 class Lookalikes(Component[LookalikeSettings]):
@@ -33,7 +42,7 @@ class Lookalikes(Component[LookalikeSettings]):
 
     def __init__(self, settings: LookalikeSettings) -> None:
         self.settings = settings
-        self._ages: dict[tuple[float, float], int] = {}
+        self._followed: list[_Lookalike] = []
         self._best_rival = 0.0
 
     def choose(self, peaks: list[Peak], expected: Array, usual_height: float) -> Peak:
@@ -55,26 +64,32 @@ class Lookalikes(Component[LookalikeSettings]):
         return self._age_near(peak, reach) >= _KNOWN_AFTER
 
     def learn(self, frame: PreparedFrame, choice: Choice, verdict: Verdict) -> None:
-        """Move on to this frame's peaks. They age only while the target is seen elsewhere."""
-        ages = {
-            peak.place: self._age_near(peak, _SAME_PEAK * self._side) + verdict.sure
+        """Move on to this frame's peaks. They age only while the target is recognised elsewhere."""
+        self._followed = [
+            _Lookalike(peak.place, peak.height, age)
             for peak in self._high
-            if self._is_other(peak) or not verdict.believed
-        }
-        self._ages = {place: age for place, age in ages.items() if age}
+            if (self._is_other(peak) or not verdict.believed)
+            and (age := self._age_near(peak, _SAME_PEAK * self._side) + verdict.trusted)
+        ]
+        if not verdict.believed:  # Where the two may have met, neither can be told from the other.
+            self._forget_near(self._expected)
 
     def relocate(self, frame: PreparedFrame, pose: Array) -> None:
         """Forget any look-alike where the target turns out to be."""
-        reach = APART * math.exp(pose[SCALE])
-        self._ages = {
-            place: age
-            for place, age in self._ages.items()
-            if math.dist(place, pose[CENTER]) > reach
-        }
+        self._side = math.exp(pose[SCALE])
+        self._forget_near(pose[CENTER].tolist())
+
+    def _forget_near(self, center: list[float]) -> None:
+        reach = APART * self._side
+        self._followed = [it for it in self._followed if math.dist(it.place, center) > reach]
 
     def _is_other(self, peak: Peak) -> bool:
         return math.dist(peak.place, self._chosen.place) > APART * self._side
 
     def _age_near(self, peak: Peak, reach: float) -> int:
-        ages = (age for place, age in self._ages.items() if math.dist(place, peak.place) < reach)
+        ages = (
+            it.age
+            for it in self._followed
+            if math.dist(it.place, peak.place) < reach and peak.height < _MOST_GROWTH * it.height
+        )
         return max(ages, default=0)

@@ -50,7 +50,8 @@ class PresenceJudge(Component[PresenceSettings]):
         settings = self.settings
         if geometry.distance(self._previous, choice.pose) > _SAME_PLACE:
             self._sightings = 0
-        self._sightings = self._sightings + 1 if score >= settings.resume_above else 0
+        seen = score >= settings.resume_above and not choice.evidence.lookalike
+        self._sightings = self._sightings + 1 if seen else 0
         self._previous = choice.pose
         near = geometry.distance(self._believed, choice.pose) <= settings.near
         if near or score >= settings.resume_anywhere_above:

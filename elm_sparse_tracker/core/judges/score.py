@@ -69,7 +69,7 @@ class PresenceSettings:
     """A lower cosine with the surroundings is chance."""
     veto_weight: float = setting(5.0, 0.0, 100.0, live=True)
     """Weight against a box, by how much the old weights prefer another."""
-    lookalike_weight: float = setting(0.9, 0.0, 100.0, live=True)
+    lookalike_weight: float = setting(4.0, 0.0, 100.0, live=True)
     """Weight against a known look-alike."""
     surprise_weight: float = setting(0.35, 0.0, 100.0, live=True)
     """Weight against a jump, by the logarithm of how unusual it is."""

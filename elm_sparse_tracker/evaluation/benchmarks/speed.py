@@ -70,7 +70,7 @@ def time_trackers(job: SpeedJob) -> dict[str, Timing]:
             lost=np.array([step.seconds for step in steps if step.estimate.lost]),
             vga=sizes[0],
             ultra_hd=sizes[1],
-            product=_time_product(),
+            product=time_product(),
         )
     return timings
 
@@ -128,7 +128,8 @@ def _moved(image: np.ndarray, matrix: np.ndarray, size: tuple[int, int]) -> np.n
     return cv2.warpAffine(image, matrix, size, None, cv2.INTER_NEAREST, cv2.BORDER_REPLICATE)
 
 
-def _time_product(repeats: int = 5) -> float:
+def time_product(repeats: int = 5) -> float:
+    """Return the seconds of the published hidden layer's matrix product."""
     particles, pixels, nodes = PRODUCT_SHAPE
     random = np.random.default_rng(0)
     patches = random.random((particles, pixels), np.float32)

@@ -1,0 +1,97 @@
+"""Time each stage of a frame, and the floor that the transforms and matrix products set."""
+
+import cProfile
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from elm_sparse_tracker import Tracker
+from elm_sparse_tracker.core.filters.elm import Elm
+from elm_sparse_tracker.evaluation.benchmarks.speed import SpeedJob, time_product
+from elm_sparse_tracker.evaluation.tables import figure, markdown
+from elm_sparse_tracker.io.clips import open_clip
+from elm_sparse_tracker.io.frame import Frame
+
+_STAGES = {
+    'camera': ('camera', 'follow'),
+    'propose': ('proposal', 'propose'),
+    'filter': ('filter', 'keep_best'),
+    'choose': ('chooser', 'choose'),
+    'judge': ('judge', 'judge'),
+}
+"""Each column's attribute of the pipeline, and the method that is timed."""
+_FLOOR = ('rfft2', 'irfft2', 'correlate')
+
+Times = dict[str, float]
+
+
+def time_stages(job: SpeedJob) -> dict[str, Times]:
+    """Return each preset's seconds by stage on one video, with the number of frames."""
+    with open_clip(job.recording) as clip:
+        first, *frames = clip
+    times = {}
+    for spec in job.specs:
+        if isinstance(tracker := spec.create(job.seed), Tracker):
+            tracker.init(first.image, clip.box, first.seconds)
+            floor = _floor(tracker, frames)
+            tracker.init(first.image, clip.box, first.seconds)
+            times[spec.name] = {**_by_stage(tracker, frames), 'floor': floor, 'frames': len(frames)}
+    return times
+
+
+def stage_table(videos: Sequence[dict[str, Times]]) -> str:
+    """Show the mean milliseconds a frame."""
+    columns, rows = [*_STAGES, 'learn', 'total', 'floor'], []
+    for name in videos[0]:
+        sums = {
+            key: sum(video[name].get(key, 0) for video in videos) for key in [*columns, 'frames']
+        }
+        rows.append(
+            [name, *(figure(1000 * sums[it] / max(sums['frames'], 1), '.2f') for it in columns)]
+        )
+    return markdown(['ms', *columns], rows)
+
+
+def _by_stage(tracker: Tracker, frames: list[Frame]) -> Times:
+    seconds: Any = Counter()
+
+    def timed(column: str, method: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*arguments: Any) -> Any:
+            start = time.process_time()
+            result = method(*arguments)
+            seconds[column] += time.process_time() - start
+            return result
+
+        return call
+
+    methods = [
+        (column, getattr(tracker.stages, at), name) for column, (at, name) in _STAGES.items()
+    ]
+    for column, owner, name in [
+        *methods,
+        ('learn', tracker, 'conclude'),
+        ('total', tracker, 'update'),
+    ]:
+        setattr(owner, name, timed(column, getattr(owner, name)))
+    for frame in frames:
+        tracker.update(frame.image, frame.seconds)
+    return dict(seconds)
+
+
+def _floor(tracker: Tracker, frames: list[Frame]) -> float:
+    """Return the seconds in Fourier transforms, correlations, the network and the hidden layer."""
+    with cProfile.Profile(time.process_time) as profile:
+        for frame in frames:
+            tracker.update(frame.image, frame.seconds)
+    seconds = 0.0
+    for entry in profile.getstats():
+        code = entry.code
+        name = code if isinstance(code, str) else f'{code.co_filename}.{code.co_name}>'
+        if 'elm_sparse_tracker' in name and name.endswith(tuple(f'.{it}>' for it in _FLOOR)):
+            seconds += entry.totaltime
+        elif isinstance(code, str) and 'onnxruntime' in name:
+            seconds += entry.inlinetime
+        elif code is Elm.confidences.__code__:
+            seconds += entry.callcount * time_product()
+    return seconds

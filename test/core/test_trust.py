@@ -1,0 +1,148 @@
+"""A box that is not flagged is on the target, whatever else happens in the picture."""
+
+import math
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from elm_sparse_tracker import Estimate, OpenCVTracker, Tracker
+from elm_sparse_tracker.core.camera_changes import light_step, zoom_step
+from elm_sparse_tracker.core.frames import PreparedFrame, to_grey
+
+
+def on(estimate, center, within=6):
+    return estimate.measured and math.dist(estimate.center, center) < within
+
+
+def test_an_occluder_that_comes_slowly_is_not_followed_away(world):
+    tracker, estimates = world.started(), []
+    for x in np.arange(110, 330, 2.0):
+        image = world.scene((x, 240), size=(80, 60), target=3, over=world.scene(world.START))
+        estimates.append(tracker.update(image))
+    assert all(on(it, world.START, 30) for it in estimates if it.measured)
+    assert any(it.lost for it in estimates)
+    assert on(estimates[-1], world.START)
+
+
+def test_a_target_that_fades_into_another_object_is_given_up_and_taken_back(world):
+    tracker = world.started()
+    target, other = world.scene(world.START), world.scene(world.START, target=3)
+    for share in np.minimum(np.arange(40) / 8, 1):
+        estimate = tracker.update(cv2.addWeighted(target, 1 - share, other, share, 0))
+    assert estimate.lost
+    both = world.scene((330, 240), over=other)
+    assert on([tracker.update(both) for _ in range(30)][-1], (330, 240))
+
+
+@pytest.mark.parametrize('followed', [True, False])
+def test_a_twin_seen_beside_the_target_is_not_taken_for_it(world, followed):
+    changes = {} if followed else {'lookalikes.least_height': 10, 'presence.surroundings_weight': 0}
+    tracker, twin = world.started(changes=changes), (200, 290)
+    for _ in range(15):
+        assert on(tracker.update(world.scene(twin, over=world.scene(world.START))), world.START)
+    alone = [tracker.update(world.scene(twin)) for _ in range(30)]
+    assert any(it.measured for it in alone) != followed
+
+
+@pytest.mark.parametrize('gains', [(0.5, 0.5, 0.5), (0.3, 0.3, 0.3), (0.6, 1, 1.4)], ids=str)
+def test_a_step_in_light_loses_nothing(world, gains):
+    tracker = world.started()
+    for x in range(200, 260, 2):
+        estimate = tracker.update(cv2.transform(world.scene((x, 240)), np.diag(gains)))
+        assert on(estimate, (x, 240), 3) and estimate.score > 0.9
+
+
+@pytest.mark.parametrize('share', [0.003, 0.02])
+def test_a_hot_object_loses_nothing(world, share):
+    def thermal(image):
+        return to_grey(image).astype(np.uint16) * 8 + 7000
+
+    tracker, side = world.started(thermal), round(math.sqrt(share * 640 * 480))
+    for x in range(200, 240, 2):
+        image = thermal(world.scene((x, 240)))
+        image[:side, -side:] = 60_000
+        assert on(tracker.update(image), (x, 240), 3)
+
+
+@pytest.mark.parametrize('zoom', [0.6, 1.5, 2])
+def test_a_step_in_zoom_moves_and_resizes_the_box(world, zoom):
+    tracker, warp = world.started(), cv2.getRotationMatrix2D((299.5, 239.5), 0, zoom)
+    image = cv2.warpAffine(world.scene(world.START), warp, (640, 480), None, 1, cv2.BORDER_WRAP)
+    estimate = [tracker.update(image) for _ in range(3)][-1]
+    assert on(estimate, (300 - 100 * zoom, 240))
+    assert estimate.size == pytest.approx((60 * zoom, 40 * zoom), rel=0.1)
+
+
+@given(st.floats(0.3, 0.8), st.integers(0, 20))
+@settings(max_examples=15)
+def test_a_light_step_is_the_inverse_of_the_change(world, gain, offset):
+    before = PreparedFrame(world.scene()).thumbnail
+    found_gain, found_offset = light_step(before, (before * gain + offset).round().astype('u1'))
+    assert found_gain == pytest.approx(1 / gain, rel=0.02)
+    assert found_offset == pytest.approx(-offset / gain, abs=3)
+
+
+def test_a_pan_or_a_large_occluder_is_neither_light_nor_zoom(world):
+    covered = world.scene()
+    covered[:, :250] = 255
+    before = PreparedFrame(world.scene()).thumbnail
+    for image in (covered, world.scene(pan=(70, 30))):
+        after = PreparedFrame(image).thumbnail
+        assert light_step(before, after) is None
+        assert zoom_step(to_grey(before), to_grey(after)) is None
+
+
+def test_only_a_frame_that_shows_the_target_is_measured(world):
+    tracker = world.started(changes={'presence.recent_rate': 0.3})
+    seen, carried, *_, lost = map(tracker.update, [world.scene(world.START)] + [world.scene()] * 5)
+    assert [(it.measured, it.lost) for it in (seen, carried, lost)] == [
+        (True, False),
+        (False, False),
+        (False, True),
+    ]
+    assert seen.box == carried.box == lost.box
+    assert not Estimate((0, 0), (1, 1), 0.0, 0.0, True).measured
+
+
+@pytest.mark.parametrize('preset', ['default', 'paper'])
+def test_a_correction_moves_the_target_and_keeps_what_was_learned(world, preset):
+    small = {'particles.count': 80, 'elm.hidden_nodes': 100}
+    tracker, image = world.started(changes=small, preset=preset), world.scene((500, 100))
+    for _ in range(4):
+        tracker.update(world.scene())
+    tracker.update(image)
+    corrected = tracker.correct(image, (473, 78, 60, 40))
+    assert corrected.box == pytest.approx((473, 78, 60, 40))
+    assert corrected.measured and not corrected.lost
+    assert on([tracker.update(image) for _ in range(5)][-1], (500, 100), 2.5)
+
+
+def test_a_correction_onto_another_object_does_not_make_it_the_target(world):
+    tracker, image = world.started(), world.scene((500, 100), target=3)
+    tracker.update(image)
+    tracker.correct(image, (470, 80, 60, 40))
+    assert [tracker.update(image) for _ in range(4)][-1].lost
+
+
+def test_a_bad_correction_is_refused_and_changes_nothing(world):
+    image = world.scene(world.START)
+    with pytest.raises(ValueError, match='call init'):
+        Tracker().correct(image, world.BOX)
+    tracker = world.started()
+    with pytest.raises(ValueError, match='outside'):
+        tracker.correct(image, (700, 0, 10, 10))
+    assert tracker.update(image) == world.started().update(image)
+
+
+def test_a_program_for_opencvs_trackers_runs(world):
+    tracker = OpenCVTracker()
+    assert tracker.init(world.scene(world.START), world.BOX) is None
+    ok, box = tracker.update(world.scene((205, 243)))
+    assert ok is True and {type(value) for value in box} == {int}
+    assert box == pytest.approx((175, 223, 60, 40), abs=2)
+    assert tracker.getTrackingScore() > 0.9
+    assert tracker.update(world.scene()) == (False, box)
+    assert tracker.getTrackingScore() < 0.5
