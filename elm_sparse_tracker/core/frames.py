@@ -35,6 +35,11 @@ class PreparedFrame:
         """The whole frame at 64x48 pixels."""
         return cv2.resize(cv2.resize(self.pixels, (128, 96)), (64, 48))
 
+    @functools.cached_property
+    def overview(self) -> 'PreparedFrame':
+        """The whole frame in grey, at 320x240 pixels."""
+        return PreparedFrame(to_grey(cv2.resize(self.pixels, (320, 240))))
+
     def with_levels(self, levels: Array | None) -> 'PreparedFrame':
         """Return the same pixels under another table."""
         frame = copy.copy(self)

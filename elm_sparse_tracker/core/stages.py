@@ -21,7 +21,7 @@ class Evidence:
     rivalry: float = 1.0
     """How near the best other place in view lately came to this one."""
     lookalike: bool = False
-    """It was followed as another object while the target was in sight."""
+    """It was seen as another object while the target was in sight."""
     old: float = 0.2
     """The output there of weights that have not learned lately; noise gives about 0.08."""
     old_rival: float = 0.1

@@ -29,11 +29,11 @@ class RefineSettings:
     """Weight of the filter's confidence."""
     position_damping: float = setting(0.027, 1e-3, 10.0, live=True)
     """Higher moves the centre less."""
-    angle_damping: float = setting(0.17, 1e-3, 10.0, live=True)
+    angle_damping: float = setting(0.135, 1e-3, 10.0, live=True)
     """Higher turns more slowly."""
-    scale_damping: float = setting(0.023, 1e-3, 10.0, live=True)
+    scale_damping: float = setting(0.027, 1e-3, 10.0, live=True)
     """Higher resizes more slowly."""
-    aspect_damping: float = setting(0.14, 1e-3, 10.0, live=True)
+    aspect_damping: float = setting(0.12, 1e-3, 10.0, live=True)
     """Higher reshapes more slowly."""
     caution: float = setting(1.4, 0.0, 10.0, live=True)
     """Power of the confidence that scales a change of angle, size or shape."""
@@ -41,7 +41,7 @@ class RefineSettings:
     """Share of the way back to the marked shape that each frame goes."""
     angle_spring: float = setting(0.05, 0.0, 1.0, live=True)
     """The same for the way back to upright, times the share of the box that is unexplained."""
-    colour_pull: float = setting(0.33, 0.0, 1.0, live=True)
+    colour_pull: float = setting(0.32, 0.0, 1.0, live=True)
     """Share of the way to the middle of the target's colours that each frame goes, where they
     stand out. It keeps the box from sliding off a target that bends."""
 

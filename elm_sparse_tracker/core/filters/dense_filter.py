@@ -11,6 +11,7 @@ from elm_sparse_tracker.core.filters.dense_elm import confidences_under, everywh
 from elm_sparse_tracker.core.filters.lookalikes import Lookalikes
 from elm_sparse_tracker.core.filters.memories import DenseSettings, Memories
 from elm_sparse_tracker.core.filters.response import Peak, Response, find_peaks, old_outputs
+from elm_sparse_tracker.core.filters.scenery import Scenery
 from elm_sparse_tracker.core.filters.stencil import Stencil
 from elm_sparse_tracker.core.filters.surroundings import Surroundings
 from elm_sparse_tracker.core.fourier import rfft2
@@ -56,6 +57,7 @@ class DenseFilter(Component[DenseSettings]):
         spectrum = rfft2(hidden)
         self._memories = Memories(self.settings, self._grid, self._colours, spectrum)
         self._surroundings = Surroundings(self._grid, spectrum, hidden)
+        self._scenery = Scenery(frame, pose)
         peak = self._examine(frame, [window])[0]
         confidence = float(self._confidences(peak, pose[None])[0])
         self._usual_merit = RunningMean(_UNSEEN_OVER_SEEN * peak.merit)
@@ -78,7 +80,8 @@ class DenseFilter(Component[DenseSettings]):
         old, old_rival = old_outputs(self._grid, peak.response, peak.cell)
         evidence = Evidence(
             rivalry=self._lookalikes.rivalry,
-            lookalike=self._lookalikes.is_known(peak),
+            lookalike=self._lookalikes.is_known(peak)
+            or (self._lost and self._scenery.held(frame, pose)),
             old=old,
             old_rival=old_rival,
             as_target=as_target,
@@ -99,6 +102,7 @@ class DenseFilter(Component[DenseSettings]):
             self._memories.observe(settings, response.spectrum, cell)
             if verdict.trusted:
                 self._surroundings.observe(response.spectrum, response.hidden, cell)
+                self._scenery.observe(frame, choice.pose)
         self._memories.advance(settings, verdict.sure, verdict.trusted)
 
     def roll_back(self) -> None:

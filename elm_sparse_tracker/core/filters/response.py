@@ -26,9 +26,9 @@ class Peak:
     """A local maximum in a window."""
 
     height: float
-    """The confidence and the colours."""
+    """The confidence, as it would be without the window's taper, and the colours."""
     merit: float
-    """The height, weighted by how likely the place was beforehand."""
+    """Both, weighted by how likely the place was beforehand."""
     cell: tuple[float, float]
     place: tuple[float, float]
     """In the frame's pixels."""
@@ -45,9 +45,11 @@ def find_peaks(
         row, column = divmod(int(merits.argmax()), grid.cells)
         cell = _summit(confidences[row], column), _summit(confidences[:, column], row)
         place = grid.place_of(response.window.pose, cell)
-        peaks.append(
-            Peak(heights.item(row, column), merits.item(row, column), cell, place, response)
+        taper = grid.taper.item(row, column) if response.window.focused else 1.0
+        height = heights.item(row, column) + confidences.item(row, column) * (
+            1 / max(taper, 0.4) - 1
         )
+        peaks.append(Peak(height, merits.item(row, column), cell, place, response))
         merits[
             max(row - down, 0) : row + down + 1, max(column - across, 0) : column + across + 1
         ] = -1

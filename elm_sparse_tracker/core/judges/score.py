@@ -32,17 +32,17 @@ class PresenceSettings:
     Higher notices a loss sooner and raises more false alarms."""
     recent_rate: float = setting(0.57, 0.01, 1.0, live=True)
     """Share of the recent score that each frame replaces. Lower rides out longer gaps."""
-    learn_above: float = setting(0.6, 0.0, 1.0, live=True)
+    learn_above: float = setting(0.58, 0.0, 1.0, live=True)
     """Least score of a result that is learned."""
-    resume_above: float = setting(0.66, 0.0, 1.0, live=True)
+    resume_above: float = setting(0.75, 0.0, 1.0, live=True)
     """Least score to resume, near where the target was lost or unrivalled."""
-    resume_anywhere_above: float = setting(0.8, 0.0, 1.0, live=True)
+    resume_anywhere_above: float = setting(0.92, 0.0, 1.0, live=True)
     """Least score to resume regardless. Higher takes fewer look-alikes."""
     near: float = setting(1.5, 0.0, 100.0, live=True)
     """How far near reaches, in target sizes."""
     confirm_frames: int = setting(2, 1, 100, live=True)
     """Frames in a row that must show the target in one place before resuming."""
-    unrivalled_below: float = setting(0.78, 0.0, 1.0, live=True)
+    unrivalled_below: float = setting(0.72, 0.0, 1.0, live=True)
     """While lost, a find is unrivalled if nothing else in view reaches this share of it."""
     patient_frames: int = setting(4, 1, 1000, live=True)
     """Frames in a row that must show an unrivalled find before resuming."""
@@ -61,7 +61,7 @@ class PresenceSettings:
     """A find is clear while nothing around it reaches this share of it."""
     benefit_of_doubt: float = setting(1.15, 1.0, 3.0, live=True)
     """Factor on the likeness of a clear find, which is more likely a changed target."""
-    bias: float = setting(4.3, -20.0, 20.0, live=True)
+    bias: float = setting(4.55, -20.0, 20.0, live=True)
     """Weight of a box that is as good as usual."""
     surroundings_weight: float = setting(14.0, 0.0, 100.0, live=True)
     """Weight against a box, by how much more it looks like what lay beside the target."""
@@ -71,16 +71,16 @@ class PresenceSettings:
     """Weight against a box, by how much the old weights prefer another."""
     lookalike_weight: float = setting(4.0, 0.0, 100.0, live=True)
     """Weight against a known look-alike."""
-    surprise_weight: float = setting(0.35, 0.0, 100.0, live=True)
+    surprise_weight: float = setting(0.43, 0.0, 100.0, live=True)
     """Weight against a jump, by the logarithm of how unusual it is."""
-    distance_weight: float = setting(1.05, 0.0, 100.0, live=True)
+    distance_weight: float = setting(1.0, 0.0, 100.0, live=True)
     """While lost: weight against each target size from the expected place, up to two."""
     recognition_weight: float = setting(12.0, 0.0, 100.0, live=True)
     """While lost: weight of the recognition."""
     trust_above: float = setting(0.2, -1.0, 2.0, live=True)
     """The recognition says how well the old memories know a box: about 0.4 on a steady target, and
     0.05 on another object. From this value up, they take the box in."""
-    doubt_below: float = setting(0.15, -1.0, 2.0, live=True)
+    doubt_below: float = setting(0.115, -1.0, 2.0, live=True)
     """What the recognition falls short of this adds up, from frame to frame, to a doubt."""
     doubt_weight: float = setting(3.3, 0.0, 100.0, live=True)
     """Weight of that doubt. Higher leaves an impostor sooner, and a changed target too."""

@@ -19,6 +19,7 @@ _SAME_OBJECT = 0.2, 0.5
 """Between these overlaps, an anchor's box goes from another object to the chosen one."""
 _NOTICEABLE = 0.3
 """A find this many target sizes from the expected place is worth a window of its own."""
+_NOISE_BY_AXIS = np.array([1, 1, 1, 1, 2, 1])
 _LARGEST_CORRECTION = np.array([0.6, 0.6, 0.0, 0.7, 1.0, 0.0])
 
 
@@ -42,6 +43,10 @@ class NetworkSettings:
     """Weight, in the score, for a box that the network finds too."""
     objection: float = setting(1.0, 0.0, 100.0, live=True)
     """Weight against a box that it does not find."""
+    calibration: float = setting(0.8, 0.0, 1.0)
+    """Share of the difference between its box and the marked one that is taken off later boxes."""
+    noise: float = setting(0.1, 0.001, 10.0, live=True)
+    """A correction of this many target sizes counts half: for less, the ELM is the more exact."""
     position_rate: float = setting(0.4, 0.0, 1.0, live=True)
     """Share of the way to the network's centre that the reported box goes in each run."""
     size_rate: float = setting(0.35, 0.0, 1.0, live=True)
@@ -77,6 +82,8 @@ class NetworkGuide(Component[NetworkSettings]):
         self._network = load_network(settings.weights, settings.verify)
         self._template = self._network.template(frame, pose[CENTER], geometry.size(pose))
         self.relocate(frame, pose)
+        self._find(frame, Window(pose, focused=True))
+        self._bias = settings.calibration * self._match(pose)[1]
 
     def propose(self, frame: PreparedFrame, pose: Array, steps: int) -> Plan:
         """Add a window on the network's find: at the interval, in doubt, or as a last resort."""
@@ -100,11 +107,12 @@ class NetworkGuide(Component[NetworkSettings]):
         if self._anchors is not None:
             self._agreement, outline = self._match(choice.pose)
             rates = _by_axis(settings.position_rate, settings.size_rate)
-            correction = correction + self._agreement * rates * (outline - correction)
-        taken = correction * _by_axis(settings.position_feedback, settings.size_feedback)
+            correction = correction + self._agreement * rates * (outline - self._bias - correction)
+        heeded = correction**3 / (correction**2 + (settings.noise * _NOISE_BY_AXIS) ** 2)
+        taken = heeded * _by_axis(settings.position_feedback, settings.size_feedback)
         self._next_correction = correction - taken
         pose = geometry.confined(choice.pose + _in_pixels(taken, choice.pose), frame)
-        shown = correction * _by_axis(settings.position_gain, settings.size_gain) - taken
+        shown = heeded * _by_axis(settings.position_gain, settings.size_gain) - taken
         support = (settings.support + settings.objection) * self._agreement - settings.objection
         evidence = dataclasses.replace(choice.evidence, support=support)
         return dataclasses.replace(
