@@ -41,7 +41,7 @@ class RefineSettings:
     """Share of the way back to the marked shape that each frame goes."""
     angle_spring: float = setting(0.05, 0.0, 1.0, live=True)
     """The same for the way back to upright, times the share of the box that is unexplained."""
-    colour_pull: float = setting(0.32, 0.0, 1.0, live=True)
+    colour_pull: float = setting(0.34, 0.0, 1.0, live=True)
     """Share of the way to the middle of the target's colours that each frame goes, where they
     stand out. It keeps the box from sliding off a target that bends."""
 
@@ -80,7 +80,8 @@ class Refiner(Component[RefineSettings]):
         worth = settings.fit_weight * fits + settings.confidence_weight * candidates.confidences
         shares = newton_step(worth, settings.damping)
         # A poor match says little about the shape, and is often an occluder's doing.
-        shares[geometry.ANGLE :] *= clamp(confidence, 0, 1) ** settings.caution
+        boldness = clamp(confidence, 0, 1) ** settings.caution
+        shares[geometry.ANGLE :] *= boldness
         peak = candidates.poses[MIDDLE]
         move = shares @ (candidates.poses[UP] - peak)
         move[geometry.ASPECT] -= settings.aspect_spring * self._stretch
@@ -88,7 +89,7 @@ class Refiner(Component[RefineSettings]):
         move[geometry.ANGLE] -= settings.angle_spring * (1 - fit) * math.sin(peak[geometry.ANGLE])
         centroid, contrast = self._colours.centroid(frame, peak)
         offset = geometry.matrix(peak)[:2, :2] @ (centroid - self._marked_centroid)
-        move[geometry.CENTER] += settings.colour_pull * contrast * offset
+        move[geometry.CENTER] += settings.colour_pull * boldness * contrast * offset
         pose = geometry.confined(peak + move, frame)
         return Choice(pose, None, confidence, fit, candidates.evidence)
 
