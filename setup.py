@@ -71,7 +71,7 @@ setup(
     extras_require={
         **extras,
         'all': sorted({library for libraries in extras.values() for library in libraries}),
-        'test': ['hypothesis', 'onnx', 'pytest'],
+        'test': ['hypothesis', 'onnx', 'pytest', 'pytest-xdist'],
     },
     entry_points={
         'console_scripts': [

@@ -1,60 +1,48 @@
-"""Hold the accuracy on real video against a stored baseline.
+"""Hold accuracy and trust on real video against a stored baseline.
 
-After a change that is meant to move it, store the new figures with
+After a change that is meant to move them, store the new figures with
 ``scripts/run python test/test_accuracy.py ../shared``.
 """
 
-import itertools
 import json
-import statistics
+import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from elm_sparse_tracker import Tracker, TrackerConfig
-from elm_sparse_tracker.evaluation.metrics import measure
-from elm_sparse_tracker.evaluation.runs import follow
-from elm_sparse_tracker.io.clips import open_clip
-from elm_sparse_tracker.io.recordings import Recording
-from elm_sparse_tracker.runtime import limit_threads
-
 BASELINE = Path(__file__).with_name('accuracy_baseline.json')
-MEAN_TOLERANCE = 0.02
-VIDEO_TOLERANCE = 0.1
-"""Rounding differs between processors and library versions, and a tracker amplifies it."""
+TOLERANCES = {'auc': -0.025, 'held': -0.04, 'false_boxes': 0.015}
+"""How far, and which way, the mean over the videos may move. Rounding differs between processors
+and library versions, and a tracker amplifies it."""
 
 
-def overlap(preset, video, frames):
-    with open_clip(Recording(video)) as clip:
-        steps = follow(Tracker(TrackerConfig.preset(preset)), clip, clip.box)
-        pairs = [
-            (step.estimate.box, clip.truth.box_at(step.frame) or (np.nan,) * 4)
-            for step in itertools.islice(steps, frames)
-        ]
-    return round(measure(*np.array(pairs).swapaxes(0, 1)).overlap, 3)
-
-
-def overlaps(preset, stored, shared):
-    limit_threads(1)
-    return {
-        name: overlap(preset, shared / 'sequences' / name, stored['frames'])
-        for name in stored['overlaps']
-    }
+def measure(preset, stored, shared):
+    videos = [shared / 'sequences' / name for name in stored['videos']]
+    with tempfile.TemporaryDirectory() as folder:
+        summary = Path(folder, 'summary.csv')
+        options = [f'--trackers={preset}', f'--end={stored["frames"]}f', f'--summary={summary}']
+        subprocess.check_call(
+            [sys.executable, '-m', 'elm_sparse_tracker', 'evaluate', *videos, *options]
+        )
+        runs = np.genfromtxt(summary, delimiter=',', names=True, encoding='utf-8-sig')
+    assert len(runs) == len(videos)
+    return {name: round(float(runs[name].mean()), 3) for name in TOLERANCES}
 
 
 @pytest.mark.accuracy
 @pytest.mark.parametrize('preset', ['default', 'paper'])
-def test_the_overlap_holds_its_baseline(preset, shared):
+def test_accuracy_and_trust_hold_their_baseline(preset, shared):
     stored = json.loads(BASELINE.read_text())[preset]
-    now, before = overlaps(preset, stored, shared), stored['overlaps']
-    assert not {name: now[name] for name in now if now[name] < before[name] - VIDEO_TOLERANCE}
-    assert statistics.mean(now.values()) >= statistics.mean(before.values()) - MEAN_TOLERANCE
+    now = measure(preset, stored, shared)
+    shifts = {name: (now[name] - stored['means'][name]) / it for name, it in TOLERANCES.items()}
+    assert all(shift <= 1 for shift in shifts.values()), now
 
 
 if __name__ == '__main__':
     baseline = json.loads(BASELINE.read_text())
     for preset, stored in baseline.items():
-        stored['overlaps'] = overlaps(preset, stored, Path(sys.argv[1]))
+        stored['means'] = measure(preset, stored, Path(sys.argv[1]))
     BASELINE.write_text(json.dumps(baseline, indent=2) + '\n')

@@ -1,6 +1,7 @@
-"""Imports run one way: ros and cli -> evaluation -> io -> core."""
+"""Imports run one way, from the programs down to the core."""
 
 import ast
+import re
 import sys
 from pathlib import Path
 
@@ -9,20 +10,20 @@ import pytest
 import elm_sparse_tracker
 
 PACKAGE = Path(elm_sparse_tracker.__file__).parent
-BELOW = {
-    'core': set(),
-    'io': {'core'},
-    'evaluation': {'core', 'io'},
-    'demo': {'core', 'io', 'evaluation'},
-    'cli': {'core', 'io', 'evaluation', 'demo'},
-    'ros': {'core', 'io', 'evaluation', 'demo'},
-}
+PURE = ['core', 'tracks', 'spatial', 'control']
+ORDER = [*PURE, 'io', 'parameters', 'evaluation', 'demo', 'cli', 'ros']
+ROS_PROGRAMS = ['tracker', 'follower_node', 'localizer']
 
 
-def imports(layer):
-    """Every dotted name that a layer imports, at any depth of its files."""
+def sources(*parts):
+    path = PACKAGE.joinpath(*parts)
+    return sorted(path.rglob('*.py')) if path.is_dir() else [path.with_suffix('.py')]
+
+
+def imports(*parts):
+    """Every dotted name that a folder or a module imports, at any depth of its files."""
     names = set()
-    for path in (PACKAGE / layer).rglob('*.py'):
+    for path in sources(*parts):
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.Import):
                 names |= {alias.name for alias in node.names}
@@ -33,19 +34,32 @@ def imports(layer):
     return [name.split('.') for name in names]
 
 
-@pytest.mark.parametrize('layer', BELOW)
+def test_every_folder_has_its_place_in_the_order():
+    assert {path.parent.name for path in PACKAGE.glob('*/__init__.py')} == set(ORDER)
+
+
+@pytest.mark.parametrize('layer', ORDER)
 def test_a_layer_imports_only_those_below(layer):
-    used = {name[1] for name in imports(layer) if name[0] == PACKAGE.name} & BELOW.keys()
-    assert used - {layer} <= BELOW[layer]
+    used = {name[1] for name in imports(layer) if name[0] == PACKAGE.name} & set(ORDER)
+    assert used - {layer} <= set(ORDER[: ORDER.index(layer)]) - {'cli'}
 
 
-@pytest.mark.parametrize('layer', sorted(BELOW.keys() - {'ros'}))
+@pytest.mark.parametrize('layer', ORDER[:-1])
 def test_only_the_nodes_need_ros(layer):
     roots = {name[0] for name in imports(layer)}
-    assert not {root for root in roots if root in ('rclpy', 'cv_bridge') or root.endswith('_msgs')}
+    assert not {
+        it for it in roots if it in ('rclpy', 'cv_bridge', 'tf2_ros') or it.endswith('_msgs')
+    }
 
 
-def test_the_core_needs_only_numpy_scipy_and_opencv():
-    optional = {'sklearn', 'threadpoolctl'}
-    roots = {name[0] for name in imports('core')} - sys.stdlib_module_names - optional
-    assert roots == {PACKAGE.name, 'numpy', 'scipy', 'cv2'}
+@pytest.mark.parametrize('layer', PURE)
+def test_the_mathematics_needs_only_numpy_scipy_and_opencv_and_prints_nothing(layer):
+    roots = {name[0] for name in imports(layer)} - sys.stdlib_module_names
+    assert roots - {'sklearn', 'onnxruntime'} <= {PACKAGE.name, 'numpy', 'scipy', 'cv2'}
+    assert not [path for path in sources(layer) if re.search(r'\b(print|open)\(', path.read_text())]
+
+
+@pytest.mark.parametrize('part', ['common', *ROS_PROGRAMS])
+def test_the_nodes_share_only_what_is_common(part):
+    used = {name[2] for name in imports('ros', part) if name[:2] == [PACKAGE.name, 'ros']}
+    assert used <= {'common', part}

@@ -26,6 +26,8 @@ class Evidence:
     """The output there of weights that have not learned lately; noise gives about 0.08."""
     old_rival: float = 0.1
     """Their best output anywhere else in the window."""
+    first: float = 0.2
+    """The output there of the marked frame's weights."""
     as_target: float = 0.5
     """Its cosine with the target a moment ago."""
     as_surroundings: float = 0.0

@@ -57,7 +57,7 @@ class ColourModel(Component[ColourSettings]):
         self._schedule = Schedule()
         self._blend(frame, pose, 1.0)
         self._box_weights = target[np.ix_(ticks < 0.5, ticks < 0.5)] / target.sum()
-        self._lasting_roots = np.sqrt(self._histograms[0])
+        self._lasting_roots = self._marked_roots = np.sqrt(self._histograms[0])
         self._save()
 
     def posterior(self, image: Image) -> Array:
@@ -68,11 +68,12 @@ class ColourModel(Component[ColourSettings]):
         """Return the mean posterior in the core of a box."""
         return float(self.posterior(geometry.sample_around(frame, pose, (CORE, CORE), 16)).mean())
 
-    def overlap(self, frame: PreparedFrame, pose: Array) -> float:
-        """Return the Bhattacharyya coefficient of a box's colours and the target's lasting ones."""
+    def overlaps(self, frame: PreparedFrame, pose: Array) -> list[float]:
+        """Return the Bhattacharyya coefficients of a box with the lasting and marked colours."""
         bins = _bins(geometry.sample_around(frame, pose, (1, 1), len(self._box_weights)))
         histogram = np.bincount(bins.ravel(), self._box_weights.ravel(), _BINS)
-        return float(np.sqrt(histogram, dtype=np.float32) @ self._lasting_roots)
+        roots = np.sqrt(histogram, dtype=np.float32)
+        return [float(roots @ it) for it in (self._lasting_roots, self._marked_roots)]
 
     def centroid(self, frame: PreparedFrame, pose: Array) -> tuple[Array, float]:
         """Return where (2,), in box sizes, the target's colours lie, and how well they stand out.

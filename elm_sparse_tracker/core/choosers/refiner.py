@@ -15,6 +15,7 @@ from elm_sparse_tracker.core.sparse.coding import SparseCoder
 from elm_sparse_tracker.core.sparse.templates import Dictionary
 from elm_sparse_tracker.core.stages import Candidates, Choice, Component, Verdict
 
+_WELL_KNOWN = 0.33
 _LONGEST_MOVE = 1.5
 """In steps; a parabola through three points says little about what lies beyond them."""
 
@@ -23,7 +24,7 @@ _LONGEST_MOVE = 1.5
 class RefineSettings:
     """What a candidate is worth, and how readily the pose moves toward a better one."""
 
-    fit_weight: float = setting(0.7, 0.0, 10.0, live=True)
+    fit_weight: float = setting(0.8, 0.0, 10.0, live=True)
     """Weight of the sparse fit."""
     confidence_weight: float = setting(1.1, 0.0, 10.0, live=True)
     """Weight of the filter's confidence."""
@@ -39,9 +40,9 @@ class RefineSettings:
     """Power of the confidence that scales a change of angle, size or shape."""
     aspect_spring: float = setting(0.01, 0.0, 1.0, live=True)
     """Share of the way back to the marked shape that each frame goes."""
-    angle_spring: float = setting(0.05, 0.0, 1.0, live=True)
-    """The same for the way back to upright, times the share of the box that is unexplained."""
-    colour_pull: float = setting(0.34, 0.0, 1.0, live=True)
+    angle_spring: float = setting(0.06, 0.0, 1.0, live=True)
+    """The same for the way back to upright."""
+    colour_pull: float = setting(0.55, 0.0, 1.0, live=True)
     """Share of the way to the middle of the target's colours that each frame goes, where they
     stand out. It keeps the box from sliding off a target that bends."""
 
@@ -86,10 +87,12 @@ class Refiner(Component[RefineSettings]):
         move = shares @ (candidates.poses[UP] - peak)
         move[geometry.ASPECT] -= settings.aspect_spring * self._stretch
         self._last_stretch = move[geometry.ASPECT]
-        move[geometry.ANGLE] -= settings.angle_spring * (1 - fit) * math.sin(peak[geometry.ANGLE])
+        # While the marked frame's weights know the box, they hold it better than these guesses.
+        adrift = clamp(1 - candidates.evidence.first / _WELL_KNOWN, 0, 1)
+        move[geometry.ANGLE] -= settings.angle_spring * adrift * math.sin(peak[geometry.ANGLE])
         centroid, contrast = self._colours.centroid(frame, peak)
         offset = geometry.matrix(peak)[:2, :2] @ (centroid - self._marked_centroid)
-        move[geometry.CENTER] += settings.colour_pull * boldness * contrast * offset
+        move[geometry.CENTER] += settings.colour_pull * adrift * boldness * contrast * offset
         pose = geometry.confined(peak + move, frame)
         return Choice(pose, None, confidence, fit, candidates.evidence)
 

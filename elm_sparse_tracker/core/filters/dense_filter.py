@@ -10,7 +10,7 @@ from elm_sparse_tracker.core.filters.cell_grid import CellGrid
 from elm_sparse_tracker.core.filters.dense_elm import confidences_under, everywhere
 from elm_sparse_tracker.core.filters.lookalikes import Lookalikes
 from elm_sparse_tracker.core.filters.memories import DenseSettings, Memories
-from elm_sparse_tracker.core.filters.response import Peak, Response, find_peaks, old_outputs
+from elm_sparse_tracker.core.filters.response import Peak, Response, find_peaks, outputs_at
 from elm_sparse_tracker.core.filters.scenery import Scenery
 from elm_sparse_tracker.core.filters.stencil import Stencil
 from elm_sparse_tracker.core.filters.surroundings import Surroundings
@@ -76,17 +76,8 @@ class DenseFilter(Component[DenseSettings]):
         pose[geometry.CENTER] = peak.place
         poses = self._stencil.around(pose)
         confidences = self._confidences(peak, poses) / self._usual_confidence.level
-        as_target, as_surroundings = self._surroundings.likeness(peak.response.hidden, peak.cell)
-        old, old_rival = old_outputs(self._grid, peak.response, peak.cell)
-        evidence = Evidence(
-            rivalry=self._lookalikes.rivalry,
-            lookalike=self._lookalikes.is_known(peak)
-            or (self._lost and self._scenery.held(frame, pose)),
-            old=old,
-            old_rival=old_rival,
-            as_target=as_target,
-            as_surroundings=as_surroundings,
-            jump=min(geometry.distance(it, pose) for it in foreseen),
+        evidence = self._evidence(
+            frame, pose, jump=min(geometry.distance(it, pose) for it in foreseen)
         )
         return Candidates(poses, self._extractor.cut(frame, poses), confidences, evidence)
 
@@ -112,6 +103,23 @@ class DenseFilter(Component[DenseSettings]):
     def relocate(self, frame: PreparedFrame, pose: Array) -> None:
         """End a loss."""
         self._lost = False
+
+    def _evidence(self, frame: PreparedFrame, pose: Array, jump: float) -> Evidence:
+        peak, response = self._peak, self._peak.response
+        old, old_rival = outputs_at(self._grid, response.old, peak.cell)
+        marked = everywhere(response.spectrum, self._memories.first)
+        as_target, as_surroundings = self._surroundings.likeness(response.hidden, peak.cell)
+        is_scenery = self._lost and self._scenery.held(frame, pose)
+        return Evidence(
+            rivalry=self._lookalikes.rivalry,
+            lookalike=is_scenery or self._lookalikes.is_known(peak),
+            old=old,
+            old_rival=old_rival,
+            first=outputs_at(self._grid, marked, peak.cell)[0],
+            as_target=as_target,
+            as_surroundings=as_surroundings,
+            jump=jump,
+        )
 
     def _look(self, frame: PreparedFrame, window: Window) -> tuple[Image, Array]:
         """Return a window's pixels and hidden outputs."""

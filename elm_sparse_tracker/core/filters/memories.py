@@ -66,9 +66,8 @@ class Memories:
         self._train(settings, settings.first_steps)
         self._first_weights = settings.first_weight * self.weights
         self.weights += self._first_weights
-        self._first = self._next_old = self.recent
-        self.old = self.recent
-        """The spectrum of the old weights."""
+        self.first = self.old = self._next_old = self.recent
+        """The spectra of the marked frame's weights, and of the old ones."""
         self._save()
 
     @property
@@ -88,7 +87,7 @@ class Memories:
             if trusted:
                 self._save()
         if trusted and self._ageing.due(settings.old_age, True):
-            self.old = _mixed(self._next_old, self._first, settings.old_first_share)
+            self.old = _mixed(self._next_old, self.first, settings.old_first_share)
             self._next_old = self.recent
 
     def roll_back(self) -> None:

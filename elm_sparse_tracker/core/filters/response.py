@@ -56,11 +56,11 @@ def find_peaks(
     return peaks
 
 
-def old_outputs(grid: CellGrid, response: Response, cell: Point) -> tuple[float, float]:
-    """Return the old weights' best output near ``cell``, and in the rest of the window."""
+def outputs_at(grid: CellGrid, outputs: Array, cell: Point) -> tuple[float, float]:
+    """Return the best of outputs (n, n) near ``cell``, and in the rest of the window."""
     squares = grid.squared_distances(cell)
     on, beside = squares <= max(0.25**2, squares.min()), (squares > 0.6**2) & grid.inside
-    return float(response.old[on].max()), float(response.old[beside].max(initial=0))
+    return float(outputs[on].max()), float(outputs[beside].max(initial=0))
 
 
 def _summit(values: Array, index: int) -> float:

@@ -17,8 +17,8 @@ _FIT_FLOOR = 0.1
 _LEAST_SHARE = 0.05
 _FRAMES_A_SIZE = 20
 """Being lost for this long counts as much as lying one target size from the expected place."""
-_NEUTRAL_OVERLAP, _BEST_LOOKS = 0.7, 0.3
-_LOOKS_SHARE, _SUPPORT_SHARE = 0.3, 0.07
+_LEAST_COSINE = 0.36
+"""A lost target that comes back is at least so much like it was."""
 _FIRST_FIT, _FIRST_OVERLAP, _FIRST_JUMP = 0.5, 0.85, 0.15
 _JUMP_FLOOR, _LONGEST_JUMP, _JUMP_RATE = 0.05, 2.0, 0.1
 
@@ -80,7 +80,7 @@ class PresenceSettings:
     trust_above: float = setting(0.2, -1.0, 2.0, live=True)
     """The recognition says how well the old memories know a box: about 0.4 on a steady target, and
     0.05 on another object. From this value up, they take the box in."""
-    doubt_below: float = setting(0.115, -1.0, 2.0, live=True)
+    doubt_below: float = setting(0.1, -1.0, 2.0, live=True)
     """What the recognition falls short of this adds up, from frame to frame, to a doubt."""
     doubt_weight: float = setting(3.3, 0.0, 100.0, live=True)
     """Weight of that doubt. Higher leaves an impostor sooner, and a changed target too."""
@@ -101,12 +101,9 @@ class Scorer:
     ) -> float:
         """Return, in [0, 1], how likely the choice is to be the target."""
         colours, evidence = self._colours, choice.evidence
-        self._signals = (
-            choice.fit + _FIT_FLOOR,
-            colours.likeness(frame, choice.pose),
-            colours.overlap(frame, choice.pose),
-        )
-        self.recognition = _recognition(evidence, overlap=self._signals[2])
+        overlap, marked_overlap = colours.overlaps(frame, choice.pose)
+        self._signals = choice.fit + _FIT_FLOOR, colours.likeness(frame, choice.pose), overlap
+        self.recognition = _recognition(evidence, overlap, marked_overlap)
         shares = [it / usual.level for it, usual in zip(self._signals, self._usual, strict=True)]
         powers = settings.fit_power, settings.colour_power, settings.histogram_power
         likeness = sum(
@@ -139,6 +136,7 @@ class Scorer:
         if lost_frames:
             distance = clamp(lost_frames / _FRAMES_A_SIZE, jump, _LONGEST_JUMP)
             recognition = self.recognition - settings.trust_above
+            recognition -= max(_LEAST_COSINE - evidence.as_target, 0.0)
             doubt = self.doubt / 2 if recognition < 0 else 0.0
             return (
                 settings.distance_weight * distance
@@ -153,16 +151,14 @@ class Scorer:
         return max(self.doubt + settings.doubt_below - self.recognition, 0.0)
 
 
-def _recognition(evidence: Evidence, overlap: float) -> float:
+def _recognition(evidence: Evidence, overlap: float, marked_overlap: float) -> float:
     """Sum what the memories that have not learned lately say of a box."""
-    looks = evidence.as_target - evidence.as_surroundings + overlap - _NEUTRAL_OVERLAP
-    looks = min(looks, _BEST_LOOKS)  # Any object that stands still would reach more.
-    return (
-        2 * evidence.old
-        - evidence.old_rival
-        + _LOOKS_SHARE * looks
-        + _SUPPORT_SHARE * evidence.support
-    )
+    weights = 2 * evidence.old - evidence.old_rival
+    # Any object that stands still would reach more than the cap.
+    looks = min(evidence.as_target - evidence.as_surroundings + overlap - 0.7, 0.3)
+    # From 0 to 1: neither its shape nor its colours are those that were marked.
+    foreign = clamp(min((0.1 - evidence.first) / 0.06, (0.5 - marked_overlap) / 0.2), 0.0, 1.0)
+    return weights + 0.3 * looks - 0.15 * foreign + 0.07 * evidence.support
 
 
 def _objections(settings: PresenceSettings, evidence: Evidence) -> float:
