@@ -15,7 +15,7 @@ from elm_sparse_tracker.core.settings import setting
 class DenseSettings:
     """How the dense ELM picks its peak, and how it is trained."""
 
-    colour_weight: float = setting(0.62, 0.0, 2.0, live=True)
+    colour_weight: float = setting(0.78, 0.0, 2.0, live=True)
     """Weight of a box's colours beside the ELM's output."""
     convincing: float = setting(0.47, 0.0, 2.0, live=True)
     """Below this share of the usual peak, the wider windows are examined too."""

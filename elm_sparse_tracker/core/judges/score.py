@@ -15,6 +15,7 @@ _STEEPNESS = 4.0
 _FIT_FLOOR = 0.1
 """Added to the fit, which is near 0 and mostly noise on a target that bends."""
 _LEAST_SHARE = 0.05
+_STEADY_FIT = 0.75
 _FRAMES_A_SIZE = 20
 """Being lost for this long counts as much as lying one target size from the expected place."""
 _LEAST_COSINE = 0.36
@@ -61,13 +62,13 @@ class PresenceSettings:
     """A find is clear while nothing around it reaches this share of it."""
     benefit_of_doubt: float = setting(1.15, 1.0, 3.0, live=True)
     """Factor on the likeness of a clear find, which is more likely a changed target."""
-    bias: float = setting(4.55, -20.0, 20.0, live=True)
+    bias: float = setting(5.0, -20.0, 20.0, live=True)
     """Weight of a box that is as good as usual."""
     surroundings_weight: float = setting(14.0, 0.0, 100.0, live=True)
     """Weight against a box, by how much more it looks like what lay beside the target."""
-    surroundings_floor: float = setting(0.45, 0.0, 1.0, live=True)
+    surroundings_floor: float = setting(0.5, 0.0, 1.0, live=True)
     """A lower cosine with the surroundings is chance."""
-    veto_weight: float = setting(5.0, 0.0, 100.0, live=True)
+    veto_weight: float = setting(3.0, 0.0, 100.0, live=True)
     """Weight against a box, by how much the old weights prefer another."""
     lookalike_weight: float = setting(4.0, 0.0, 100.0, live=True)
     """Weight against a known look-alike."""
@@ -80,8 +81,10 @@ class PresenceSettings:
     trust_above: float = setting(0.2, -1.0, 2.0, live=True)
     """The recognition says how well the old memories know a box: about 0.4 on a steady target, and
     0.05 on another object. From this value up, they take the box in."""
-    doubt_below: float = setting(0.1, -1.0, 2.0, live=True)
+    doubt_below: float = setting(0.11, -1.0, 2.0, live=True)
     """What the recognition falls short of this adds up, from frame to frame, to a doubt."""
+    doubt_fit_power: float = setting(2.0, 0.0, 10.0, live=True)
+    """Power of the sparse fit that scales each shortfall."""
     doubt_weight: float = setting(3.3, 0.0, 100.0, live=True)
     """Weight of that doubt. Higher leaves an impostor sooner, and a changed target too."""
 
@@ -148,7 +151,10 @@ class Scorer:
 
     def _doubt(self, settings: PresenceSettings) -> float:
         """Page's cumulative sum: a judge of single frames cannot see a slow change of object."""
-        return max(self.doubt + settings.doubt_below - self.recognition, 0.0)
+        shortfall = settings.doubt_below - self.recognition
+        if shortfall > 0:  # Scenery fits the templates well, and a target that bends does not.
+            shortfall *= min(self._signals[0] / _STEADY_FIT, 1.2) ** settings.doubt_fit_power
+        return max(self.doubt + shortfall, 0.0)
 
 
 def _recognition(evidence: Evidence, overlap: float, marked_overlap: float) -> float:

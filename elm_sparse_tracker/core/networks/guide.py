@@ -33,31 +33,27 @@ class NetworkSettings:
     """Refuse a file of the published size with another checksum. Unset it for other weights."""
     interval: int = setting(3, 1, 1000, live=True)
     """Frames between runs while the target is held. Lower is slower, and follows shape sooner."""
-    doubt_below: float = setting(0.9, 0.0, 1.0, live=True)
+    doubt_below: float = setting(0.95, 0.0, 1.0, live=True)
     """After a frame with a lower score, the network runs at once."""
-    least_score: float = setting(0.7, 0.0, 0.99, live=True)
+    least_score: float = setting(0.65, 0.0, 0.99, live=True)
     """The network's own score counts from here up."""
     bonus: float = setting(0.4, 0.0, 5.0, live=True)
     """What its find adds to the filter's peak there, as a share of the usual peak."""
-    support: float = setting(2.0, 0.0, 100.0, live=True)
+    support: float = setting(2.3, 0.0, 100.0, live=True)
     """Weight, in the score, for a box that the network finds too."""
-    objection: float = setting(1.0, 0.0, 100.0, live=True)
-    """Weight against a box that it does not find."""
-    calibration: float = setting(0.8, 0.0, 1.0)
+    calibration: float = setting(0.7, 0.0, 1.0)
     """Share of the difference between its box and the marked one that is taken off later boxes."""
-    noise: float = setting(0.1, 0.001, 10.0, live=True)
+    noise: float = setting(0.05, 0.001, 10.0, live=True)
     """A correction of this many target sizes counts half: for less, the ELM is the more exact."""
-    position_rate: float = setting(0.4, 0.0, 1.0, live=True)
+    position_rate: float = setting(0.28, 0.0, 1.0, live=True)
     """Share of the way to the network's centre that the reported box goes in each run."""
-    size_rate: float = setting(0.35, 0.0, 1.0, live=True)
+    size_rate: float = setting(0.36, 0.0, 1.0, live=True)
     """The same for its width and height."""
-    position_gain: float = setting(0.8, 0.0, 1.0, live=True)
-    """Share of that correction of the centre that is reported."""
-    size_gain: float = setting(0.8, 0.0, 1.0, live=True)
-    """Share of that correction of the size that is reported."""
+    position_gain: float = setting(0.65, 0.0, 1.0, live=True)
+    """Share of that correction of the centre that is reported; that of the size all is."""
     position_feedback: float = setting(0.1, 0.0, 1.0, live=True)
     """Share of the correction of the centre that the other stages learn in each frame."""
-    size_feedback: float = setting(0.03, 0.0, 1.0, live=True)
+    size_feedback: float = setting(0.04, 0.0, 1.0, live=True)
     """Share of the correction of the size that they take over in each frame."""
 
 
@@ -101,7 +97,7 @@ class NetworkGuide(Component[NetworkSettings]):
         return Plan(plan.windows, lambda: plan.reserve() + self._find(frame, expected))
 
     def choose(self, frame: PreparedFrame, candidates: Candidates) -> Choice:
-        """Give the choice the network's outline, and its support or objection."""
+        """Give the choice the network's outline, and its support."""
         settings, choice = self.settings, self._chooser.choose(frame, candidates)
         correction = self._correction
         if self._anchors is not None:
@@ -112,8 +108,8 @@ class NetworkGuide(Component[NetworkSettings]):
         taken = heeded * _by_axis(settings.position_feedback, settings.size_feedback)
         self._next_correction = correction - taken
         pose = geometry.confined(choice.pose + _in_pixels(taken, choice.pose), frame)
-        shown = heeded * _by_axis(settings.position_gain, settings.size_gain) - taken
-        support = (settings.support + settings.objection) * self._agreement - settings.objection
+        shown = heeded * _by_axis(settings.position_gain, 1.0) - taken
+        support = settings.support * self._agreement
         evidence = dataclasses.replace(choice.evidence, support=support)
         return dataclasses.replace(
             choice, pose=pose, evidence=evidence, outline=_in_pixels(shown, pose)
