@@ -27,7 +27,9 @@ class Evidence:
     old_rival: float = 0.1
     """Their best output anywhere else in the window."""
     first: float = 0.2
-    """The output there of the marked frame's weights."""
+    """The best output nearby of the marked frame's weights."""
+    first_offset: tuple[float, float] = (0.0, 0.0)
+    """Where that lies from the place, in pixels."""
     as_target: float = 0.5
     """Its cosine with the target a moment ago."""
     as_surroundings: float = 0.0

@@ -15,7 +15,8 @@ from elm_sparse_tracker.core.sparse.coding import SparseCoder
 from elm_sparse_tracker.core.sparse.templates import Dictionary
 from elm_sparse_tracker.core.stages import Candidates, Choice, Component, Verdict
 
-_WELL_KNOWN = 0.33
+_BARELY_KNOWN, _WELL_KNOWN = 0.11, 0.33
+"""Outputs of the marked frame's weights."""
 _LONGEST_MOVE = 1.5
 """In steps; a parabola through three points says little about what lies beyond them."""
 
@@ -28,20 +29,22 @@ class RefineSettings:
     """Weight of the sparse fit."""
     confidence_weight: float = setting(1.1, 0.0, 10.0, live=True)
     """Weight of the filter's confidence."""
-    position_damping: float = setting(0.027, 1e-3, 10.0, live=True)
+    position_damping: float = setting(0.045, 1e-3, 10.0, live=True)
     """Higher moves the centre less."""
-    angle_damping: float = setting(0.135, 1e-3, 10.0, live=True)
+    angle_damping: float = setting(0.12, 1e-3, 10.0, live=True)
     """Higher turns more slowly."""
-    scale_damping: float = setting(0.027, 1e-3, 10.0, live=True)
+    scale_damping: float = setting(0.022, 1e-3, 10.0, live=True)
     """Higher resizes more slowly."""
-    aspect_damping: float = setting(0.12, 1e-3, 10.0, live=True)
+    aspect_damping: float = setting(0.25, 1e-3, 10.0, live=True)
     """Higher reshapes more slowly."""
-    caution: float = setting(1.4, 0.0, 10.0, live=True)
+    caution: float = setting(1.05, 0.0, 10.0, live=True)
     """Power of the confidence that scales a change of angle, size or shape."""
-    aspect_spring: float = setting(0.01, 0.0, 1.0, live=True)
+    aspect_spring: float = setting(0.007, 0.0, 1.0, live=True)
     """Share of the way back to the marked shape that each frame goes."""
     angle_spring: float = setting(0.06, 0.0, 1.0, live=True)
     """The same for the way back to upright."""
+    first_pull: float = setting(0.4, 0.0, 1.0, live=True)
+    """Share of the way to a clear peak of the marked frame's weights that each frame goes."""
     colour_pull: float = setting(0.55, 0.0, 1.0, live=True)
     """Share of the way to the middle of the target's colours that each frame goes, where they
     stand out. It keeps the box from sliding off a target that bends."""
@@ -93,6 +96,10 @@ class Refiner(Component[RefineSettings]):
         centroid, contrast = self._colours.centroid(frame, peak)
         offset = geometry.matrix(peak)[:2, :2] @ (centroid - self._marked_centroid)
         move[geometry.CENTER] += settings.colour_pull * adrift * boldness * contrast * offset
+        known = clamp((candidates.evidence.first - _BARELY_KNOWN) / _BARELY_KNOWN, 0, 1)
+        move[geometry.CENTER] += (
+            settings.first_pull * known * np.array(candidates.evidence.first_offset)
+        )
         pose = geometry.confined(peak + move, frame)
         return Choice(pose, None, confidence, fit, candidates.evidence)
 

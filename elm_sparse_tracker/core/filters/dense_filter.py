@@ -10,7 +10,13 @@ from elm_sparse_tracker.core.filters.cell_grid import CellGrid
 from elm_sparse_tracker.core.filters.dense_elm import confidences_under, everywhere
 from elm_sparse_tracker.core.filters.lookalikes import Lookalikes
 from elm_sparse_tracker.core.filters.memories import DenseSettings, Memories
-from elm_sparse_tracker.core.filters.response import Peak, Response, find_peaks, outputs_at
+from elm_sparse_tracker.core.filters.response import (
+    Peak,
+    Response,
+    best_near,
+    find_peaks,
+    outputs_at,
+)
 from elm_sparse_tracker.core.filters.scenery import Scenery
 from elm_sparse_tracker.core.filters.stencil import Stencil
 from elm_sparse_tracker.core.filters.surroundings import Surroundings
@@ -108,6 +114,8 @@ class DenseFilter(Component[DenseSettings]):
         peak, response = self._peak, self._peak.response
         old, old_rival = outputs_at(self._grid, response.old, peak.cell)
         marked = everywhere(response.spectrum, self._memories.first)
+        first, cell = best_near(self._grid, marked, peak.cell)
+        x, y = self._grid.place_of(response.window.pose, cell)
         as_target, as_surroundings = self._surroundings.likeness(response.hidden, peak.cell)
         is_scenery = self._lost and self._scenery.held(frame, pose)
         return Evidence(
@@ -115,7 +123,8 @@ class DenseFilter(Component[DenseSettings]):
             lookalike=is_scenery or self._lookalikes.is_known(peak),
             old=old,
             old_rival=old_rival,
-            first=outputs_at(self._grid, marked, peak.cell)[0],
+            first=first,
+            first_offset=(x - peak.place[0], y - peak.place[1]),
             as_target=as_target,
             as_surroundings=as_surroundings,
             jump=jump,

@@ -27,12 +27,12 @@ class DenseSettings:
     """Share of the lasting training sample that each training step replaces."""
     lasting_share: float = setting(0.2, 0.0, 1.0, live=True)
     """Weight of the lasting sample in training. Higher drifts less and adapts less."""
-    first_weight: float = setting(0.5, 0.0, 5.0)
+    first_weight: float = setting(0.6, 0.0, 5.0)
     """Weight of the marked frame's output weights in a candidate's confidence. It pulls the box
     back onto what was marked."""
     silhouette_power: float = setting(0.14, 0.0, 2.0, live=True)
     """How strongly the weights are confined to the target's colours."""
-    penalty: float = setting(1.1, 0.001, 1000.0, live=True)
+    penalty: float = setting(0.9, 0.001, 1000.0, live=True)
     """ADMM penalty for each cell of the box. Higher changes the weights more slowly."""
     interval: int = setting(2, 1, 1000, live=True)
     """Frames between training steps."""

@@ -43,7 +43,7 @@ def find_peaks(
     peaks = []
     for _ in range(_PEAKS):
         row, column = divmod(int(merits.argmax()), grid.cells)
-        cell = _summit(confidences[row], column), _summit(confidences[:, column], row)
+        cell = _summits(confidences, row, column)
         place = grid.place_of(response.window.pose, cell)
         taper = grid.taper.item(row, column) if response.window.focused else 1.0
         height = heights.item(row, column) + confidences.item(row, column) * (
@@ -61,6 +61,17 @@ def outputs_at(grid: CellGrid, outputs: Array, cell: Point) -> tuple[float, floa
     squares = grid.squared_distances(cell)
     on, beside = squares <= max(0.25**2, squares.min()), (squares > 0.6**2) & grid.inside
     return float(outputs[on].max()), float(outputs[beside].max(initial=0))
+
+
+def best_near(grid: CellGrid, outputs: Array, cell: Point) -> tuple[float, tuple[float, float]]:
+    """Return the best of outputs (n, n) within half a box of ``cell``, and its own cell."""
+    near = outputs - grid.squared_distances(cell).clip(0.5**2)
+    row, column = divmod(int(near.argmax()), grid.cells)
+    return outputs.item(row, column), _summits(outputs, row, column)
+
+
+def _summits(outputs: Array, row: int, column: int) -> tuple[float, float]:
+    return _summit(outputs[row], column), _summit(outputs[:, column], row)
 
 
 def _summit(values: Array, index: int) -> float:
