@@ -154,7 +154,7 @@
     window.span: 4.1
     # Fewest pixels of the frame to a cell; this widens the window of a small target. (a number from
     # 0.1 to 10.0; applies from the next target)
-    window.smallest_cell: 1.6
+    window.smallest_cell: 1.7
     # How much of the box's shape its cells keep: 0 makes it square, 1 keeps all. (a number from 0.0
     # to 1.0; applies from the next target)
     window.elongation: 0.67
@@ -163,15 +163,15 @@
     window.taper: 0.7
     # How far from the middle of a focused window the target is expected. (a number from 0.1 to
     # 10.0; applies from the next target)
-    window.motion_deviation: 1.15
+    window.motion_deviation: 1.05
     # Width of the Gaussian training label. (a number from 0.01 to 1.0; applies from the next
     # target)
     window.label_deviation: 0.06
     # Side of the region that has output weights. (a number from 0.5 to 1.6; applies from the next
     # target)
-    window.support: 1.2
+    window.support: 1.13
     # Weight of a box's colours beside the ELM's output. (a number from 0.0 to 2.0; applies at once)
-    dense.colour_weight: 0.5
+    dense.colour_weight: 0.78
     # Below this share of the usual peak, the wider windows are examined too. (a number from 0.0 to
     # 2.0; applies at once)
     dense.convincing: 0.47
@@ -180,32 +180,32 @@
     dense.usual_rate: 0.03
     # Share of the recent training sample that each frame replaces. (a number from 0.0 to 1.0;
     # applies at once)
-    dense.recent_rate: 0.11
+    dense.recent_rate: 0.115
     # Share of the lasting training sample that each training step replaces. (a number from 0.0 to
     # 1.0; applies at once)
     dense.lasting_rate: 0.015
     # Weight of the lasting sample in training. Higher drifts less and adapts less. (a number from
     # 0.0 to 1.0; applies at once)
-    dense.lasting_share: 0.23
+    dense.lasting_share: 0.2
     # Weight of the marked frame's output weights in a candidate's confidence. It pulls the box back
     # onto what was marked. (a number from 0.0 to 5.0; applies from the next target)
-    dense.first_weight: 0.5
+    dense.first_weight: 0.6
     # How strongly the weights are confined to the target's colours. (a number from 0.0 to 2.0;
     # applies at once)
     dense.silhouette_power: 0.14
     # ADMM penalty for each cell of the box. Higher changes the weights more slowly. (a number from
     # 0.001 to 1000.0; applies at once)
-    dense.penalty: 1.3
+    dense.penalty: 0.9
     # Frames between training steps. (an integer from 1 to 1000; applies at once)
     dense.interval: 2
     # Training steps on the marked frame. (an integer from 1 to 200; applies from the next target)
     dense.first_steps: 20
     # The old weights are one to two times this many trusted frames behind the recent ones. (an
     # integer from 1 to 10000; applies at once)
-    dense.old_age: 12
+    dense.old_age: 13
     # Share of the marked frame's weights in the old ones. (a number from 0.0 to 1.0; applies at
     # once)
-    dense.old_first_share: 0.25
+    dense.old_first_share: 0.33
     # Share of the old weights in finding the peak. Higher takes the target back from an occluder
     # sooner, and follows a change of pose less. (a number from 0.0 to 1.0; applies at once)
     dense.old_share: 0.22
@@ -250,7 +250,7 @@
     stencil.aspect: 0.07
     # A peak is followed if it reaches this share of the target's usual one. (a number from 0.0 to
     # 10.0; applies at once)
-    lookalikes.least_height: 0.35
+    lookalikes.least_height: 0.45
     # Share that a known look-alike's peak loses against the others. (a number from 0.0 to 1.0;
     # applies at once)
     lookalikes.discount: 0.3
@@ -262,70 +262,73 @@
     network.interval: 3
     # After a frame with a lower score, the network runs at once. (a number from 0.0 to 1.0; applies
     # at once)
-    network.doubt_below: 0.9
+    network.doubt_below: 0.95
     # The network's own score counts from here up. (a number from 0.0 to 0.99; applies at once)
-    network.least_score: 0.7
+    network.least_score: 0.65
     # What its find adds to the filter's peak there, as a share of the usual peak. (a number from
     # 0.0 to 5.0; applies at once)
     network.bonus: 0.4
     # Weight, in the score, for a box that the network finds too. (a number from 0.0 to 100.0;
     # applies at once)
-    network.support: 2.0
-    # Weight against a box that it does not find. (a number from 0.0 to 100.0; applies at once)
-    network.objection: 1.0
+    network.support: 2.3
+    # Share of the difference between its box and the marked one that is taken off later boxes. (a
+    # number from 0.0 to 1.0; applies from the next target)
+    network.calibration: 0.7
+    # A correction of this many target sizes counts half: for less, the ELM is the more exact. (a
+    # number from 0.001 to 10.0; applies at once)
+    network.noise: 0.05
     # Share of the way to the network's centre that the reported box goes in each run. (a number
     # from 0.0 to 1.0; applies at once)
-    network.position_rate: 0.4
+    network.position_rate: 0.28
     # The same for its width and height. (a number from 0.0 to 1.0; applies at once)
-    network.size_rate: 0.35
-    # Share of that correction of the centre that is reported. (a number from 0.0 to 1.0; applies at
-    # once)
-    network.position_gain: 0.8
-    # Share of that correction of the size that is reported. (a number from 0.0 to 1.0; applies at
-    # once)
-    network.size_gain: 0.8
+    network.size_rate: 0.36
+    # Share of that correction of the centre that is reported; that of the size all is. (a number
+    # from 0.0 to 1.0; applies at once)
+    network.position_gain: 0.65
     # Share of the correction of the centre that the other stages learn in each frame. (a number
     # from 0.0 to 1.0; applies at once)
     network.position_feedback: 0.1
     # Share of the correction of the size that they take over in each frame. (a number from 0.0 to
     # 1.0; applies at once)
-    network.size_feedback: 0.03
+    network.size_feedback: 0.04
     # Weight of the sparse fit. (a number from 0.0 to 10.0; applies at once)
-    refine.fit_weight: 0.7
+    refine.fit_weight: 0.8
     # Weight of the filter's confidence. (a number from 0.0 to 10.0; applies at once)
     refine.confidence_weight: 1.1
     # Higher moves the centre less. (a number from 0.001 to 10.0; applies at once)
-    refine.position_damping: 0.027
+    refine.position_damping: 0.045
     # Higher turns more slowly. (a number from 0.001 to 10.0; applies at once)
-    refine.angle_damping: 0.17
+    refine.angle_damping: 0.12
     # Higher resizes more slowly. (a number from 0.001 to 10.0; applies at once)
-    refine.scale_damping: 0.023
+    refine.scale_damping: 0.022
     # Higher reshapes more slowly. (a number from 0.001 to 10.0; applies at once)
-    refine.aspect_damping: 0.14
+    refine.aspect_damping: 0.25
     # Power of the confidence that scales a change of angle, size or shape. (a number from 0.0 to
     # 10.0; applies at once)
-    refine.caution: 1.4
+    refine.caution: 1.05
     # Share of the way back to the marked shape that each frame goes. (a number from 0.0 to 1.0;
     # applies at once)
-    refine.aspect_spring: 0.01
-    # The same for the way back to upright, times the share of the box that is unexplained. (a
-    # number from 0.0 to 1.0; applies at once)
-    refine.angle_spring: 0.05
+    refine.aspect_spring: 0.007
+    # The same for the way back to upright. (a number from 0.0 to 1.0; applies at once)
+    refine.angle_spring: 0.06
+    # Share of the way to a clear peak of the marked frame's weights that each frame goes. (a number
+    # from 0.0 to 1.0; applies at once)
+    refine.first_pull: 0.4
     # Share of the way to the middle of the target's colours that each frame goes, where they stand
     # out. It keeps the box from sliding off a target that bends. (a number from 0.0 to 1.0; applies
     # at once)
-    refine.colour_pull: 0.33
+    refine.colour_pull: 0.55
     # Share of the recent score that each frame replaces. Lower rides out longer gaps. (a number
     # from 0.01 to 1.0; applies at once)
     presence.recent_rate: 0.57
     # Least score of a result that is learned. (a number from 0.0 to 1.0; applies at once)
-    presence.learn_above: 0.6
+    presence.learn_above: 0.58
     # Least score to resume, near where the target was lost or unrivalled. (a number from 0.0 to
     # 1.0; applies at once)
-    presence.resume_above: 0.66
+    presence.resume_above: 0.75
     # Least score to resume regardless. Higher takes fewer look-alikes. (a number from 0.0 to 1.0;
     # applies at once)
-    presence.resume_anywhere_above: 0.8
+    presence.resume_anywhere_above: 0.92
     # How far near reaches, in target sizes. (a number from 0.0 to 100.0; applies at once)
     presence.near: 1.5
     # Frames in a row that must show the target in one place before resuming. (an integer from 1 to
@@ -333,7 +336,7 @@
     presence.confirm_frames: 2
     # While lost, a find is unrivalled if nothing else in view reaches this share of it. (a number
     # from 0.0 to 1.0; applies at once)
-    presence.unrivalled_below: 0.78
+    presence.unrivalled_below: 0.72
     # Frames in a row that must show an unrivalled find before resuming. (an integer from 1 to 1000;
     # applies at once)
     presence.patient_frames: 4
@@ -358,23 +361,23 @@
     # 1.0 to 3.0; applies at once)
     presence.benefit_of_doubt: 1.15
     # Weight of a box that is as good as usual. (a number from -20.0 to 20.0; applies at once)
-    presence.bias: 4.3
+    presence.bias: 5.0
     # Weight against a box, by how much more it looks like what lay beside the target. (a number
     # from 0.0 to 100.0; applies at once)
     presence.surroundings_weight: 14.0
     # A lower cosine with the surroundings is chance. (a number from 0.0 to 1.0; applies at once)
-    presence.surroundings_floor: 0.45
+    presence.surroundings_floor: 0.5
     # Weight against a box, by how much the old weights prefer another. (a number from 0.0 to 100.0;
     # applies at once)
-    presence.veto_weight: 5.0
+    presence.veto_weight: 3.0
     # Weight against a known look-alike. (a number from 0.0 to 100.0; applies at once)
-    presence.lookalike_weight: 0.9
+    presence.lookalike_weight: 4.0
     # Weight against a jump, by the logarithm of how unusual it is. (a number from 0.0 to 100.0;
     # applies at once)
-    presence.surprise_weight: 0.35
+    presence.surprise_weight: 0.43
     # While lost: weight against each target size from the expected place, up to two. (a number from
     # 0.0 to 100.0; applies at once)
-    presence.distance_weight: 1.05
+    presence.distance_weight: 1.0
     # While lost: weight of the recognition. (a number from 0.0 to 100.0; applies at once)
     presence.recognition_weight: 12.0
     # The recognition says how well the old memories know a box: about 0.4 on a steady target, and
@@ -383,7 +386,10 @@
     presence.trust_above: 0.2
     # What the recognition falls short of this adds up, from frame to frame, to a doubt. (a number
     # from -1.0 to 2.0; applies at once)
-    presence.doubt_below: 0.15
+    presence.doubt_below: 0.11
+    # Power of the sparse fit that scales each shortfall. (a number from 0.0 to 10.0; applies at
+    # once)
+    presence.doubt_fit_power: 2.0
     # Weight of that doubt. Higher leaves an impostor sooner, and a changed target too. (a number
     # from 0.0 to 100.0; applies at once)
     presence.doubt_weight: 3.3
