@@ -53,6 +53,8 @@ class Selection:
         self.sighting: Reading[Sighting] | None = None
         self.since_ns = 0
         """The stamp of the frame in which the target was taken up."""
+        self.has_images = True
+        """False while the tracker says that its camera is silent or frozen."""
         self._chosen: str | None = None
         self._followed: Sighting | None = None
         self._first_size = 0.0
@@ -98,7 +100,8 @@ class Selection:
         self, first: Sighting | None, stamp_ns: int, now: float, settings: FollowerSettings
     ) -> None:
         """Take a frame's first detection, or None if it has none."""
-        self._note_silence(now, settings)
+        if first or self.has_images:  # A frozen camera's empty answers do not end an outage.
+            self._note_silence(now, settings)
         if first and (self._chosen == '' or self._chosen not in (None, first.id)):
             first = None
         if first is None:

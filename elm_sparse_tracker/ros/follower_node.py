@@ -56,6 +56,7 @@ class FollowerNode(SettingsNode):
         kind = TwistStamped if settings.stamped else Twist
         self._commands = endpoints.publisher(kind, 'cmd_vel', 1)
         endpoints.subscribe(String, 'tracker/selected', self._on_selected, latched=True)
+        endpoints.subscribe(String, 'tracker/state', self._on_state, latched=True)
         endpoints.subscribe(Vector3Stamped, 'bearing', self._on_bearing, depth=1)
         endpoints.subscribe(Detection2DArray, 'detections', self._on_detections, depth=1)
         if settings.mode in METRIC_MODES:
@@ -85,6 +86,9 @@ class FollowerNode(SettingsNode):
     def _on_selected(self, selected: String) -> None:
         self._selection.choose(selected.data, time.monotonic())
         self._command()
+
+    def _on_state(self, state: String) -> None:
+        self._selection.has_images = state.data != 'no_images'
 
     def _on_bearing(self, bearing: Vector3Stamped) -> None:
         self._optical_frame = bearing.header.frame_id

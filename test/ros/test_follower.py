@@ -148,6 +148,35 @@ def test_after_an_outage_it_stands_still_until_it_is_asked_again(rig):
     assert not any(map(moving, follower.during(10)))
 
 
+def test_a_long_freeze_is_an_outage_although_every_frame_is_answered(rig, clip):
+    commands = rig.listen(Twist, 'cmd_vel')
+    info = rig.node.create_publisher(CameraInfo, 'camera_info', LATCHED)
+    info.publish(calibration(640, 480))
+    rig.start('follower_node', PATIENT | {'resume_timeout': 0})
+    tracker = rig.tracker({'initial_roi': '178,177,64,36'})
+    stamps = itertools.count(10**9, 10**7)
+
+    def show_until(condition):
+        def show():
+            header = Header(stamp=to_stamp(next(stamps)))
+            tracker.camera.publish(to_message(clip.frames[0].image, header))
+
+        commands.clear()
+        rig.repeat(show, condition)
+
+    show_until(lambda: commands and moving(commands[-1]))
+    assert tracker.set({'frozen_timeout': 0.1}).successful
+    show_until(lambda: commands and commands[-1] == ZERO)
+    assert rig.set_parameters('follower', {'timeout': 1}).successful
+    show_until(lambda: len(commands) > 150)
+    assert tracker.set({'frozen_timeout': 0}).successful
+    count = len(tracker.detection)
+    show_until(lambda: len(tracker.detection) > count + 5)
+    assert not any(map(moving, commands))
+    rig.call(SetBool, 'follower/enable', data=True)
+    show_until(lambda: commands and moving(commands[-1]))
+
+
 def test_behind_the_tracker_a_choice_or_resolution_starts_afresh_and_a_freeze_or_cycle_stops(
     rig, clip
 ):
