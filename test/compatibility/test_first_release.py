@@ -18,7 +18,6 @@ import yaml
 
 from elm_sparse_tracker import Estimate, Tracker, TrackerConfig
 from elm_sparse_tracker.cli import main
-from elm_sparse_tracker.io.bags.reader import Bag
 from elm_sparse_tracker.io.truth_files import read_truth_file
 from elm_sparse_tracker.parameters.files import read_parameter_file
 
@@ -41,6 +40,8 @@ def stored(tmp_path, monkeypatch, unavailable):
 
 
 def messages(folder):
+    from elm_sparse_tracker.io.bags.reader import Bag  # It imports rosbags, which is optional.
+
     bag = Bag(Path(folder), list(Path(folder).glob('*.db3')), warn=pytest.fail)
     found = {each.name: [it.deserialize() for it in bag.messages(each.name)] for each in bag.counts}
     bag.close()

@@ -11,6 +11,7 @@ from elm_sparse_tracker.ros.common.messages import to_estimate
 
 
 def test_the_node_and_track_agree_on_a_loss_longer_than_the_timeout(rig, clip, tmp_path):
+    pytest.importorskip('rosbags')
     frames = [
         dataclasses.replace(frame, image=frame.image * 0) if 6 <= frame.index < 26 else frame
         for frame in clip.frames[:36]

@@ -2,7 +2,6 @@ import math
 
 import cv2
 import pytest
-import threadpoolctl
 import yaml
 from rcl_interfaces.msg import Parameter as ParameterMessage
 from rcl_interfaces.msg import ParameterValue
@@ -121,6 +120,8 @@ def test_a_parameter_file_that_cannot_be_read_is_named(rig):
 
 
 def test_the_nodes_share_an_executor_and_still_limit_threads(rig, clip):
+    threadpoolctl = pytest.importorskip('threadpoolctl')
+
     def threads():
         pools = [pool for pool in threadpoolctl.threadpool_info() if pool['user_api'] == 'blas']
         pools = [pool for pool in pools if 'numpy' in pool['filepath']] or pools
