@@ -43,7 +43,7 @@ _DEFAULT: dict[str, Value] = {
     'patches.size': 15,
     'patches.blocks': 3,
     'patches.contrast_floor': 10.0,
-    'patches.margin': 1.3,
+    'patches.margin': 1.38,
     'patches.focus': 4.0,
     'patches.blur': 0.4,
     'sparse.coder': 'huber',
@@ -60,12 +60,12 @@ PRESETS = {
         'For robots: a dense ELM, a sparse refinement, and a search when the target is lost.',
         _DEFAULT,
     ),
+    'paper': Preset('The published tracker of Wang et al. (2015).', {}),
     'hybrid': Preset(
         'default with a small pretrained network, for targets that turn, bend or move fast. '
         'Needs onnxruntime and `elm-tracker weights`.',
         _DEFAULT | {'stages.network': 'nanotrack'},
     ),
-    'paper': Preset('The published tracker of Wang et al. (2015).', {}),
     'elm_only': Preset(
         "Tracker2 of section 5.4.2: the ELM's most confident particle.",
         {'stages.chooser': 'confidence'},

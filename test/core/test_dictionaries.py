@@ -11,6 +11,7 @@ from elm_sparse_tracker.core.choosers.contrast import (
     background_offsets,
     select_pixels,
 )
+from elm_sparse_tracker.core import stages
 from elm_sparse_tracker.core.sparse.dictionary_learning import (
     DictionarySettings,
     Evidence,
@@ -69,7 +70,7 @@ def test_an_update_gets_its_batch_even_of_results_that_were_never_cut(batch, uns
     notebook = Notebook(batch)
     updater = TemplateUpdater(TemplateSettings(interval=4), notebook, notebook)
     for frame in range(1, 9):
-        choice = Choice(np.zeros(6), None, confidence=1, fit=1, rivalry=1)
+        choice = Choice(np.zeros(6), None, confidence=1, fit=1, evidence=stages.Evidence())
         updater.learn(frame, choice, Verdict(1, True, lost=False, sure=frame not in unsure))
     assert notebook.updates[:-1] == expected
 

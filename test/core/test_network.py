@@ -68,13 +68,15 @@ def test_the_network_carries_a_target_whose_look_changes_at_once(world, tiny_wei
 
 
 def test_the_network_gives_the_box_its_shape(world, tiny_weights):
-    tracker = started(world, hybrid(tiny_weights), box=(176, 198, 48, 84))
+    tracker = started(world, hybrid(tiny_weights, calibration=0), box=(176, 198, 48, 84))
     width, height = [tracker.update(scene(world, (200, 240))) for _ in range(30)][-1].size
     assert 0.8 < width / height < 1.2
 
 
 def test_a_target_that_goes_is_lost_and_found_again(world, tiny_weights):
     tracker = started(world, hybrid(tiny_weights))
+    for _ in range(10):
+        tracker.update(scene(world, (200, 240)))
     assert [tracker.update(scene(world, None)) for _ in range(10)][-1].lost
     back = [tracker.update(scene(world, (500, 100))) for _ in range(20)][-1]
     assert back.measured and math.dist(back.center, (500, 100)) < 12

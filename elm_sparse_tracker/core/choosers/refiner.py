@@ -25,25 +25,25 @@ _LONGEST_MOVE = 1.5
 class RefineSettings:
     """What a candidate is worth, and how readily the pose moves toward a better one."""
 
-    fit_weight: float = setting(0.8, 0.0, 10.0, live=True)
+    fit_weight: float = setting(0.72, 0.0, 10.0, live=True)
     """Weight of the sparse fit."""
     confidence_weight: float = setting(1.1, 0.0, 10.0, live=True)
     """Weight of the filter's confidence."""
-    position_damping: float = setting(0.045, 1e-3, 10.0, live=True)
+    position_damping: float = setting(0.06, 1e-3, 10.0, live=True)
     """Higher moves the centre less."""
-    angle_damping: float = setting(0.12, 1e-3, 10.0, live=True)
+    angle_damping: float = setting(0.17, 1e-3, 10.0, live=True)
     """Higher turns more slowly."""
-    scale_damping: float = setting(0.022, 1e-3, 10.0, live=True)
+    scale_damping: float = setting(0.023, 1e-3, 10.0, live=True)
     """Higher resizes more slowly."""
-    aspect_damping: float = setting(0.25, 1e-3, 10.0, live=True)
+    aspect_damping: float = setting(0.22, 1e-3, 10.0, live=True)
     """Higher reshapes more slowly."""
-    caution: float = setting(1.05, 0.0, 10.0, live=True)
+    caution: float = setting(1.0, 0.0, 10.0, live=True)
     """Power of the confidence that scales a change of angle, size or shape."""
-    aspect_spring: float = setting(0.007, 0.0, 1.0, live=True)
+    aspect_spring: float = setting(0.011, 0.0, 1.0, live=True)
     """Share of the way back to the marked shape that each frame goes."""
     angle_spring: float = setting(0.06, 0.0, 1.0, live=True)
     """The same for the way back to upright."""
-    first_pull: float = setting(0.4, 0.0, 1.0, live=True)
+    first_pull: float = setting(0.2, 0.0, 1.0, live=True)
     """Share of the way to a clear peak of the marked frame's weights that each frame goes."""
     colour_pull: float = setting(0.55, 0.0, 1.0, live=True)
     """Share of the way to the middle of the target's colours that each frame goes, where they

@@ -15,19 +15,19 @@ from elm_sparse_tracker.core.settings import setting
 class DenseSettings:
     """How the dense ELM picks its peak, and how it is trained."""
 
-    colour_weight: float = setting(0.78, 0.0, 2.0, live=True)
+    colour_weight: float = setting(0.68, 0.0, 2.0, live=True)
     """Weight of a box's colours beside the ELM's output."""
     convincing: float = setting(0.47, 0.0, 2.0, live=True)
     """Below this share of the usual peak, the wider windows are examined too."""
     usual_rate: float = setting(0.03, 0.0, 1.0, live=True)
     """Share of the usual peak and confidence that each frame replaces."""
-    recent_rate: float = setting(0.115, 0.0, 1.0, live=True)
+    recent_rate: float = setting(0.105, 0.0, 1.0, live=True)
     """Share of the recent training sample that each frame replaces."""
     lasting_rate: float = setting(0.015, 0.0, 1.0, live=True)
     """Share of the lasting training sample that each training step replaces."""
-    lasting_share: float = setting(0.2, 0.0, 1.0, live=True)
+    lasting_share: float = setting(0.18, 0.0, 1.0, live=True)
     """Weight of the lasting sample in training. Higher drifts less and adapts less."""
-    first_weight: float = setting(0.6, 0.0, 5.0)
+    first_weight: float = setting(0.9, 0.0, 5.0)
     """Weight of the marked frame's output weights in a candidate's confidence. It pulls the box
     back onto what was marked."""
     silhouette_power: float = setting(0.14, 0.0, 2.0, live=True)

@@ -14,7 +14,7 @@ _STEEPNESS = 4.0
 """The odds grow with this power of the likeness."""
 _FIT_FLOOR = 0.1
 """Added to the fit, which is near 0 and mostly noise on a target that bends."""
-_LEAST_SHARE = 0.05
+_LEAST_SHARE = 0.005
 _STEADY_FIT = 0.75
 _FRAMES_A_SIZE = 20
 """Being lost for this long counts as much as lying one target size from the expected place."""
@@ -62,15 +62,15 @@ class PresenceSettings:
     """A find is clear while nothing around it reaches this share of it."""
     benefit_of_doubt: float = setting(1.15, 1.0, 3.0, live=True)
     """Factor on the likeness of a clear find, which is more likely a changed target."""
-    bias: float = setting(5.0, -20.0, 20.0, live=True)
+    bias: float = setting(4.8, -20.0, 20.0, live=True)
     """Weight of a box that is as good as usual."""
     surroundings_weight: float = setting(14.0, 0.0, 100.0, live=True)
     """Weight against a box, by how much more it looks like what lay beside the target."""
-    surroundings_floor: float = setting(0.5, 0.0, 1.0, live=True)
+    surroundings_floor: float = setting(0.47, 0.0, 1.0, live=True)
     """A lower cosine with the surroundings is chance."""
-    veto_weight: float = setting(3.0, 0.0, 100.0, live=True)
+    veto_weight: float = setting(4.0, 0.0, 100.0, live=True)
     """Weight against a box, by how much the old weights prefer another."""
-    lookalike_weight: float = setting(4.0, 0.0, 100.0, live=True)
+    lookalike_weight: float = setting(6.5, 0.0, 100.0, live=True)
     """Weight against a known look-alike."""
     surprise_weight: float = setting(0.43, 0.0, 100.0, live=True)
     """Weight against a jump, by the logarithm of how unusual it is."""
@@ -85,7 +85,7 @@ class PresenceSettings:
     """What the recognition falls short of this adds up, from frame to frame, to a doubt."""
     doubt_fit_power: float = setting(2.0, 0.0, 10.0, live=True)
     """Power of the sparse fit that scales each shortfall."""
-    doubt_weight: float = setting(3.3, 0.0, 100.0, live=True)
+    doubt_weight: float = setting(4.0, 0.0, 100.0, live=True)
     """Weight of that doubt. Higher leaves an impostor sooner, and a changed target too."""
 
 
