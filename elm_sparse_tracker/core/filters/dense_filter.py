@@ -118,6 +118,8 @@ class DenseFilter(Component[DenseSettings]):
         x, y = self._grid.place_of(response.window.pose, cell)
         as_target, as_surroundings = self._surroundings.likeness(response.hidden, peak.cell)
         is_scenery = self._lost and self._scenery.held(frame, pose)
+        if is_scenery:
+            self._lookalikes.add(peak)
         return Evidence(
             rivalry=self._lookalikes.rivalry,
             lookalike=is_scenery or self._lookalikes.is_known(peak),

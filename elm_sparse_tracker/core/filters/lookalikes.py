@@ -28,7 +28,7 @@ class LookalikeSettings:
     least_height: float = setting(0.45, 0.0, 10.0, live=True)
     """A peak is followed if it reaches this share of the target's usual one."""
     discount: float = setting(0.3, 0.0, 1.0, live=True)
-    """Share that a known look-alike's peak loses against the others."""
+    """Share that a known look-alike's peak loses against the others; while lost, all."""
 
 
 class _Lookalike(NamedTuple):
@@ -44,13 +44,15 @@ class Lookalikes(Component[LookalikeSettings]):
         self.settings = settings
         self._followed: list[_Lookalike] = []
         self._best_rival = 0.0
+        self._lost = False
 
     def choose(self, peaks: list[Peak], expected: Array, usual_height: float) -> Peak:
         """Return the best peak, once the known look-alikes are discounted."""
         settings = self.settings
         self._expected, self._side = expected[CENTER].tolist(), math.exp(expected[SCALE])
+        discount = 1.0 if self._lost else settings.discount
         self._chosen = best = max(
-            peaks, key=lambda peak: peak.merit * (1 - settings.discount * self.is_known(peak))
+            peaks, key=lambda peak: peak.merit * (1 - discount * self.is_known(peak))
         )
         self._high = [peak for peak in peaks if peak.height > settings.least_height * usual_height]
         rivals = [peak.merit for peak in peaks if self._is_other(peak)]
@@ -63,8 +65,13 @@ class Lookalikes(Component[LookalikeSettings]):
         reach = min(_SAME_PEAK * self._side, math.dist(peak.place, self._expected))
         return self._age_near(peak, reach) >= _KNOWN_AFTER
 
+    def add(self, peak: Peak) -> None:
+        """Take a peak for a look-alike from now on."""
+        self._followed.append(_Lookalike(peak.place, peak.height, _KNOWN_AFTER))
+
     def learn(self, frame: PreparedFrame, choice: Choice, verdict: Verdict) -> None:
         """Move on to this frame's peaks. They age only while the target is recognised elsewhere."""
+        self._lost = verdict.lost
         self._followed = [
             _Lookalike(peak.place, peak.height, age)
             for peak in self._high

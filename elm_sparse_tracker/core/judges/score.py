@@ -47,7 +47,7 @@ class PresenceSettings:
     """While lost, a find is unrivalled if nothing else in view reaches this share of it."""
     patient_frames: int = setting(4, 1, 1000, live=True)
     """Frames in a row that must show an unrivalled find before resuming."""
-    confidence_power: float = setting(0.37, 0.0, 5.0, live=True)
+    confidence_power: float = setting(0.42, 0.0, 5.0, live=True)
     """Power of the filter's confidence. The likeness is a product of four such powers, each of a
     signal over its usual level and at most 1."""
     fit_power: float = setting(0.2, 0.0, 5.0, live=True)
@@ -62,7 +62,7 @@ class PresenceSettings:
     """A find is clear while nothing around it reaches this share of it."""
     benefit_of_doubt: float = setting(1.15, 1.0, 3.0, live=True)
     """Factor on the likeness of a clear find, which is more likely a changed target."""
-    bias: float = setting(4.8, -20.0, 20.0, live=True)
+    bias: float = setting(4.65, -20.0, 20.0, live=True)
     """Weight of a box that is as good as usual."""
     surroundings_weight: float = setting(14.0, 0.0, 100.0, live=True)
     """Weight against a box, by how much more it looks like what lay beside the target."""
@@ -75,7 +75,8 @@ class PresenceSettings:
     surprise_weight: float = setting(0.43, 0.0, 100.0, live=True)
     """Weight against a jump, by the logarithm of how unusual it is."""
     distance_weight: float = setting(1.0, 0.0, 100.0, live=True)
-    """While lost: weight against each target size from the expected place, up to two."""
+    """While lost: weight against each target size from the expected place; beyond two, against
+    the logarithm."""
     recognition_weight: float = setting(12.0, 0.0, 100.0, live=True)
     """While lost: weight of the recognition."""
     trust_above: float = setting(0.2, -1.0, 2.0, live=True)
@@ -138,6 +139,8 @@ class Scorer:
         jump = min(evidence.jump, _LONGEST_JUMP)
         if lost_frames:
             distance = clamp(lost_frames / _FRAMES_A_SIZE, jump, _LONGEST_JUMP)
+            # The more places there are as near, the likelier that one matches by chance.
+            distance += 1.2 * math.log(max(evidence.jump / _LONGEST_JUMP, 1.0))
             recognition = self.recognition - settings.trust_above
             recognition -= max(_LEAST_COSINE - evidence.as_target, 0.0)
             doubt = self.doubt / 2 if recognition < 0 else 0.0
