@@ -35,7 +35,7 @@ class WindowSettings:
     """How far from the middle of a focused window the target is expected."""
     label_deviation: float = setting(0.06, 0.01, 1.0)
     """Width of the Gaussian training label."""
-    support: float = setting(1.12, 0.5, 1.6)
+    support: float = setting(1.05, 0.5, 1.6)
     """Side of the region that has output weights."""
 
 
