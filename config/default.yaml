@@ -12,8 +12,8 @@
     # Threads for the targets' trackers, and for BLAS and OpenCV in the whole process. (an integer
     # from 1 to 256; applies at once)
     threads: 1
-    # The tracker to run; it supplies the defaults of the hyperparameters. (one of default, hybrid,
-    # paper, elm_only, sparse_only, l1, svm, lssvm, onndl; applies at start-up only)
+    # The tracker to run; it supplies the defaults of the hyperparameters. (one of default, paper,
+    # hybrid, elm_only, sparse_only, l1, svm, lssvm, onndl; applies at start-up only)
     preset: default
     # Whether to read Image on image, or CompressedImage on image/compressed. (one of raw,
     # compressed; applies at once)
@@ -169,27 +169,27 @@
     window.label_deviation: 0.06
     # Side of the region that has output weights. (a number from 0.5 to 1.6; applies from the next
     # target)
-    window.support: 1.13
+    window.support: 1.05
     # Weight of a box's colours beside the ELM's output. (a number from 0.0 to 2.0; applies at once)
-    dense.colour_weight: 0.78
+    dense.colour_weight: 0.68
     # Below this share of the usual peak, the wider windows are examined too. (a number from 0.0 to
     # 2.0; applies at once)
-    dense.convincing: 0.47
+    dense.convincing: 0.62
     # Share of the usual peak and confidence that each frame replaces. (a number from 0.0 to 1.0;
     # applies at once)
     dense.usual_rate: 0.03
     # Share of the recent training sample that each frame replaces. (a number from 0.0 to 1.0;
     # applies at once)
-    dense.recent_rate: 0.115
+    dense.recent_rate: 0.105
     # Share of the lasting training sample that each training step replaces. (a number from 0.0 to
     # 1.0; applies at once)
     dense.lasting_rate: 0.015
     # Weight of the lasting sample in training. Higher drifts less and adapts less. (a number from
     # 0.0 to 1.0; applies at once)
-    dense.lasting_share: 0.2
+    dense.lasting_share: 0.18
     # Weight of the marked frame's output weights in a candidate's confidence. It pulls the box back
     # onto what was marked. (a number from 0.0 to 5.0; applies from the next target)
-    dense.first_weight: 0.6
+    dense.first_weight: 0.9
     # How strongly the weights are confined to the target's colours. (a number from 0.0 to 2.0;
     # applies at once)
     dense.silhouette_power: 0.14
@@ -251,8 +251,8 @@
     # A peak is followed if it reaches this share of the target's usual one. (a number from 0.0 to
     # 10.0; applies at once)
     lookalikes.least_height: 0.45
-    # Share that a known look-alike's peak loses against the others. (a number from 0.0 to 1.0;
-    # applies at once)
+    # Share that a known look-alike's peak loses against the others; while lost, all. (a number from
+    # 0.0 to 1.0; applies at once)
     lookalikes.discount: 0.3
     # Refuse a file of the published size with another checksum. Unset it for other weights. (true
     # or false; applies from the next target)
@@ -270,50 +270,44 @@
     network.bonus: 0.4
     # Weight, in the score, for a box that the network finds too. (a number from 0.0 to 100.0;
     # applies at once)
-    network.support: 2.3
+    network.support: 2.0
     # Share of the difference between its box and the marked one that is taken off later boxes. (a
     # number from 0.0 to 1.0; applies from the next target)
     network.calibration: 0.7
-    # A correction of this many target sizes counts half: for less, the ELM is the more exact. (a
-    # number from 0.001 to 10.0; applies at once)
-    network.noise: 0.05
     # Share of the way to the network's centre that the reported box goes in each run. (a number
     # from 0.0 to 1.0; applies at once)
     network.position_rate: 0.28
     # The same for its width and height. (a number from 0.0 to 1.0; applies at once)
     network.size_rate: 0.36
-    # Share of that correction of the centre that is reported; that of the size all is. (a number
-    # from 0.0 to 1.0; applies at once)
-    network.position_gain: 0.65
     # Share of the correction of the centre that the other stages learn in each frame. (a number
     # from 0.0 to 1.0; applies at once)
-    network.position_feedback: 0.1
+    network.position_feedback: 0.13
     # Share of the correction of the size that they take over in each frame. (a number from 0.0 to
     # 1.0; applies at once)
-    network.size_feedback: 0.04
+    network.size_feedback: 0.06
     # Weight of the sparse fit. (a number from 0.0 to 10.0; applies at once)
-    refine.fit_weight: 0.8
+    refine.fit_weight: 0.72
     # Weight of the filter's confidence. (a number from 0.0 to 10.0; applies at once)
     refine.confidence_weight: 1.1
     # Higher moves the centre less. (a number from 0.001 to 10.0; applies at once)
-    refine.position_damping: 0.045
+    refine.position_damping: 0.06
     # Higher turns more slowly. (a number from 0.001 to 10.0; applies at once)
-    refine.angle_damping: 0.12
+    refine.angle_damping: 0.17
     # Higher resizes more slowly. (a number from 0.001 to 10.0; applies at once)
-    refine.scale_damping: 0.022
+    refine.scale_damping: 0.023
     # Higher reshapes more slowly. (a number from 0.001 to 10.0; applies at once)
-    refine.aspect_damping: 0.25
+    refine.aspect_damping: 0.22
     # Power of the confidence that scales a change of angle, size or shape. (a number from 0.0 to
     # 10.0; applies at once)
-    refine.caution: 1.05
+    refine.caution: 1.0
     # Share of the way back to the marked shape that each frame goes. (a number from 0.0 to 1.0;
     # applies at once)
-    refine.aspect_spring: 0.007
+    refine.aspect_spring: 0.011
     # The same for the way back to upright. (a number from 0.0 to 1.0; applies at once)
     refine.angle_spring: 0.06
     # Share of the way to a clear peak of the marked frame's weights that each frame goes. (a number
     # from 0.0 to 1.0; applies at once)
-    refine.first_pull: 0.4
+    refine.first_pull: 0.2
     # Share of the way to the middle of the target's colours that each frame goes, where they stand
     # out. It keeps the box from sliding off a target that bends. (a number from 0.0 to 1.0; applies
     # at once)
@@ -342,7 +336,7 @@
     presence.patient_frames: 4
     # Power of the filter's confidence. The likeness is a product of four such powers, each of a
     # signal over its usual level and at most 1. (a number from 0.0 to 5.0; applies at once)
-    presence.confidence_power: 0.37
+    presence.confidence_power: 0.42
     # Power of the sparse fit. (a number from 0.0 to 5.0; applies at once)
     presence.fit_power: 0.2
     # Power of how well the box's colours stand out from the surroundings. (a number from 0.0 to
@@ -361,22 +355,22 @@
     # 1.0 to 3.0; applies at once)
     presence.benefit_of_doubt: 1.15
     # Weight of a box that is as good as usual. (a number from -20.0 to 20.0; applies at once)
-    presence.bias: 5.0
+    presence.bias: 4.65
     # Weight against a box, by how much more it looks like what lay beside the target. (a number
     # from 0.0 to 100.0; applies at once)
     presence.surroundings_weight: 14.0
     # A lower cosine with the surroundings is chance. (a number from 0.0 to 1.0; applies at once)
-    presence.surroundings_floor: 0.5
+    presence.surroundings_floor: 0.47
     # Weight against a box, by how much the old weights prefer another. (a number from 0.0 to 100.0;
     # applies at once)
-    presence.veto_weight: 3.0
+    presence.veto_weight: 4.0
     # Weight against a known look-alike. (a number from 0.0 to 100.0; applies at once)
-    presence.lookalike_weight: 4.0
+    presence.lookalike_weight: 6.5
     # Weight against a jump, by the logarithm of how unusual it is. (a number from 0.0 to 100.0;
     # applies at once)
     presence.surprise_weight: 0.43
-    # While lost: weight against each target size from the expected place, up to two. (a number from
-    # 0.0 to 100.0; applies at once)
+    # While lost: weight against each target size from the expected place; beyond two, against the
+    # logarithm. (a number from 0.0 to 100.0; applies at once)
     presence.distance_weight: 1.0
     # While lost: weight of the recognition. (a number from 0.0 to 100.0; applies at once)
     presence.recognition_weight: 12.0
@@ -392,12 +386,12 @@
     presence.doubt_fit_power: 2.0
     # Weight of that doubt. Higher leaves an impostor sooner, and a changed target too. (a number
     # from 0.0 to 100.0; applies at once)
-    presence.doubt_weight: 3.3
+    presence.doubt_weight: 4.0
     # Weight of the direction of edges. (a number from 0.0 to 10.0; applies from the next target)
     channels.edges: 1.0
     # Weight of the outline of the target's colours. (a number from 0.0 to 10.0; applies from the
     # next target)
-    channels.silhouette: 2.5
+    channels.silhouette: 1.4
     # Poses drawn each frame. More are more exact and slower. (an integer from 1 to 5000; applies at
     # once)
     particles.count: 600
@@ -435,7 +429,7 @@
     patches.blur: 0.4
     # Side of the patch over the side of the box. Above 1 includes the outline. (a number from 0.5
     # to 2.0; applies from the next target)
-    patches.margin: 1.3
+    patches.margin: 1.38
     # Weighs a pixel by exp(-focus r^2), at r box sizes from the centre, so that the background in
     # the corners pulls less. Not for raw patches. (a number from 0.0 to 20.0; applies from the next
     # target)

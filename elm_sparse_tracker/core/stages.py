@@ -6,8 +6,10 @@ propose candidates -> filter keeps the best -> sparse coding chooses -> judge pr
 from dataclasses import dataclass, field
 from typing import Generic, Protocol, TypeVar
 
-from elm_sparse_tracker.core.arrays import Array
+from elm_sparse_tracker.core.arrays import Array, clamp
 from elm_sparse_tracker.core.frames import PreparedFrame
+
+_WELL_KNOWN = 0.33
 
 _Settings = TypeVar('_Settings')
 _Proposed_co = TypeVar('_Proposed_co', covariant=True)
@@ -38,6 +40,14 @@ class Evidence:
     """Its distance from the expected place, in target sizes."""
     support: float = 0.0
     """What the network adds to the logarithm of its odds."""
+
+    @property
+    def strangeness(self) -> float:
+        """From 0, where the marked frame's weights know the place well, to 1.
+
+        While they know it they hold the box more exactly than colours or the network do.
+        """
+        return clamp(1 - self.first / _WELL_KNOWN, 0.0, 1.0)
 
 
 @dataclass(frozen=True)

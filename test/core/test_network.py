@@ -69,7 +69,8 @@ def test_the_network_carries_a_target_whose_look_changes_at_once(world, tiny_wei
 
 def test_the_network_gives_the_box_its_shape(world, tiny_weights):
     tracker = started(world, hybrid(tiny_weights, calibration=0), box=(176, 198, 48, 84))
-    width, height = [tracker.update(scene(world, (200, 240))) for _ in range(30)][-1].size
+    views = [scene(world, (200, 240), look=step // 3) for step in range(45)]
+    width, height = list(map(tracker.update, views))[-1].size
     assert 0.8 < width / height < 1.2
 
 

@@ -15,8 +15,8 @@ from elm_sparse_tracker.core.sparse.coding import SparseCoder
 from elm_sparse_tracker.core.sparse.templates import Dictionary
 from elm_sparse_tracker.core.stages import Candidates, Choice, Component, Verdict
 
-_BARELY_KNOWN, _WELL_KNOWN = 0.11, 0.33
-"""Outputs of the marked frame's weights."""
+_BARELY_KNOWN = 0.11
+"""A lower peak of the marked frame's weights may be noise."""
 _LONGEST_MOVE = 1.5
 """In steps; a parabola through three points says little about what lies beyond them."""
 
@@ -90,12 +90,11 @@ class Refiner(Component[RefineSettings]):
         move = shares @ (candidates.poses[UP] - peak)
         move[geometry.ASPECT] -= settings.aspect_spring * self._stretch
         self._last_stretch = move[geometry.ASPECT]
-        # While the marked frame's weights know the box, they hold it better than these guesses.
-        adrift = clamp(1 - candidates.evidence.first / _WELL_KNOWN, 0, 1)
-        move[geometry.ANGLE] -= settings.angle_spring * adrift * math.sin(peak[geometry.ANGLE])
+        strangeness = candidates.evidence.strangeness
+        move[geometry.ANGLE] -= settings.angle_spring * strangeness * math.sin(peak[geometry.ANGLE])
         centroid, contrast = self._colours.centroid(frame, peak)
         offset = geometry.matrix(peak)[:2, :2] @ (centroid - self._marked_centroid)
-        move[geometry.CENTER] += settings.colour_pull * adrift * boldness * contrast * offset
+        move[geometry.CENTER] += settings.colour_pull * strangeness * boldness * contrast * offset
         known = clamp((candidates.evidence.first - _BARELY_KNOWN) / _BARELY_KNOWN, 0, 1)
         move[geometry.CENTER] += (
             settings.first_pull * known * np.array(candidates.evidence.first_offset)

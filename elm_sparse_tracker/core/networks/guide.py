@@ -19,7 +19,6 @@ _SAME_OBJECT = 0.2, 0.5
 """Between these overlaps, an anchor's box goes from another object to the chosen one."""
 _NOTICEABLE = 0.3
 """A find this many target sizes from the expected place is worth a window of its own."""
-_NOISE_BY_AXIS = np.array([1, 1, 1, 1, 2, 1])
 _LARGEST_CORRECTION = np.array([0.6, 0.6, 0.0, 0.7, 1.0, 0.0])
 
 
@@ -39,21 +38,17 @@ class NetworkSettings:
     """The network's own score counts from here up."""
     bonus: float = setting(0.4, 0.0, 5.0, live=True)
     """What its find adds to the filter's peak there, as a share of the usual peak."""
-    support: float = setting(2.3, 0.0, 100.0, live=True)
+    support: float = setting(2.0, 0.0, 100.0, live=True)
     """Weight, in the score, for a box that the network finds too."""
     calibration: float = setting(0.7, 0.0, 1.0)
     """Share of the difference between its box and the marked one that is taken off later boxes."""
-    noise: float = setting(0.05, 0.001, 10.0, live=True)
-    """A correction of this many target sizes counts half: for less, the ELM is the more exact."""
     position_rate: float = setting(0.28, 0.0, 1.0, live=True)
     """Share of the way to the network's centre that the reported box goes in each run."""
     size_rate: float = setting(0.36, 0.0, 1.0, live=True)
     """The same for its width and height."""
-    position_gain: float = setting(0.65, 0.0, 1.0, live=True)
-    """Share of that correction of the centre that is reported; that of the size all is."""
-    position_feedback: float = setting(0.1, 0.0, 1.0, live=True)
+    position_feedback: float = setting(0.13, 0.0, 1.0, live=True)
     """Share of the correction of the centre that the other stages learn in each frame."""
-    size_feedback: float = setting(0.04, 0.0, 1.0, live=True)
+    size_feedback: float = setting(0.06, 0.0, 1.0, live=True)
     """Share of the correction of the size that they take over in each frame."""
 
 
@@ -104,15 +99,14 @@ class NetworkGuide(Component[NetworkSettings]):
             self._agreement, outline = self._match(choice.pose)
             rates = _by_axis(settings.position_rate, settings.size_rate)
             correction = correction + self._agreement * rates * (outline - self._bias - correction)
-        heeded = correction**3 / (correction**2 + (settings.noise * _NOISE_BY_AXIS) ** 2)
+        heeded = correction * choice.evidence.strangeness
         taken = heeded * _by_axis(settings.position_feedback, settings.size_feedback)
         self._next_correction = correction - taken
         pose = geometry.confined(choice.pose + _in_pixels(taken, choice.pose), frame)
-        shown = heeded * _by_axis(settings.position_gain, 1.0) - taken
         support = settings.support * self._agreement
         evidence = dataclasses.replace(choice.evidence, support=support)
         return dataclasses.replace(
-            choice, pose=pose, evidence=evidence, outline=_in_pixels(shown, pose)
+            choice, pose=pose, evidence=evidence, outline=_in_pixels(heeded - taken, pose)
         )
 
     def learn(self, frame: PreparedFrame, choice: Choice, verdict: Verdict) -> None:
