@@ -6,12 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
+from elm_sparse_tracker.core import stages
 from elm_sparse_tracker.core.choosers.contrast import (
     BackgroundSettings,
     background_offsets,
     select_pixels,
 )
-from elm_sparse_tracker.core import stages
 from elm_sparse_tracker.core.sparse.dictionary_learning import (
     DictionarySettings,
     Evidence,

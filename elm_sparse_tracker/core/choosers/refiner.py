@@ -13,7 +13,7 @@ from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.core.settings import setting
 from elm_sparse_tracker.core.sparse.coding import SparseCoder
 from elm_sparse_tracker.core.sparse.templates import Dictionary
-from elm_sparse_tracker.core.stages import Candidates, Choice, Component, Verdict
+from elm_sparse_tracker.core.stages import Candidates, Choice, Component, Evidence, Verdict
 
 _BARELY_KNOWN = 0.11
 """A lower peak of the marked frame's weights may be noise."""
@@ -90,17 +90,13 @@ class Refiner(Component[RefineSettings]):
         move = shares @ (candidates.poses[UP] - peak)
         move[geometry.ASPECT] -= settings.aspect_spring * self._stretch
         self._last_stretch = move[geometry.ASPECT]
-        strangeness = candidates.evidence.strangeness
-        move[geometry.ANGLE] -= settings.angle_spring * strangeness * math.sin(peak[geometry.ANGLE])
-        centroid, contrast = self._colours.centroid(frame, peak)
-        offset = geometry.matrix(peak)[:2, :2] @ (centroid - self._marked_centroid)
-        move[geometry.CENTER] += settings.colour_pull * strangeness * boldness * contrast * offset
-        known = clamp((candidates.evidence.first - _BARELY_KNOWN) / _BARELY_KNOWN, 0, 1)
-        move[geometry.CENTER] += (
-            settings.first_pull * known * np.array(candidates.evidence.first_offset)
+        evidence = candidates.evidence
+        move[geometry.ANGLE] -= (
+            settings.angle_spring * evidence.strangeness * math.sin(peak[geometry.ANGLE])
         )
+        move[geometry.CENTER] += self._pull(frame, peak, evidence, boldness)
         pose = geometry.confined(peak + move, frame)
-        return Choice(pose, None, confidence, fit, candidates.evidence)
+        return Choice(pose, None, confidence, fit, evidence)
 
     def learn(self, frame: PreparedFrame, choice: Choice, verdict: Verdict) -> None:
         """Keep count of how far the shape has moved from the marked one."""
@@ -110,6 +106,17 @@ class Refiner(Component[RefineSettings]):
     def relocate(self, frame: PreparedFrame, pose: Array) -> None:
         """Take the given shape as the marked one."""
         self._stretch = 0.0
+
+    def _pull(
+        self, frame: PreparedFrame, peak: Array, evidence: Evidence, boldness: float
+    ) -> Array:
+        """Return a move (2,) against drift: toward the colours, and the marked frame's peak."""
+        settings = self.settings
+        centroid, contrast = self._colours.centroid(frame, peak)
+        offset = geometry.matrix(peak)[:2, :2] @ (centroid - self._marked_centroid)
+        to_colours = settings.colour_pull * evidence.strangeness * boldness * contrast * offset
+        known = clamp((evidence.first - _BARELY_KNOWN) / _BARELY_KNOWN, 0, 1)
+        return to_colours + settings.first_pull * known * np.array(evidence.first_offset)
 
 
 def newton_step(worth: Array, damping: Array) -> Array:
