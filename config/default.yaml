@@ -163,7 +163,7 @@
     window.taper: 0.7
     # How far from the middle of a focused window the target is expected. (a number from 0.1 to
     # 10.0; applies from the next target)
-    window.motion_deviation: 1.05
+    window.motion_deviation: 1.55
     # Width of the Gaussian training label. (a number from 0.01 to 1.0; applies from the next
     # target)
     window.label_deviation: 0.06

@@ -64,7 +64,8 @@ PRESETS = {
     'hybrid': Preset(
         'default with a small pretrained network, for targets that turn, bend or move fast. '
         'Needs onnxruntime and `elm-tracker weights`.',
-        _DEFAULT | {'stages.network': 'nanotrack'},
+        # The network finds a target that jumped, so the window can favour its middle more.
+        _DEFAULT | {'stages.network': 'nanotrack', 'window.motion_deviation': 1.05},
     ),
     'elm_only': Preset(
         "Tracker2 of section 5.4.2: the ELM's most confident particle.",
