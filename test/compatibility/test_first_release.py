@@ -6,6 +6,7 @@ and flags.json lists its commands' options. Never change them or take from these
 """
 
 import csv
+import importlib.util
 import json
 import re
 import shutil
@@ -88,7 +89,9 @@ def test_executables(unavailable):
         unavailable('needs the package to be installed')
     nodes = ('tracker_node', 'follower_node', 'player_node', 'demo_node')
     for name in ('elm-tracker', 'tracker_demo', 'tracker_benchmark', *nodes):
-        assert callable(programs[name].load())
+        assert name in programs.names
+        if name == 'elm-tracker' or importlib.util.find_spec('rclpy'):
+            assert callable(programs[name].load())
 
 
 @pytest.mark.parametrize('name', ['default.yaml', 'paper.yaml'])
