@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from elm_sparse_tracker import Tracker, TrackerConfig
-from elm_sparse_tracker.core import fourier, geometry, kernels
+from elm_sparse_tracker.core import fourier, kernels
 
 TOLERANCES = {
     'warp': 0.01,
@@ -81,12 +81,12 @@ def test_a_kernel_equals_its_numpy_form(name, compiled, calls):
 
 
 @given(st.integers(1, 5), st.integers(1, 5), st.booleans(), st.integers(0, 999))
-def test_a_warp_repeats_the_edges_of_any_image(rows, columns, grey, seed):
+def test_a_warp_repeats_the_edges_of_any_image(compiled, rows, columns, grey, seed):
     random = np.random.default_rng(seed)
     image = random.integers(0, 255, (rows, columns) if grey else (rows, columns, 3), np.uint8)
     arguments = image, random.normal([2, 2, 0, 2, 0, 0], 1), -1.0, -1.0, 1.0, 1.0, 50, 3
     assert_allclose(
-        geometry.warp(*arguments), kernels.NUMPY_FORMS['warp'](*arguments) + 0.0, atol=9
+        compiled.warp(*arguments), kernels.NUMPY_FORMS['warp'](*arguments) + 0.0, atol=9
     )
 
 
