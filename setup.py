@@ -34,6 +34,7 @@ kernels = Extension(
     extra_compile_args=[
         *('-std=c++17', '-O3', '-g0', '-fno-wrapv', '-fno-math-errno', '-fno-trapping-math'),
         *('-fno-signed-zeros', '-fassociative-math', '-ffinite-math-only', '-fcx-limited-range'),
+        '-fvisibility=hidden',  # Or one kernel could not be inlined into another.
     ],
     optional=True,  # Without a compiler, the numpy forms run.
 )

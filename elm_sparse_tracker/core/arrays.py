@@ -10,10 +10,12 @@ Array: TypeAlias = NDArray[Any]
 Image: TypeAlias = NDArray[Any]
 """Eight-bit pixels: (H, W) for grey or (H, W, 3) for BGR."""
 
-Point: TypeAlias = Array | tuple[float, float]
+Pair: TypeAlias = tuple[float, float]
 """An x and a y."""
+
+Point: TypeAlias = Array | Pair
 
 
 def clamp(value: float, low: float, high: float) -> float:
     """Limit one number; numpy's clip takes fifty times as long."""
-    return min(max(value, low), high)
+    return low if value < low else high if value > high else value

@@ -43,6 +43,7 @@ class CameraChanges(Component[CameraSettings]):
     def __init__(self, settings: CameraSettings, frame: PreparedFrame) -> None:
         self.settings = settings
         self._last = frame.thumbnail
+        self._light, self._pattern = frame.light, frame.pattern
         self._gain, self._offset = np.ones(1), np.zeros(1)
         self._levels: Array | None = None
         self._usual_mismatch = 0.0
@@ -54,9 +55,14 @@ class CameraChanges(Component[CameraSettings]):
         if before.shape != after.shape or not settings.follow_light:
             self._gain, self._offset, self._levels = np.ones(1), np.zeros(1), None
         else:
-            self._follow_light(before, after)
+            changed = any(
+                abs(old[0] - new[0]) + abs(old[1] - new[1]) >= _LEAST_LIGHT_STEP
+                for old, new in zip(self._light, frame.light, strict=True)
+            )
+            self._follow_light(light_step(before, after) if changed else None)
         if settings.follow_zoom:
-            pose = self._follow_zoom(to_grey(before), to_grey(after), frame, pose)
+            pose = self._follow_zoom(before, frame, pose)
+        self._light, self._pattern = frame.light, frame.pattern
         return self.corrected(frame), pose
 
     def corrected(self, frame: PreparedFrame) -> PreparedFrame:
@@ -64,8 +70,7 @@ class CameraChanges(Component[CameraSettings]):
         fits = self._levels is not None and frame.thumbnail.shape == self._last.shape
         return frame.with_levels(self._levels) if fits else frame
 
-    def _follow_light(self, before: Image, after: Image) -> None:
-        step = light_step(before, after)
+    def _follow_light(self, step: tuple[Array, Array] | None) -> None:
         if step is None and self._levels is None:
             return
         gain, offset = step or (np.ones(1), np.zeros(1))
@@ -77,12 +82,11 @@ class CameraChanges(Component[CameraSettings]):
         if np.abs(levels - _LEVELS).max() < 1:
             self._levels = None
 
-    def _follow_zoom(self, before: Image, after: Image, frame: PreparedFrame, pose: Array) -> Array:
-        first, second = (it.ravel().astype('f4') - cv2.mean(it)[0] for it in (before, after))
-        mismatch = 1 - float(first @ second / (np.sqrt((first @ first) * (second @ second)) + 1e-6))
+    def _follow_zoom(self, before: Image, frame: PreparedFrame, pose: Array) -> Array:
+        mismatch = 1 - float(self._pattern @ frame.pattern)
         sudden = mismatch > max(_LEAST_MISMATCH, 3 * self._usual_mismatch)
         self._usual_mismatch += 0.3 * (mismatch - self._usual_mismatch)
-        if not sudden or (step := zoom_step(before, after)) is None:
+        if not sudden or (step := zoom_step(to_grey(before), to_grey(self._last))) is None:
             return pose
         zoom, shift = step
         moved = geometry.rescaled(pose, np.full(2, zoom))
@@ -93,8 +97,6 @@ class CameraChanges(Component[CameraSettings]):
 def light_step(before: Image, after: Image) -> tuple[Array, Array] | None:
     """Return each channel's (gain, offset) with before = gain after + offset, if that is a step."""
     (mean, deviation), (new_mean, new_deviation) = cv2.meanStdDev(before), cv2.meanStdDev(after)
-    if (abs(mean - new_mean) + abs(deviation - new_deviation)).max() < _LEAST_LIGHT_STEP:
-        return None
     if min(deviation.min(), new_deviation.min()) < _FLAT:
         return None
     gain = (deviation / new_deviation).ravel()

@@ -36,6 +36,19 @@ class PreparedFrame:
         return cv2.resize(cv2.resize(self.pixels, (128, 96)), (64, 48))
 
     @functools.cached_property
+    def light(self) -> list[tuple[float, float]]:
+        """The thumbnail's mean and deviation in each channel."""
+        means, deviations = (it.ravel().tolist() for it in cv2.meanStdDev(self.thumbnail))
+        return list(zip(means, deviations, strict=True))
+
+    @functools.cached_property
+    def pattern(self) -> Array:
+        """The thumbnail's brightness less its mean, as a vector no longer than 1."""
+        grey = to_grey(self.thumbnail)
+        values = np.subtract(grey.ravel(), cv2.mean(grey)[0], dtype=np.float32)
+        return values / (math.sqrt(values @ values) + 1e-3)
+
+    @functools.cached_property
     def overview(self) -> 'PreparedFrame':
         """The whole frame in grey, at 320x240 pixels."""
         return PreparedFrame(to_grey(cv2.resize(self.pixels, (320, 240))))

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 import cv2
 import numpy as np
 
-from elm_sparse_tracker.core.arrays import Array, Image, Point, clamp
+from elm_sparse_tracker.core.arrays import Array, Image, Pair, Point, clamp
 from elm_sparse_tracker.core.estimate import Estimate
 from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.core.kernels import kernel
@@ -47,10 +47,9 @@ def from_box(box: Sequence[float], frame: PreparedFrame | Image) -> Array:
 
 def to_estimate(pose: Array, score: float, lost: bool = False, measured: bool = True) -> Estimate:
     """Report a pose, without its skew."""
-    x, y = pose[CENTER].tolist()
-    width, height = size(pose).tolist()
-    angle = math.remainder(pose[ANGLE], math.tau)
-    return Estimate((x, y), (width, height), angle, score, lost, measured)
+    x, y, angle, scale, aspect, _ = pose.tolist()
+    angle = math.remainder(angle, math.tau)
+    return Estimate((x, y), _sides(scale, aspect), angle, score, lost, measured)
 
 
 def extent(frame: PreparedFrame | Image) -> Array:
@@ -60,22 +59,44 @@ def extent(frame: PreparedFrame | Image) -> Array:
 
 def size(pose: Array) -> Array:
     """Return the (width, height) of one pose."""
-    scale, aspect = pose[SCALE:SKEW].tolist()
-    return np.array([math.exp(scale + aspect / 2), math.exp(scale - aspect / 2)])
+    return np.array(_sides(pose.item(SCALE), pose.item(ASPECT)))
+
+
+def center(pose: Array) -> Pair:
+    """Return the (x, y) of one pose."""
+    return pose.item(X), pose.item(Y)
+
+
+def affine(pose: Array) -> tuple[float, float, float, float, float, float]:
+    """Return the two rows of the map from the unit square to the frame, as plain numbers."""
+    x, y, angle, scale, aspect, skew = pose.tolist()
+    width, height = math.exp(scale + aspect / 2), math.exp(scale - aspect / 2)
+    cos, sin = math.cos(angle), math.sin(angle)
+    return cos * width, (cos * skew + sin) * height, x, -sin * width, (cos - sin * skew) * height, y
 
 
 def matrix(pose: Array) -> Array:
     """Return the map (3, 3) from the unit square to the frame."""
-    x, y, angle, scale, aspect, skew = pose.tolist()
-    width, height = math.exp(scale + aspect / 2), math.exp(scale - aspect / 2)
-    cos, sin = math.cos(angle), math.sin(angle)
-    return np.array(
-        [
-            [cos * width, (cos * skew + sin) * height, x],
-            [-sin * width, (cos - sin * skew) * height, y],
-            [0, 0, 1],
-        ]
-    )
+    return np.array([*affine(pose), 0, 0, 1]).reshape(3, 3)
+
+
+def axes(pose: Array) -> tuple[Pair, Pair]:
+    """Return a pose's width and height as vectors in the frame."""
+    xx, xy, _, yx, yy, _ = affine(pose)
+    return (xx, yx), (xy, yy)
+
+
+def to_frame(pose: Array, point: Pair) -> Pair:
+    """Return where a point of a pose's unit square lies in the frame."""
+    xx, xy, x, yx, yy, y = affine(pose)
+    return xx * point[0] + xy * point[1] + x, yx * point[0] + yy * point[1] + y
+
+
+def to_square(pose: Array, place: Pair) -> Pair:
+    """Return where a place in the frame lies in a pose's unit square."""
+    xx, xy, x, yx, yy, y = affine(pose)
+    across, down, area = place[0] - x, place[1] - y, xx * yy - xy * yx
+    return (yy * across - xy * down) / area, (xx * down - yx * across) / area
 
 
 def relative(reference: Array, poses: Array) -> Array:
@@ -97,14 +118,20 @@ def shifted(pose: Array, offsets: Array) -> Array:
     return poses
 
 
+def within(pose: Array, shape: Sequence[int]) -> Array:
+    """Keep the centre in a frame of (rows, columns)."""
+    x, y, *rest = pose.tolist()
+    return np.array([clamp(x, 0, shape[1]), clamp(y, 0, shape[0]), *rest])
+
+
 def confined(pose: Array, frame: PreparedFrame) -> Array:
     """Keep the centre in the frame, and the sides between a pixel and twice the frame."""
-    x, y, angle, _, _, skew = pose.tolist()
+    x, y, angle, scale, aspect, skew = pose.tolist()
     rows, columns = frame.shape[:2]
     largest = _LARGEST_SIDE_IN_FRAMES * max(rows, columns)
     return _assemble(
         (clamp(x, 0, columns), clamp(y, 0, rows)),
-        [clamp(side, _SMALLEST_SIDE, largest) for side in size(pose).tolist()],
+        [clamp(side, _SMALLEST_SIDE, largest) for side in _sides(scale, aspect)],
         angle,
         clamp(skew, -_LARGEST_SKEW, _LARGEST_SKEW),
     )
@@ -144,8 +171,8 @@ def warp(
 ) -> Image:
     """Interpolate a rectangle of a pose's square bilinearly, as (rows, columns) pixels."""
     across, down = (right - left) / columns, (bottom - top) / rows
-    to_square = [[across, 0, left + across / 2], [0, down, top + down / 2], [0, 0, 1]]
-    to_image = matrix(pose)[:2] @ to_square
+    from_pixels = [[across, 0, left + across / 2], [0, down, top + down / 2], [0, 0, 1]]
+    to_image = matrix(pose)[:2] @ from_pixels
     to_image[:, 2] -= 0.5  # OpenCV puts pixel i's centre at i.
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return cv2.warpAffine(image, to_image, (columns, rows), None, flags, cv2.BORDER_REPLICATE)
@@ -159,9 +186,13 @@ def sample_around(frame: PreparedFrame, pose: Array, span: Point, side: int) -> 
 
 def distance(pose: Array, other: Array) -> float:
     """Return how far apart two centres are, in the first pose's mean side."""
-    return math.dist(pose[CENTER], other[CENTER]) / math.exp(pose[SCALE])
+    return math.dist(center(pose), center(other)) / math.exp(pose.item(SCALE))
 
 
-def _assemble(center: Iterable[float], sides: Iterable[float], angle: float, skew: float) -> Array:
+def _sides(scale: float, aspect: float) -> Pair:
+    return math.exp(scale + aspect / 2), math.exp(scale - aspect / 2)
+
+
+def _assemble(middle: Iterable[float], sides: Iterable[float], angle: float, skew: float) -> Array:
     log_width, log_height = map(math.log, sides)
-    return np.array([*center, angle, (log_width + log_height) / 2, log_width - log_height, skew])
+    return np.array([*middle, angle, (log_width + log_height) / 2, log_width - log_height, skew])

@@ -45,31 +45,18 @@ class Tracker:
         self._stages = build_pipeline(self._config, frame, pose + padding)
         self._pose, self._padding = pose + padding, padding
         self._outline: Array | float = 0.0
-        self._extent, self._clock = geometry.extent(frame), FrameClock(stamp)
+        self._shape, self._clock = frame.shape[:2], FrameClock(stamp)
         return geometry.to_estimate(pose, score=1.0)
 
     def update(self, image: Picture, stamp: float | None = None) -> Estimate:
         """Find the target in the next image. Stamps, in seconds, reveal dropped frames."""
-        self.locate(image, stamp)
+        self._locate(image, stamp)
         return self.conclude()
 
     def locate(self, image: Picture, stamp: float | None = None) -> Estimate:
         """Do the first half of ``update``: find the target, and learn nothing yet."""
-        stages = self.stages
-        frame = prepare(image)
-        check_stamp(stamp)
-        self._follow_resolution(frame)
-        frame, self._pose = stages.camera.follow(frame, self._pose)
-
-        proposed = stages.proposal.propose(frame, self._pose, self._clock.advance(stamp))
-        candidates = stages.filter.keep_best(frame, proposed)
-        choice = stages.chooser.choose(frame, candidates)
-        verdict = stages.judge.judge(frame, choice)
-
-        self._located: tuple[PreparedFrame, Choice, Verdict] = frame, choice, verdict
-        self.rivalry = choice.evidence.rivalry
-        pose, outline = self._settled(frame, choice, verdict)
-        return self._estimate(pose + outline, verdict)
+        self._locate(image, stamp)
+        return self._estimate(self._located[-1])
 
     def conclude(self, *, accept: bool = True, learn: bool = True) -> Estimate:
         """Do the second half: move to what ``locate`` found, and learn from it.
@@ -86,15 +73,16 @@ class Tracker:
             component.learn(frame, choice, verdict)
             if verdict.lost:
                 component.roll_back()
-        self._pose, self._outline = self._settled(frame, choice, verdict)
-        return self._estimate(self._pose + self._outline, verdict)
+        if verdict.believed:
+            self._pose, self._outline = self._found
+        return self._estimate(verdict)
 
     def correct(self, image: Picture, box: Sequence[float]) -> Estimate:
         """Move the target to ``box`` in the image last given, keeping what was learned."""
         stages = self.stages
         frame = stages.camera.corrected(prepare(image))
         pose = geometry.from_box(box, frame)
-        self._extent, self._pose, self._outline = geometry.extent(frame), pose + self._padding, 0.0
+        self._shape, self._pose, self._outline = frame.shape[:2], pose + self._padding, 0.0
         for component in stages.components:
             component.relocate(frame, self._pose)
         return geometry.to_estimate(pose, score=1.0)
@@ -114,22 +102,29 @@ class Tracker:
             raise ValueError('there is no target: call init first')
         return self._stages
 
-    def _settled(
-        self, frame: PreparedFrame, choice: Choice, verdict: Verdict
-    ) -> tuple[Array, Array | float]:
-        """Return the pose and the outline that hold after a verdict."""
-        if verdict.believed:
-            return geometry.confined(choice.pose, frame), choice.outline
-        return self._pose, self._outline
+    def _locate(self, image: Picture, stamp: float | None) -> None:
+        stages = self.stages
+        frame = prepare(image)
+        check_stamp(stamp)
+        self._follow_resolution(frame)
+        frame, self._pose = stages.camera.follow(frame, self._pose)
 
-    def _estimate(self, pose: Array, verdict: Verdict) -> Estimate:
-        pose = pose - self._padding
-        pose[geometry.CENTER] = pose[geometry.CENTER].clip(0, self._extent)
+        proposed = stages.proposal.propose(frame, self._pose, self._clock.advance(stamp))
+        candidates = stages.filter.keep_best(frame, proposed)
+        choice = stages.chooser.choose(frame, candidates)
+        verdict = stages.judge.judge(frame, choice)
+
+        self._located: tuple[PreparedFrame, Choice, Verdict] = frame, choice, verdict
+        self._found = geometry.confined(choice.pose, frame), choice.outline
+        self.rivalry = choice.evidence.rivalry
+
+    def _estimate(self, verdict: Verdict) -> Estimate:
+        pose, outline = self._found if verdict.believed else (self._pose, self._outline)
+        pose = geometry.within(pose + outline - self._padding, self._shape)
         return geometry.to_estimate(pose, verdict.score, verdict.lost, verdict.believed)
 
     def _follow_resolution(self, frame: PreparedFrame) -> None:
         """Take a frame of another size to show the same view."""
-        extent = geometry.extent(frame)
-        if (extent != self._extent).any():
-            rescaled = geometry.rescaled(self._pose, extent / self._extent)
-            self._pose, self._extent = geometry.confined(rescaled, frame), extent
+        if frame.shape[:2] != self._shape:
+            rescaled = geometry.rescaled(self._pose, geometry.extent(frame) / self._shape[::-1])
+            self._pose, self._shape = geometry.confined(rescaled, frame), frame.shape[:2]

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from elm_sparse_tracker.core.arrays import Array, Image
+from elm_sparse_tracker.core.fourier import LANES
 from elm_sparse_tracker.core.frames import to_bgr, to_grey
 from elm_sparse_tracker.core.kernels import kernel
 from elm_sparse_tracker.core.settings import setting
@@ -55,7 +56,7 @@ class CellFeatures:
         self._nodes = np.column_stack([weights, -(weights * anchors).sum(axis=1)]).astype('f4')
 
     def hidden(self, window: Image, taper: Array | None = None) -> Array:
-        """Return the hidden outputs (channels, cells, cells), weighted by a taper if given."""
+        """Return the hidden outputs (cells, cells, channels), weighted by a taper if given."""
         settings = self.settings
         return cell_features(
             window,
@@ -80,19 +81,20 @@ def cell_features(
     cap: float,
     colour_gain: float,
 ) -> Array:
-    """Return float32 (3 orientations + L, n, n): each channel less its mean, times taper (n, n).
+    """Return float32 (n, n, channels): each channel less its mean, times taper (n, n).
 
     The channels are a cell's gradient histogram and 1 / (1 + exp(w . bgr + b)) of its mean colour,
-    for each row (w, b) of nodes (L, 4).
+    for each row (w, b) of nodes (L, 4), and then zeros up to a multiple of LANES.
     """
     cells = len(taper)
     means = cv2.resize(to_bgr(window).astype('f4'), (cells, cells), interpolation=cv2.INTER_AREA)
     colours = colour_gain / (1 + cv2.exp(nodes[:, :3] @ means.reshape(-1, 3).T + nodes[:, 3:]))
     histograms = _histograms(to_grey(window), cells, orientations, smoothing, floor)
-    channels = np.concatenate([np.minimum(histograms, cap, out=histograms), colours])
+    zeros = np.zeros((-(len(histograms) + len(colours)) % LANES, cells**2), np.float32)
+    channels = np.concatenate([np.minimum(histograms, cap, out=histograms), colours, zeros])
     channels -= channels.mean(axis=1, keepdims=True)
     channels *= taper.ravel()
-    return channels.reshape(-1, cells, cells)
+    return cv2.transpose(channels).reshape(cells, cells, -1)
 
 
 def _histograms(

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from elm_sparse_tracker.core import geometry
-from elm_sparse_tracker.core.arrays import Array, Image, clamp
+from elm_sparse_tracker.core.arrays import Array, Image, Pair, clamp
 from elm_sparse_tracker.core.frames import PreparedFrame, to_bgr
 from elm_sparse_tracker.core.kernels import kernel
 from elm_sparse_tracker.core.learning import Schedule
@@ -26,8 +26,9 @@ CORE = 0.8
 _TICKS = np.linspace(-0.95, 0.95, 20)
 _ACROSS, _DOWN = np.array(np.meshgrid(_TICKS, _TICKS)).reshape(2, -1)
 _REACH = np.maximum(abs(_ACROSS), abs(_DOWN))
-_CORE_AND_RIM = np.array([part / part.sum() for part in (_REACH < CORE / 2, _REACH > 0.7)])
+_CORE_AND_RIM = [part / part.sum() for part in (_REACH < CORE / 2, _REACH > 0.7)]
 _MOMENTS = np.array([_ACROSS, _DOWN, np.ones_like(_DOWN)]) * np.exp(-2 * (_ACROSS**2 + _DOWN**2))
+_CENTROID_WEIGHTS = np.array([*_CORE_AND_RIM, *_MOMENTS], np.float32)
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class ColourModel(Component[ColourSettings]):
         self._histograms = np.zeros((2, _BINS), np.float32)
         self._schedule = Schedule()
         self._blend(frame, pose, 1.0)
-        self._box_weights = target[np.ix_(ticks < 0.5, ticks < 0.5)] / target.sum()
+        self._box_weights = (target[np.ix_(ticks < 0.5, ticks < 0.5)] / target.sum()).astype('f4')
         self._lasting_roots = self._marked_roots = np.sqrt(self._histograms[0])
         self._save()
 
@@ -66,31 +67,28 @@ class ColourModel(Component[ColourSettings]):
 
     def likeness(self, frame: PreparedFrame, pose: Array) -> float:
         """Return the mean posterior in the core of a box."""
-        return float(self.posterior(geometry.sample_around(frame, pose, (CORE, CORE), 16)).mean())
+        posterior = self.posterior(geometry.sample_around(frame, pose, (CORE, CORE), 16))
+        return float(posterior.sum()) / posterior.size
 
-    def overlaps(self, frame: PreparedFrame, pose: Array) -> list[float]:
+    def overlaps(self, frame: PreparedFrame, pose: Array) -> Pair:
         """Return the Bhattacharyya coefficients of a box with the lasting and marked colours."""
-        bins = _bins(geometry.sample_around(frame, pose, (1, 1), len(self._box_weights)))
-        histogram = np.bincount(bins.ravel(), self._box_weights.ravel(), _BINS)
-        roots = np.sqrt(histogram, dtype=np.float32)
-        return [float(roots @ it) for it in (self._lasting_roots, self._marked_roots)]
+        image = geometry.sample_around(frame, pose, (1, 1), len(self._box_weights))
+        return box_overlaps(image, self._box_weights, self._lasting_roots, self._marked_roots)
 
-    def centroid(self, frame: PreparedFrame, pose: Array) -> tuple[Array, float]:
-        """Return where (2,), in box sizes, the target's colours lie, and how well they stand out.
+    def centroid(self, frame: PreparedFrame, pose: Array) -> tuple[Pair, float]:
+        """Return where, in box sizes, the target's colours lie, and how well they stand out.
 
         The second is 0 if the box is much like its surroundings, and 1 if it is clearly not.
         """
-        posterior = self.posterior(geometry.sample_around(frame, pose, (2, 2), len(_TICKS))).ravel()
-        inside, outside = (_CORE_AND_RIM @ posterior).tolist()
-        mass = (posterior - (outside + 0.3 * (inside - outside))).clip(0) + 1e-6
-        moments = _MOMENTS @ mass
-        return moments[:2] / moments[2], clamp((inside - outside - 0.15) / 0.35, 0.0, 1.0)
+        image = geometry.sample_around(frame, pose, (2, 2), len(_TICKS))
+        centroid, contrast = colour_centroid(image, self.table, _CENTROID_WEIGHTS)
+        return centroid, clamp((contrast - 0.15) / 0.35, 0.0, 1.0)
 
     def silhouette(self, across: Array, down: Array) -> Array:
         """Return the posterior in the last update, at offsets (H, W) in box sizes."""
-        side = len(self._silhouette)
+        side = len(self.outline)
         columns, rows = (((at / _SPAN + 0.5) * side - 0.5).astype('f4') for at in (across, down))
-        return cv2.remap(self._silhouette, columns, rows, cv2.INTER_LINEAR)
+        return cv2.remap(self.outline, columns, rows, cv2.INTER_LINEAR)
 
     def learn(self, frame: PreparedFrame, choice: Choice, verdict: Verdict) -> None:
         """Blend in the result's colours at the interval."""
@@ -103,13 +101,13 @@ class ColourModel(Component[ColourSettings]):
 
     def roll_back(self) -> None:
         """Go back to the last update in a trusted frame."""
-        self._histograms[:], self.table, self._silhouette = self._saved
+        self._histograms[:], self.table, self.outline = self._saved
 
     def _save(self) -> None:
         self._saved: tuple[Array, Array, Array] = (
             self._histograms.copy(),
             self.table,
-            self._silhouette,
+            self.outline,
         )
 
     def _blend(self, frame: PreparedFrame, pose: Array, rate: float) -> None:
@@ -117,7 +115,7 @@ class ColourModel(Component[ColourSettings]):
         self.table = update_histograms(
             self._histograms, image, self._weights, rate, _UNSEEN_POSTERIOR, _UNSEEN_WEIGHT
         )
-        self._silhouette = cv2.resize(
+        self.outline = cv2.resize(
             self.posterior(image), (_SIDE // 4, _SIDE // 4), interpolation=cv2.INTER_AREA
         )
 
@@ -126,6 +124,36 @@ class ColourModel(Component[ColourSettings]):
 def look_up_colours(image: Image, table: Array) -> Array:
     """Return the entry (H, W) of a table (4096,) for each pixel's colour."""
     return table.take(_bins(image))
+
+
+@kernel
+def box_colours(image: Image, table: Array, cells: int, width: int, height: int) -> Array:
+    """Return the mean entry (n, n) of a table in a box of width x height half cells at each cell.
+
+    The square image has two or four pixels to a cell.
+    """
+    posterior = look_up_colours(cv2.resize(image, (2 * cells,) * 2), table)
+    return cv2.blur(posterior, (width, height))[::2, ::2]
+
+
+@kernel
+def box_overlaps(image: Image, weights: Array, lasting: Array, marked: Array) -> Pair:
+    """Return the products of the root of an image's weighted histogram with two others (4096,)."""
+    roots = np.sqrt(np.bincount(_bins(image).ravel(), weights.ravel(), _BINS), dtype=np.float32)
+    return float(roots @ lasting), float(roots @ marked)
+
+
+@kernel
+def colour_centroid(image: Image, table: Array, weights: Array) -> tuple[Pair, float]:
+    """Return the centroid of the posterior above its background, and that of core less rim.
+
+    The rows of weights (5, H W) are the core, the rim, and the moments in x, in y and of order 0.
+    """
+    posterior = look_up_colours(image, table).ravel()
+    inside, outside = (weights[:2] @ posterior).tolist()
+    mass = (posterior - (outside + 0.3 * (inside - outside))).clip(0) + 1e-6
+    across, down, total = (weights[2:] @ mass).tolist()
+    return (across / total, down / total), inside - outside
 
 
 @kernel

@@ -74,7 +74,7 @@ class Refiner(Component[RefineSettings]):
 
     def start(self, frame: PreparedFrame, pose: Array) -> None:
         """Note where the colours lie in the marked box; half of that offset is taken as meant."""
-        self._marked_centroid = self._colours.centroid(frame, pose)[0] / 2
+        self._marked_centroid = np.divide(self._colours.centroid(frame, pose)[0], 2)
 
     def choose(self, frame: PreparedFrame, candidates: Candidates) -> Choice:
         """Return the summit of the candidates' worth."""

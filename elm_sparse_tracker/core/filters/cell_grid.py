@@ -3,16 +3,16 @@
 import math
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from elm_sparse_tracker.core import geometry
-from elm_sparse_tracker.core.arrays import Array, Point, clamp
+from elm_sparse_tracker.core.arrays import Array, Pair, clamp
 from elm_sparse_tracker.core.filters.dense_elm import offsets
 from elm_sparse_tracker.core.settings import setting
 
 _LONGEST_LOG_ASPECT = 1.2
 _FEWEST_TARGET_CELLS = 4
+_LEAST_TAPER = 0.4
 _SPOT = 0.25
 """Deviation, in box sizes, of the bonus in the middle of a window."""
 
@@ -48,46 +48,51 @@ class CellGrid:
         side = max(side, _FEWEST_TARGET_CELLS)
         aspect = pose[geometry.ASPECT] * settings.elongation
         aspect = clamp(aspect, -_LONGEST_LOG_ASPECT, _LONGEST_LOG_ASPECT)
-        self.target = side * np.exp([aspect / 2, -aspect / 2])
+        self.target = side * math.exp(aspect / 2), side * math.exp(-aspect / 2)
         """The box's width and height in cells."""
-        self.span = cells / self.target
+        self.span = cells / self.target[0], cells / self.target[1]
         """The window's width and height in box sizes."""
-        self.middle = np.full(2, (cells - 1) / 2)
+        self.middle = ((cells - 1) / 2,) * 2
 
         # Around cell (0, 0), as the output weights are.
         across, down = np.meshgrid(offsets(cells), offsets(cells))
-        self.offsets = across / self.target[0], down / self.target[1]
+        self.offsets = np.stack([across / self.target[0], down / self.target[1]])
         self.labels = np.exp(-(across**2 + down**2) / (2 * (settings.label_deviation * side) ** 2))
-        reach = settings.support * self.target / 2 + 0.5
+        reach = settings.support * np.array(self.target) / 2 + 0.5
         support = (reach[0] - np.abs(across)).clip(0, 1) * (reach[1] - np.abs(down)).clip(0, 1)
         self.support = support.astype(np.float32)
-        self.supported = support > 0
-        self.supported_offsets = np.stack([*self.offsets, np.ones_like(support)])[
-            :, support > 0
-        ].copy()
+        self.supported = np.flatnonzero(support)
+        homogeneous = np.vstack([self.offsets.reshape(2, -1), np.ones(cells**2)])
+        self.supported_offsets = homogeneous.take(self.supported, axis=1)
 
         # Around the middle, as a window is.
         ticks = np.abs(np.arange(cells) - self.middle[0])
         across, down = np.meshgrid(ticks / self.target[0], ticks / self.target[1])
-        self.prior = np.exp(-(across**2 + down**2) / (2 * settings.motion_deviation**2))
-        self.spot = np.exp(-(across**2 + down**2) / (2 * _SPOT**2))
-        self._ticks = np.arange(cells)[:, None]
-        self.inside = (across < (self.span[0] - 1) / 2) & (down < (self.span[1] - 1) / 2)
+        prior = np.exp(-(across**2 + down**2) / (2 * settings.motion_deviation**2))
+        spot = np.exp(-(across**2 + down**2) / (2 * _SPOT**2))
+        inside = (across < (self.span[0] - 1) / 2) & (down < (self.span[1] - 1) / 2)
+        self.inside = inside.astype(np.float32)
         hann = np.hanning(cells + 2)[1:-1] ** settings.taper
         self.taper = np.outer(hann, hann).astype(np.float32)
+        self.maps = {
+            True: np.array([prior, spot, 1 / self.taper.clip(_LEAST_TAPER)], np.float32),
+            False: np.array([inside, spot, np.ones_like(spot)], np.float32),
+        }
+        """By whether a window is focused: each cell's prior, bonus and gain against the taper."""
 
-    def squared_distances(self, cell: Point) -> Array:
-        """Return each cell's squared distance (n, n) from ``cell`` (x, y), in box sizes."""
-        squares = (((self._ticks - cell) / self.target) ** 2).astype(np.float32)
-        return squares[:, 1:] + squares[:, 0]
-
-    def place_of(self, window: Array, cell: Point) -> tuple[float, float]:
+    def place_of(self, window: Array, cell: Pair) -> Pair:
         """Return where a window's cell (x, y) lies in the frame."""
-        across, down = ((cell - self.middle) / self.target).tolist()
-        x, y = (a * across + b * down + c for a, b, c in geometry.matrix(window)[:2].tolist())
-        return x, y
+        (width, height), middle = self.target, self.middle[0]
+        return geometry.to_frame(window, ((cell[0] - middle) / width, (cell[1] - middle) / height))
 
-    def cell_of(self, window: Array, pose: Array) -> Array:
+    def cell_of(self, window: Array, pose: Array) -> Pair:
         """Return the cell (x, y) of a window where a pose's centre lies."""
-        inverse = cv2.invertAffineTransform(geometry.matrix(window)[:2])
-        return inverse @ (*pose[geometry.CENTER], 1) * self.target + self.middle
+        (width, height), middle = self.target, self.middle[0]
+        across, down = geometry.to_square(window, geometry.center(pose))
+        return across * width + middle, down * height + middle
+
+
+def squared_distances(cells: int, cell: Pair, unit: Pair) -> Array:
+    """Return each cell's squared distance (n, n) from ``cell``, in units of so many cells."""
+    squares = (((np.arange(cells)[:, None] - cell) / unit) ** 2).astype(np.float32)
+    return squares[:, 1:] + squares[:, 0]

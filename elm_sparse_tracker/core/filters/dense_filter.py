@@ -4,18 +4,18 @@ import cv2
 
 from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.appearance.cell_features import CellFeatures
-from elm_sparse_tracker.core.appearance.colours import CORE, ColourModel
+from elm_sparse_tracker.core.appearance.colours import CORE, ColourModel, box_colours
 from elm_sparse_tracker.core.arrays import Array, Image
 from elm_sparse_tracker.core.filters.cell_grid import CellGrid
 from elm_sparse_tracker.core.filters.dense_elm import confidences_under, everywhere
 from elm_sparse_tracker.core.filters.lookalikes import Lookalikes
 from elm_sparse_tracker.core.filters.memories import DenseSettings, Memories
 from elm_sparse_tracker.core.filters.response import (
+    APART,
     Peak,
     Response,
-    best_near,
-    find_peaks,
-    outputs_at,
+    best_outputs,
+    find_summits,
 )
 from elm_sparse_tracker.core.filters.scenery import Scenery
 from elm_sparse_tracker.core.filters.stencil import Stencil
@@ -36,6 +36,7 @@ from elm_sparse_tracker.core.stages import (
 _UNSEEN_OVER_SEEN = 0.7
 """A guess at the confidence on later frames, over that on the frame that was trained on."""
 _OLD_SHARE_WHILE_LOST = 0.5
+_PEAKS = 3
 
 
 class DenseFilter(Component[DenseSettings]):
@@ -64,6 +65,7 @@ class DenseFilter(Component[DenseSettings]):
         self._memories = Memories(self.settings, self._grid, self._colours, spectrum)
         self._surroundings = Surroundings(self._grid, spectrum, hidden)
         self._scenery = Scenery(frame, pose)
+        self._usual_merit = RunningMean(1.0)
         peak = self._examine(frame, [window])[0]
         confidence = float(self._confidences(peak, pose[None])[0])
         self._usual_merit = RunningMean(_UNSEEN_OVER_SEEN * peak.merit)
@@ -112,10 +114,11 @@ class DenseFilter(Component[DenseSettings]):
 
     def _evidence(self, frame: PreparedFrame, pose: Array, jump: float) -> Evidence:
         peak, response = self._peak, self._peak.response
-        old, old_rival = outputs_at(self._grid, response.old, peak.cell)
-        marked = everywhere(response.spectrum, self._memories.first)
-        first, cell = best_near(self._grid, marked, peak.cell)
-        x, y = self._grid.place_of(response.window.pose, cell)
+        grid = self._grid
+        old, old_rival, first, cell = best_outputs(
+            response.outputs, grid.inside, peak.cell, grid.target
+        )
+        x, y = grid.place_of(response.window.pose, cell)
         as_target, as_surroundings = self._surroundings.likeness(response.hidden, peak.cell)
         is_scenery = self._lost and self._scenery.held(frame, pose)
         if is_scenery:
@@ -141,25 +144,35 @@ class DenseFilter(Component[DenseSettings]):
         """Return the best peaks of each window."""
         settings, grid, memories = self.settings, self._grid, self._memories
         old_share = _OLD_SHARE_WHILE_LOST if self._lost else settings.old_share
+        weights, usual = (memories.recent, memories.old, memories.first), self._usual_merit.level
+        apart = round(APART * grid.target[0]), round(APART * grid.target[1])
         peaks = []
         for window in windows:
             image, hidden = self._look(frame, window)
             spectrum = rfft2(hidden)
-            recent, old = (everywhere(spectrum, it) for it in (memories.recent, memories.old))
-            confidences = recent + old_share * (old - recent)
-            heights = confidences + settings.colour_weight * self._box_colours(image)
-            merits = heights * (grid.prior if window.focused else grid.inside)
-            if window.bonus:
-                merits += window.bonus * self._usual_merit.level * grid.spot
-            response = Response(window, hidden, spectrum, old)
-            peaks += find_peaks(grid, response, confidences, heights, window.weight * merits)
+            response = Response(window, hidden, spectrum, everywhere(spectrum, weights))
+            summits = find_summits(
+                response.outputs,
+                self._box_colours(image),
+                grid.maps[window.focused],
+                old_share,
+                settings.colour_weight,
+                window.bonus * usual,
+                apart,
+                _PEAKS,
+            )
+            for height, merit, x, y in summits.tolist():
+                place = grid.place_of(window.pose, (x, y))
+                peaks.append(Peak(height, window.weight * merit, (x, y), place, response))
         return peaks
 
     def _box_colours(self, image: Image) -> Array:
         """Return the mean colour posterior (n, n) in the core of the box at each cell."""
-        posterior = self._colours.posterior(cv2.resize(image, (2 * self._grid.cells,) * 2))
-        width, height = (2 * round(CORE * side) + 1 for side in self._grid.target.tolist())
-        return cv2.blur(posterior, (width, height))[::2, ::2]
+        cells, (width, height) = self._grid.cells, self._grid.target
+        if len(image) != 4 * cells:
+            image = cv2.resize(image, (2 * cells,) * 2)
+        core = 2 * round(CORE * width) + 1, 2 * round(CORE * height) + 1
+        return box_colours(image, self._colours.table, cells, *core)
 
     def _confidences(self, peak: Peak, poses: Array) -> Array:
         weights, grid, response = self._memories.weights, self._grid, peak.response
@@ -169,5 +182,5 @@ class DenseFilter(Component[DenseSettings]):
             response.hidden,
             response.window.pose,
             poses,
-            *grid.target,
+            grid.target,
         )

@@ -1,12 +1,13 @@
 """The dense ELM's output weights at three ages: recent, old, and from the marked frame."""
 
 import copy
+import math
 from dataclasses import dataclass
 
 from elm_sparse_tracker.core.appearance.colours import ColourModel
-from elm_sparse_tracker.core.arrays import Array
+from elm_sparse_tracker.core.arrays import Array, Pair
 from elm_sparse_tracker.core.filters.cell_grid import CellGrid
-from elm_sparse_tracker.core.filters.dense_elm import DenseElm, blend_centered, centered
+from elm_sparse_tracker.core.filters.dense_elm import DenseElm, blended, centered
 from elm_sparse_tracker.core.learning import Schedule
 from elm_sparse_tracker.core.settings import setting
 
@@ -58,10 +59,10 @@ class Memories:
     ) -> None:
         """Train on the rfft2 of the marked window's hidden outputs."""
         self._grid, self._colours = grid, colours
-        self._elm = DenseElm(grid.labels, len(spectrum))
+        self._elm = DenseElm(grid.labels, spectrum.shape[-1])
         self._training, self._ageing = Schedule(), Schedule()
-        self._recent_sample = centered(spectrum, grid.middle)
-        self._lasting_sample = self._recent_sample.copy()
+        self._recent_sample = self._lasting_sample = centered(spectrum, grid.middle)
+        self._silhouette = None
         self._first_weights: Array | float = 0.0
         self._train(settings, settings.first_steps)
         self._first_weights = settings.first_weight * self.weights
@@ -75,14 +76,15 @@ class Memories:
         """The spectrum of the recent weights."""
         return self._elm.spectrum
 
-    def observe(self, settings: DenseSettings, spectrum: Array, cell: Array) -> None:
+    def observe(self, settings: DenseSettings, spectrum: Array, cell: Pair) -> None:
         """Take in a window's spectrum, with the target at ``cell``."""
-        blend_centered(self._recent_sample, spectrum, cell, settings.recent_rate)
+        self._recent_sample = blended(self._recent_sample, spectrum, cell, settings.recent_rate)
 
     def advance(self, settings: DenseSettings, sure: bool, trusted: bool) -> None:
         """Count a frame, and train or age the weights if that is due."""
         if self._training.due(settings.interval, sure):
-            blend_centered(self._lasting_sample, self._recent_sample, (0, 0), settings.lasting_rate)
+            rate = settings.lasting_rate
+            self._lasting_sample = _mixed(self._lasting_sample, self._recent_sample, rate)
             self._train(settings, steps=1)
             if trusted:
                 self._save()
@@ -92,27 +94,27 @@ class Memories:
 
     def roll_back(self) -> None:
         """Go back to the last training step in a trusted frame."""
-        elm, self.weights, sample = self._saved
-        self._elm, self._recent_sample = copy.copy(elm), sample.copy()
+        elm, self.weights, self._recent_sample = self._saved
+        self._elm = copy.copy(elm)
 
     def _save(self) -> None:
         self._saved: tuple[DenseElm, Array, Array] = (
             copy.copy(self._elm),
             self.weights,
-            self._recent_sample.copy(),
+            self._recent_sample,
         )
 
     def _train(self, settings: DenseSettings, steps: int) -> None:
         grid = self._grid
         sample = _mixed(self._recent_sample, self._lasting_sample, settings.lasting_share)
-        silhouette = self._colours.silhouette(*grid.offsets)
-        support = grid.support * silhouette**settings.silhouette_power
-        penalty = settings.penalty * grid.target.prod()
-        self._elm.train(sample, support / support.max(), penalty, steps)
-        self.weights = self._elm.beta[:, grid.supported].T.copy() + self._first_weights
+        if self._silhouette is not self._colours.outline:
+            self._silhouette = self._colours.outline
+            support = grid.support * self._colours.silhouette(*grid.offsets)**settings.silhouette_power
+            self._support = support / support.max()
+        beta = self._elm.train(sample, self._support, settings.penalty * math.prod(grid.target), steps)
+        cells = beta.reshape(grid.cells**2, -1)
+        self.weights = cells.take(grid.supported, axis=0) + self._first_weights
 
 
 def _mixed(spectrum: Array, other: Array, share: float) -> Array:
-    mixture = spectrum.copy()
-    blend_centered(mixture, other, (0, 0), share)
-    return mixture
+    return blended(spectrum, other, (0, 0), share)

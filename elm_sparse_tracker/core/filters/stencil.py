@@ -40,6 +40,10 @@ class Stencil(Component[StencilSettings]):
     def around(self, pose: Array) -> Array:
         """Return (11, 6): the pose, then five steps up, then five steps down."""
         settings = self.settings
-        steps = np.diag([0, 0, settings.angle, settings.scale, settings.aspect, 0])[:_AXES]
-        steps[:2, :2] = settings.position * geometry.matrix(pose)[:2, :2].T
-        return np.vstack([pose, pose + steps, pose - steps])
+        across, down = geometry.axes(pose)
+        steps = np.zeros((1 + 2 * _AXES, 6))
+        steps[1:3, :2] = across, down
+        steps[1:3] *= settings.position
+        steps[3, 2], steps[4, 3], steps[5, 4] = settings.angle, settings.scale, settings.aspect
+        steps[DOWN] = -steps[UP]
+        return pose + steps

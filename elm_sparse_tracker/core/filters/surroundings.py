@@ -5,10 +5,11 @@ from collections import deque
 
 import numpy as np
 
-from elm_sparse_tracker.core.arrays import Array, Point
-from elm_sparse_tracker.core.filters.cell_grid import CellGrid
+from elm_sparse_tracker.core.arrays import Array, Pair
+from elm_sparse_tracker.core.filters.cell_grid import CellGrid, squared_distances
 from elm_sparse_tracker.core.filters.dense_elm import centered, everywhere
-from elm_sparse_tracker.core.fourier import irfft2, rfft2
+from elm_sparse_tracker.core.fourier import even_spectrum, irfft2, phases, rfft2
+from elm_sparse_tracker.core.kernels import kernel
 from elm_sparse_tracker.core.learning import Schedule
 
 _INTERVAL = 5
@@ -23,34 +24,53 @@ class Surroundings:
     """Keeps a window from 5 to 10 trusted frames ago, centred on the target."""
 
     def __init__(self, grid: CellGrid, spectrum: Array, hidden: Array) -> None:
-        self._grid = grid
-        squares = grid.offsets[0] ** 2 + grid.offsets[1] ** 2
-        self._core = rfft2(_gaussian(squares))
-        self._on_target, self._beside = squares < _CORE**2, squares > _BESIDE**2
+        squares = (grid.offsets**2).sum(axis=0)
+        self._deviation = _CORE * grid.target[0], _CORE * grid.target[1]
+        self._core = even_spectrum(np.exp(squares / (-2 * _CORE**2)))
+        self._regions = np.array([squares < _CORE**2, squares > _BESIDE**2], np.float32)
         self._schedule = Schedule()
         self._windows: deque[tuple[Array, Array]] = deque(maxlen=2)
         self._keep(spectrum, hidden, grid.middle)
 
-    def observe(self, spectrum: Array, hidden: Array, cell: Point) -> None:
+    def observe(self, spectrum: Array, hidden: Array, cell: Pair) -> None:
         """Take in a window that has the target at ``cell``."""
         if self._schedule.due(_INTERVAL, True):
             self._keep(spectrum, hidden, cell)
 
-    def likeness(self, hidden: Array, cell: Point) -> tuple[float, float]:
+    def likeness(self, hidden: Array, cell: Pair) -> Pair:
         """Return the best cosine between the box at ``cell`` and the old target, and beside it."""
-        core = hidden * _gaussian(self._grid.squared_distances(cell))
         window, lengths = self._windows[0]
-        cosines = everywhere(window, centered(rfft2(core), cell))
-        cosines /= lengths * (math.sqrt(np.vdot(core, hidden)) + 1e-6)
-        return float(cosines[self._on_target].max()), float(cosines[self._beside].max())
+        return cosines_around(hidden, cell, self._deviation, window, lengths, self._regions)
 
-    def _keep(self, spectrum: Array, hidden: Array, cell: Point) -> None:
-        """Store the centred spectrum, and the length (n, n) of the core around each cell."""
-        squares = rfft2(np.einsum('cij,cij->ij', hidden, hidden)) * self._core
-        energies = irfft2(centered(squares[None], cell))[0].clip(0)
-        lengths = np.sqrt(energies + _ENERGY_FLOOR * energies[0, 0] + 1e-6)
+    def _keep(self, spectrum: Array, hidden: Array, cell: Pair) -> None:
+        lengths = core_lengths(hidden, self._core, cell, _ENERGY_FLOOR)
         self._windows.append((centered(spectrum, cell), lengths))
 
 
-def _gaussian(squares: Array) -> Array:
-    return np.exp(squares / (-2 * _CORE**2), dtype=np.float32)
+@kernel
+def core_lengths(hidden: Array, core: Array, cell: Pair, floor: float) -> Array:
+    """Return the length (n, n) of the core around each cell, with ``cell`` shifted to (0, 0).
+
+    ``core`` is the spectrum of its weights.
+    """
+    squares = np.fft.rfft2(np.einsum('ijc,ijc->ij', hidden, hidden), axes=(1, 0))
+    energies = irfft2(squares * core * phases(len(hidden), cell)).clip(0)
+    return np.sqrt(energies + floor * energies[0, 0] + 1e-6, dtype=np.float32)
+
+
+@kernel
+def cosines_around(
+    hidden: Array, cell: Pair, deviation: Pair, window: Array, lengths: Array, regions: Array
+) -> Pair:
+    """Return the best cosine of the core around ``cell`` with each of two regions (2, n, n).
+
+    The regions are of another window, given as its centred spectrum and its ``core_lengths``.
+    """
+    weights = np.exp(-squared_distances(len(hidden), cell, deviation).clip(max=72) / 2)
+    core = hidden * weights[..., None]
+    spectrum = rfft2(core)
+    spectrum *= phases(len(hidden), cell)[..., None]
+    cosines = everywhere(window, (spectrum,))[0]
+    cosines /= lengths * (math.sqrt(np.vdot(core, hidden)) + 1e-6)
+    on, beside = np.where(regions, cosines, -1).max(axis=(1, 2)).tolist()
+    return on, beside

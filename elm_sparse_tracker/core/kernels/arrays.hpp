@@ -5,21 +5,34 @@
 #include <cmath>
 #include <complex>
 #include <cstdint>
+#include <cstdlib>
 #include <cstring>
 #include <memory>
 #include <stdexcept>
+#include <tuple>
 #include <vector>
-
-// On x86, a kernel is built twice and the loader picks the one for the processor.
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
-#define KERNEL __attribute__((target_clones("avx2", "default"), flatten))
-#else
-#define KERNEL
-#endif
 
 using Byte = std::uint8_t;
 using Complex = std::complex<float>;
 using Shape = std::vector<int>;
+
+constexpr int kCacheLine = 64, kLanes = 8;
+
+// Eight floats that are computed on at once. The channels of a cell come in such groups.
+typedef float Lanes __attribute__((vector_size(4 * kLanes), aligned(4), may_alias));
+
+inline Lanes& lanes(void* values) { return *static_cast<Lanes*>(values); }
+inline const Lanes& lanes(const void* values) { return *static_cast<const Lanes*>(values); }
+
+inline int whole_lanes(int count) { return (count + kLanes - 1) / kLanes * kLanes; }
+
+inline float sum_of(const Lanes& v) {
+  return ((v[0] + v[4]) + (v[2] + v[6])) + ((v[1] + v[5]) + (v[3] + v[7]));
+}
+
+struct Point {
+  double x, y;
+};
 
 inline long size_of(const Shape& shape) {
   long size = 1;
@@ -37,16 +50,24 @@ struct View {
   T& operator[](long index) const { return data[index]; }
 };
 
-// A new array whose values are not yet set.
+// A new array whose values are not yet set. numpy takes its memory over.
 template <class T>
-struct Array {
-  Shape shape;
-  std::unique_ptr<T[]> memory;
-  T* data;
-  Array() : data(nullptr) {}
+struct Array : View<T> {
+  std::unique_ptr<void, decltype(&std::free)> memory;
+
   explicit Array(Shape sides)
-      : shape(std::move(sides)), memory(new T[size_of(shape)]), data(memory.get()) {}
-  T& operator[](long index) const { return data[index]; }
+      : View<T>{nullptr, std::move(sides)},
+        memory(std::malloc(this->size() * sizeof(T) + kCacheLine), &std::free) {
+    if (!memory) throw std::bad_alloc();
+    const auto address = reinterpret_cast<std::uintptr_t>(memory.get());
+    this->data = reinterpret_cast<T*>(address + kCacheLine - address % kCacheLine);
+  }
+
+  Array(Shape sides, T value) : Array(std::move(sides)) {
+    std::fill_n(this->data, this->size(), value);
+  }
+
+  operator View<const T>() const { return {this->data, this->shape}; }
 };
 
 // Shapes are checked, so that a wrong call is a ValueError and never a stray access.
@@ -75,39 +96,6 @@ inline void add_scaled(float* __restrict sum, const float* values, float factor,
   for (int i = 0; i < count; ++i) sum[i] += factor * values[i];
 }
 
-// A matrix of zeros whose rows are padded to whole blocks, so that sums of them stay in registers.
-class Rows {
- public:
-  const int width;
-
-  Rows(int rows, int columns)
-      : width((columns + kBlock - 1) / kBlock * kBlock), blocks_(long(rows) * width / kBlock) {}
-
-  float* operator[](int row) { return reinterpret_cast<float*>(blocks_.data()) + row * width; }
-
-  // result (width) = the sum over the first `count` rows of row k times factors[k * stride]
-  void combine(const float* factors, int stride, int count, float* result) {
-    for (int first = 0; first < width; first += kBlock) {
-      Lanes sums[kVectors] = {};
-      const Block* block = &blocks_[first / kBlock];
-      for (int k = 0; k < count; ++k, block += width / kBlock) {
-#pragma GCC unroll 5
-        for (int i = 0; i < kVectors; ++i) sums[i] += factors[k * stride] * block->lanes[i];
-      }
-#pragma GCC unroll 5
-      for (int i = 0; i < kVectors; ++i) reinterpret_cast<Lanes*>(result + first)[i] = sums[i];
-    }
-  }
-
- private:
-  typedef float Lanes __attribute__((vector_size(32), aligned(4), may_alias));
-  static constexpr int kVectors = 5, kBlock = 8 * kVectors;
-  struct alignas(32) Block {
-    Lanes lanes[kVectors];
-  };
-  std::vector<Block> blocks_;
-};
-
 // 1 / (1 + e^x) to 1e-6, in a form that vectorises: e^x = 2^whole * polynomial(fraction).
 inline float falling_sigmoid(float x) {
   const float power = clamp(x, -30.f, 30.f) * 1.44269504f;
@@ -120,27 +108,47 @@ inline float falling_sigmoid(float x) {
   return 1 / (1 + scale * series);
 }
 
-// Filters a plane along both axes with symmetric taps, mirroring at the edges as OpenCV does.
-inline void smooth(float* plane, int rows, int columns, const std::vector<float>& taps) {
-  const int count = taps.size(), radius = count / 2, stride = columns + 2 * radius;
-  const auto mirrored = [](int at, int side) {
-    return clamp(at < 0 ? -at : at >= side ? 2 * side - 2 - at : at, 0, side - 1);
-  };
-  const int length = rows * stride;
-  std::vector<float> padded((rows + 2 * radius) * stride), down(length + count);
-  for (int y = -radius; y < rows + radius; ++y) {
+// Reflects an index at the edges, as OpenCV's filters do.
+inline int mirrored(int at, int side) {
+  return clamp(at < 0 ? -at : at >= side ? 2 * side - 2 - at : at, 0, side - 1);
+}
+
+// result[i] = the sum over k of taps[k] values[i + k step], for `count` rounded up to 32.
+inline void convolve(const float* values, int step, const std::vector<float>& taps, int count,
+                     float* result) {
+  for (int i = 0; i < count; i += 4 * kLanes) {
+    Lanes sums[4] = {};
+    const float* next = values + i;
+    for (const float tap : taps) {
+      for (int j = 0; j < 4; ++j) sums[j] += tap * lanes(next + j * kLanes);
+      next += step;
+    }
+    for (int j = 0; j < 4; ++j) lanes(result + i + j * kLanes) = sums[j];
+  }
+}
+
+// Filters a plane in place, with an odd number of taps along each axis.
+inline void smooth(float* plane, int rows, int columns, const std::vector<float>& across,
+                   const std::vector<float>& down) {
+  const int beside = across.size() / 2, above = down.size() / 2, stride = columns + 2 * beside;
+  const int length = (rows + 2 * above) * stride + 2 * beside + 4 * kLanes;
+  const Array<float> padded({length}, 0), blurred({length}, 0);
+  for (int y = -above; y < rows + above; ++y) {
     const float* source = plane + mirrored(y, rows) * columns;
-    float* row = &padded[(y + radius) * stride + radius];
+    float* row = &padded[(y + above) * stride + beside];
     std::copy_n(source, columns, row);
-    for (int x = 1; x <= radius; ++x) {
+    for (int x = 1; x <= beside; ++x) {
       row[-x] = source[mirrored(-x, columns)];
       row[columns - 1 + x] = source[mirrored(columns - 1 + x, columns)];
     }
   }
-  for (int k = 0; k < count; ++k) add_scaled(down.data(), &padded[k * stride], taps[k], length);
-  std::fill(padded.begin(), padded.end(), 0.f);
-  for (int k = 0; k < count; ++k) add_scaled(padded.data(), &down[k], taps[k], length);
+  convolve(padded.data, stride, down, rows * stride, blurred.data);
+  convolve(blurred.data, 1, across, rows * stride, padded.data);
   for (int y = 0; y < rows; ++y) std::copy_n(&padded[y * stride], columns, plane + y * columns);
+}
+
+inline void smooth(float* plane, int rows, int columns, const std::vector<float>& taps) {
+  smooth(plane, rows, columns, taps, taps);
 }
 
 inline std::vector<float> box_taps(int count) { return std::vector<float>(count, 1.f / count); }

@@ -4,13 +4,14 @@
 
 #include <Python.h>
 
+#include <atomic>
+#include <chrono>
 #include <list>
-#include <tuple>
 #include <type_traits>
 
 #include "arrays.hpp"
 
-inline PyObject* numpy;
+inline PyObject *numpy, *as_array, *result_type;
 
 struct PythonError {};
 
@@ -47,6 +48,19 @@ class Arguments {
     require(borrowed);
   }
 
+  template <class T>
+  void read(PyObject* object, std::vector<View<T>>& views) {
+    require(PyTuple_Check(object));
+    views.resize(PyTuple_GET_SIZE(object));
+    for (size_t i = 0; i < views.size(); ++i) read(PyTuple_GET_ITEM(object, i), views[i]);
+  }
+
+  void read(PyObject* object, Point& point) {
+    require(PyTuple_Check(object) && PyTuple_GET_SIZE(object) == 2);
+    read(PyTuple_GET_ITEM(object, 0), point.x);
+    read(PyTuple_GET_ITEM(object, 1), point.y);
+  }
+
  private:
   template <class T>
   bool borrow(PyObject* object, View<T>& view) {
@@ -63,41 +77,107 @@ class Arguments {
   std::list<Py_buffer> buffers_;
 };
 
-inline PyObject* to_python(double number) { return PyFloat_FromDouble(number); }
+// Lends the memory of an Array to numpy, and frees it with the last view.
+struct Result {
+  PyObject_HEAD
+  void* memory;
+  Py_buffer buffer;
+  Py_ssize_t shape[4];
 
-template <class T>
-PyObject* to_python(const Array<T>& array) {
-  PyObject* shape = PyTuple_New(array.shape.size());
-  if (!shape) throw PythonError();
-  int axis = 0;
-  for (int side : array.shape) PyTuple_SET_ITEM(shape, axis++, PyLong_FromLong(side));
-  PyObject* result = PyObject_CallMethod(numpy, "empty", "Ns", shape, dtype<T>);
-  if (!result) throw PythonError();
-  Arguments arguments;
-  View<T> view;
-  arguments.read(result, view);
-  std::copy_n(array.data, view.size(), view.data);
-  return result;
+  static int lend(PyObject* self, Py_buffer* buffer, int) {
+    *buffer = reinterpret_cast<Result*>(self)->buffer;
+    buffer->obj = Py_NewRef(self);
+    return 0;
+  }
+
+  static void destroy(PyObject* self) {
+    std::free(reinterpret_cast<Result*>(self)->memory);
+    PyObject_Free(self);
+    Py_DECREF(result_type);
+  }
+};
+
+inline bool prepare_binding() {
+  static PyType_Slot slots[] = {{Py_bf_getbuffer, reinterpret_cast<void*>(Result::lend)},
+                                {Py_tp_dealloc, reinterpret_cast<void*>(Result::destroy)},
+                                {}};
+  static PyType_Spec spec = {"_compiled.Result", sizeof(Result), 0,
+                             Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
+  return (numpy = PyImport_ImportModule("numpy")) &&
+         (as_array = PyObject_GetAttrString(numpy, "asarray")) &&
+         (result_type = PyType_FromSpec(&spec));
 }
 
-template <class Result, class... Parameters>
-PyObject* call(Result (*function)(Parameters...), PyObject* const* objects, Py_ssize_t count) {
+// Each of these returns null if Python has raised an error.
+inline PyObject* to_python(double number) { return PyFloat_FromDouble(number); }
+inline PyObject* to_python(Point point) { return Py_BuildValue("dd", point.x, point.y); }
+
+template <class T>
+PyObject* to_python(Array<T> array) {
+  require(array.shape.size() <= 4);
+  Result* result = PyObject_New(Result, reinterpret_cast<PyTypeObject*>(result_type));
+  if (!result) return nullptr;
+  result->memory = array.memory.release();
+  std::copy(array.shape.begin(), array.shape.end(), result->shape);
+  result->buffer = {array.data, nullptr, Py_ssize_t(array.size() * sizeof(T)), sizeof(T), false,
+                    int(array.shape.size()), const_cast<char*>(format<T>), result->shape};
+  PyObject* converted = PyObject_CallOneArg(as_array, reinterpret_cast<PyObject*>(result));
+  Py_DECREF(result);
+  return converted;
+}
+
+template <class... Parts>
+PyObject* to_python(std::tuple<Parts...> parts) {
+  static constexpr char letters[] = {'(', (void(sizeof(Parts)), 'N')..., ')', '\0'};
+  return std::apply(
+      [](Parts&... part) { return Py_BuildValue(letters, to_python(std::move(part))...); }, parts);
+}
+
+// Gives the GIL up while it lives. Waking a thread that sleeps on the GIL takes longer than most
+// kernels, so a thread first spins for a moment while another is between two of them.
+class Unlocked {
+ public:
+  Unlocked() : state_(PyEval_SaveThread()) { taken_ = false; }
+
+  ~Unlocked() {
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(150);
+    while ((taken_ || taken_.exchange(true)) && std::chrono::steady_clock::now() < deadline) {
+    }
+    PyEval_RestoreThread(state_);
+  }
+
+ private:
+  PyThreadState* const state_;
+  static inline std::atomic<bool> taken_;
+};
+
+// On x86, each kernel is built a second time for the processors that have AVX2 and FMA.
+#if defined(__x86_64__)
+template <auto function, class... Parameters>
+__attribute__((target("avx2,fma"), flatten)) auto with_avx2(Parameters&... values) {
+  return function(std::move(values)...);
+}
+#endif
+
+template <auto function, class... Parameters>
+auto run(Parameters&... values) {
+  const Unlocked unlocked;
+#if defined(__x86_64__)
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+    return with_avx2<function>(values...);
+  }
+#endif
+  return function(std::move(values)...);
+}
+
+template <auto function, class Returned, class... Parameters>
+PyObject* call(Returned (*)(Parameters...), PyObject* const* objects, Py_ssize_t count) {
   try {
     require(count == sizeof...(Parameters));
     Arguments arguments;
     std::tuple<Parameters...> values;
     std::apply([&](auto&... value) { (arguments.read(*objects++, value), ...); }, values);
-    const auto run = [&] {
-      const std::unique_ptr<PyThreadState, decltype(&PyEval_RestoreThread)> unlocked(
-          PyEval_SaveThread(), PyEval_RestoreThread);
-      return std::apply(function, std::move(values));
-    };
-    if constexpr (std::is_void_v<Result>) {
-      run();
-      Py_RETURN_NONE;
-    } else {
-      return to_python(run());
-    }
+    return to_python(std::apply(run<function, Parameters...>, values));
   } catch (const PythonError&) {
   } catch (const std::bad_alloc&) {
     PyErr_NoMemory();
@@ -110,7 +190,7 @@ PyObject* call(Result (*function)(Parameters...), PyObject* const* objects, Py_s
 template <auto function>
 PyMethodDef method(const char* name) {
   const auto entry = +[](PyObject*, PyObject* const* objects, Py_ssize_t count) {
-    return call(function, objects, count);
+    return call<function>(function, objects, count);
   };
   return {name, reinterpret_cast<PyCFunction>(entry), METH_FASTCALL, nullptr};
 }

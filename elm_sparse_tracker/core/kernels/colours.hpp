@@ -8,28 +8,28 @@ constexpr int kColourBins = 16 * 16 * 16;
 // An image as three planes of blue, green and red.
 struct Planes {
   int rows, columns;
-  std::vector<float> values;
+  Array<float> values;
 
   // Each value is the mean of shrink x shrink pixels, where shrink is 1 or 2.
   Planes(const View<const Byte>& image, int shrink)
-      : rows(image.side(0) / shrink), columns(image.side(1) / shrink), values(3 * rows * columns) {
+      : rows(image.side(0) / shrink), columns(image.side(1) / shrink), values({3, rows, columns}) {
     channels_of(image) == 1 ? fill<1>(image, shrink) : fill<3>(image, shrink);
   }
 
   int size() const { return rows * columns; }
   const float* operator[](int channel) const { return &values[channel * size()]; }
 
-  std::vector<float> grey() const {
-    std::vector<float> grey(size());
+  Array<float> grey() const {
+    Array<float> grey({size()});
     const float *blue = (*this)[0], *green = (*this)[1], *red = (*this)[2];
-    for (int i = 0; i < size(); ++i) {
+    for (int i = 0, n = size(); i < n; ++i) {
       grey[i] = int(0.114f * blue[i] + 0.587f * green[i] + 0.299f * red[i] + 0.5f);
     }
     return grey;
   }
 
-  std::vector<int> bins() const {
-    std::vector<int> bins(size());
+  Array<int> bins() const {
+    Array<int> bins({size()});
     const float *blue = (*this)[0], *green = (*this)[1], *red = (*this)[2];
     for (int i = 0, n = size(); i < n; ++i) {
       bins[i] = (int(blue[i]) >> 4) * 256 + (int(green[i]) >> 4) * 16 + (int(red[i]) >> 4);
@@ -39,7 +39,8 @@ struct Planes {
 
   void look_up(const View<const float>& table, float* result) const {
     require(table.size() == kColourBins);
-    for (int bin : bins()) *result++ = table[bin];
+    const Array<int> entries = bins();
+    for (int i = 0, n = size(); i < n; ++i) result[i] = table[entries[i]];
   }
 
  private:
@@ -69,17 +70,56 @@ struct Planes {
   }
 };
 
-KERNEL Array<float> look_up_colours(View<const Byte> image, View<const float> table) {
+Array<float> look_up_colours(View<const Byte> image, View<const float> table) {
   const Planes planes(image, 1);
   Array<float> posterior({planes.rows, planes.columns});
   planes.look_up(table, posterior.data);
   return posterior;
 }
 
-KERNEL Array<float> update_histograms(View<float> histograms, View<const Byte> image,
-                                      View<const float> weights, float rate, float unseen_posterior,
-                                      float unseen_weight) {
-  const std::vector<int> bins = Planes(image, 1).bins();
+Array<float> box_colours(View<const Byte> image, View<const float> table, int cells, int width,
+                         int height) {
+  const int side = 2 * cells;
+  require(cells > 0 && width > 0 && height > 0 && width % 2 == 1 && height % 2 == 1);
+  const int shrink = image.side(0) / side;
+  require(image.side(0) == image.side(1) && image.side(0) == shrink * side && shrink <= 2);
+  const Array<float> posterior({side, side});
+  Planes(image, shrink).look_up(table, posterior.data);
+  smooth(posterior.data, side, side, box_taps(width), box_taps(height));
+  Array<float> means({cells, cells});
+  for (int y = 0; y < cells; ++y) {
+    for (int x = 0; x < cells; ++x) means[y * cells + x] = posterior[2 * (y * side + x)];
+  }
+  return means;
+}
+
+Point box_overlaps(View<const Byte> image, View<const float> weights, View<const float> lasting,
+                   View<const float> marked) {
+  const Array<int> bins = Planes(image, 1).bins();
+  require(weights.size() == bins.size() && lasting.size() == kColourBins);
+  require(marked.size() == kColourBins);
+  const Array<float> roots({kColourBins}, 0);
+  for (int i = 0, n = bins.size(); i < n; ++i) roots[bins[i]] += weights[i];
+  for (int i = 0; i < kColourBins; ++i) roots[i] = std::sqrt(roots[i]);
+  return {dot(roots.data, lasting.data, kColourBins), dot(roots.data, marked.data, kColourBins)};
+}
+
+std::tuple<Point, double> colour_centroid(View<const Byte> image, View<const float> table,
+                                          View<const float> weights) {
+  const Array<float> mass = look_up_colours(image, table);
+  const int area = mass.size();
+  require(weights.size() == 5 * area);
+  const auto weighted = [&](int row) { return dot(&weights[row * area], mass.data, area); };
+  const float inside = weighted(0), outside = weighted(1);
+  const float level = outside + 0.3f * (inside - outside);
+  for (int i = 0; i < area; ++i) mass[i] = std::max(mass[i] - level, 0.f) + 1e-6f;
+  return {{weighted(2) / weighted(4), weighted(3) / weighted(4)}, inside - outside};
+}
+
+Array<float> update_histograms(View<float> histograms, View<const Byte> image,
+                               View<const float> weights, float rate, float unseen_posterior,
+                               float unseen_weight) {
+  const Array<int> bins = Planes(image, 1).bins();
   const int pixels = bins.size();
   require(histograms.size() == 2 * kColourBins && weights.size() == 2 * pixels);
   float *target = histograms.data, *surroundings = target + kColourBins;

@@ -23,21 +23,22 @@ inline void differences(const float* plane, int rows, int columns, int y, float*
   for (int x = 0; x < columns; ++x) down[x] = row[x + step] - row[x - step];
 }
 
-// Sums the gradients' lengths by cell, for each of the half-step directions from 0 to a full turn.
-inline std::vector<float> count_directions(const Planes& window, int cells, int half_steps) {
-  const int side = window.rows, cell = side / cells, area = cells * cells;
-  const std::vector<float> grey = window.grey();
-  std::vector<float> counts((half_steps + 1) * area), across(side), down(side), lengths(side);
-  std::vector<int> bins(side), cell_of(side);
-  for (int x = 0; x < side; ++x) cell_of[x] = x / cell;
+// Sums the gradients' lengths by cell (cells^2, half_steps + 1), for directions up to a full turn.
+inline Array<float> count_directions(const Planes& window, int cells, int half_steps) {
+  const int side = window.rows, cell = side / cells, bins_a_cell = half_steps + 1;
+  const Array<float> grey = window.grey(), across({side}), down({side}), lengths({side});
+  const Array<int> bins({side}), first_bin({side});
+  Array<float> counts({cells * cells, bins_a_cell}, 0);
+  for (int x = 0; x < side; ++x) first_bin[x] = x / cell * bins_a_cell;
   for (int y = 0; y < side; ++y) {
-    differences(grey.data(), side, side, y, across.data(), down.data());
+    differences(grey.data, side, side, y, across.data, down.data);
+#pragma GCC ivdep
     for (int x = 0; x < side; ++x) {
       lengths[x] = std::sqrt(across[x] * across[x] + down[x] * down[x]);
-      bins[x] = int(direction(across[x], down[x]) * half_steps + 0.5f) * area + cell_of[x];
+      bins[x] = int(direction(across[x], down[x]) * half_steps + 0.5f) + first_bin[x];
     }
     // Neighbours mostly share a bin, and each addition would wait for the last.
-    float* row = &counts[y / cell * cells];
+    float* row = &counts[y / cell * cells * bins_a_cell];
     for (int first = 0; first < cell; ++first) {
       for (int x = first; x < side; x += cell) row[bins[x]] += lengths[x];
     }
@@ -45,71 +46,107 @@ inline std::vector<float> count_directions(const Planes& window, int cells, int 
   return counts;
 }
 
-inline void gradient_channels(const Planes& window, int cells, int orientations, float smoothing,
-                              float floor, float cap, float* channels) {
-  const int area = cells * cells, half_steps = 4 * orientations;
-  std::vector<float> counts = count_directions(window, cells, half_steps);
-  const auto count = [&](int half_step) { return &counts[half_step * area]; };
-  add_scaled(count(0), count(half_steps), 1, area);
-  for (int bin = 0; bin < 2 * orientations; ++bin) {
-    float* channel = channels + bin * area;
-    std::copy_n(count(2 * bin), area, channel);
-    add_scaled(channel, count(2 * bin + 1), 0.5f, area);
-    add_scaled(channel, count((2 * bin + half_steps - 1) % half_steps), 0.5f, area);
-    smooth(channel, cells, cells, {smoothing, 1 - 2 * smoothing, smoothing});
-  }
-  const int block = orientations * area;
-  float* unsigned_ = channels + 2 * block;
-  for (int i = 0; i < block; ++i) unsigned_[i] = channels[i] + channels[block + i];
-  std::vector<float> gain(area);
-  for (const float* channel = unsigned_; channel < unsigned_ + block; channel += area) {
-    for (int i = 0; i < area; ++i) gain[i] += channel[i] * channel[i];
-  }
-  smooth(gain.data(), cells, cells, box_taps(3));
-  for (float& value : gain) value = 1 / std::sqrt(value + floor * floor);
-  for (float* channel = channels; channel < channels + 3 * block; channel += area) {
-    for (int i = 0; i < area; ++i) channel[i] = std::min(channel[i] * gain[i], cap);
+// Gives a share of each of `count` runs of `length` values to the runs before and after it.
+inline void spread(const float* runs, int count, int length, float share, float* result) {
+  for (int at = 0; at < count; ++at, result += length) {
+    const float* before = runs + mirrored(at - 1, count) * length;
+    const float* after = runs + mirrored(at + 1, count) * length;
+    for (int i = 0; i < length; i += kLanes) {
+      lanes(result + i) = (1 - 2 * share) * lanes(runs + at * length + i) +
+                          share * (lanes(before + i) + lanes(after + i));
+    }
   }
 }
 
-inline void colour_channels(const Planes& window, int cells, const View<const float>& nodes,
-                            float gain, float* channels) {
-  const int side = window.rows, cell = side / cells, area = cells * cells;
-  std::vector<float> means(3 * area), sums(side);
+// Fills the first channels of each cell, and may overwrite the next few.
+inline void gradient_channels(const Planes& window, int orientations, float smoothing, float floor,
+                              float cap, const View<float>& hidden) {
+  const int cells = hidden.side(0), area = cells * cells, half_steps = 4 * orientations;
+  const int depth = whole_lanes(3 * orientations), line = cells * depth, channels = hidden.side(2);
+  const Array<float> counts = count_directions(window, cells, half_steps);
+  const Array<float> pooled({area, depth}, 0), down({line}), gains({area});
+  for (int i = 0; i < area; ++i) {
+    const float* count = &counts[i * (half_steps + 1)];
+    float* __restrict bins = &pooled[i * depth];
+    bins[0] = count[0] + count[half_steps] + 0.5f * (count[1] + count[half_steps - 1]);
+    for (int bin = 1; bin < 2 * orientations; ++bin) {
+      bins[bin] = count[2 * bin] + 0.5f * (count[2 * bin - 1] + count[2 * bin + 1]);
+    }
+  }
+  for (float* bins = pooled.data; bins < pooled.data + area * depth; bins += depth) {
+    for (int bin = 0; bin < orientations; ++bin) {
+      bins[2 * orientations + bin] = bins[bin] + bins[orientations + bin];
+    }
+  }
+  const Array<float> across({area, depth}), is_unsigned({depth}, 0);
+  std::fill_n(&is_unsigned[2 * orientations], orientations, 1.f);
+  for (int y = 0; y < cells; ++y) {
+    spread(&pooled[y * line], cells, depth, smoothing, &across[y * line]);
+  }
+  spread(across.data, cells, line, smoothing, pooled.data);
+  for (int i = 0; i < area; ++i) {
+    Lanes energy = {};
+    for (int c = 0; c < depth; c += kLanes) {
+      const Lanes& bins = lanes(&pooled[i * depth + c]);
+      energy += bins * bins * lanes(&is_unsigned[c]);
+    }
+    gains[i] = sum_of(energy);
+  }
+  smooth(gains.data, cells, cells, box_taps(3));
+  for (int i = 0; i < area; ++i) gains[i] = 1 / std::sqrt(gains[i] + floor * floor);
+  for (int i = 0; i < area; ++i) {
+    for (int c = 0; c < depth; c += kLanes) {
+      const Lanes bins = lanes(&pooled[i * depth + c]) * gains[i];
+      lanes(&hidden[i * channels + c]) = bins < cap ? bins : cap;
+    }
+  }
+}
+
+// Fills the channels of each cell from `first` on: one for each node, and then zeros.
+inline void colour_channels(const Planes& window, const View<const float>& nodes, float gain,
+                            int first, const View<float>& hidden) {
+  const int cells = hidden.side(0), channels = hidden.side(2), area = cells * cells;
+  const int side = window.rows, cell = side / cells;
+  const Array<float> means({3, area}, 0), sums({side}), outputs({area});
   for (int row = 0; row < 3 * cells; ++row) {  // The three planes are one tall one.
-    std::fill(sums.begin(), sums.end(), 0.f);
+    std::fill_n(sums.data, side, 0.f);
     for (int y = row * cell; y < (row + 1) * cell; ++y) {
-      add_scaled(sums.data(), window[0] + y * side, 1.f / (cell * cell), side);
+      add_scaled(sums.data, window[0] + y * side, 1.f / (cell * cell), side);
     }
     for (int k = 0; k < cell; ++k) {
       for (int x = 0; x < cells; ++x) means[row * cells + x] += sums[x * cell + k];
     }
   }
-  const float *blue = &means[0], *green = blue + area, *red = green + area;
-  for (int node = 0; node < nodes.side(0); ++node) {
-    const float* w = &nodes[4 * node];
-    float* __restrict channel = channels + node * area;
+  const float *blue = means.data, *green = blue + area, *red = green + area;
+  for (int node = 0; first + node < channels; ++node) {
+    const float* w = &nodes[4 * std::min(node, nodes.side(0) - 1)];
+    const float height = node < nodes.side(0) ? gain : 0;
+    float* __restrict output = outputs.data;
     for (int i = 0; i < area; ++i) {
-      channel[i] = gain * falling_sigmoid(w[0] * blue[i] + w[1] * green[i] + w[2] * red[i] + w[3]);
+      output[i] = height * falling_sigmoid(w[0] * blue[i] + w[1] * green[i] + w[2] * red[i] + w[3]);
     }
+    for (int i = 0; i < area; ++i) hidden[i * channels + first + node] = output[i];
   }
 }
 
-KERNEL Array<float> cell_features(View<const Byte> image, View<const float> taper,
-                                  View<const float> nodes, int orientations, float smoothing,
-                                  float floor, float cap, float colour_gain) {
+Array<float> cell_features(View<const Byte> image, View<const float> taper, View<const float> nodes,
+                           int orientations, float smoothing, float floor, float cap,
+                           float colour_gain) {
   const Planes window(image, 1);
-  const int cells = taper.side(0), area = cells * cells, count = 3 * orientations + nodes.side(0);
-  require(cells > 1 && taper.size() == area && nodes.size() == 4 * nodes.side(0));
+  const int cells = taper.side(0), area = cells * cells;
+  require(cells > 1 && taper.size() == area && nodes.size() == 4 * nodes.side(0) && nodes.size());
   require(orientations > 0 && window.rows == window.columns && window.rows % cells == 0);
-  Array<float> hidden({count, cells, cells});
-  gradient_channels(window, cells, orientations, smoothing, floor, cap, hidden.data);
-  colour_channels(window, cells, nodes, colour_gain, &hidden[3 * orientations * area]);
-  for (float* channel = hidden.data; channel < &hidden[count * area]; channel += area) {
-    float mean = 0;
-    for (int i = 0; i < area; ++i) mean += channel[i];
-    mean /= area;
-    for (int i = 0; i < area; ++i) channel[i] = (channel[i] - mean) * taper[i];
+  const int channels = whole_lanes(3 * orientations + nodes.side(0));
+  Array<float> hidden({cells, cells, channels});
+  gradient_channels(window, orientations, smoothing, floor, cap, hidden);
+  colour_channels(window, nodes, colour_gain, 3 * orientations, hidden);
+  for (float* group = hidden.data; group < hidden.data + channels; group += kLanes) {
+    Lanes mean = {};
+    for (int i = 0; i < area; ++i) mean += lanes(group + i * channels);
+    mean /= float(area);
+    for (int i = 0; i < area; ++i) {
+      lanes(group + i * channels) = (lanes(group + i * channels) - mean) * taper[i];
+    }
   }
   return hidden;
 }

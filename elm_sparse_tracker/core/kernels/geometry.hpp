@@ -19,6 +19,8 @@ struct Affine {
             yx * m.xx + yy * m.yx, yx * m.xy + yy * m.yy, yx * m.x0 + yy * m.y0 + y0};
   }
 
+  Point operator*(Point p) const { return {xx * p.x + xy * p.y + x0, yx * p.x + yy * p.y + y0}; }
+
   Affine inverse() const {
     const double d = xx * yy - xy * yx;
     return {yy / d, -xy / d, (xy * y0 - yy * x0) / d, -yx / d, xx / d, (yx * x0 - xx * y0) / d};
@@ -85,7 +87,7 @@ void warp_pixels(const View<const Byte>& image, const Affine& map, Array<Byte>& 
   }
 }
 
-KERNEL Array<Byte> warp(View<const Byte> image, View<const double> pose, double left, double top,
+Array<Byte> warp(View<const Byte> image, View<const double> pose, double left, double top,
                         double right, double bottom, int columns, int rows) {
   require(count_poses(pose) == 1 && columns > 0 && rows > 0);
   const double across = (right - left) / columns, down = (bottom - top) / rows;

@@ -7,24 +7,32 @@
 #include "fourier.hpp"
 #include "geometry.hpp"
 #include "patches.hpp"
+#include "response.hpp"
 #include "sparse.hpp"
+#include "surroundings.hpp"
 
 #define EXPORT(name) method<name>(#name)
 
 static PyMethodDef methods[] = {
-    EXPORT(blend_centered),
+    EXPORT(admm_step),
+    EXPORT(best_outputs),
+    EXPORT(blended),
+    EXPORT(box_colours),
+    EXPORT(box_overlaps),
     EXPORT(cell_features),
     EXPORT(channel_patches),
+    EXPORT(colour_centroid),
     EXPORT(confidences_under),
-    EXPORT(correlate),
+    EXPORT(core_lengths),
+    EXPORT(cosines_around),
+    EXPORT(everywhere),
+    EXPORT(find_summits),
     EXPORT(grey_patches),
     EXPORT(huber_fits),
-    EXPORT(irfft2),
     EXPORT(look_up_colours),
     EXPORT(patch_bounds),
     EXPORT(patch_channels),
     EXPORT(rfft2),
-    EXPORT(ridge_step),
     EXPORT(trivial_fits),
     EXPORT(update_histograms),
     EXPORT(warp),
@@ -34,6 +42,5 @@ static PyMethodDef methods[] = {
 static PyModuleDef module = {PyModuleDef_HEAD_INIT, "_compiled", nullptr, -1, methods};
 
 PyMODINIT_FUNC PyInit__compiled() {
-  numpy = PyImport_ImportModule("numpy");
-  return numpy ? PyModule_Create(&module) : nullptr;
+  return prepare_binding() ? PyModule_Create(&module) : nullptr;
 }

@@ -23,7 +23,7 @@ inline void scale_to_unit_length(float* patch, int length) {
   for (int i = 0; i < length; ++i) patch[i] *= factor;
 }
 
-KERNEL Array<double> patch_bounds(View<const double> poses, double reach) {
+Array<double> patch_bounds(View<const double> poses, double reach) {
   Array<double> bounds({4});
   std::fill_n(bounds.data, 4, 0.);
   for (int index = 0; index < count_poses(poses); ++index) {
@@ -52,7 +52,7 @@ void normalize_blocks(float* patch, int length, int any_run, float floor) {
   }
 }
 
-KERNEL Array<float> grey_patches(View<const float> region, View<const double> bounds,
+Array<float> grey_patches(View<const float> region, View<const double> bounds,
                                  View<const double> poses, View<const float> grid,
                                  View<const float> weights, int blocks, float floor) {
   const int rows = region.side(0), columns = region.side(1), length = weights.size();
@@ -82,14 +82,15 @@ KERNEL Array<float> grey_patches(View<const float> region, View<const double> bo
   return patches;
 }
 
-KERNEL Array<float> patch_channels(View<const Byte> image, View<const float> table,
+Array<float> patch_channels(View<const Byte> image, View<const float> table,
                                    View<const float> blur, int block, float floor, float edges,
                                    float silhouette) {
   const Planes region(image, 2);
   const int rows = region.rows, columns = region.columns, area = region.size();
   require(area > 0 && block > 0 && block % 2 == 1 && blur.size() % 2 == 1);
-  const std::vector<float> grey = region.grey(), box = box_taps(block);
-  std::vector<float> planes(4 * area), level = grey, lengths(area);
+  const Array<float> grey = region.grey();
+  const std::vector<float> box = box_taps(block);
+  std::vector<float> planes(4 * area), level(grey.data, grey.data + area), lengths(area);
   float *detail = &planes[0], *across = detail + area, *down = across + area, *colour = down + area;
 
   smooth(level.data(), rows, columns, box);
@@ -99,7 +100,7 @@ KERNEL Array<float> patch_channels(View<const Byte> image, View<const float> tab
   for (int i = 0; i < area; ++i) detail[i] /= std::sqrt(level[i]) + floor;
 
   for (int y = 0; y < rows; ++y) {
-    differences(grey.data(), rows, columns, y, across + y * columns, down + y * columns);
+    differences(grey.data, rows, columns, y, across + y * columns, down + y * columns);
   }
   for (int i = 0; i < area; ++i) lengths[i] = std::sqrt(across[i] * across[i] + down[i] * down[i]);
   level = lengths;
@@ -122,7 +123,7 @@ KERNEL Array<float> patch_channels(View<const Byte> image, View<const float> tab
   return channels;
 }
 
-KERNEL Array<float> channel_patches(View<const float> channels, View<const double> bounds,
+Array<float> channel_patches(View<const float> channels, View<const double> bounds,
                                     View<const double> poses, View<const float> grid,
                                     View<const float> weights) {
   const int rows = channels.side(0), columns = channels.side(1), length = weights.size();

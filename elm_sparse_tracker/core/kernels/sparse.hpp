@@ -62,6 +62,38 @@ class SparseProblem {
   std::vector<float> rows_, gram_;
 };
 
+// A matrix of zeros whose rows are padded to whole blocks, so that sums of them stay in registers.
+class Rows {
+ public:
+  const int width;
+
+  Rows(int rows, int columns)
+      : width((columns + kBlock - 1) / kBlock * kBlock), blocks_(long(rows) * width / kBlock) {}
+
+  float* operator[](int row) { return reinterpret_cast<float*>(blocks_.data()) + row * width; }
+
+  // result (width) = the sum over the first `count` rows of row k times factors[k * stride]
+  void combine(const float* factors, int stride, int count, float* result) {
+    for (int first = 0; first < width; first += kBlock) {
+      Lanes sums[kVectors] = {};
+      const Block* block = &blocks_[first / kBlock];
+      for (int k = 0; k < count; ++k, block += width / kBlock) {
+#pragma GCC unroll 5
+        for (int i = 0; i < kVectors; ++i) sums[i] += factors[k * stride] * block->lanes[i];
+      }
+#pragma GCC unroll 5
+      for (int i = 0; i < kVectors; ++i) reinterpret_cast<Lanes*>(result + first)[i] = sums[i];
+    }
+  }
+
+ private:
+  static constexpr int kVectors = 5, kBlock = kLanes * kVectors;
+  struct alignas(32) Block {
+    Lanes lanes[kVectors];
+  };
+  std::vector<Block> blocks_;
+};
+
 // The share of the last move that each iteration of Algorithm 1 repeats.
 class Momentum {
  public:
@@ -75,7 +107,7 @@ class Momentum {
   float weight_ = 1;
 };
 
-KERNEL Array<float> huber_fits(View<const float> patches, View<const float> templates,
+Array<float> huber_fits(View<const float> patches, View<const float> templates,
                                View<const float> confidences, float sparsity, float manifold,
                                int iterations) {
   const SparseProblem problem(patches, templates);
@@ -120,7 +152,7 @@ KERNEL Array<float> huber_fits(View<const float> patches, View<const float> temp
   return problem.explained_shares(codes);
 }
 
-KERNEL Array<float> trivial_fits(View<const float> patches, View<const float> templates,
+Array<float> trivial_fits(View<const float> patches, View<const float> templates,
                                  View<const float> factor, float sparsity, float manifold,
                                  int iterations) {
   const SparseProblem problem(patches, templates);

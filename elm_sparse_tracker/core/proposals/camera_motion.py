@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from elm_sparse_tracker.core import geometry
-from elm_sparse_tracker.core.arrays import Array, Image
+from elm_sparse_tracker.core.arrays import Array, Image, clamp
 from elm_sparse_tracker.core.frames import PreparedFrame, to_grey
 
 _SIDE = 64
@@ -20,9 +20,12 @@ class View:
     """A thumbnail of the target's surroundings. Taking one is cheap; comparing costs more."""
 
     def __init__(self, frame: PreparedFrame, pose: Array) -> None:
-        extent = geometry.extent(frame)
-        self._size = np.minimum(_SPAN * math.exp(pose[geometry.SCALE]), extent)
-        self._corner = np.clip(pose[geometry.CENTER] - self._size / 2, 0, extent - self._size)
+        (rows, columns), (x, y) = frame.shape[:2], geometry.center(pose)
+        side = _SPAN * math.exp(pose[geometry.SCALE])
+        self._size = width, height = min(side, columns), min(side, rows)
+        left = clamp(x - width / 2, 0, columns - width)
+        top = clamp(y - height / 2, 0, rows - height)
+        self._corners = (left, top), (left + width, top + height)
         self._thumbnail = self._take(frame)
 
     def shift_in(self, frame: PreparedFrame) -> Array:
@@ -36,5 +39,4 @@ class View:
         return np.array(shift) * self._size / _SIDE if recognised else np.zeros(2)
 
     def _take(self, frame: PreparedFrame) -> Image:
-        end = self._corner + self._size
-        return geometry.resample(frame, geometry.PIXELS, self._corner, end, (_SIDE, _SIDE))
+        return geometry.resample(frame, geometry.PIXELS, *self._corners, (_SIDE, _SIDE))

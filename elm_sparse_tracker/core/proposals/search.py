@@ -119,8 +119,9 @@ class WindowSearch(Component[SearchSettings]):
             self._move_expectation(frame, self._view.shift_in(frame))
 
     def _move_expectation(self, frame: PreparedFrame, shift: Array) -> None:
-        self._expected = self._expected.copy()
-        self._expected[CENTER] = (self._expected[CENTER] + shift).clip(0, geometry.extent(frame))
+        moved = self._expected.copy()
+        moved[CENTER] += shift
+        self._expected = geometry.within(moved, frame.shape)
 
     def _everywhere(self, frame: PreparedFrame) -> list[Window]:
         settings = self._sweep.settings
