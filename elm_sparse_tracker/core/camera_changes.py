@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from elm_sparse_tracker.core import geometry
-from elm_sparse_tracker.core.arrays import Array, Image
+from elm_sparse_tracker.core.arrays import Array, Image, Pair
 from elm_sparse_tracker.core.frames import PreparedFrame, to_grey
 from elm_sparse_tracker.core.settings import setting
 from elm_sparse_tracker.core.stages import Component
@@ -16,6 +16,7 @@ _FLAT = 2.0
 _LEAST_LIGHT_STEP = 5.0
 """In grey levels. Learning keeps up with less."""
 _MOST_GAIN = 8.0
+_UNCLIPPED = np.array(1.0), np.array(245.0)
 _UNEXPLAINED = 0.4
 """A change counts as global if undoing it leaves less than this share of the difference."""
 _LEAST_MISMATCH, _MOST_MISMATCH = 0.1, 0.25
@@ -96,14 +97,26 @@ class CameraChanges(Component[CameraSettings]):
 
 def light_step(before: Image, after: Image) -> tuple[Array, Array] | None:
     """Return each channel's (gain, offset) with before = gain after + offset, if that is a step."""
-    (mean, deviation), (new_mean, new_deviation) = cv2.meanStdDev(before), cv2.meanStdDev(after)
-    if min(deviation.min(), new_deviation.min()) < _FLAT:
+    first, second = np.atleast_3d(before, after)
+    lines = [_line(first[..., channel], second[..., channel]) for channel in range(first.shape[2])]
+    if None in lines:
         return None
-    gain = (deviation / new_deviation).ravel()
-    offset = mean.ravel() - gain * new_mean.ravel()
-    first, second = (cv2.blur(image.astype(np.float32), (5, 5)) for image in (before, after))
-    left = np.abs(second * gain + offset - first).mean()
-    return (gain, offset) if left < _UNEXPLAINED * np.abs(second - first).mean() else None
+    gain, offset = np.array(lines).T
+    expected = ((first - offset) / gain).clip(0, 255)
+    left, change = (np.abs(cv2.blur(it - second, (5, 5))).mean() for it in (expected, 1.0 * first))
+    return (gain, offset) if left < _UNEXPLAINED * change else None
+
+
+def _line(before: Image, after: Image) -> Pair | None:
+    """Match the mean and the deviation of one channel's pixels that neither picture has clipped."""
+    usable = cv2.inRange(before, *_UNCLIPPED) & cv2.inRange(after, *_UNCLIPPED)
+    mean, deviation, new_mean, new_deviation = (
+        it.item() for image in (before, after) for it in cv2.meanStdDev(image, mask=usable)
+    )
+    if min(deviation, new_deviation) < _FLAT:
+        return None
+    gain = deviation / new_deviation
+    return gain, mean - gain * new_mean
 
 
 def zoom_step(before: Image, after: Image) -> tuple[float, Array] | None:

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from elm_sparse_tracker.core.boxes import overlaps
 from elm_sparse_tracker.core.estimate import Box, Estimate
 from elm_sparse_tracker.demo.flight import FPS, HELD, to_frame
 from elm_sparse_tracker.demo.scene import VEHICLES, Camera, Scene, Vehicle
 from elm_sparse_tracker.io.frame import Frame
-from elm_sparse_tracker.tracks.association import assign, overlaps
+from elm_sparse_tracker.tracks.association import assign
 
 FRAMES = 8 * FPS
 DETECTOR_PERIOD = 5

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from elm_sparse_tracker import libraries
+from elm_sparse_tracker.core.boxes import overlaps
 from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.evaluation.playback import Playback
 from elm_sparse_tracker.evaluation.tracker_specs import TrackerSpec
@@ -13,7 +14,7 @@ from elm_sparse_tracker.io.boxes import is_box
 from elm_sparse_tracker.io.mot import read_mot
 from elm_sparse_tracker.io.recordings import Recording
 from elm_sparse_tracker.io.sources import open_source
-from elm_sparse_tracker.tracks.association import assign, overlaps
+from elm_sparse_tracker.tracks.association import assign
 from elm_sparse_tracker.tracks.detection import Detection
 from elm_sparse_tracker.tracks.settings import TrackSettings
 

@@ -1,24 +1,26 @@
 """A tracker whose boxes are aligned with a detector's."""
 
-from dataclasses import replace
-
-import numpy as np
-
-from elm_sparse_tracker.core.arrays import Array, clamp
+from elm_sparse_tracker.core.arrays import Pair, clamp
+from elm_sparse_tracker.core.boxes import overlap
 from elm_sparse_tracker.core.estimate import Box, Estimate
 from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.core.tracker import Tracker
-from elm_sparse_tracker.tracks.association import overlaps
 
 _APART = 0.6
 """Below this overlap, the tracker's own box no longer stands for the aligned one."""
 
 
-def moved(estimate: Estimate, offset: Array, scale: Array) -> Estimate:
-    """Move a box by `offset` (2,) and multiply its sides by `scale` (2,)."""
-    x, y = (offset + estimate.center).tolist()
-    width, height = (scale * estimate.size).tolist()
-    return replace(estimate, center=(x, y), size=(width, height))
+def moved(estimate: Estimate, offset: Pair, scale: Pair) -> Estimate:
+    """Move a box by `offset` and multiply its sides by `scale`."""
+    (x, y), (width, height) = estimate.center, estimate.size
+    center, size = (x + offset[0], y + offset[1]), (width * scale[0], height * scale[1])
+    return Estimate(center, size, estimate.angle, estimate.score, estimate.lost, estimate.measured)
+
+
+def way_to(start: Estimate, end: Estimate) -> tuple[Pair, Pair]:
+    """Return the offset and the scale that move one box onto another."""
+    (x, y), (width, height) = start.center, start.size
+    return (end.center[0] - x, end.center[1] - y), (end.size[0] / width, end.size[1] / height)
 
 
 class AlignedTracker:
@@ -58,17 +60,17 @@ class AlignedTracker:
 
     def align(self, image: PreparedFrame, box: Box, learn: bool) -> None:
         """Report `box` for the latest image. With `learn`, it is good enough to start afresh on."""
-        if overlaps(self._own.box, box).item() < _APART:
+        if overlap(self._own.box, box) < _APART:
             self.move(image, box, restart=learn)
-        wanted = Estimate.from_box(box)
-        self._offset = np.subtract(wanted.center, self._own.center) / self._own.size
-        self._scale = np.divide(wanted.size, self._own.size)
+        (across, down), self._scale = way_to(self._own, Estimate.from_box(box))
+        self._offset = across / self._own.size[0], down / self._own.size[1]
 
     def _adopt(self, estimate: Estimate) -> None:
-        self._own, self._offset, self._scale = estimate, np.zeros(2), np.ones(2)
+        self._own, self._offset, self._scale = estimate, (0.0, 0.0), (1.0, 1.0)
 
     def _aligned(self, estimate: Estimate) -> Estimate:
-        return moved(estimate, self._offset * estimate.size, self._scale)
+        (across, down), (width, height) = self._offset, estimate.size
+        return moved(estimate, (across * width, down * height), self._scale)
 
     def _usable(self, stamp: float | None) -> float | None:
         """Hide the frames before a move, which the tracker would make up for as dropped ones."""

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from elm_sparse_tracker.core.arrays import Array
+from elm_sparse_tracker.core.boxes import overlaps
 from elm_sparse_tracker.tracks.appearance import LIKE
 
 SAME_OBJECT = 0.5
@@ -23,18 +24,6 @@ _HEIGHT_DEVIATION = 0.2
 _OVERLAP_WEIGHT = 3.0
 _LIKENESS_WEIGHT = 15.0
 _LIKENESS_BOUNDS = (-7.0, 3.0)
-
-
-def overlaps(first: ArrayLike, second: ArrayLike) -> Array:
-    """Return the intersection over union (N, M) of boxes (N, 4) and (M, 4)."""
-    shared, a, b = _areas(first, second)
-    return shared / (a + b - shared)
-
-
-def coverage(first: ArrayLike, second: ArrayLike) -> Array:
-    """Return the share (N, M) of each of the boxes (N, 4) that each of (M, 4) covers."""
-    shared, a, _ = _areas(first, second)
-    return shared / a
 
 
 def evidence(expected: ArrayLike, variances: ArrayLike, boxes: ArrayLike, likeness: Array) -> Array:
@@ -60,10 +49,3 @@ def assign(gains: Array) -> list[tuple[int, int]]:
 
     rows, columns = linear_sum_assignment(gains.clip(0), maximize=True)
     return [(int(i), int(j)) for i, j in zip(rows, columns, strict=True) if gains[i, j] > 0]
-
-
-def _areas(first: ArrayLike, second: ArrayLike) -> tuple[Array, Array, Array]:
-    a, b = np.reshape(first, (-1, 1, 4)), np.reshape(second, (1, -1, 4))
-    end = np.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:])
-    shared = (end - np.maximum(a[..., :2], b[..., :2])).clip(0).prod(axis=-1)
-    return shared, a[..., 2:].prod(axis=-1), b[..., 2:].prod(axis=-1)

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from elm_sparse_tracker.core.boxes import coverage, overlaps
 from elm_sparse_tracker.core.estimate import Box, Estimate
 from elm_sparse_tracker.core.frames import PreparedFrame, prepare
 from elm_sparse_tracker.tracks.appearance import LIKE, UNLIKE, signature
-from elm_sparse_tracker.tracks.association import COVERED, SAME_OBJECT, coverage, evidence, overlaps
+from elm_sparse_tracker.tracks.association import COVERED, SAME_OBJECT, evidence
 from elm_sparse_tracker.tracks.track import Track, is_sighting
 
 Map = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]

@@ -5,16 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from elm_sparse_tracker.core.arrays import Array
+from elm_sparse_tracker.core.boxes import coverage, overlaps
 from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.tracks.appearance import LIKE, SAME_LOOK, signature
-from elm_sparse_tracker.tracks.association import (
-    COVERED,
-    SAME_OBJECT,
-    assign,
-    coverage,
-    evidence,
-    overlaps,
-)
+from elm_sparse_tracker.tracks.association import COVERED, SAME_OBJECT, assign, evidence
 from elm_sparse_tracker.tracks.detection import DEFAULT_CLASS, Detection
 from elm_sparse_tracker.tracks.history import StoredFrame
 from elm_sparse_tracker.tracks.track import Track

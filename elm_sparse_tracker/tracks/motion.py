@@ -1,11 +1,9 @@
 """Where a target should be: a Kalman filter on its centre, with a velocity that fades."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
-import numpy as np
-
-from elm_sparse_tracker.core.arrays import Array, Point
+from elm_sparse_tracker.core.arrays import Pair
 
 # Lengths are in target sizes, so that one set of values serves near and far targets.
 _USUAL_SPEED = 1.5
@@ -16,51 +14,56 @@ _NOISE = 0.1
 """Deviation of a measured centre."""
 
 
-@dataclass(frozen=True)
-class Motion:
-    """The rows of `state` (2, 2) are centre and velocity; x and y share `covariance` (2, 2)."""
+class Motion(NamedTuple):
+    """A centre and a velocity as x + iy. Both axes share one covariance of the two."""
 
-    state: Array
-    covariance: Array
+    place: complex
+    velocity: complex
+    place_variance: float
+    covariance: float
+    velocity_variance: float
 
     @classmethod
-    def at(cls, center: Point, side: float) -> 'Motion':
+    def at(cls, center: Pair, side: float) -> 'Motion':
         """Start at a measured centre, with an unknown velocity."""
-        return cls(
-            np.array([center, (0, 0)], float), np.diag([_NOISE, _USUAL_SPEED]) ** 2 * side**2
-        )
+        return cls(complex(*center), 0j, (_NOISE * side) ** 2, 0.0, (_USUAL_SPEED * side) ** 2)
 
     @property
-    def center(self) -> tuple[float, float]:
+    def center(self) -> Pair:
         """The expected centre."""
-        x, y = self.state[0].tolist()
-        return x, y
+        return self.place.real, self.place.imag
 
     def variance(self, side: float) -> float:
         """Return the variance of a measured centre around the expected one, along each axis."""
-        return float(self.covariance[0, 0]) + (_NOISE * side) ** 2
+        return self.place_variance + (_NOISE * side) ** 2
 
     def after(self, seconds: float, side: float) -> 'Motion':
         """Predict, with the velocity as an Ornstein-Uhlenbeck process."""
         ratio = max(seconds, 0) / _STEADY_SECONDS
         faded = -math.expm1(-ratio)
-        step = np.array([[1, _STEADY_SECONDS * faded], [0, 1 - faded]])
+        reach, kept, noise = _STEADY_SECONDS * faded, 1 - faded, (_USUAL_SPEED * side) ** 2
+        carried = self.covariance + reach * self.velocity_variance
         spread = _STEADY_SECONDS**2 * (2 * (ratio - faded) - faded**2)
-        cross = _STEADY_SECONDS * faded**2
-        noise = np.array([[spread, cross], [cross, faded * (2 - faded)]])
         return Motion(
-            step @ self.state,
-            step @ self.covariance @ step.T + (_USUAL_SPEED * side) ** 2 * noise,
+            self.place + reach * self.velocity,
+            kept * self.velocity,
+            self.place_variance + reach * (self.covariance + carried) + noise * spread,
+            kept * carried + noise * reach * faded,
+            kept**2 * self.velocity_variance + noise * faded * (2 - faded),
         )
 
-    def seen(self, center: Point, side: float) -> 'Motion':
+    def seen(self, center: Pair, side: float) -> 'Motion':
         """Take in a measured centre."""
-        gain = self.covariance[:, :1] / self.variance(side)
+        surprise, variance = complex(*center) - self.place, self.variance(side)
+        place_gain, velocity_gain = self.place_variance / variance, self.covariance / variance
         return Motion(
-            self.state + gain * (center - self.state[0]),
-            self.covariance - gain * self.covariance[0],
+            self.place + place_gain * surprise,
+            self.velocity + velocity_gain * surprise,
+            (1 - place_gain) * self.place_variance,
+            (1 - place_gain) * self.covariance,
+            self.velocity_variance - velocity_gain * self.covariance,
         )
 
-    def moved(self, offset: Array) -> 'Motion':
-        """Move the centre by `offset` (2,), which is a correction and not a motion."""
-        return Motion(self.state + np.outer((1, 0), offset), self.covariance)
+    def moved(self, offset: Pair) -> 'Motion':
+        """Move the centre by `offset`, which is a correction and not a motion."""
+        return self._replace(place=self.place + complex(*offset))

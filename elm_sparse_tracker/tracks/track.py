@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from elm_sparse_tracker.core.arrays import Array
+from elm_sparse_tracker.core.arrays import Pair
+from elm_sparse_tracker.core.boxes import overlap
 from elm_sparse_tracker.core.estimate import Box, Estimate
 from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.core.tracker import Tracker
-from elm_sparse_tracker.tracks.alignment import AlignedTracker, moved
+from elm_sparse_tracker.tracks.alignment import AlignedTracker, moved, way_to
 from elm_sparse_tracker.tracks.appearance import Appearance, signature
-from elm_sparse_tracker.tracks.association import overlaps
 from elm_sparse_tracker.tracks.history import StoredFrame
 from elm_sparse_tracker.tracks.motion import Motion
 
@@ -65,8 +65,8 @@ class State:
         """Of the expected centre, along each axis."""
         return self.motion.variance(self.side)
 
-    def moved(self, offset: Array, scale: Array) -> 'State':
-        """Move the box by `offset` (2,) and multiply its sides by `scale` (2,)."""
+    def moved(self, offset: Pair, scale: Pair) -> 'State':
+        """Move the box by `offset` and multiply its sides by `scale`."""
         return State(self.stamp_ns, moved(self.estimate, offset, scale), self.motion.moved(offset))
 
 
@@ -142,8 +142,12 @@ class Track:
         self.lost_seconds = self.lost_seconds + seconds if self.estimate.lost else 0.0
         state, extent = self.state, image.shape[1::-1]
         if extent != self._extent:  # The same view at another resolution.
-            scale, self._extent = np.divide(extent, self._extent), extent
-            state = state.moved((scale - 1) * state.estimate.center, scale)
+            (x, y), (wider, taller) = (
+                state.estimate.center,
+                np.divide(extent, self._extent).tolist(),
+            )
+            state = state.moved(((wider - 1) * x, (taller - 1) * y), (wider, taller))
+            self._extent = extent
             self._states.clear()
         estimate = replace(state.estimate, measured=False)
         self._record(State(frame.stamp_ns, estimate, state.motion.after(seconds, state.side)))
@@ -169,7 +173,7 @@ class Track:
         since = (state for state in self._states if state.stamp_ns >= then.stamp_ns)
         return (
             is_sighting(then.estimate)
-            and overlaps(then.estimate.box, box).item() >= _AGREEMENT
+            and overlap(then.estimate.box, box) >= _AGREEMENT
             and not any(state.estimate.lost for state in since)
         )
 
@@ -177,13 +181,13 @@ class Track:
         self, frame: StoredFrame, box: Box, weight: float, latest: PreparedFrame, learn: bool
     ) -> None:
         """Move every state since `frame` toward a detection that the tracker has followed."""
-        then, detected = self.state_at(frame), Estimate.from_box(box)
-        offset = np.subtract(detected.center, then.estimate.center)
-        scale = np.divide(detected.size, then.estimate.size)
-        surprise = np.log(scale).clip((0, -math.inf)) / _SIZE_DEVIATION
-        weight /= 1 + (surprise**2).sum() * (1 - 1 / self.hits)
-        offset *= weight * self._gain(self.undetected_seconds / _CENTER_SECONDS)
-        scale **= weight * self._gain(self.undetected_seconds / _SIZE_SECONDS)
+        then = self.state_at(frame)
+        (across, down), scale = way_to(then.estimate, Estimate.from_box(box))
+        surprise = math.hypot(max(math.log(scale[0]), 0), math.log(scale[1])) / _SIZE_DEVIATION
+        weight /= 1 + surprise**2 * (1 - 1 / self.hits)
+        share = weight * self._gain(self.undetected_seconds / _CENTER_SECONDS)
+        offset = share * across, share * down
+        scale = _raised(scale, weight * self._gain(self.undetected_seconds / _SIZE_SECONDS))
         self._states = deque(
             state.moved(offset, scale) if state.stamp_ns >= then.stamp_ns else state
             for state in self._states
@@ -198,10 +202,10 @@ class Track:
         """
         then, found = self.state_at(frame), Estimate.from_box(box)
         gain = self._gain(self.undetected_seconds / _SIZE_SECONDS)
-        scale = np.divide(then.estimate.size, found.size) ** (1 - gain)
-        self.aligned.move(image, moved(found, np.zeros(2), scale).box, learn and self._resumed)
+        scale = _raised(way_to(found, then.estimate)[1], 1 - gain)
+        self.aligned.move(image, moved(found, (0, 0), scale).box, learn and self._resumed)
         self._resumed = True
-        if overlaps(then.expected, box).item() > 0:
+        if overlap(then.expected, box) > 0:
             motion = then.motion.seen(found.center, then.side)
         else:  # The jump is no motion.
             motion = Motion.at(found.center, then.side)
@@ -222,3 +226,7 @@ class Track:
         while self._states and self._states[-1].stamp_ns >= state.stamp_ns:
             self._states.pop()
         self._states.append(state)
+
+
+def _raised(scale: Pair, power: float) -> Pair:
+    return scale[0] ** power, scale[1] ** power

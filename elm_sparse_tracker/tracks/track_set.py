@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+from elm_sparse_tracker.core.boxes import coverage, overlaps
 from elm_sparse_tracker.core.config import TrackerConfig
 from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.core.tracker import Tracker
 from elm_sparse_tracker.tracks import following
-from elm_sparse_tracker.tracks.association import COVERED, SAME_OBJECT, coverage, overlaps
+from elm_sparse_tracker.tracks.association import COVERED, SAME_OBJECT
 from elm_sparse_tracker.tracks.detection import Detection, Request
 from elm_sparse_tracker.tracks.history import StoredFrame, replay
 from elm_sparse_tracker.tracks.matching import Matching

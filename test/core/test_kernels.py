@@ -12,8 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from elm_sparse_tracker import Tracker, TrackerConfig
+from elm_sparse_tracker import Detection, MultiTracker, Tracker, TrackerConfig
 from elm_sparse_tracker.core import fourier, kernels
+from elm_sparse_tracker.core.filters.dense_elm import everywhere
 
 TOLERANCES = {
     'warp': 0.01,
@@ -62,7 +63,12 @@ def calls(compiled):
                 tracker.init(image, (10, 70, 40, 30))
                 for step in (1, 2):
                     tracker.update(np.roll(image, step, axis=1))
+        MultiTracker().update(colour, [Detection((10, 70, 40, 30))])
     return recorded
+
+
+def parts(result):
+    return list(result) if isinstance(result, tuple) else [result]
 
 
 @pytest.mark.parametrize('name', sorted(kernels.NUMPY_FORMS))
@@ -73,7 +79,7 @@ def test_a_kernel_equals_its_numpy_form(name, compiled, calls):
         for form in (kernels.NUMPY_FORMS[name], getattr(compiled, name)):
             own = copy.deepcopy(arguments)
             result = form(*own)
-            outcomes.append([own[0]] + ([] if result is None else [result]))
+            outcomes.append([own[0], *parts(result)])
         for expected, actual in zip(*outcomes, strict=True):
             assert np.shape(actual) == np.shape(expected)
             error = np.linalg.norm(np.subtract(actual, expected, dtype=complex))
@@ -92,17 +98,28 @@ def test_a_warp_repeats_the_edges_of_any_image(compiled, rows, columns, grey, se
 
 @given(st.integers(2, 48))
 def test_the_transforms_equal_numpys(side):
-    planes = np.random.default_rng(side).normal(size=(2, side, side)).astype(np.float32)
-    assert_allclose(fourier.rfft2(planes), np.fft.rfft2(planes), atol=1e-3)
-    assert_allclose(fourier.irfft2(fourier.rfft2(planes)), planes, atol=1e-4)
+    planes = np.random.default_rng(side).normal(size=(side, side, 16)).astype(np.float32)
+    assert_allclose(fourier.rfft2(planes), np.fft.rfft2(planes, axes=(1, 0)), atol=1e-3)
+    ones = np.ones_like(fourier.rfft2(planes))
+    assert_allclose(everywhere(fourier.rfft2(planes), (ones,))[0], planes.sum(axis=2), atol=1e-3)
 
 
 def test_arrays_that_do_not_fit_are_refused(compiled):
-    spectrum = np.zeros((2, 4, 3), np.complex64)
+    spectrum = np.zeros((3, 4, 8), np.complex64)
     with pytest.raises(ValueError, match='do not fit'):
-        compiled.correlate(spectrum, spectrum[:1])
+        compiled.everywhere(spectrum, (spectrum[:1],))
     with pytest.raises(ValueError, match='do not fit'):
-        compiled.blend_centered(spectrum.astype(complex), spectrum, (0, 0), 0.5)
+        compiled.rfft2(np.zeros((4, 4, 3), np.float32))
+    with pytest.raises(ValueError, match='do not fit'):  # A change to a copy would be lost.
+        compiled.update_histograms(np.zeros((2, 4096)), np.zeros((1, 1), 'u1'), [1, 1], 1, 1, 1)
+
+
+def test_a_result_is_writable_and_outlives_its_first_array(compiled):
+    view = compiled.rfft2(np.ones((4, 4, 8), np.float32))[0, 0]
+    for _ in range(3):
+        compiled.rfft2(np.zeros((4, 4, 8), np.float32))
+    view += 1
+    assert_allclose(view, 17)
 
 
 PROGRAM = """

@@ -86,6 +86,12 @@ def test_a_light_step_is_the_inverse_of_the_change(world, gain, offset):
     assert found_offset == pytest.approx(-offset / gain, abs=3)
 
 
+def test_clipped_pixels_do_not_bend_a_light_step():
+    before = np.tile(np.linspace(20, 240, 64), (48, 1)).astype('u1')
+    gain, offset = light_step(before, cv2.convertScaleAbs(before, alpha=1.6))
+    assert gain == pytest.approx(1 / 1.6, rel=0.01) and abs(offset) < 1
+
+
 def test_a_pan_or_a_large_occluder_is_neither_light_nor_zoom(world):
     covered = world.scene()
     covered[:, :250] = 255

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from elm_sparse_tracker import Detection, TrackerConfig
-from elm_sparse_tracker.tracks.association import coverage, overlaps
+from elm_sparse_tracker.core.boxes import coverage, overlaps
 from elm_sparse_tracker.tracks.history import StoredFrame
 from elm_sparse_tracker.tracks.manager import TrackManager
 from elm_sparse_tracker.tracks.settings import TrackSettings

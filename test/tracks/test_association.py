@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import linalg
 
+from elm_sparse_tracker.core.boxes import coverage, overlaps
 from elm_sparse_tracker.tracks import motion
-from elm_sparse_tracker.tracks.association import assign, coverage, evidence, overlaps
+from elm_sparse_tracker.tracks.association import assign, evidence
 
 boxes = st.tuples(*[st.integers(0, 12)] * 2, *[st.integers(1, 12)] * 2)
 
@@ -52,6 +53,20 @@ def test_the_prediction_is_van_loan_s_solution_of_the_motion_model(seconds):
     step = both[2:, 2:].T
     before = motion.Motion.at((5, 7), side).after(0.1, side).seen((9, 6), side)
     after = before.after(seconds, side)
-    assert after.state == pytest.approx(step @ before.state)
-    expected = step @ before.covariance @ step.T + step @ both[:2, 2:]
-    assert after.covariance == pytest.approx(expected, rel=1e-5)
+    assert after[:2] == pytest.approx(step @ before[:2])
+    expected = step @ covariance(before) @ step.T + step @ both[:2, 2:]
+    assert covariance(after) == pytest.approx(expected, rel=1e-5)
+
+
+def test_a_sighting_is_a_kalman_update():
+    before = motion.Motion.at((5, 7), 30.0).after(0.2, 30.0)
+    after, prior = before.seen((9, 6), 30.0), covariance(before)
+    precision = np.diag([(motion._NOISE * 30) ** -2, 0])
+    expected = np.linalg.inv(np.linalg.inv(prior) + precision)
+    assert covariance(after) == pytest.approx(expected)
+    mean = expected @ (np.linalg.solve(prior, before[:2]) + precision @ (9 + 6j, 0))
+    assert after[:2] == pytest.approx(mean)
+
+
+def covariance(it):
+    return np.array([[it.place_variance, it.covariance], [it.covariance, it.velocity_variance]])

@@ -5,7 +5,7 @@ import itertools
 import pytest
 
 from elm_sparse_tracker import Detection
-from elm_sparse_tracker.tracks.association import overlaps
+from elm_sparse_tracker.core.boxes import overlaps
 from elm_sparse_tracker.tracks.detection import Request
 
 

@@ -84,11 +84,11 @@ class ColourModel(Component[ColourSettings]):
         centroid, contrast = colour_centroid(image, self.table, _CENTROID_WEIGHTS)
         return centroid, clamp((contrast - 0.15) / 0.35, 0.0, 1.0)
 
-    def silhouette(self, across: Array, down: Array) -> Array:
-        """Return the posterior in the last update, at offsets (H, W) in box sizes."""
-        side = len(self.outline)
-        columns, rows = (((at / _SPAN + 0.5) * side - 0.5).astype('f4') for at in (across, down))
-        return cv2.remap(self.outline, columns, rows, cv2.INTER_LINEAR)
+    def silhouette(self, offsets: Array) -> Array:
+        """Return the posterior in the last update, at offsets (2, H, W) in box sizes."""
+        side = len(self._silhouette)
+        columns, rows = (offsets * (side / _SPAN) + (side - 1) / 2).astype(np.float32)
+        return cv2.remap(self._silhouette, columns, rows, cv2.INTER_LINEAR)
 
     def learn(self, frame: PreparedFrame, choice: Choice, verdict: Verdict) -> None:
         """Blend in the result's colours at the interval."""
@@ -101,13 +101,13 @@ class ColourModel(Component[ColourSettings]):
 
     def roll_back(self) -> None:
         """Go back to the last update in a trusted frame."""
-        self._histograms[:], self.table, self.outline = self._saved
+        self._histograms[:], self.table, self._silhouette = self._saved
 
     def _save(self) -> None:
         self._saved: tuple[Array, Array, Array] = (
             self._histograms.copy(),
             self.table,
-            self.outline,
+            self._silhouette,
         )
 
     def _blend(self, frame: PreparedFrame, pose: Array, rate: float) -> None:
@@ -115,7 +115,7 @@ class ColourModel(Component[ColourSettings]):
         self.table = update_histograms(
             self._histograms, image, self._weights, rate, _UNSEEN_POSTERIOR, _UNSEEN_WEIGHT
         )
-        self.outline = cv2.resize(
+        self._silhouette = cv2.resize(
             self.posterior(image), (_SIDE // 4, _SIDE // 4), interpolation=cv2.INTER_AREA
         )
 

@@ -62,7 +62,6 @@ class Memories:
         self._elm = DenseElm(grid.labels, spectrum.shape[-1])
         self._training, self._ageing = Schedule(), Schedule()
         self._recent_sample = self._lasting_sample = centered(spectrum, grid.middle)
-        self._silhouette = None
         self._first_weights: Array | float = 0.0
         self._train(settings, settings.first_steps)
         self._first_weights = settings.first_weight * self.weights
@@ -107,11 +106,9 @@ class Memories:
     def _train(self, settings: DenseSettings, steps: int) -> None:
         grid = self._grid
         sample = _mixed(self._recent_sample, self._lasting_sample, settings.lasting_share)
-        if self._silhouette is not self._colours.outline:
-            self._silhouette = self._colours.outline
-            support = grid.support * self._colours.silhouette(*grid.offsets)**settings.silhouette_power
-            self._support = support / support.max()
-        beta = self._elm.train(sample, self._support, settings.penalty * math.prod(grid.target), steps)
+        support = grid.support * self._colours.silhouette(grid.offsets) ** settings.silhouette_power
+        penalty = settings.penalty * math.prod(grid.target)
+        beta = self._elm.train(sample, support / support.max(), penalty, steps)
         cells = beta.reshape(grid.cells**2, -1)
         self.weights = cells.take(grid.supported, axis=0) + self._first_weights
 

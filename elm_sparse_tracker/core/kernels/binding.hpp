@@ -18,6 +18,7 @@ struct PythonError {};
 // numpy's letter for a type, and the buffer protocol's.
 template <class T> constexpr const char* dtype = nullptr;
 template <> constexpr const char* dtype<Byte> = "B";
+template <> constexpr const char* dtype<std::uint16_t> = "H";
 template <> constexpr const char* dtype<float> = "f";
 template <> constexpr const char* dtype<double> = "d";
 template <> constexpr const char* dtype<Complex> = "F";

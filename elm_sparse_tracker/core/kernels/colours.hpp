@@ -1,4 +1,4 @@
-// The kernels of appearance/colours.py.
+// The kernels of appearance/colours.py, and of tracks/appearance.py.
 #pragma once
 
 #include "arrays.hpp"
@@ -137,4 +137,29 @@ Array<float> update_histograms(View<float> histograms, View<const Byte> image,
                (target[i] + surroundings[i] + unseen_weight);
   }
   return table;
+}
+
+Array<float> stripe_histograms(View<const Byte> patch, View<const std::uint16_t> bins,
+                               View<const float> weights, int stripes, int count) {
+  const int pixels = patch.size() / 3;
+  require(channels_of(patch) == 3 && bins.size() == 64 * 64 * 64 && weights.size() == 2 * pixels);
+  require(stripes > 0 && count > 0 && pixels % stripes == 0);
+  Array<float> signature({stripes * count}, 0);
+  for (int stripe = 0, i = 0; stripe < stripes; ++stripe) {
+    const Array<float> beside({count}, 0);
+    float* inside = &signature[stripe * count];
+    for (const int end = i + pixels / stripes; i < end; ++i) {
+      const Byte* pixel = &patch[3 * i];
+      const int bin = bins[(pixel[0] >> 2) * 4096 + (pixel[1] >> 2) * 64 + (pixel[2] >> 2)];
+      require(bin < count);
+      inside[bin] += weights[i], beside[bin] += weights[pixels + i];
+    }
+    float total = 0;
+    for (int bin = 0; bin < count; ++bin) {
+      const float share = inside[bin] / (inside[bin] + beside[bin] + 1e-9f);
+      total += inside[bin] *= share * share;
+    }
+    for (int bin = 0; bin < count; ++bin) inside[bin] /= stripes * total;
+  }
+  return signature;
 }

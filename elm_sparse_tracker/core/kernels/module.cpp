@@ -33,6 +33,7 @@ static PyMethodDef methods[] = {
     EXPORT(patch_bounds),
     EXPORT(patch_channels),
     EXPORT(rfft2),
+    EXPORT(stripe_histograms),
     EXPORT(trivial_fits),
     EXPORT(update_histograms),
     EXPORT(warp),

@@ -8,6 +8,7 @@ import numpy as np
 
 from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.arrays import Array
+from elm_sparse_tracker.core.boxes import overlaps
 from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.core.geometry import CENTER, SCALE
 from elm_sparse_tracker.core.networks.nanotrack import best_anchor, load_network
@@ -143,8 +144,9 @@ class NetworkGuide(Component[NetworkSettings]):
         assert self._anchors is not None
         weights, boxes = self._anchors
         outline = pose + _in_pixels(self._correction, pose)
-        overlaps = _overlaps(boxes, outline[CENTER], geometry.size(outline))
-        weights = weights * np.interp(overlaps, _SAME_OBJECT, (0, 1))
+        cornered = np.hstack([boxes[:, :2] - boxes[:, 2:] / 2, boxes[:, 2:]])
+        shared = overlaps(geometry.to_estimate(outline, 1.0).box, cornered)[0]
+        weights = weights * np.interp(shared, _SAME_OBJECT, (0, 1))
         if not weights.any():
             return 0.0, self._correction
         x, y, width, height = np.average(boxes, axis=0, weights=(weights / weights.max()) ** 2)
@@ -159,11 +161,3 @@ def _by_axis(position: float, size: float) -> Array:
 
 def _in_pixels(correction: Array, pose: Array) -> Array:
     return correction * _by_axis(math.exp(pose[SCALE]), 1)
-
-
-def _overlaps(boxes: Array, center: Array, size: Array) -> Array:
-    """Return the intersection over union (N,) of boxes (N, 4), given by their centres, with one."""
-    sizes = boxes[:, 2:]
-    shared = ((sizes + size) / 2 - abs(boxes[:, :2] - center)).clip(0, np.minimum(sizes, size))
-    area = shared.prod(axis=1)
-    return area / (sizes.prod(axis=1) + size.prod() - area)

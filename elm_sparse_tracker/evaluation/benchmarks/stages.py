@@ -21,7 +21,8 @@ _STAGES = {
     'judge': ('judge', 'judge'),
 }
 """Each column's attribute of the pipeline, and the method that is timed."""
-_FLOOR = ('rfft2', 'irfft2', 'correlate')
+_FLOOR = ('rfft2', 'everywhere', 'admm_step', 'cosines_around', 'core_lengths')
+"""The kernels that are nearly all Fourier transforms and products of spectra."""
 
 Times = dict[str, float]
 
