@@ -9,8 +9,8 @@
     # Seconds of being lost until a target is given up; 0 searches for ever. (a number from 0.0 to
     # 86400.0; applies at once)
     lost_timeout: 15.0
-    # Threads for the targets' trackers, and for BLAS and OpenCV in the whole process. (an integer
-    # from 1 to 256; applies at once)
+    # Cores to use: by several targets, which are then shared with child processes, and by BLAS and
+    # OpenCV in the whole process. (an integer from 1 to 256; applies at once)
     threads: 1
     # The tracker to run; it supplies the defaults of the hyperparameters. (one of default, paper,
     # hybrid, elm_only, sparse_only, l1, svm, lssvm, onndl; applies at start-up only)
@@ -409,7 +409,7 @@
     # Relative change of size a frame. (a number from 0.0 to 0.3; applies at once)
     particles.scale_deviation: 0.012
     # Relative change of width over height a frame. (a number from 0.0 to 0.3; applies at once)
-    particles.aspect_deviation: 0.006
+    particles.aspect_deviation: 0.003
     # Change of shear a frame. (a number from 0.0 to 0.3; applies at once)
     particles.skew_deviation: 0.0
     # Side of a patch in pixels. (an integer from 8 to 64; applies from the next target)
@@ -501,6 +501,10 @@
     # Templates from the first frame that are never replaced. They hold back drift. (an integer from
     # 0 to 100; applies from the next target)
     templates.permanent: 2
+    # A new template replaces the nearest of the others if it lies within this distance, and the
+    # oldest otherwise. Higher keeps the earlier looks for longer. (a number from 0.0 to 2.0;
+    # applies from the next target)
+    templates.alike_within: 0.0
     # Largest shift, in box sizes, of the templates cut from the first frame. (a number from 0.0 to
     # 0.5; applies from the next target)
     templates.jitter: 0.015

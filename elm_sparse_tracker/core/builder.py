@@ -205,7 +205,7 @@ class _Builder:
         settings = self._read(TemplateSettings)
         first = first_templates(settings, self._extractor, *self._marked, self._random)
         dictionaries: dict[str, Callable[[], Dictionary]] = {
-            'recent': lambda: RecentTemplates(first, settings.permanent),
+            'recent': lambda: RecentTemplates(first, settings.permanent, settings.alike_within),
             'learned': lambda: self._learned_templates(first),
         }
         dictionary = dictionaries[self._stages.dictionary]()

@@ -51,6 +51,7 @@ _DEFAULT: dict[str, Value] = {
     'sparse.iterations': 1,
     'templates.count': 7,
     'templates.permanent': 2,
+    'templates.alike_within': 0.0,
     'sparse.manifold': 0.2,
     'templates.interval': 12,
 }

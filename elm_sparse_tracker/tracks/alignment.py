@@ -4,7 +4,7 @@ from elm_sparse_tracker.core.arrays import Pair, clamp
 from elm_sparse_tracker.core.boxes import overlap
 from elm_sparse_tracker.core.estimate import Box, Estimate
 from elm_sparse_tracker.core.frames import PreparedFrame
-from elm_sparse_tracker.core.tracker import Tracker
+from elm_sparse_tracker.tracks.remote import Answer, AnyTracker, begin
 
 _APART = 0.6
 """Below this overlap, the tracker's own box no longer stands for the aligned one."""
@@ -30,7 +30,7 @@ class AlignedTracker:
     So a small correction is kept here, and only a large one moves the tracker.
     """
 
-    def __init__(self, tracker: Tracker, image: PreparedFrame, box: Box, stamp: float | None):
+    def __init__(self, tracker: AnyTracker, image: PreparedFrame, box: Box, stamp: float | None):
         self.tracker = tracker
         self._adopt(tracker.init(image.pixels, box, stamp))
         self._paused = False
@@ -44,13 +44,20 @@ class AlignedTracker:
         """Find the target and learn from it."""
         self._own = self.tracker.update(image.pixels, self._usable(stamp))
 
-    def locate(self, image: PreparedFrame, stamp: float | None) -> Estimate:
-        """Find the target, and leave the rest to `conclude`."""
-        return self._aligned(self.tracker.locate(image, self._usable(stamp)))
+    def locate(self, image: PreparedFrame, stamp: float | None) -> Answer:
+        """Begin to find the target, and leave the rest to `conclude`."""
+        answer = begin(self.tracker, 'locate', image, self._usable(stamp))
+        return lambda: self._aligned(answer())
 
-    def conclude(self, accept: bool, learn: bool) -> None:
-        """Take or reject what `locate` found."""
-        self._own = self.tracker.conclude(accept=accept, learn=learn)
+    def conclude(self, accept: bool, learn: bool) -> Answer:
+        """Begin to take or reject what `locate` found. It holds once the answer is asked for."""
+        answer = begin(self.tracker, 'conclude', accept=accept, learn=learn)
+
+        def finish() -> Estimate:
+            self._own = answer()
+            return self.estimate
+
+        return finish
 
     def move(self, image: PreparedFrame, box: Box, restart: bool = False) -> None:
         """Put the tracker at `box`, with all that it has learned unless it is to `restart`."""

@@ -2,9 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -14,8 +13,6 @@ from elm_sparse_tracker.core.frames import PreparedFrame, prepare
 from elm_sparse_tracker.tracks.appearance import LIKE, UNLIKE, signature
 from elm_sparse_tracker.tracks.association import COVERED, SAME_OBJECT, evidence
 from elm_sparse_tracker.tracks.track import Track, is_sighting
-
-Map = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 
 _JUMP = 2.0
 """The most, in variances, that a covered target's find may lie from where its motion leads."""
@@ -36,9 +33,9 @@ class _Find:
 
 
 def follow(
-    image: PreparedFrame, tracks: list[Track], guided: list[Track], taken: list[Box], spread: Map
+    image: PreparedFrame, tracks: list[Track], guided: list[Track], taken: list[Box]
 ) -> None:
-    """Run the trackers of `tracks`, which were advanced to `image`, by way of `spread`.
+    """Run the trackers of `tracks`, which were advanced to `image`.
 
     The `guided` among them look only where their motion leads. Other tracks hold `taken` boxes.
     """
@@ -50,10 +47,9 @@ def follow(
     # A tracker that searches the whole image would find a tracked look-alike again and again.
     sweeping = [track for track in tracks if track.estimate.lost and track not in guided]
     rest = _blanked(image, [*held.values(), *taken]) if sweeping else image
-    located = spread(
-        lambda it: _locate(rest if it in sweeping else image, it, it in guided), tracks
-    )
-    finds = {find.track: find for find in located if find}
+    for track in guided:
+        track.aligned.move(image, track.state.expected)
+    finds = _locate({track: rest if track in sweeping else image for track in tracks})
     plausible = [find for find in finds.values() if _is_plausible(find, find.track in guided, held)]
     kept = _one_for_each_object(plausible, taken)
     boxes = [find.box for find in kept]
@@ -62,17 +58,30 @@ def follow(
         find.track: not count and (find.likeness > LIKE or not find.track.hits)
         for find, count in zip(kept, covers, strict=True)
     }
-
-    def conclude(track: Track) -> None:
-        accept = track in learns or not (track in finds or track in guided)
-        learn = learns.get(track, True)
-        track.aligned.conclude(accept, learn)
-        if accept:
-            track.take_estimate(image, learn)
-        else:
+    refused = {*finds, *guided} - learns.keys()
+    answers = {it: it.aligned.conclude(it not in refused, learns.get(it, True)) for it in tracks}
+    for track in _own_first(tracks):
+        answers[track]()
+        if track in refused:
             track.lose()
+        else:
+            track.take_estimate(image, learns.get(track, True))
 
-    list(spread(conclude, tracks))
+
+def _locate(images: dict[Track, PreparedFrame]) -> dict[Track, _Find]:
+    """Return what each track's tracker finds in its image, in the order of the tracks."""
+    answers = {it: it.aligned.locate(image, it.frame.seconds) for it, image in images.items()}
+    finds = {}
+    for track in _own_first(images):
+        if is_sighting(found := answers[track]()):
+            seen = signature(images[track], found.box)
+            finds[track] = _Find(track, found.box, track.appearance.likeness(seen))
+    return {track: finds[track] for track in images if track in finds}
+
+
+def _own_first(tracks: Iterable[Track]) -> list[Track]:
+    """Order tracks so that this process runs its trackers while the workers run theirs."""
+    return sorted(tracks, key=lambda track: track.worker is not None)
 
 
 def _blanked(image: PreparedFrame, boxes: list[Box]) -> PreparedFrame:
@@ -82,15 +91,6 @@ def _blanked(image: PreparedFrame, boxes: list[Box]) -> PreparedFrame:
         left, top, right, bottom = (max(round(it), 0) for it in (x, y, x + width, y + height))
         pixels[top:bottom, left:right] = blank
     return prepare(pixels)
-
-
-def _locate(image: PreparedFrame, track: Track, guided: bool) -> _Find | None:
-    if guided:
-        track.aligned.move(image, track.state.expected)
-    found = track.aligned.locate(image, track.frame.seconds)
-    if not is_sighting(found):
-        return None
-    return _Find(track, found.box, track.appearance.likeness(signature(image, found.box)))
 
 
 def _is_plausible(find: _Find, guided: bool, held: dict[Track, Box]) -> bool:

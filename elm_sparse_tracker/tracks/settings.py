@@ -23,7 +23,8 @@ class TrackSettings:
     """Seconds until a target that left the image is given up, unless it was ever selected; 0
     leaves it to lost_timeout. Longer gives more strangers an old id."""
     threads: int = setting(1, 1, 256, live=True, basic=True)
-    """Threads for the targets' trackers, and for BLAS and OpenCV in the whole process."""
+    """Cores to use: by several targets, which are then shared with child processes, and by BLAS
+    and OpenCV in the whole process."""
     history_duration: float = setting(3.0, 0.0, 600.0, live=True)
     """Seconds of frames kept for an initial_detection or candidates that come late."""
     history_megabytes: float = setting(64.0, 0.0, 16384.0, live=True)

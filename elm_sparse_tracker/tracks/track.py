@@ -10,11 +10,11 @@ from elm_sparse_tracker.core.arrays import Pair
 from elm_sparse_tracker.core.boxes import overlap
 from elm_sparse_tracker.core.estimate import Box, Estimate
 from elm_sparse_tracker.core.frames import PreparedFrame
-from elm_sparse_tracker.core.tracker import Tracker
 from elm_sparse_tracker.tracks.alignment import AlignedTracker, moved, way_to
 from elm_sparse_tracker.tracks.appearance import Appearance, signature
 from elm_sparse_tracker.tracks.history import StoredFrame
 from elm_sparse_tracker.tracks.motion import Motion
+from elm_sparse_tracker.tracks.remote import AnyTracker, RemoteTracker, Worker
 
 LEAST_SCORE = 0.01
 """A lower score reads as 0.00: the tracker has no evidence for the box."""
@@ -58,7 +58,8 @@ class State:
         """The box where the target was seen, or else where its motion has taken it."""
         if is_sighting(self.estimate):
             return self.estimate.box
-        return replace(self.estimate, center=self.motion.center).box
+        (x, y), (width, height) = self.motion.center, self.estimate.size
+        return x - width / 2, y - height / 2, width, height
 
     @property
     def variance(self) -> float:
@@ -74,7 +75,7 @@ class Track:
     """Follows one target, and keeps its states for as long as the history keeps their frames."""
 
     def __init__(
-        self, tracker: Tracker, frame: StoredFrame, image: PreparedFrame, box: Box, class_id: str
+        self, tracker: AnyTracker, frame: StoredFrame, image: PreparedFrame, box: Box, class_id: str
     ) -> None:
         self.aligned = AlignedTracker(tracker, image, box, frame.seconds)
         self.appearance = Appearance(signature(image, box))
@@ -96,6 +97,12 @@ class Track:
         self._extent = image.shape[1::-1]
         self._signature_due = _SIGNATURE_PERIOD
         self._resumed = False
+
+    @property
+    def worker(self) -> Worker | None:
+        """The process that runs its tracker, or None for this one."""
+        tracker = self.aligned.tracker
+        return tracker.worker if isinstance(tracker, RemoteTracker) else None
 
     @property
     def state(self) -> State:

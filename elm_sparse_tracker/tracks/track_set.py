@@ -2,8 +2,6 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any
 
 from elm_sparse_tracker.core.boxes import coverage, overlaps
 from elm_sparse_tracker.core.config import TrackerConfig
@@ -15,6 +13,7 @@ from elm_sparse_tracker.tracks.association import COVERED, SAME_OBJECT
 from elm_sparse_tracker.tracks.detection import Detection, Request
 from elm_sparse_tracker.tracks.history import StoredFrame, replay
 from elm_sparse_tracker.tracks.matching import Matching
+from elm_sparse_tracker.tracks.remote import MOST_WORKERS, AnyTracker, RemoteTracker, Worker
 from elm_sparse_tracker.tracks.settings import TrackSettings
 from elm_sparse_tracker.tracks.track import Track, is_sighting
 
@@ -41,7 +40,7 @@ class TrackSet:
         self._inform, self._create = inform, create
         self._config, self.settings = TrackerConfig.preset(), TrackSettings()
         self._ids = map(str, itertools.count(1))
-        self._pool: ThreadPoolExecutor | None = None
+        self._workers: list[Worker] = []
         self._detected: StoredFrame | None = None
         self.all: list[Track] = []
         self.selected: Track | None = None
@@ -53,8 +52,9 @@ class TrackSet:
 
     def configure(self, settings: TrackSettings, config: TrackerConfig) -> None:
         """Take new values."""
-        if settings.threads != self.settings.threads:
-            self._pool = ThreadPoolExecutor(settings.threads) if settings.threads > 1 else None
+        cores = min(settings.threads, settings.max_targets) if self._create is Tracker else 1
+        wanted = min(cores - 1, MOST_WORKERS)
+        self._workers[wanted:] = [Worker() for _ in range(wanted - len(self._workers))]
         self.settings, self._config = settings, config
         for track in self.all:
             track.aligned.tracker.reconfigure(config)
@@ -87,14 +87,14 @@ class TrackSet:
                 searching.append(track)
                 if lost and (detected or (coverage(track.state.expected, seen) > COVERED).any()):
                     guided.append(track)
-        following.follow(image, searching, guided, taken, self._spread)
+        following.follow(image, searching, guided, taken)
 
     def start(self, request: Request, frames: list[StoredFrame], image: PreparedFrame) -> None:
         """Start and select a track in the first of `frames`, whose image is given.
 
         It takes the place of a track on the same object, and its id too unless it brings one.
         """
-        track = Track(self._create(self._config), frames[0], image, request.box, request.class_id)
+        track = Track(self._new_tracker(), frames[0], image, request.box, request.class_id)
         replaced = self._replaced_by(request, track)
         for other in replaced:
             self.drop(other)
@@ -141,7 +141,7 @@ class TrackSet:
         newcomers, room = matching.newcomers(), self._room()
         for place in newcomers[:room]:
             found = detections[place]
-            track = Track(self._create(self._config), frame, image, found.box, found.class_id)
+            track = Track(self._new_tracker(), frame, image, found.box, found.class_id)
             track.hits = 1
             self.all.append(track)
         for track in matching.matches:
@@ -234,8 +234,11 @@ class TrackSet:
         used = {track.id for track in self.all}
         return next(name for name in self._ids if name not in used)
 
-    def _spread(self, work: Callable[[Track], Any], tracks: Sequence[Track]) -> Iterable[Any]:
-        return self._pool.map(work, tracks) if self._pool and len(tracks) > 1 else map(work, tracks)
+    def _new_tracker(self) -> AnyTracker:
+        """Return a tracker in the process that has the fewest; this one if it is among them."""
+        homes = [track.worker for track in self.all]
+        worker = min([None, *self._workers], key=homes.count)
+        return RemoteTracker(worker, self._config) if worker else self._create(self._config)
 
 
 def _is_overlooked(track: Track) -> bool:

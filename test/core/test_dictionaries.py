@@ -33,11 +33,19 @@ def unit(columns):
     ('permanent', 'expected'), [(1, [0, 3, 2]), (3, [0, 0, 0]), (9, [0, 0, 0])]
 )
 def test_the_oldest_replaceable_template_leaves(permanent, expected):
-    dictionary = RecentTemplates(np.zeros((1, 3)), permanent)
+    dictionary = RecentTemplates(np.zeros((1, 3)), permanent, alike_within=0.5)
     for value in (1.0, 2.0, 3.0):
         dictionary.observe(np.array([value]))
         dictionary.update()
     assert dictionary.templates[0].tolist() == expected
+
+
+def test_a_like_template_leaves_before_the_oldest_unless_it_is_permanent():
+    dictionary = RecentTemplates(np.array([[0.0, 5.0, 9.0]]), 1, alike_within=0.5)
+    for value, expected in [(9.25, [0, 5, 9.25]), (0.25, [0, 0.25, 9.25])]:
+        dictionary.observe(np.array([value]))
+        dictionary.update()
+        assert dictionary.templates[0].tolist() == expected
 
 
 class Notebook:

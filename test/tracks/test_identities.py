@@ -7,6 +7,7 @@ import pytest
 from elm_sparse_tracker import Detection
 from elm_sparse_tracker.core.boxes import overlaps
 from elm_sparse_tracker.tracks.detection import Request
+from elm_sparse_tracker.tracks.remote import MOST_WORKERS
 
 
 def start(stage, places, every):
@@ -163,7 +164,7 @@ def test_a_late_detection_starts_on_the_frame_of_its_stamp(make_stage):
     assert stage.ids(least=0.8) == {'red': '1'}
 
 
-def test_threads_give_the_same_boxes(make_stage):
+def test_further_cores_give_the_same_boxes(make_stage):
     results = []
     for threads in (1, 3):
         stage = make_stage(max_targets=4, threads=threads)
@@ -172,5 +173,6 @@ def test_threads_give_the_same_boxes(make_stage):
             places = {'red': (90 + 3 * index, 60), 'green': (160 - 2 * index, 62), 'yellow': (9, 9)}
             stage.show(places, every=3)
             results[-1] += [(track.id, track.estimate) for track in stage.manager.tracks]
+    assert len({track.worker for track in stage.manager.tracks}) == min(2, MOST_WORKERS) + 1
     assert len(results[0]) > 40
     assert results[0] == results[1]

@@ -4,8 +4,6 @@
 
 #include <Python.h>
 
-#include <atomic>
-#include <chrono>
 #include <list>
 #include <type_traits>
 
@@ -134,24 +132,6 @@ PyObject* to_python(std::tuple<Parts...> parts) {
       [](Parts&... part) { return Py_BuildValue(letters, to_python(std::move(part))...); }, parts);
 }
 
-// Gives the GIL up while it lives. Waking a thread that sleeps on the GIL takes longer than most
-// kernels, so a thread first spins for a moment while another is between two of them.
-class Unlocked {
- public:
-  Unlocked() : state_(PyEval_SaveThread()) { taken_ = false; }
-
-  ~Unlocked() {
-    const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(150);
-    while ((taken_ || taken_.exchange(true)) && std::chrono::steady_clock::now() < deadline) {
-    }
-    PyEval_RestoreThread(state_);
-  }
-
- private:
-  PyThreadState* const state_;
-  static inline std::atomic<bool> taken_;
-};
-
 // On x86, each kernel is built a second time for the processors that have AVX2 and FMA.
 #if defined(__x86_64__)
 template <auto function, class... Parameters>
@@ -162,7 +142,8 @@ __attribute__((target("avx2,fma"), flatten)) auto with_avx2(Parameters&... value
 
 template <auto function, class... Parameters>
 auto run(Parameters&... values) {
-  const Unlocked unlocked;
+  const std::unique_ptr<PyThreadState, decltype(&PyEval_RestoreThread)> unlocked(
+      PyEval_SaveThread(), PyEval_RestoreThread);
 #if defined(__x86_64__)
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
     return with_avx2<function>(values...);

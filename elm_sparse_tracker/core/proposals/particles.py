@@ -30,7 +30,7 @@ class ParticleSettings:
     """Radians of in-plane rotation a frame."""
     scale_deviation: float = setting(0.012, 0.0, 0.3, symbol='sigma_4', live=True)
     """Relative change of size a frame."""
-    aspect_deviation: float = setting(0.006, 0.0, 0.3, symbol='sigma_5', live=True)
+    aspect_deviation: float = setting(0.003, 0.0, 0.3, symbol='sigma_5', live=True)
     """Relative change of width over height a frame."""
     skew_deviation: float = setting(0.0, 0.0, 0.3, symbol='sigma_6', live=True)
     """Change of shear a frame."""

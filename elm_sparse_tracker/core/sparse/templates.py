@@ -21,6 +21,9 @@ class TemplateSettings:
     """Target templates."""
     permanent: int = setting(11, 0, 100)
     """Templates from the first frame that are never replaced. They hold back drift."""
+    alike_within: float = setting(0.6, 0.0, 2.0)
+    """A new template replaces the nearest of the others if it lies within this distance, and the
+    oldest otherwise. Higher keeps the earlier looks for longer."""
     jitter: float = setting(0.015, 0.0, 0.5)
     """Largest shift, in box sizes, of the templates cut from the first frame."""
     interval: int = setting(5, 1, 1000, live=True)
@@ -42,12 +45,12 @@ class Dictionary(Protocol):
 
 
 class RecentTemplates:
-    """Keeps the first templates for good, and replaces the oldest of the others."""
+    """Keeps the first templates for good, and replaces a like one of the others, or the oldest."""
 
     batch = 1
 
-    def __init__(self, first: Array, permanent: int) -> None:
-        self.templates = first
+    def __init__(self, first: Array, permanent: int, alike_within: float) -> None:
+        self.templates, self._alike_within = first, alike_within
         self._oldest_first = np.arange(permanent, first.shape[1])
 
     def observe(self, patch: Array) -> None:
@@ -55,7 +58,11 @@ class RecentTemplates:
         self._newest = patch
 
     def update(self) -> None:
-        """Put the newest patch in place of the oldest."""
+        """Put the newest patch in place of another."""
+        distances = np.linalg.norm(self.templates.T[self._oldest_first] - self._newest, axis=1)
+        if (distances < self._alike_within).any():
+            self.templates[:, self._oldest_first[distances.argmin()]] = self._newest
+            return
         self.templates[:, self._oldest_first[:1]] = self._newest[:, None]
         self._oldest_first = np.roll(self._oldest_first, -1)
 
