@@ -163,13 +163,13 @@
     window.taper: 0.7
     # How far from the middle of a focused window the target is expected. (a number from 0.1 to
     # 10.0; applies from the next target)
-    window.motion_deviation: 1.55
+    window.motion_deviation: 1.7
     # Width of the Gaussian training label. (a number from 0.01 to 1.0; applies from the next
     # target)
-    window.label_deviation: 0.06
+    window.label_deviation: 0.064
     # Side of the region that has output weights. (a number from 0.5 to 1.6; applies from the next
     # target)
-    window.support: 1.05
+    window.support: 1.1
     # Weight of a box's colours beside the ELM's output. (a number from 0.0 to 2.0; applies at once)
     dense.colour_weight: 0.68
     # Below this share of the usual peak, the wider windows are examined too. (a number from 0.0 to
@@ -180,7 +180,7 @@
     dense.usual_rate: 0.03
     # Share of the recent training sample that each frame replaces. (a number from 0.0 to 1.0;
     # applies at once)
-    dense.recent_rate: 0.105
+    dense.recent_rate: 0.092
     # Share of the lasting training sample that each training step replaces. (a number from 0.0 to
     # 1.0; applies at once)
     dense.lasting_rate: 0.015
@@ -192,7 +192,7 @@
     dense.first_weight: 0.9
     # How strongly the weights are confined to the target's colours. (a number from 0.0 to 2.0;
     # applies at once)
-    dense.silhouette_power: 0.14
+    dense.silhouette_power: 0.28
     # ADMM penalty for each cell of the box. Higher changes the weights more slowly. (a number from
     # 0.001 to 1000.0; applies at once)
     dense.penalty: 0.9
@@ -214,34 +214,34 @@
     features.cell: 4
     # Gradient directions in half a turn. Each gives two signed channels and one unsigned. (an
     # integer from 2 to 12; applies from the next target)
-    features.orientations: 6
+    features.orientations: 8
     # Share of a cell's gradients that goes to each neighbour. (a number from 0.0 to 0.33; applies
     # from the next target)
     features.smoothing: 0.17
     # Gradients below this many grey levels count as noise. (a number from 0.01 to 100.0; applies
     # from the next target)
-    features.contrast_floor: 1.6
+    features.contrast_floor: 1.05
     # Largest value of a normalised gradient channel. (a number from 0.01 to 2.0; applies from the
     # next target)
     features.cap: 0.4
     # Random sigmoid nodes on a cell's colour. (an integer from 1 to 64; applies from the next
     # target)
-    features.colour_nodes: 14
+    features.colour_nodes: 8
     # Deviation of their weights. Higher makes them more selective. (a number from 0.01 to 100.0;
     # applies from the next target)
-    features.colour_deviation: 2.0
+    features.colour_deviation: 2.8
     # Their weight beside the gradients. (a number from 0.0 to 10.0; applies from the next target)
-    features.colour_gain: 0.65
+    features.colour_gain: 0.85
     # Share of the histograms that an update replaces. (a number from 0.0 to 1.0; applies at once)
-    colours.rate: 0.145
+    colours.rate: 0.11
     # The same for the lasting histogram, which only checks a result. (a number from 0.0 to 1.0;
     # applies at once)
-    colours.lasting_rate: 0.02
+    colours.lasting_rate: 0.014
     # Frames between updates. (an integer from 1 to 1000; applies at once)
-    colours.interval: 3
+    colours.interval: 2
     # The target's colours are taken within this radius, in box sizes. (a number from 0.1 to 0.7;
     # applies from the next target)
-    colours.radius: 0.52
+    colours.radius: 0.55
     # Step in box sizes. (a number from 0.0 to 0.3; applies at once)
     stencil.position: 0.04
     # Relative step in size. (a number from 0.0 to 0.2; applies at once)
@@ -267,42 +267,48 @@
     network.least_score: 0.65
     # What its find adds to the filter's peak there, as a share of the usual peak. (a number from
     # 0.0 to 5.0; applies at once)
-    network.bonus: 0.4
+    network.bonus: 0.7
     # Weight, in the score, for a box that the network finds too. (a number from 0.0 to 100.0;
     # applies at once)
-    network.support: 2.0
+    network.support: 2.3
+    # Weight against a box that it does not find, if it usually finds the target. (a number from 0.0
+    # to 100.0; applies at once)
+    network.objection: 1.5
     # Share of the difference between its box and the marked one that is taken off later boxes. (a
     # number from 0.0 to 1.0; applies from the next target)
-    network.calibration: 0.7
+    network.calibration: 0.65
     # Share of the way to the network's centre that the reported box goes in each run. (a number
     # from 0.0 to 1.0; applies at once)
-    network.position_rate: 0.28
+    network.position_rate: 0.4
     # The same for its width and height. (a number from 0.0 to 1.0; applies at once)
-    network.size_rate: 0.36
+    network.size_rate: 0.45
+    # Most of the correction of width and height that is reported. (a number from 0.0 to 1.0;
+    # applies at once)
+    network.size_share: 0.8
     # Share of the correction of the centre that the other stages learn in each frame. (a number
     # from 0.0 to 1.0; applies at once)
-    network.position_feedback: 0.13
+    network.position_feedback: 0.08
     # Share of the correction of the size that they take over in each frame. (a number from 0.0 to
     # 1.0; applies at once)
-    network.size_feedback: 0.06
+    network.size_feedback: 0.05
     # Weight of the sparse fit. (a number from 0.0 to 10.0; applies at once)
-    refine.fit_weight: 0.72
+    refine.fit_weight: 0.55
     # Weight of the filter's confidence. (a number from 0.0 to 10.0; applies at once)
     refine.confidence_weight: 1.1
     # Higher moves the centre less. (a number from 0.001 to 10.0; applies at once)
-    refine.position_damping: 0.06
+    refine.position_damping: 0.025
     # Higher turns more slowly. (a number from 0.001 to 10.0; applies at once)
-    refine.angle_damping: 0.17
+    refine.angle_damping: 0.26
     # Higher resizes more slowly. (a number from 0.001 to 10.0; applies at once)
-    refine.scale_damping: 0.023
+    refine.scale_damping: 0.026
     # Higher reshapes more slowly. (a number from 0.001 to 10.0; applies at once)
-    refine.aspect_damping: 0.22
+    refine.aspect_damping: 0.24
     # Power of the confidence that scales a change of angle, size or shape. (a number from 0.0 to
     # 10.0; applies at once)
     refine.caution: 1.0
     # Share of the way back to the marked shape that each frame goes. (a number from 0.0 to 1.0;
     # applies at once)
-    refine.aspect_spring: 0.011
+    refine.aspect_spring: 0.012
     # The same for the way back to upright. (a number from 0.0 to 1.0; applies at once)
     refine.angle_spring: 0.06
     # Share of the way to a clear peak of the marked frame's weights that each frame goes. (a number
@@ -312,6 +318,9 @@
     # out. It keeps the box from sliding off a target that bends. (a number from 0.0 to 1.0; applies
     # at once)
     refine.colour_pull: 0.55
+    # How far the reported box's sides follow the target's colours and edges, once the marked
+    # frame's look is gone. (a number from 0.0 to 3.0; applies at once)
+    refine.edge_gain: 1.0
     # Share of the recent score that each frame replaces. Lower rides out longer gaps. (a number
     # from 0.01 to 1.0; applies at once)
     presence.recent_rate: 0.57
@@ -366,6 +375,9 @@
     presence.veto_weight: 4.0
     # Weight against a known look-alike. (a number from 0.0 to 100.0; applies at once)
     presence.lookalike_weight: 6.5
+    # Weight against a box, by how much more than a fifth of it lies beyond the frame. (a number
+    # from 0.0 to 100.0; applies at once)
+    presence.outside_weight: 3.0
     # Weight against a jump, by the logarithm of how unusual it is. (a number from 0.0 to 100.0;
     # applies at once)
     presence.surprise_weight: 0.43
@@ -391,7 +403,7 @@
     channels.edges: 1.0
     # Weight of the outline of the target's colours. (a number from 0.0 to 10.0; applies from the
     # next target)
-    channels.silhouette: 1.4
+    channels.silhouette: 2.05
     # Poses drawn each frame. More are more exact and slower. (an integer from 1 to 5000; applies at
     # once)
     particles.count: 600
@@ -429,11 +441,11 @@
     patches.blur: 0.4
     # Side of the patch over the side of the box. Above 1 includes the outline. (a number from 0.5
     # to 2.0; applies from the next target)
-    patches.margin: 1.38
+    patches.margin: 1.47
     # Weighs a pixel by exp(-focus r^2), at r box sizes from the centre, so that the background in
     # the corners pulls less. Not for raw patches. (a number from 0.0 to 20.0; applies from the next
     # target)
-    patches.focus: 4.0
+    patches.focus: 3.2
     # Share of the particles that go on to sparse coding. (a number from 0.001 to 1.0; applies at
     # once)
     filter.keep_share: 0.25
@@ -492,7 +504,7 @@
     # applies at once)
     sparse.manifold: 0.2
     # Most iterations of the coder. (an integer from 1 to 2000; applies at once)
-    sparse.iterations: 1
+    sparse.iterations: 3
     # The coder stops once the codes change by less than this share. (a number from 0.0 to 1.0;
     # applies at once)
     sparse.tolerance: 0.0

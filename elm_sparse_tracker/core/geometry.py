@@ -118,6 +118,14 @@ def shifted(pose: Array, offsets: Array) -> Array:
     return poses
 
 
+def share_outside(pose: Array, frame: PreparedFrame) -> float:
+    """Return the share of a pose's upright box that lies beyond the frame."""
+    (x, y), (width, height) = center(pose), _sides(pose.item(SCALE), pose.item(ASPECT))
+    across = clamp(x + width / 2, 0, frame.shape[1]) - clamp(x - width / 2, 0, frame.shape[1])
+    down = clamp(y + height / 2, 0, frame.shape[0]) - clamp(y - height / 2, 0, frame.shape[0])
+    return 1 - across * down / (width * height)
+
+
 def within(pose: Array, shape: Sequence[int]) -> Array:
     """Keep the centre in a frame of (rows, columns)."""
     x, y, *rest = pose.tolist()

@@ -43,17 +43,24 @@ _DEFAULT: dict[str, Value] = {
     'patches.size': 15,
     'patches.blocks': 3,
     'patches.contrast_floor': 10.0,
-    'patches.margin': 1.38,
-    'patches.focus': 4.0,
+    'patches.margin': 1.47,
+    'patches.focus': 3.2,
     'patches.blur': 0.4,
     'sparse.coder': 'huber',
     'sparse.sparsity': 0.06,
-    'sparse.iterations': 1,
+    'sparse.iterations': 3,
     'templates.count': 7,
     'templates.permanent': 2,
     'templates.alike_within': 0.0,
     'sparse.manifold': 0.2,
     'templates.interval': 12,
+}
+
+_HYBRID: dict[str, Value] = {
+    'stages.network': 'nanotrack',
+    # The network gives the shape of a target that changed.
+    'refine.aspect_spring': 0.007,
+    'refine.edge_gain': 0.0,
 }
 
 PRESETS = {
@@ -65,8 +72,7 @@ PRESETS = {
     'hybrid': Preset(
         'default with a small pretrained network, for targets that turn, bend or move fast. '
         'Needs onnxruntime and `elm-tracker weights`.',
-        # The network finds a target that jumped, so the window can favour its middle more.
-        _DEFAULT | {'stages.network': 'nanotrack', 'window.motion_deviation': 1.05},
+        _DEFAULT | _HYBRID,
     ),
     'elm_only': Preset(
         "Tracker2 of section 5.4.2: the ELM's most confident particle.",

@@ -9,7 +9,7 @@ from typing import Generic, Protocol, TypeVar
 from elm_sparse_tracker.core.arrays import Array, clamp
 from elm_sparse_tracker.core.frames import PreparedFrame
 
-_WELL_KNOWN = 0.33
+_WELL_KNOWN = 0.4
 
 _Settings = TypeVar('_Settings')
 _Proposed_co = TypeVar('_Proposed_co', covariant=True)
@@ -36,6 +36,8 @@ class Evidence:
     """Its cosine with the target a moment ago."""
     as_surroundings: float = 0.0
     """Its best cosine with what lay beside the target then."""
+    stillness: float = 0.65
+    """The cosine of its whole window with the recent ones: high if it moves with the scenery."""
     jump: float = 0.0
     """Its distance from the expected place, in target sizes."""
     support: float = 0.0

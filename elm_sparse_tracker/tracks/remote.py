@@ -33,6 +33,7 @@ _FRAME_BYTES = 3 * MAX_PIXELS
 """The size of the shared memory. Only the pages that a frame fills are ever taken."""
 _AWAKE_SECONDS = 0.003
 """How long a process looks for a message before it sleeps. A core that has slept is slow."""
+_PROGRAM = f'import sys; sys.path[:] = sys.argv[1:]; import {__name__} as it; it.serve({{}}, {{}})'
 _LATEST_FRAME = ...
 """Stands in a request for the frame that the worker already has."""
 
@@ -51,10 +52,9 @@ class Worker:
             files = theirs.fileno(), memory.fileno()
             # multiprocessing would run the user's main module again in the child.
             self.process = subprocess.Popen(
-                [sys.executable, '-m', __name__, *map(str, files)],
+                [sys.executable, '-c', _PROGRAM.format(*files), *map(str, sys.path)],
                 stdin=subprocess.DEVNULL,
                 pass_fds=files,
-                env=os.environ | {'PYTHONPATH': os.pathsep.join(sys.path)},
                 start_new_session=True,  # Ctrl+C is the parent's to handle.
             )
         weakref.finalize(self, _end, self.process)
@@ -144,7 +144,7 @@ def _receive(connection: Connection) -> Any:
     return connection.recv()
 
 
-def _serve(connection: Connection, memory: mmap.mmap) -> None:
+def _answer_requests(connection: Connection, memory: mmap.mmap) -> None:
     trackers: dict[int, Tracker] = {}
     while True:
         dropped, shape, key, method, arguments, options = _receive(connection)
@@ -161,8 +161,9 @@ def _serve(connection: Connection, memory: mmap.mmap) -> None:
             connection.send(error)
 
 
-if __name__ == '__main__':
+def serve(socket: int, memory: int) -> None:
+    """Be a worker on two file descriptors, until the parent ends."""
     runtime.limit_threads(1)
     runtime.keep_freed_memory()
-    with contextlib.suppress(EOFError, ConnectionError):  # The parent has ended.
-        _serve(Connection(int(sys.argv[1])), mmap.mmap(int(sys.argv[2]), 0))
+    with contextlib.suppress(EOFError, ConnectionError):
+        _answer_requests(Connection(socket), mmap.mmap(memory, 0))

@@ -86,7 +86,9 @@ def test_a_ramp_fills_the_channel_of_its_direction(direction):
     rows, columns = np.indices((32, 32)) - 16
     angle = direction * np.pi / 6
     window = (128 + 16 * (columns * np.cos(angle) + rows * np.sin(angle)).clip(-6, 6)).astype('u1')
-    features = CellFeatures(FeatureSettings(cap=2.0), 8, window, np.random.default_rng(0))
+    features = CellFeatures(
+        FeatureSettings(orientations=6, cap=2.0), 8, window, np.random.default_rng(0)
+    )
     middle = features.hidden(window)[4, 4]
     assert (middle[:12].argmax(), middle[12:18].argmax()) == (direction, direction % 6)
 

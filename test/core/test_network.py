@@ -83,6 +83,17 @@ def test_a_target_that_goes_is_lost_and_found_again(world, tiny_weights):
     assert back.measured and math.dist(back.center, (500, 100)) < 12
 
 
+@pytest.mark.parametrize('company', [False, True])
+def test_a_network_that_fires_on_other_objects_is_heeded_less(world, tiny_weights, company):
+    tracker, image = started(world, hybrid(tiny_weights)), scene(world, (200, 240))
+    if company:
+        image[208:272, 258:322] = scene(world, (290, 240), look=5)[208:272, 258:322]
+    for _ in range(30):
+        estimate = tracker.update(image)
+    assert estimate.measured and math.dist(estimate.center, (200, 240)) < 5
+    assert (tracker.stages.chooser._record.selectivity < 0.3) == company
+
+
 def test_the_network_alone_is_a_peer(world, tiny_weights):
     peer = TrackerSpec.named('nano3', weights=tiny_weights).create(seed=0)
     peer.init(scene(world, (200, 240)), BOX)

@@ -9,7 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from elm_sparse_tracker import Estimate, OpenCVTracker, Tracker
+from elm_sparse_tracker.core import geometry
+from elm_sparse_tracker.core.appearance.colours import ColourModel, ColourSettings
 from elm_sparse_tracker.core.camera_changes import light_step, zoom_step
+from elm_sparse_tracker.core.choosers.edges import Edges
 from elm_sparse_tracker.core.frames import PreparedFrame, to_grey
 from elm_sparse_tracker.evaluation.metrics import overlap
 
@@ -18,12 +21,15 @@ def on(estimate, center, within=6):
     return estimate.measured and math.dist(estimate.center, center) < within
 
 
-def test_a_slow_occluder_is_let_go_before_it_has_carried_the_box_off(world):
+@pytest.mark.parametrize(
+    ('look', 'speed', 'least'), [(3, 2, 0.2), (3, 4, 0.5), (4, 2, 0.2), (5, 2, 0)]
+)
+def test_an_occluder_is_let_go_before_it_has_carried_the_box_off(world, look, speed, least):
     tracker, estimates = world.started(), []
-    for x in np.arange(110, 330, 2.0):
-        image = world.scene((x, 240), size=(80, 60), target=3, over=world.scene(world.START))
+    for x in range(110, 330, speed):
+        image = world.scene((x, 240), size=(80, 60), target=look, over=world.scene(world.START))
         estimates.append(tracker.update(image))
-    assert all(overlap(it.box, world.BOX) > 0 for it in estimates if it.measured)
+    assert min(overlap(it.box, world.BOX) for it in estimates if it.measured) > least
     assert any(it.lost for it in estimates)
     assert on(estimates[-1], world.START)
 
@@ -100,6 +106,44 @@ def test_a_pan_or_a_large_occluder_is_neither_light_nor_zoom(world):
         after = PreparedFrame(image).thumbnail
         assert light_step(before, after) is None
         assert zoom_step(to_grey(before), to_grey(after)) is None
+
+
+@pytest.mark.parametrize('center', [(200, 240), (10, 240), (-40, 470), (630, 5)])
+def test_the_share_outside_counts_the_pixels_beyond_the_frame(center):
+    pose = geometry.from_box((0, 0, 60, 40), frame := PreparedFrame(np.zeros((480, 640), 'u1')))
+    pose[:2] = center
+    rows, columns = np.mgrid[-20:20, -30:30] + np.reshape(center[::-1], (2, 1, 1))
+    inside = (rows >= 0) & (rows < 480) & (columns >= 0) & (columns < 640)
+    assert geometry.share_outside(pose, frame) == pytest.approx(1 - inside.mean())
+
+
+def test_a_box_that_moves_with_the_scenery_is_stiller_than_one_that_moves_over_it(world):
+    stillness = []
+    for speed in (0, 6):
+        tracker = world.started()
+        for step in range(1, 12):
+            tracker.update(world.scene((200 + speed * step, 240)))
+        tracker.locate(world.scene((200 + speed * 12, 240)))
+        stillness.append(tracker._located[1].evidence.stillness)
+    assert stillness[0] > 0.9 and stillness[1] < 0.75
+
+
+def test_the_sides_of_the_outline_follow_a_target_that_changes_shape():
+    def frame(width):
+        image = np.full((200, 200, 3), (40, 140, 40), np.uint8)
+        return PreparedFrame(cv2.rectangle(image, (85, 85, width, 30), (30, 30, 220), -1))
+
+    pose = geometry.from_box((80, 80, 40, 40), frame(30))
+    edges, outlines = Edges(ColourModel(ColourSettings(), frame(30), pose), frame(30), pose), []
+    for width in (40, 18):
+        for _ in range(30):
+            outline = edges.outline(frame(width), pose, gain=1, boldness=1)
+            edges.accept()
+        outlines.append(outline)
+    longer, shorter = outlines
+    assert longer[geometry.X] > shorter[geometry.X] + 1
+    assert longer[geometry.ASPECT] > shorter[geometry.ASPECT] + 0.05
+    assert abs(longer[geometry.Y]) < 0.1
 
 
 def test_only_a_frame_that_shows_the_target_is_measured(world):

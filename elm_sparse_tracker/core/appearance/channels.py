@@ -30,7 +30,7 @@ class ChannelSettings:
 
     edges: float = setting(1.0, 0.0, 10.0)
     """Weight of the direction of edges."""
-    silhouette: float = setting(1.4, 0.0, 10.0)
+    silhouette: float = setting(2.05, 0.0, 10.0)
     """Weight of the outline of the target's colours."""
 
 

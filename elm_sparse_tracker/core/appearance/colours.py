@@ -18,7 +18,7 @@ _SPAN = 2.5
 """Side, in box sizes, of the target with its surroundings."""
 _SIDE = 60
 _SURROUNDINGS_FROM = 0.55
-_UNSEEN_POSTERIOR = 0.3
+_UNSEEN_POSTERIOR = 0.18
 _UNSEEN_WEIGHT = 1e-4
 CORE = 0.8
 """Side, in box sizes, of the part whose colours speak for a box."""
@@ -35,13 +35,13 @@ _CENTROID_WEIGHTS = np.array([*_CORE_AND_RIM, *_MOMENTS], np.float32)
 class ColourSettings:
     """The histograms of the target and of its surroundings; on a grey camera, of brightness."""
 
-    rate: float = setting(0.145, 0.0, 1.0, live=True)
+    rate: float = setting(0.11, 0.0, 1.0, live=True)
     """Share of the histograms that an update replaces."""
-    lasting_rate: float = setting(0.02, 0.0, 1.0, live=True)
+    lasting_rate: float = setting(0.014, 0.0, 1.0, live=True)
     """The same for the lasting histogram, which only checks a result."""
-    interval: int = setting(3, 1, 1000, live=True)
+    interval: int = setting(2, 1, 1000, live=True)
     """Frames between updates."""
-    radius: float = setting(0.52, 0.1, 0.7)
+    radius: float = setting(0.55, 0.1, 0.7)
     """The target's colours are taken within this radius, in box sizes."""
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.appearance.colours import ColourModel
 from elm_sparse_tracker.core.arrays import Array, clamp
+from elm_sparse_tracker.core.choosers.edges import Edges
 from elm_sparse_tracker.core.filters.stencil import DOWN, MIDDLE, UP
 from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.core.settings import setting
@@ -25,21 +26,21 @@ _LONGEST_MOVE = 1.5
 class RefineSettings:
     """What a candidate is worth, and how readily the pose moves toward a better one."""
 
-    fit_weight: float = setting(0.72, 0.0, 10.0, live=True)
+    fit_weight: float = setting(0.55, 0.0, 10.0, live=True)
     """Weight of the sparse fit."""
     confidence_weight: float = setting(1.1, 0.0, 10.0, live=True)
     """Weight of the filter's confidence."""
-    position_damping: float = setting(0.06, 1e-3, 10.0, live=True)
+    position_damping: float = setting(0.025, 1e-3, 10.0, live=True)
     """Higher moves the centre less."""
-    angle_damping: float = setting(0.17, 1e-3, 10.0, live=True)
+    angle_damping: float = setting(0.26, 1e-3, 10.0, live=True)
     """Higher turns more slowly."""
-    scale_damping: float = setting(0.023, 1e-3, 10.0, live=True)
+    scale_damping: float = setting(0.026, 1e-3, 10.0, live=True)
     """Higher resizes more slowly."""
-    aspect_damping: float = setting(0.22, 1e-3, 10.0, live=True)
+    aspect_damping: float = setting(0.24, 1e-3, 10.0, live=True)
     """Higher reshapes more slowly."""
     caution: float = setting(1.0, 0.0, 10.0, live=True)
     """Power of the confidence that scales a change of angle, size or shape."""
-    aspect_spring: float = setting(0.011, 0.0, 1.0, live=True)
+    aspect_spring: float = setting(0.012, 0.0, 1.0, live=True)
     """Share of the way back to the marked shape that each frame goes."""
     angle_spring: float = setting(0.06, 0.0, 1.0, live=True)
     """The same for the way back to upright."""
@@ -48,6 +49,9 @@ class RefineSettings:
     colour_pull: float = setting(0.55, 0.0, 1.0, live=True)
     """Share of the way to the middle of the target's colours that each frame goes, where they
     stand out. It keeps the box from sliding off a target that bends."""
+    edge_gain: float = setting(1.0, 0.0, 3.0, live=True)
+    """How far the reported box's sides follow the target's colours and edges, once the marked
+    frame's look is gone."""
 
     @property
     def damping(self) -> Array:
@@ -74,6 +78,7 @@ class Refiner(Component[RefineSettings]):
 
     def start(self, frame: PreparedFrame, pose: Array) -> None:
         """Note where the colours lie in the marked box; half of that offset is taken as meant."""
+        self._edges = Edges(self._colours, frame, pose)
         self._marked_centroid = np.divide(self._colours.centroid(frame, pose)[0], 2)
 
     def choose(self, frame: PreparedFrame, candidates: Candidates) -> Choice:
@@ -96,16 +101,20 @@ class Refiner(Component[RefineSettings]):
         )
         move[geometry.CENTER] += self._pull(frame, peak, evidence, boldness)
         pose = geometry.confined(peak + move, frame)
-        return Choice(pose, None, confidence, fit, evidence)
+        gain = settings.edge_gain * evidence.strangeness
+        outline = self._edges.outline(frame, peak, gain, boldness) if settings.edge_gain else 0.0
+        return Choice(pose, None, confidence, fit, evidence, outline)
 
     def learn(self, frame: PreparedFrame, choice: Choice, verdict: Verdict) -> None:
         """Keep count of how far the shape has moved from the marked one."""
         if verdict.believed:
             self._stretch += self._last_stretch
+            self._edges.accept()
 
     def relocate(self, frame: PreparedFrame, pose: Array) -> None:
         """Take the given shape as the marked one."""
         self._stretch = 0.0
+        self._edges.reset()
 
     def _pull(
         self, frame: PreparedFrame, peak: Array, evidence: Evidence, boldness: float

@@ -31,11 +31,11 @@ class WindowSettings:
     """How much of the box's shape its cells keep: 0 makes it square, 1 keeps all."""
     taper: float = setting(0.7, 0.0, 2.0)
     """Power of the Hann taper of a focused window."""
-    motion_deviation: float = setting(1.55, 0.1, 10.0)
+    motion_deviation: float = setting(1.7, 0.1, 10.0)
     """How far from the middle of a focused window the target is expected."""
-    label_deviation: float = setting(0.06, 0.01, 1.0)
+    label_deviation: float = setting(0.064, 0.01, 1.0)
     """Width of the Gaussian training label."""
-    support: float = setting(1.05, 0.5, 1.6)
+    support: float = setting(1.1, 0.5, 1.6)
     """Side of the region that has output weights."""
 
 

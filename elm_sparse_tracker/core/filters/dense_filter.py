@@ -19,7 +19,7 @@ from elm_sparse_tracker.core.filters.response import (
 )
 from elm_sparse_tracker.core.filters.scenery import Scenery
 from elm_sparse_tracker.core.filters.stencil import Stencil
-from elm_sparse_tracker.core.filters.surroundings import Surroundings
+from elm_sparse_tracker.core.filters.surroundings import Surroundings, window_cosine
 from elm_sparse_tracker.core.fourier import rfft2
 from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.core.learning import RunningMean
@@ -132,6 +132,7 @@ class DenseFilter(Component[DenseSettings]):
             first_offset=(x - peak.place[0], y - peak.place[1]),
             as_target=as_target,
             as_surroundings=as_surroundings,
+            stillness=window_cosine(response.spectrum, self._memories.recent_sample, peak.cell),
             jump=jump,
         )
 

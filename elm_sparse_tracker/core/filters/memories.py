@@ -22,7 +22,7 @@ class DenseSettings:
     """Below this share of the usual peak, the wider windows are examined too."""
     usual_rate: float = setting(0.03, 0.0, 1.0, live=True)
     """Share of the usual peak and confidence that each frame replaces."""
-    recent_rate: float = setting(0.105, 0.0, 1.0, live=True)
+    recent_rate: float = setting(0.092, 0.0, 1.0, live=True)
     """Share of the recent training sample that each frame replaces."""
     lasting_rate: float = setting(0.015, 0.0, 1.0, live=True)
     """Share of the lasting training sample that each training step replaces."""
@@ -31,7 +31,7 @@ class DenseSettings:
     first_weight: float = setting(0.9, 0.0, 5.0)
     """Weight of the marked frame's output weights in a candidate's confidence. It pulls the box
     back onto what was marked."""
-    silhouette_power: float = setting(0.14, 0.0, 2.0, live=True)
+    silhouette_power: float = setting(0.28, 0.0, 2.0, live=True)
     """How strongly the weights are confined to the target's colours."""
     penalty: float = setting(0.9, 0.001, 1000.0, live=True)
     """ADMM penalty for each cell of the box. Higher changes the weights more slowly."""
@@ -61,7 +61,8 @@ class Memories:
         self._grid, self._colours = grid, colours
         self._elm = DenseElm(grid.labels, spectrum.shape[-1])
         self._training, self._ageing = Schedule(), Schedule()
-        self._recent_sample = self._lasting_sample = centered(spectrum, grid.middle)
+        self.recent_sample = self._lasting_sample = centered(spectrum, grid.middle)
+        """The spectrum of the recent windows' mean, centred on the target."""
         self._first_weights: Array | float = 0.0
         self._train(settings, settings.first_steps)
         self._first_weights = settings.first_weight * self.weights
@@ -77,13 +78,13 @@ class Memories:
 
     def observe(self, settings: DenseSettings, spectrum: Array, cell: Pair) -> None:
         """Take in a window's spectrum, with the target at ``cell``."""
-        self._recent_sample = blended(self._recent_sample, spectrum, cell, settings.recent_rate)
+        self.recent_sample = blended(self.recent_sample, spectrum, cell, settings.recent_rate)
 
     def advance(self, settings: DenseSettings, sure: bool, trusted: bool) -> None:
         """Count a frame, and train or age the weights if that is due."""
         if self._training.due(settings.interval, sure):
             rate = settings.lasting_rate
-            self._lasting_sample = _mixed(self._lasting_sample, self._recent_sample, rate)
+            self._lasting_sample = _mixed(self._lasting_sample, self.recent_sample, rate)
             self._train(settings, steps=1)
             if trusted:
                 self._save()
@@ -93,19 +94,19 @@ class Memories:
 
     def roll_back(self) -> None:
         """Go back to the last training step in a trusted frame."""
-        elm, self.weights, self._recent_sample = self._saved
+        elm, self.weights, self.recent_sample = self._saved
         self._elm = copy.copy(elm)
 
     def _save(self) -> None:
         self._saved: tuple[DenseElm, Array, Array] = (
             copy.copy(self._elm),
             self.weights,
-            self._recent_sample,
+            self.recent_sample,
         )
 
     def _train(self, settings: DenseSettings, steps: int) -> None:
         grid = self._grid
-        sample = _mixed(self._recent_sample, self._lasting_sample, settings.lasting_share)
+        sample = _mixed(self.recent_sample, self._lasting_sample, settings.lasting_share)
         support = grid.support * self._colours.silhouette(grid.offsets) ** settings.silhouette_power
         penalty = settings.penalty * math.prod(grid.target)
         beta = self._elm.train(sample, support / support.max(), penalty, steps)

@@ -8,7 +8,7 @@ import numpy as np
 from elm_sparse_tracker.core.arrays import Array, Pair
 from elm_sparse_tracker.core.filters.cell_grid import CellGrid, squared_distances
 from elm_sparse_tracker.core.filters.dense_elm import centered, everywhere
-from elm_sparse_tracker.core.fourier import even_spectrum, irfft2, phases, rfft2
+from elm_sparse_tracker.core.fourier import LANES, even_spectrum, irfft2, phases, rfft2
 from elm_sparse_tracker.core.kernels import kernel
 from elm_sparse_tracker.core.learning import Schedule
 
@@ -45,6 +45,18 @@ class Surroundings:
     def _keep(self, spectrum: Array, hidden: Array, cell: Pair) -> None:
         lengths = core_lengths(hidden, self._core, cell, _ENERGY_FLOOR)
         self._windows.append((centered(spectrum, cell), lengths))
+
+
+@kernel
+def window_cosine(spectrum: Array, centered: Array, cell: Pair) -> float:
+    """Return the cosine of a centred window with another that has the target at ``cell``.
+
+    It reads their first channels, which are gradients: unlike colours, those tell places apart.
+    """
+    shifted = spectrum[..., : 2 * LANES] * phases(spectrum.shape[1], cell)[..., None]
+    other = centered[..., : 2 * LANES].copy()
+    lengths = math.sqrt(np.vdot(shifted, shifted).real * np.vdot(other, other).real)
+    return float(np.vdot(other, shifted).real) / (lengths + 1e-6)
 
 
 @kernel

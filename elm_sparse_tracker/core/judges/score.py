@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.appearance.colours import ColourModel
 from elm_sparse_tracker.core.arrays import Array, clamp
 from elm_sparse_tracker.core.frames import PreparedFrame
@@ -18,6 +19,7 @@ _LEAST_SHARE = 0.005
 _STEADY_FIT = 0.75
 _FRAMES_A_SIZE = 20
 """Being lost for this long counts as much as lying one target size from the expected place."""
+_HARMLESS_OUTSIDE = 0.2
 _LEAST_COSINE = 0.36
 """A lost target that comes back is at least so much like it was."""
 _FIRST_FIT, _FIRST_OVERLAP, _FIRST_JUMP = 0.5, 0.85, 0.15
@@ -72,6 +74,8 @@ class PresenceSettings:
     """Weight against a box, by how much the old weights prefer another."""
     lookalike_weight: float = setting(6.5, 0.0, 100.0, live=True)
     """Weight against a known look-alike."""
+    outside_weight: float = setting(3.0, 0.0, 100.0, live=True)
+    """Weight against a box, by how much more than a fifth of it lies beyond the frame."""
     surprise_weight: float = setting(0.43, 0.0, 100.0, live=True)
     """Weight against a jump, by the logarithm of how unusual it is."""
     distance_weight: float = setting(1.0, 0.0, 100.0, live=True)
@@ -107,7 +111,10 @@ class Scorer:
         colours, evidence = self._colours, choice.evidence
         overlap, marked_overlap = colours.overlaps(frame, choice.pose)
         self._signals = choice.fit + _FIT_FLOOR, colours.likeness(frame, choice.pose), overlap
-        self.recognition = _recognition(evidence, overlap, marked_overlap)
+        outside = geometry.share_outside(choice.pose, frame)
+        self.recognition = _recognition(evidence, overlap, marked_overlap) - 0.6 * outside
+        if not lost_frames:
+            self.recognition -= _signs_of_scenery(evidence)
         shares = [it / usual.level for it, usual in zip(self._signals, self._usual, strict=True)]
         powers = settings.fit_power, settings.colour_power, settings.histogram_power
         likeness = sum(
@@ -123,6 +130,7 @@ class Scorer:
             + _STEEPNESS * (likeness + clearness * math.log(settings.benefit_of_doubt))
             + evidence.support
             - _objections(settings, evidence)
+            - settings.outside_weight * max(outside - _HARMLESS_OUTSIDE, 0.0)
             - self._suspicion(settings, evidence, lost_frames)
         )
         return (1 + math.tanh(log_odds / 2)) / 2
@@ -164,10 +172,16 @@ def _recognition(evidence: Evidence, overlap: float, marked_overlap: float) -> f
     """Sum what the memories that have not learned lately say of a box."""
     weights = 2 * evidence.old - evidence.old_rival
     # Any object that stands still would reach more than the cap.
-    looks = min(evidence.as_target - evidence.as_surroundings + overlap - 0.7, 0.3)
+    looks = min(evidence.as_target - evidence.as_surroundings + (overlap - 0.7) / 2, 0.3)
     # From 0 to 1: neither its shape nor its colours are those that were marked.
-    foreign = clamp(min((0.1 - evidence.first) / 0.06, (0.5 - marked_overlap) / 0.2), 0.0, 1.0)
-    return weights + 0.3 * looks - 0.15 * foreign + 0.07 * evidence.support
+    foreign = clamp(min((0.15 - evidence.first) / 0.05, (0.35 - marked_overlap) / 0.15), 0.0, 1.0)
+    return weights + 0.3 * looks - 0.28 * foreign + 0.07 * evidence.support
+
+
+def _signs_of_scenery(evidence: Evidence) -> float:
+    """Scenery moves with what surrounds it, and hardly stands out. About 0 for a usual target."""
+    rivals = min(evidence.rivalry, 1.0) - 0.55 - (evidence.old_rival - 0.08)
+    return 0.5 * (max(evidence.stillness, 0.62) - 0.65) + 0.3 * rivals
 
 
 def _objections(settings: PresenceSettings, evidence: Evidence) -> float:

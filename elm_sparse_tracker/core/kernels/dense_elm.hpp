@@ -6,7 +6,8 @@
 
 // Lanes hold four complex numbers here. This multiplies them by i.
 inline void turn(const Lanes& z, Lanes& turned) {
-  turned = Lanes{z[1], z[0], z[3], z[2], z[5], z[4], z[7], z[6]} * Lanes{-1, 1, -1, 1, -1, 1, -1, 1};
+  turned = Lanes{z[1], z[0], z[3], z[2], z[5], z[4], z[7], z[6]};
+  turned *= Lanes{-1, 1, -1, 1, -1, 1, -1, 1};
 }
 
 // The sum over the channels of first * conj(second).
@@ -50,9 +51,9 @@ Array<float> everywhere(View<const Complex> spectrum, std::vector<View<const Com
   require(count <= kLanes);
   for (const auto& one : weights) require(one.shape == spectrum.shape);
   const Array<Complex> products({fourier.half, side, kLanes}, 0);
-  for (int i = 0; i < fourier.half * side; ++i) {
+  for (int i = 0, at = 0; i < fourier.half * side; ++i, at += channels) {
     for (int k = 0; k < count; ++k) {
-      products[i * kLanes + k] = inner(&spectrum[i * channels], &weights[k][i * channels], channels);
+      products[i * kLanes + k] = inner(&spectrum[at], &weights[k][at], channels);
     }
   }
   const Array<float> planes = irfft2(products);

@@ -64,7 +64,7 @@ inline void gradient_channels(const Planes& window, int orientations, float smoo
   const int cells = hidden.side(0), area = cells * cells, half_steps = 4 * orientations;
   const int depth = whole_lanes(3 * orientations), line = cells * depth, channels = hidden.side(2);
   const Array<float> counts = count_directions(window, cells, half_steps);
-  const Array<float> pooled({area, depth}, 0), down({line}), gains({area});
+  const Array<float> pooled({area, depth}, 0), gains({area});
   for (int i = 0; i < area; ++i) {
     const float* count = &counts[i * (half_steps + 1)];
     float* __restrict bins = &pooled[i * depth];

@@ -88,7 +88,7 @@ void warp_pixels(const View<const Byte>& image, const Affine& map, Array<Byte>& 
 }
 
 Array<Byte> warp(View<const Byte> image, View<const double> pose, double left, double top,
-                        double right, double bottom, int columns, int rows) {
+                 double right, double bottom, int columns, int rows) {
   require(count_poses(pose) == 1 && columns > 0 && rows > 0);
   const double across = (right - left) / columns, down = (bottom - top) / rows;
   Affine map =

@@ -37,6 +37,7 @@ static PyMethodDef methods[] = {
     EXPORT(trivial_fits),
     EXPORT(update_histograms),
     EXPORT(warp),
+    EXPORT(window_cosine),
     {},
 };
 

@@ -53,8 +53,8 @@ void normalize_blocks(float* patch, int length, int any_run, float floor) {
 }
 
 Array<float> grey_patches(View<const float> region, View<const double> bounds,
-                                 View<const double> poses, View<const float> grid,
-                                 View<const float> weights, int blocks, float floor) {
+                          View<const double> poses, View<const float> grid,
+                          View<const float> weights, int blocks, float floor) {
   const int rows = region.side(0), columns = region.side(1), length = weights.size();
   require(rows * columns > 0 && grid.size() == 3 * length && (!blocks || length % blocks == 0));
   const Affine to_region = into_region(bounds, columns, rows);
@@ -83,8 +83,8 @@ Array<float> grey_patches(View<const float> region, View<const double> bounds,
 }
 
 Array<float> patch_channels(View<const Byte> image, View<const float> table,
-                                   View<const float> blur, int block, float floor, float edges,
-                                   float silhouette) {
+                            View<const float> blur, int block, float floor, float edges,
+                            float silhouette) {
   const Planes region(image, 2);
   const int rows = region.rows, columns = region.columns, area = region.size();
   require(area > 0 && block > 0 && block % 2 == 1 && blur.size() % 2 == 1);
@@ -124,8 +124,8 @@ Array<float> patch_channels(View<const Byte> image, View<const float> table,
 }
 
 Array<float> channel_patches(View<const float> channels, View<const double> bounds,
-                                    View<const double> poses, View<const float> grid,
-                                    View<const float> weights) {
+                             View<const double> poses, View<const float> grid,
+                             View<const float> weights) {
   const int rows = channels.side(0), columns = channels.side(1), length = weights.size();
   const int pixels = length / 4, count = count_poses(poses);
   require(rows > 1 && columns > 1 && channels.size() == 4 * rows * columns);

@@ -10,7 +10,9 @@ inline Array<float> squared_distances(int cells, Point cell, Point target) {
   for (int y = 0; y < cells; ++y) {
     const float down = (y - cell.y) / target.y;
     float* __restrict row = &squares[y * cells];
-    for (int x = 0; x < cells; ++x) row[x] = (x - left) * across * (x - left) * across + down * down;
+    for (int x = 0; x < cells; ++x) {
+      row[x] = (x - left) * across * (x - left) * across + down * down;
+    }
   }
   return squares;
 }

@@ -108,8 +108,8 @@ class Momentum {
 };
 
 Array<float> huber_fits(View<const float> patches, View<const float> templates,
-                               View<const float> confidences, float sparsity, float manifold,
-                               int iterations) {
+                        View<const float> confidences, float sparsity, float manifold,
+                        int iterations) {
   const SparseProblem problem(patches, templates);
   const int r = problem.count, n = problem.templates;
   require(confidences.size() == r);
@@ -153,8 +153,8 @@ Array<float> huber_fits(View<const float> patches, View<const float> templates,
 }
 
 Array<float> trivial_fits(View<const float> patches, View<const float> templates,
-                                 View<const float> factor, float sparsity, float manifold,
-                                 int iterations) {
+                          View<const float> factor, float sparsity, float manifold,
+                          int iterations) {
   const SparseProblem problem(patches, templates);
   const int r = problem.count, n = problem.templates, d = problem.length, rank = factor.side(0);
   require(factor.size() == rank * r);

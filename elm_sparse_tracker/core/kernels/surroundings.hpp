@@ -13,6 +13,19 @@ inline Array<float> bell(int cells, double middle, double deviation) {
   return heights;
 }
 
+double window_cosine(View<const Complex> spectrum, View<const Complex> centered, Point cell) {
+  require(centered.shape == spectrum.shape);
+  const Array<Complex> factors = phases(fourier_of_spectra(spectrum.shape), cell);
+  const int channels = spectrum.side(2), count = std::min(channels, 2 * kLanes);
+  float product = 0, first = 0, second = 0;
+  for (int i = 0, at = 0, end = factors.size(); i < end; ++i, at += channels) {
+    product += (factors[i] * inner(&spectrum[at], &centered[at], count)).real();
+    first += inner(&spectrum[at], &spectrum[at], count).real();
+    second += inner(&centered[at], &centered[at], count).real();
+  }
+  return product / (std::sqrt(first * second) + 1e-6f);
+}
+
 Array<float> core_lengths(View<const float> hidden, View<const float> core, Point cell,
                           float floor) {
   const Fourier& fourier = fourier_of_planes(hidden.shape);
@@ -21,7 +34,8 @@ Array<float> core_lengths(View<const float> hidden, View<const float> core, Poin
   const Array<float> squares({side, side, kLanes}, 0);
   for (int i = 0; i < area; ++i) {
     for (int c = 0; c < channels; c += kLanes) {
-      lanes(&squares[i * kLanes]) += lanes(&hidden[i * channels + c]) * lanes(&hidden[i * channels + c]);
+      const Lanes& values = lanes(&hidden[i * channels + c]);
+      lanes(&squares[i * kLanes]) += values * values;
     }
   }
   const Array<Complex> spectrum = rfft2(squares), factors = phases(fourier, cell);
