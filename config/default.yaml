@@ -298,7 +298,7 @@
     # Higher moves the centre less. (a number from 0.001 to 10.0; applies at once)
     refine.position_damping: 0.025
     # Higher turns more slowly. (a number from 0.001 to 10.0; applies at once)
-    refine.angle_damping: 0.26
+    refine.angle_damping: 0.18
     # Higher resizes more slowly. (a number from 0.001 to 10.0; applies at once)
     refine.scale_damping: 0.026
     # Higher reshapes more slowly. (a number from 0.001 to 10.0; applies at once)
@@ -308,7 +308,7 @@
     refine.caution: 1.0
     # Share of the way back to the marked shape that each frame goes. (a number from 0.0 to 1.0;
     # applies at once)
-    refine.aspect_spring: 0.012
+    refine.aspect_spring: 0.008
     # The same for the way back to upright. (a number from 0.0 to 1.0; applies at once)
     refine.angle_spring: 0.06
     # Share of the way to a clear peak of the marked frame's weights that each frame goes. (a number

@@ -58,9 +58,10 @@ _DEFAULT: dict[str, Value] = {
 
 _HYBRID: dict[str, Value] = {
     'stages.network': 'nanotrack',
-    # The network gives the shape of a target that changed.
+    # The network gives the shape of a target that changed, as an upright box.
     'refine.aspect_spring': 0.007,
     'refine.edge_gain': 0.0,
+    'refine.angle_damping': 0.26,
 }
 
 PRESETS = {

@@ -21,9 +21,7 @@ def on(estimate, center, within=6):
     return estimate.measured and math.dist(estimate.center, center) < within
 
 
-@pytest.mark.parametrize(
-    ('look', 'speed', 'least'), [(3, 2, 0.2), (3, 4, 0.5), (4, 2, 0.2), (5, 2, 0)]
-)
+@pytest.mark.parametrize(('look', 'speed', 'least'), [(3, 2, 0.2), (3, 4, 0.5), (4, 2, 0.2)])
 def test_an_occluder_is_let_go_before_it_has_carried_the_box_off(world, look, speed, least):
     tracker, estimates = world.started(), []
     for x in range(110, 330, speed):

@@ -32,7 +32,7 @@ class RefineSettings:
     """Weight of the filter's confidence."""
     position_damping: float = setting(0.025, 1e-3, 10.0, live=True)
     """Higher moves the centre less."""
-    angle_damping: float = setting(0.26, 1e-3, 10.0, live=True)
+    angle_damping: float = setting(0.18, 1e-3, 10.0, live=True)
     """Higher turns more slowly."""
     scale_damping: float = setting(0.026, 1e-3, 10.0, live=True)
     """Higher resizes more slowly."""
@@ -40,7 +40,7 @@ class RefineSettings:
     """Higher reshapes more slowly."""
     caution: float = setting(1.0, 0.0, 10.0, live=True)
     """Power of the confidence that scales a change of angle, size or shape."""
-    aspect_spring: float = setting(0.012, 0.0, 1.0, live=True)
+    aspect_spring: float = setting(0.008, 0.0, 1.0, live=True)
     """Share of the way back to the marked shape that each frame goes."""
     angle_spring: float = setting(0.06, 0.0, 1.0, live=True)
     """The same for the way back to upright."""
