@@ -75,6 +75,8 @@ class NetworkGuide(Component[NetworkSettings]):
     _correction: Array
     """From the stages' pose to the network's, with the centre in target sizes."""
     _waited: int
+    _doubt: bool
+    _in_sweep: bool
 
     def __init__(
         self,
