@@ -131,7 +131,7 @@
     search.wide_weight: 0.66
     # Windows in each frame besides the expected place. More find the target sooner and cost more.
     # (an integer from 0 to 50; applies at once)
-    sweep.windows: 2
+    sweep.windows: 1
     # Weight of a find in one of them, against one at the expected place. (a number from 0.0 to 1.0;
     # applies at once)
     sweep.weight: 0.9
@@ -146,7 +146,7 @@
     sweep.scale_step: 0.15
     # A find with this score gets one of the windows again in the next frame. (a number from 0.0 to
     # 1.0; applies at once)
-    sweep.lead_score: 0.45
+    sweep.lead_score: 0.2
     # Side of the window in cells. (an integer from 32 to 48; applies from the next target)
     window.cells: 36
     # Side of the window. Wider survives faster motion. (a number from 3.5 to 10.0; applies from the
@@ -174,7 +174,7 @@
     dense.colour_weight: 0.68
     # Below this share of the usual peak, the wider windows are examined too. (a number from 0.0 to
     # 2.0; applies at once)
-    dense.convincing: 0.62
+    dense.convincing: 0.5
     # Share of the usual peak and confidence that each frame replaces. (a number from 0.0 to 1.0;
     # applies at once)
     dense.usual_rate: 0.03
@@ -390,6 +390,9 @@
     # 0.05 on another object. From this value up, they take the box in. (a number from -1.0 to 2.0;
     # applies at once)
     presence.trust_above: 0.2
+    # They also ask for this share of the usual recognition, or they would take in an occluder that
+    # creeps over a well-known target. (a number from 0.0 to 1.0; applies at once)
+    presence.trust_share: 0.65
     # What the recognition falls short of this adds up, from frame to frame, to a doubt. (a number
     # from -1.0 to 2.0; applies at once)
     presence.doubt_below: 0.11

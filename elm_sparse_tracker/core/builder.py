@@ -120,9 +120,8 @@ class _Builder:
     def proposal_and_filter(self) -> tuple[Proposal[Any], Filter[Any]]:
         if self._stages.filter == 'dense_elm':
             grid = CellGrid(self._read(WindowSettings), self._marked[1])
-            sweep = self._add(
-                Sweep(self._read(SweepSettings), self._colours, np.subtract(grid.span, 1))
-            )
+            reach, pose = np.subtract(grid.span, 1), self._marked[1]
+            sweep = self._add(Sweep(self._read(SweepSettings), self._colours, reach, pose))
             search = self._add(WindowSearch(self._read(SearchSettings), sweep, *self._marked))
             return search, self._dense_filter(grid)
         particles = self._add(Particles(self._read(ParticleSettings), self._random))

@@ -8,6 +8,7 @@ import numpy as np
 from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.arrays import Array, Image, Pair
 from elm_sparse_tracker.core.frames import PreparedFrame, to_grey
+from elm_sparse_tracker.core.matching import best_match
 from elm_sparse_tracker.core.settings import setting
 from elm_sparse_tracker.core.stages import Component
 
@@ -19,10 +20,10 @@ _MOST_GAIN = 8.0
 _UNCLIPPED = np.array(1.0), np.array(245.0)
 _UNEXPLAINED = 0.4
 """A change counts as global if undoing it leaves less than this share of the difference."""
-_LEAST_MISMATCH, _MOST_MISMATCH = 0.1, 0.25
-"""Of 1 minus the correlation: what is worth explaining, and what a zoom may leave."""
-_ZOOMS = 2 ** (np.array([-6, -5, -4, -3, -2, -1, 1, 2, 3, 4, 5, 6]) / 4)
-_FINE_ZOOMS = 2 ** (np.array([-2, -1, 0, 1, 2]) / 20)
+_LEAST_MISMATCH, _MOST_MISMATCH, _MOST_ROUGH_MISMATCH = 0.1, 0.25, 0.4
+"""Of 1 minus the correlation: what is worth explaining, and what a zoom, or a rough one, leaves."""
+_ZOOMS = [2 ** (step / 4) for step in range(-6, 7) if step]
+_FINE_ZOOMS = [2 ** (step / 20) for step in range(-2, 3)]
 _LEVELS = np.arange(256.0)[:, None, None]
 
 
@@ -78,10 +79,8 @@ class CameraChanges(Component[CameraSettings]):
         kept = 1 - self.settings.light_rate
         self._offset = kept * (self._offset + self._gain * offset)
         self._gain = (self._gain * gain).clip(1 / _MOST_GAIN, _MOST_GAIN) ** kept
-        levels = _LEVELS * self._gain + self._offset
-        self._levels = (levels + 0.5).clip(0, 255).astype(np.uint8)
-        if np.abs(levels - _LEVELS).max() < 1:
-            self._levels = None
+        faded = np.abs([self._offset, 255 * (self._gain - 1) + self._offset]).max() < 1
+        self._levels = None if faded else _table(self._gain, self._offset)
 
     def _follow_zoom(self, before: Image, frame: PreparedFrame, pose: Array) -> Array:
         mismatch = 1 - float(self._pattern @ frame.pattern)
@@ -102,9 +101,15 @@ def light_step(before: Image, after: Image) -> tuple[Array, Array] | None:
     if None in lines:
         return None
     gain, offset = np.array(lines).T
-    expected = ((first - offset) / gain).clip(0, 255)
-    left, change = (np.abs(cv2.blur(it - second, (5, 5))).mean() for it in (expected, 1.0 * first))
+    expected = cv2.LUT(before, _table(1 / gain, -offset / gain))
+    seen = cv2.blur(after, (5, 5))
+    left, change = (cv2.norm(cv2.blur(it, (5, 5)), seen, cv2.NORM_L1) for it in (expected, before))
     return (gain, offset) if left < _UNEXPLAINED * change else None
+
+
+def _table(gain: Array, offset: Array) -> Array:
+    """Return what becomes (256, 1, channels) of each level."""
+    return (_LEVELS * gain + offset + 0.5).clip(0, 255).astype(np.uint8)
 
 
 def _line(before: Image, after: Image) -> Pair | None:
@@ -125,28 +130,27 @@ def zoom_step(before: Image, after: Image) -> tuple[float, Array] | None:
         return None
     rows, columns = before.shape
     middle = before[rows // 4 : -(rows // 4), columns // 4 : -(columns // 4)]
-    panned = _best_match(after, middle)[0]
+    panned = 1 - best_match(after, middle)[0]
     if panned < _LEAST_MISMATCH:
         return None
-    coarse = min(_ZOOMS, key=lambda zoom: _match_zoomed(before, after, zoom)[0])
-    fits = (_match_zoomed(before, after, zoom) for zoom in coarse * _FINE_ZOOMS)
-    mismatch, zoom, shift = min(fits, key=lambda fit: fit[0])
+    rough = [cv2.resize(it, (columns // 2, rows // 2)) for it in (before, after)]
+    least, coarse, _ = _best_zoom(*rough, _ZOOMS)
+    if least > min(panned, _MOST_ROUGH_MISMATCH):
+        return None
+    mismatch, zoom, shift = _best_zoom(before, after, [coarse * it for it in _FINE_ZOOMS])
     return (zoom, shift) if mismatch < min(_UNEXPLAINED * panned, _MOST_MISMATCH) else None
 
 
-def _match_zoomed(before: Image, after: Image, zoom: float) -> tuple[float, float, Array]:
-    """Find the narrower view in the wider one; return the mismatch, the zoom and the shift."""
-    wide, narrow = (before, after) if zoom > 1 else (after, before)
-    extent, share = geometry.extent(wide), min(zoom, 1 / zoom)
-    size = (extent * share).round().astype(int)
-    mismatch, corner = _best_match(
-        wide, cv2.resize(narrow, size.tolist(), interpolation=cv2.INTER_AREA)
-    )
-    middle = (corner + size / 2) / extent
+def _best_zoom(before: Image, after: Image, zooms: list[float]) -> tuple[float, float, Array]:
+    """Find the narrower view in the wider one; return the least mismatch, its zoom and shift."""
+    rows, columns = before.shape
+    fits = []
+    for zoom in zooms:
+        wide, narrow = (before, after) if zoom > 1 else (after, before)
+        width, height = (round(side * min(zoom, 1 / zoom)) for side in (columns, rows))
+        part = cv2.resize(narrow, (width, height), interpolation=cv2.INTER_AREA)
+        match, (x, y) = best_match(wide, part)
+        fits.append((1 - match, zoom, (x + width / 2) / columns, (y + height / 2) / rows))
+    mismatch, zoom, *place = min(fits)
+    middle = np.array(place)
     return mismatch, zoom, 0.5 - zoom * middle if zoom > 1 else middle - zoom / 2
-
-
-def _best_match(image: Image, part: Image) -> tuple[float, tuple[int, int]]:
-    """Return 1 minus the highest correlation of ``part`` in ``image``, and its corner."""
-    _, best, _, corner = cv2.minMaxLoc(cv2.matchTemplate(image, part, cv2.TM_CCOEFF_NORMED))
-    return 1 - best, corner

@@ -55,7 +55,7 @@ class DenseFilter(Component[DenseSettings]):
         self.settings = settings
         self._grid, self._features, self._colours = grid, features, colours
         self._extractor, self._stencil, self._lookalikes = extractor, stencil, lookalikes
-        self._lost = False
+        self._lost = self._busy = self._put_off = False
 
     def start(self, frame: PreparedFrame, pose: Array) -> None:
         """Train on the marked frame."""
@@ -73,12 +73,13 @@ class DenseFilter(Component[DenseSettings]):
 
     def keep_best(self, frame: PreparedFrame, plan: Plan) -> Candidates:
         """Return the stencil around the best peak, with confidences that are usually 1."""
-        usual, expected = self._usual_merit.level, plan.windows[0].pose
+        usual, expected = self._usual_merit.level, plan.expected
         peaks, foreseen = self._examine(frame, plan.windows), [expected]
         if max(peak.merit for peak in peaks) < self.settings.convincing * usual:
             reserve = plan.reserve()
             peaks += self._examine(frame, reserve)
             foreseen += [window.pose for window in reserve]
+        self._busy = len(foreseen) > 1
         self._peak = peak = self._lookalikes.choose(peaks, expected, usual)
         pose = peak.response.window.pose.copy()
         pose[geometry.CENTER] = peak.place
@@ -101,8 +102,10 @@ class DenseFilter(Component[DenseSettings]):
             self._memories.observe(settings, response.spectrum, cell)
             if verdict.trusted:
                 self._surroundings.observe(response.spectrum, response.hidden, cell)
-                self._scenery.observe(frame, choice.pose)
-        self._memories.advance(settings, verdict.sure, verdict.trusted)
+                self._busy |= self._scenery.observe(frame, choice.pose)
+        # So that no frame is slow, training waits out one that had other work, but not two.
+        self._put_off = self._busy and not self._put_off
+        self._memories.advance(settings, verdict.sure and not self._put_off, verdict.trusted)
 
     def roll_back(self) -> None:
         """Go back to the recent weights as they were last trusted."""

@@ -18,7 +18,7 @@ class DenseSettings:
 
     colour_weight: float = setting(0.68, 0.0, 2.0, live=True)
     """Weight of a box's colours beside the ELM's output."""
-    convincing: float = setting(0.62, 0.0, 2.0, live=True)
+    convincing: float = setting(0.5, 0.0, 2.0, live=True)
     """Below this share of the usual peak, the wider windows are examined too."""
     usual_rate: float = setting(0.03, 0.0, 1.0, live=True)
     """Share of the usual peak and confidence that each frame replaces."""
@@ -80,9 +80,9 @@ class Memories:
         """Take in a window's spectrum, with the target at ``cell``."""
         self.recent_sample = blended(self.recent_sample, spectrum, cell, settings.recent_rate)
 
-    def advance(self, settings: DenseSettings, sure: bool, trusted: bool) -> None:
+    def advance(self, settings: DenseSettings, may_train: bool, trusted: bool) -> None:
         """Count a frame, and train or age the weights if that is due."""
-        if self._training.due(settings.interval, sure):
+        if self._training.due(settings.interval, may_train):
             rate = settings.lasting_rate
             self._lasting_sample = _mixed(self._lasting_sample, self.recent_sample, rate)
             self._train(settings, steps=1)

@@ -1,11 +1,13 @@
 """Ask whether a distant find already stood there while the target was seen elsewhere."""
 
-import cv2
+import numpy as np
 
 from elm_sparse_tracker.core import geometry
-from elm_sparse_tracker.core.arrays import Array
-from elm_sparse_tracker.core.frames import PreparedFrame
+from elm_sparse_tracker.core.arrays import Array, Image
+from elm_sparse_tracker.core.frames import PreparedFrame, to_grey
+from elm_sparse_tracker.core.geometry import CENTER
 from elm_sparse_tracker.core.learning import Schedule
+from elm_sparse_tracker.core.matching import best_match
 
 _INTERVAL = 10
 _SIDE = 16
@@ -23,19 +25,32 @@ class Scenery:
         self._schedule = Schedule()
         self._keep(frame, pose)
 
-    def observe(self, frame: PreparedFrame, pose: Array) -> None:
-        """Take in a frame that has the target at ``pose``."""
-        if self._schedule.due(_INTERVAL, True):
+    def observe(self, frame: PreparedFrame, pose: Array) -> bool:
+        """Take in a frame that has the target at ``pose``, and tell whether it was copied."""
+        if due := self._schedule.due(_INTERVAL, True):
             self._keep(frame, pose)
+        return due
 
     def held(self, frame: PreparedFrame, pose: Array) -> bool:
         """Tell whether the old frame shows, near ``pose``, what this one shows there."""
         if frame.shape != self._shape or geometry.distance(self._target, pose) < _SEARCHED - 1:
             return False
         small = geometry.rescaled(pose, geometry.extent(self._overview) / geometry.extent(frame))
-        box = geometry.sample_around(frame.overview, small, (1, 1), _SIDE)
+        box = self._box_in_overview(frame, small)
         before = geometry.sample_around(self._overview, small, (_SEARCHED,) * 2, _SEARCHED * _SIDE)
-        return bool(cv2.matchTemplate(before, box, cv2.TM_CCOEFF_NORMED).max() > _SAME)
+        return best_match(before, box)[0] > _SAME
+
+    def _box_in_overview(self, frame: PreparedFrame, small: Array) -> Image:
+        """Sample a box as the frame's overview would show it, without making all of that."""
+        extent = geometry.extent(self._overview)
+        reach = np.abs(geometry.axes(small)).sum(axis=0) / 2 + 1
+        low = np.floor(small[CENTER] - reach).clip(0, extent - 1)
+        high = np.ceil(small[CENTER] + reach).clip(low + 1, extent)
+        corners = np.array([low, high]) * geometry.extent(frame) / extent
+        part = geometry.resample(frame, geometry.PIXELS, *corners, (high - low).tolist())
+        pose = small.copy()
+        pose[CENTER] -= low
+        return geometry.sample_around(PreparedFrame(to_grey(part)), pose, (1, 1), _SIDE)
 
     def _keep(self, frame: PreparedFrame, pose: Array) -> None:
         self._overview, self._shape, self._target = frame.overview, frame.shape, pose

@@ -30,7 +30,7 @@ class PresenceJudge(Component[PresenceSettings]):
             lost, self._sightings = self._recent < settings.lost_below, 0
         believed = not lost and score >= settings.lost_below
         sure = believed and score >= settings.learn_above
-        trusted = sure and self._scorer.recognition >= settings.trust_above
+        trusted = sure and self._scorer.recognises(settings)
         return Verdict(score, believed, lost, sure, trusted)
 
     def learn(self, frame: PreparedFrame, choice: Choice, verdict: Verdict) -> None:

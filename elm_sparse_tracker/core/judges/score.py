@@ -22,7 +22,8 @@ _FRAMES_A_SIZE = 20
 _HARMLESS_OUTSIDE = 0.2
 _LEAST_COSINE = 0.36
 """A lost target that comes back is at least so much like it was."""
-_FIRST_FIT, _FIRST_OVERLAP, _FIRST_JUMP = 0.5, 0.85, 0.15
+_FIRST_FIT, _FIRST_OVERLAP, _FIRST_JUMP, _FIRST_RECOGNITION = 0.5, 0.85, 0.15, 0.3
+_RECOGNITION_RATE = 0.02
 _JUMP_FLOOR, _LONGEST_JUMP, _JUMP_RATE = 0.05, 2.0, 0.1
 
 
@@ -86,6 +87,9 @@ class PresenceSettings:
     trust_above: float = setting(0.2, -1.0, 2.0, live=True)
     """The recognition says how well the old memories know a box: about 0.4 on a steady target, and
     0.05 on another object. From this value up, they take the box in."""
+    trust_share: float = setting(0.65, 0.0, 1.0, live=True)
+    """They also ask for this share of the usual recognition, or they would take in an occluder that
+    creeps over a well-known target."""
     doubt_below: float = setting(0.11, -1.0, 2.0, live=True)
     """What the recognition falls short of this adds up, from frame to frame, to a doubt."""
     doubt_fit_power: float = setting(2.0, 0.0, 10.0, live=True)
@@ -102,6 +106,7 @@ class Scorer:
         firsts = _FIRST_FIT + _FIT_FLOOR, colours.likeness(frame, pose), _FIRST_OVERLAP
         self._usual = [RunningMean(first) for first in firsts]
         self._usual_jump = RunningMean(_FIRST_JUMP)
+        self._usual_recognition = RunningMean(_FIRST_RECOGNITION)
         self.doubt = 0.0
 
     def score(
@@ -112,9 +117,9 @@ class Scorer:
         overlap, marked_overlap = colours.overlaps(frame, choice.pose)
         self._signals = choice.fit + _FIT_FLOOR, colours.likeness(frame, choice.pose), overlap
         outside = geometry.share_outside(choice.pose, frame)
-        self.recognition = _recognition(evidence, overlap, marked_overlap) - 0.6 * outside
+        self._recognition = _recognition(evidence, overlap, marked_overlap) - 0.6 * outside
         if not lost_frames:
-            self.recognition -= _signs_of_scenery(evidence)
+            self._recognition -= _signs_of_scenery(evidence)
         shares = [it / usual.level for it, usual in zip(self._signals, self._usual, strict=True)]
         powers = settings.fit_power, settings.colour_power, settings.histogram_power
         likeness = sum(
@@ -135,10 +140,16 @@ class Scorer:
         )
         return (1 + math.tanh(log_odds / 2)) / 2
 
+    def recognises(self, settings: PresenceSettings) -> bool:
+        """Tell whether the old memories know the last choice well enough to take it in."""
+        usual = self._usual_recognition.level
+        return self._recognition >= max(settings.trust_above, settings.trust_share * usual)
+
     def follow(self, settings: PresenceSettings, choice: Choice, resumed: bool) -> None:
         """Take the signals of the choice that was last scored into the usual levels."""
         for usual, signal in zip(self._usual, self._signals, strict=True):
             usual.follow(signal, settings.usual_rate)
+        self._usual_recognition.follow(self._recognition, _RECOGNITION_RATE)
         self.doubt = self.doubt / 2 if resumed else self._doubt(settings)
         if not resumed:
             self._usual_jump.follow(min(choice.evidence.jump, _LONGEST_JUMP), _JUMP_RATE)
@@ -149,7 +160,7 @@ class Scorer:
             distance = clamp(lost_frames / _FRAMES_A_SIZE, jump, _LONGEST_JUMP)
             # The more places there are as near, the likelier that one matches by chance.
             distance += 1.2 * math.log(max(evidence.jump / _LONGEST_JUMP, 1.0))
-            recognition = self.recognition - settings.trust_above
+            recognition = self._recognition - settings.trust_above
             recognition -= max(_LEAST_COSINE - evidence.as_target, 0.0)
             doubt = self.doubt / 2 if recognition < 0 else 0.0
             return (
@@ -162,7 +173,7 @@ class Scorer:
 
     def _doubt(self, settings: PresenceSettings) -> float:
         """Page's cumulative sum: a judge of single frames cannot see a slow change of object."""
-        shortfall = settings.doubt_below - self.recognition
+        shortfall = settings.doubt_below - self._recognition
         if shortfall > 0:  # Scenery fits the templates well, and a target that bends does not.
             shortfall *= min(self._signals[0] / _STEADY_FIT, 1.2) ** settings.doubt_fit_power
         return max(self.doubt + shortfall, 0.0)

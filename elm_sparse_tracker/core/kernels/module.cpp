@@ -6,6 +6,7 @@
 #include "features.hpp"
 #include "fourier.hpp"
 #include "geometry.hpp"
+#include "matching.hpp"
 #include "patches.hpp"
 #include "response.hpp"
 #include "sparse.hpp"
@@ -15,6 +16,7 @@
 
 static PyMethodDef methods[] = {
     EXPORT(admm_step),
+    EXPORT(best_match),
     EXPORT(best_outputs),
     EXPORT(blended),
     EXPORT(box_colours),

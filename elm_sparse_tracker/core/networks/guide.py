@@ -21,6 +21,9 @@ from elm_sparse_tracker.core.stages import Candidates, Choice, Chooser, Componen
 _SAME_OBJECT = 0.2, 0.5
 """Between these overlaps, an anchor's box goes from another object to the chosen one."""
 _OTHER_OBJECT = 0.1
+_LEAD_SCORE = 0.45
+_SUREST = 1.0005
+"""Scores near 1 still differ in their odds, which this bounds."""
 _LARGEST_CORRECTION = np.array([0.6, 0.6, 0.0, 0.7, 1.0, 0.0])
 
 
@@ -77,6 +80,7 @@ class NetworkGuide(Component[NetworkSettings]):
     _waited: int
     _doubt: bool
     _in_sweep: bool
+    _lead: Array | None
 
     def __init__(
         self,
@@ -99,11 +103,18 @@ class NetworkGuide(Component[NetworkSettings]):
         """Add a window on the network's find: in doubt, or if the filter finds nothing good."""
         plan = self._search.propose(frame, pose, steps)
         self._waited += 1
-        if self._doubt:
-            # While lost, every other run is in the newest tile of the sweep.
-            found = self._find(frame, plan.windows[-1 if self._in_sweep else 0])
-            return Plan(plan.windows + found, plan.reserve)
-        return Plan(plan.windows, lambda: plan.reserve() + self._find(frame, plan.windows[0]))
+        near = Window(plan.expected, focused=True)
+        if not self._doubt:
+            return dataclasses.replace(
+                plan, reserve=lambda: plan.reserve() + self._find(frame, near)
+            )
+        # While lost, it stays with a lead, which could not be confirmed without its support.
+        # Otherwise every other run is in the newest tile of the sweep.
+        if self._lead is not None:
+            near = Window(self._lead, focused=True)
+        elif self._in_sweep:
+            near = plan.windows[-1]
+        return dataclasses.replace(plan, windows=plan.windows + self._find(frame, near))
 
     def choose(self, frame: PreparedFrame, candidates: Candidates) -> Choice:
         """Give the choice the network's outline, and its support."""
@@ -129,6 +140,7 @@ class NetworkGuide(Component[NetworkSettings]):
         """Keep the correction of a believed choice, and the network's record on it."""
         self._doubt = verdict.lost or verdict.score < self.settings.doubt_below
         self._in_sweep = verdict.lost and not self._in_sweep
+        self._lead = choice.pose if verdict.lost and verdict.score > _LEAD_SCORE else None
         if verdict.believed:
             self._correction = self._next_correction
             if not self._waited:
@@ -139,7 +151,7 @@ class NetworkGuide(Component[NetworkSettings]):
         """Take the given box as the outline."""
         self._correction = np.zeros(6)
         self._agreement, self._waited = 1.0, 0
-        self._doubt = self._in_sweep = False
+        self._doubt, self._in_sweep, self._lead = False, False, None
 
     def _run(self, frame: PreparedFrame, pose: Array) -> None:
         """Run the network around a pose's outline."""
@@ -171,7 +183,8 @@ class NetworkGuide(Component[NetworkSettings]):
         weights = self._weights * np.interp(shared, _SAME_OBJECT, (0, 1))
         if not weights.any():
             return _Match(0.0, self._correction, other_score)
-        x, y, width, height = np.average(boxes, axis=0, weights=(weights / weights.max()) ** 2)
+        shares = (weights / weights.max()) ** 2 / (_SUREST - self._scores)
+        x, y, width, height = np.average(boxes, axis=0, weights=shares)
         way = np.array([x, y, 0, math.log(width * height) / 2, math.log(width / height), 0]) - pose
         way[CENTER] /= math.exp(pose[SCALE])
         way = way.clip(-_LARGEST_CORRECTION, _LARGEST_CORRECTION)

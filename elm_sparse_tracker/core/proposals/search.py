@@ -18,6 +18,8 @@ from elm_sparse_tracker.core.stages import Choice, Component, Verdict
 _NOTICEABLE = 0.5
 """A move, in target sizes, that is worth a window of its own."""
 _RELUCTANT_FRAMES = 15
+_NEAR_FRAMES = 8
+"""Once lost for longer, the expected place leaves every other frame to the sweep."""
 
 
 @dataclass(frozen=True)
@@ -50,8 +52,9 @@ class Window:
 
 @dataclass(frozen=True)
 class Plan:
-    """The windows to examine, and those to add if they hold nothing convincing."""
+    """The expected pose, the windows to examine, and those to add if none is convincing."""
 
+    expected: Array
     windows: list[Window]
     reserve: Callable[[], list[Window]] = list
 
@@ -80,8 +83,10 @@ class WindowSearch(Component[SearchSettings]):
         ahead = self._velocity * (settings.velocity_gain + steps - 1)
         self._move_expectation(frame, ahead * math.exp(pose[SCALE]))
         if self._lost_frames:
-            return Plan(self._everywhere(frame))
-        return Plan([Window(self._expected, focused=True)], lambda: self._wider(frame))
+            self._follow_camera(frame)
+            return Plan(self._expected, self._everywhere(frame))
+        window = Window(self._expected, focused=True)
+        return Plan(self._expected, [window], lambda: self._wider(frame))
 
     def learn(self, frame: PreparedFrame, choice: Choice, verdict: Verdict) -> None:
         """Update the velocity from a believed result; otherwise coast."""
@@ -109,10 +114,9 @@ class WindowSearch(Component[SearchSettings]):
     def _wider(self, frame: PreparedFrame) -> list[Window]:
         first = self._expected
         self._follow_camera(frame)
-        windows = [Window(self._expected, focused=False, weight=self.settings.wide_weight)]
         if geometry.distance(first, self._expected) > _NOTICEABLE:
-            windows.append(Window(self._expected, focused=True))
-        return windows
+            return [Window(self._expected, focused=True)]
+        return [Window(self._expected, focused=False, weight=self.settings.wide_weight)]
 
     def _follow_camera(self, frame: PreparedFrame) -> None:
         if self.settings.follow_camera:
@@ -125,9 +129,15 @@ class WindowSearch(Component[SearchSettings]):
 
     def _everywhere(self, frame: PreparedFrame) -> list[Window]:
         settings = self._sweep.settings
-        self._follow_camera(frame)
         weight = 1 - settings.reluctance * math.exp(-self._lost_frames / _RELUCTANT_FRAMES)
-        leads = [] if self._lead is None else [Window(self._lead, focused=True, weight=weight)]
-        tiles = self._sweep.next_poses(frame, self._believed, max(settings.windows - len(leads), 0))
-        sweep = [Window(tile, focused=False, weight=weight * settings.weight) for tile in tiles]
-        return [Window(self._expected, focused=True), *leads, *sweep]
+        windows = [] if self._lead is None else [Window(self._lead, focused=True, weight=weight)]
+        turn = self._lost_frames - 1
+        if turn < _NEAR_FRAMES or turn % 2 or not settings.windows:
+            shapes = self._sweep.shapes(self._believed)
+            pose = shapes[turn % len(shapes)]
+            pose[CENTER] = self._expected[CENTER]
+            windows.insert(0, Window(pose, focused=True))
+        if (count := 1 + settings.windows - len(windows)) > 0:
+            tiles = self._sweep.next_poses(frame, self._believed, count)
+            windows += [Window(it, focused=False, weight=weight * settings.weight) for it in tiles]
+        return windows

@@ -11,21 +11,24 @@ from elm_sparse_tracker.core.appearance.colours import ColourModel
 from elm_sparse_tracker.core.arrays import Array, clamp
 from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.core.geometry import ANGLE, CENTER, SCALE
+from elm_sparse_tracker.core.learning import Schedule
 from elm_sparse_tracker.core.settings import setting
-from elm_sparse_tracker.core.stages import Component
+from elm_sparse_tracker.core.stages import Choice, Component, Verdict
 
-_THUMBNAIL_PIXELS = 40_000
+_THUMBNAIL_PIXELS = 16_000
 _MOST_TILES_A_SIDE = 200
 _TARGET_PIXELS = 3
 """Side of the target in the thumbnail, as far as its pixels go round."""
 _SCALE_STEPS = (0, 1, 0, -1, 0, 2, 0, -2)
+_SHAPE_AGE = 13
+"""The earlier shape is one to two times this many trusted frames old, as the old weights are."""
 
 
 @dataclass(frozen=True)
 class SweepSettings:
     """The search while the target is lost."""
 
-    windows: int = setting(2, 0, 50, live=True)
+    windows: int = setting(1, 0, 50, live=True)
     """Windows in each frame besides the expected place. More find the target sooner and cost
     more."""
     weight: float = setting(0.9, 0.0, 1.0, live=True)
@@ -36,26 +39,42 @@ class SweepSettings:
     """How many times as often a tile with the target's colours is searched."""
     scale_step: float = setting(0.15, 0.0, 1.0, live=True)
     """Every other visit to a tile looks for a target one or two such steps larger or smaller."""
-    lead_score: float = setting(0.45, 0.0, 1.0, live=True)
+    lead_score: float = setting(0.2, 0.0, 1.0, live=True)
     """A find with this score gets one of the windows again in the next frame."""
 
 
 class Sweep(Component[SweepSettings]):
     """Cuts the frame into tiles, and visits those whose wait times their promise is greatest."""
 
-    def __init__(self, settings: SweepSettings, colours: ColourModel, reach: Array) -> None:
+    def __init__(
+        self, settings: SweepSettings, colours: ColourModel, reach: Array, marked: Array
+    ) -> None:
         """``reach`` (2,) is the widths and heights that one window searches."""
         self.settings = settings
         self._colours = colours
         self._reach = reach
+        self._marked = self._earlier = self._next_earlier = marked
+        self._ageing = Schedule()
         self.restart()
+
+    def learn(self, frame: PreparedFrame, choice: Choice, verdict: Verdict) -> None:
+        """Keep a pose from before whatever may end in a loss."""
+        if verdict.trusted and self._ageing.due(_SHAPE_AGE, True):
+            self._earlier, self._next_earlier = self._next_earlier, choice.pose
+
+    def shapes(self, last: Array) -> Array:
+        """Return poses (3, 6) whose angle, size and shape are looked for in turn.
+
+        The last one alone would not do: what lost the target often bent the box first.
+        """
+        return np.array([last, self._earlier, self._marked])
 
     def restart(self) -> None:
         """Forget which tiles were visited."""
         self._waits = np.empty((0, 0))
 
     def next_poses(self, frame: PreparedFrame, last: Array, count: int) -> Array:
-        """Return the middles (count or fewer, 6) of the next tiles, shaped like the last pose."""
+        """Return poses (count or fewer, 6) in the middles of the next tiles."""
         extent = geometry.extent(frame)
         reach = geometry.size(last) * self._reach
         pitch = reach + math.sin(last[ANGLE]) ** 2 * (reach[::-1] - reach)
@@ -66,7 +85,7 @@ class Sweep(Component[SweepSettings]):
         self._waits += 1
         promise = 1 + (self.settings.colour_preference - 1) * self._colour_evidence(frame, last)
         chosen = np.argsort(-(self._waits * promise).ravel(), kind='stable')[:count]
-        poses = np.tile(last, (len(chosen), 1))
+        poses = self.shapes(last).take(self._visits[chosen], axis=0, mode='wrap')
         poses[:, CENTER] = self._centers[chosen]
         steps = np.take(_SCALE_STEPS, self._visits[chosen], mode='wrap')
         poses[:, SCALE] += self.settings.scale_step * steps
