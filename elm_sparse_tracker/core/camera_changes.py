@@ -20,8 +20,9 @@ _MOST_GAIN = 8.0
 _UNCLIPPED = np.array(1.0), np.array(245.0)
 _UNEXPLAINED = 0.4
 """A change counts as global if undoing it leaves less than this share of the difference."""
-_LEAST_MISMATCH, _MOST_MISMATCH, _MOST_ROUGH_MISMATCH = 0.1, 0.25, 0.4
-"""Of 1 minus the correlation: what is worth explaining, and what a zoom, or a rough one, leaves."""
+_ROUGHLY_UNEXPLAINED = 0.8
+_LEAST_MISMATCH, _MOST_MISMATCH = 0.1, 0.25
+"""Of 1 minus the correlation: what is worth explaining, and what a zoom may leave."""
 _ZOOMS = [2 ** (step / 4) for step in range(-6, 7) if step]
 _FINE_ZOOMS = [2 ** (step / 20) for step in range(-2, 3)]
 _LEVELS = np.arange(256.0)[:, None, None]
@@ -135,7 +136,7 @@ def zoom_step(before: Image, after: Image) -> tuple[float, Array] | None:
         return None
     rough = [cv2.resize(it, (columns // 2, rows // 2)) for it in (before, after)]
     least, coarse, _ = _best_zoom(*rough, _ZOOMS)
-    if least > min(panned, _MOST_ROUGH_MISMATCH):
+    if least > _ROUGHLY_UNEXPLAINED * panned:
         return None
     mismatch, zoom, shift = _best_zoom(before, after, [coarse * it for it in _FINE_ZOOMS])
     return (zoom, shift) if mismatch < min(_UNEXPLAINED * panned, _MOST_MISMATCH) else None

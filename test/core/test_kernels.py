@@ -14,7 +14,9 @@ from numpy.testing import assert_allclose
 
 from elm_sparse_tracker import Detection, MultiTracker, Tracker, TrackerConfig
 from elm_sparse_tracker.core import fourier, kernels
+from elm_sparse_tracker.core.camera_changes import zoom_step
 from elm_sparse_tracker.core.filters.dense_elm import everywhere
+from elm_sparse_tracker.core.matching import best_match
 
 TOLERANCES = {
     'warp': 0.01,
@@ -63,6 +65,7 @@ def calls(compiled):
                 tracker.init(image, (10, 70, 40, 30))
                 for step in (1, 2):
                     tracker.update(np.roll(image, step, axis=1))
+        zoom_step(colour[:48, :64, 0], cv2.resize(colour[:32, :43, 0], (64, 48)))
         MultiTracker().update(colour, [Detection((10, 70, 40, 30))])
     return recorded
 
@@ -104,12 +107,31 @@ def test_the_transforms_equal_numpys(side):
     assert_allclose(everywhere(fourier.rfft2(planes), (ones,))[0], planes.sum(axis=2), atol=1e-3)
 
 
+@given(st.integers(2, 12), st.integers(2, 12), st.integers(0, 12), st.integers(0, 12))
+def test_the_best_match_is_the_highest_correlation(width, height, across, down):
+    random = np.random.default_rng([width, height, across, down])
+    image = random.integers(0, 255, (height + down, width + across), np.uint8)
+    part = random.integers(0, 255, (height, width), np.uint8)
+    places = np.lib.stride_tricks.sliding_window_view(image, part.shape).reshape(-1, part.size)
+    correlations = np.corrcoef(part.ravel(), places)[0, 1:].reshape(down + 1, across + 1)
+    best, (x, y) = best_match(image, part)
+    assert_allclose([best, correlations[int(y), int(x)]], correlations.max(), atol=1e-3)
+
+
+def test_a_blank_part_matches_anywhere_and_a_blank_place_nothing():
+    blank, ramp = np.full((8, 8), 90, np.uint8), np.arange(64, dtype=np.uint8).reshape(8, 8)
+    assert best_match(ramp, blank[:4, :4])[0] == 1
+    assert best_match(blank, ramp[:4, :4])[0] == 0
+
+
 def test_arrays_that_do_not_fit_are_refused(compiled):
     spectrum = np.zeros((3, 4, 8), np.complex64)
     with pytest.raises(ValueError, match='do not fit'):
         compiled.everywhere(spectrum, (spectrum[:1],))
     with pytest.raises(ValueError, match='do not fit'):
         compiled.rfft2(np.zeros((4, 4, 3), np.float32))
+    with pytest.raises(ValueError, match='do not fit'):
+        compiled.best_match(np.zeros((4, 4), 'u1'), np.zeros((5, 2), 'u1'))
     with pytest.raises(ValueError, match='do not fit'):  # A change to a copy would be lost.
         compiled.update_histograms(np.zeros((2, 4096)), np.zeros((1, 1), 'u1'), [1, 1], 1, 1, 1)
 

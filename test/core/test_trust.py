@@ -21,13 +21,13 @@ def on(estimate, center, within=6):
     return estimate.measured and math.dist(estimate.center, center) < within
 
 
-@pytest.mark.parametrize(('look', 'speed', 'least'), [(3, 2, 0.2), (3, 4, 0.5), (4, 2, 0.2)])
-def test_an_occluder_is_let_go_before_it_has_carried_the_box_off(world, look, speed, least):
+@pytest.mark.parametrize(('look', 'speed'), [(3, 2), (4, 2), (5, 2), (7, 2), (3, 4), (3, 1)])
+def test_an_occluder_is_let_go_before_it_has_carried_the_box_off(world, look, speed):
     tracker, estimates = world.started(), []
     for x in range(110, 330, speed):
         image = world.scene((x, 240), size=(80, 60), target=look, over=world.scene(world.START))
         estimates.append(tracker.update(image))
-    assert min(overlap(it.box, world.BOX) for it in estimates if it.measured) > least
+    assert min(overlap(it.box, world.BOX) for it in estimates if it.measured) > 0.4
     assert any(it.lost for it in estimates)
     assert on(estimates[-1], world.START)
 

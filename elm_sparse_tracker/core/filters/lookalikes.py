@@ -17,6 +17,8 @@ _SAME_PEAK = 0.5
 """How far, in target sizes, a peak may move in a frame."""
 _MOST_GROWTH = 1.35
 """A peak that is higher than a look-alike by more is something else in its place."""
+_MOST_MISSED = 3
+"""While lost, the search does not look at a place, or for a shape, in every frame."""
 _RIVAL_MEMORY = 0.97
 _MOST_RIVALRY = 1.5
 
@@ -35,6 +37,7 @@ class _Lookalike(NamedTuple):
     place: tuple[float, float]
     height: float
     age: int
+    missed: int = 0
 
 
 class Lookalikes(Component[LookalikeSettings]):
@@ -72,12 +75,18 @@ class Lookalikes(Component[LookalikeSettings]):
     def learn(self, frame: PreparedFrame, choice: Choice, verdict: Verdict) -> None:
         """Move on to this frame's peaks. They age only while the target is recognised elsewhere."""
         self._lost = verdict.lost
-        self._followed = [
+        seen = [
             _Lookalike(peak.place, peak.height, age)
             for peak in self._high
             if (self._is_other(peak) or not verdict.believed)
             and (age := self._age_near(peak, _SAME_PEAK * self._side) + verdict.trusted)
         ]
+        unseen = [
+            it._replace(missed=it.missed + 1)
+            for it in self._followed
+            if verdict.lost and it.missed < _MOST_MISSED
+        ]
+        self._followed = seen + unseen
         if not verdict.believed:  # Where the two may have met, neither can be told from the other.
             self._forget_near(self._expected)
 
