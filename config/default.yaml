@@ -236,7 +236,7 @@
     colours.rate: 0.11
     # The same for the lasting histogram, which only checks a result. (a number from 0.0 to 1.0;
     # applies at once)
-    colours.lasting_rate: 0.014
+    colours.lasting_rate: 0.03
     # Frames between updates. (an integer from 1 to 1000; applies at once)
     colours.interval: 2
     # The target's colours are taken within this radius, in box sizes. (a number from 0.1 to 0.7;
@@ -284,7 +284,7 @@
     network.size_rate: 0.45
     # Most of the correction of width and height that is reported. (a number from 0.0 to 1.0;
     # applies at once)
-    network.size_share: 0.8
+    network.size_share: 0.9
     # Share of the correction of the centre that the other stages learn in each frame. (a number
     # from 0.0 to 1.0; applies at once)
     network.position_feedback: 0.08

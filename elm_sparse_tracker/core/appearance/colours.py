@@ -37,7 +37,7 @@ class ColourSettings:
 
     rate: float = setting(0.11, 0.0, 1.0, live=True)
     """Share of the histograms that an update replaces."""
-    lasting_rate: float = setting(0.014, 0.0, 1.0, live=True)
+    lasting_rate: float = setting(0.03, 0.0, 1.0, live=True)
     """The same for the lasting histogram, which only checks a result."""
     interval: int = setting(2, 1, 1000, live=True)
     """Frames between updates."""

@@ -10,9 +10,10 @@ from elm_sparse_tracker.core.frames import PreparedFrame, to_grey
 
 _SIDE = 32
 """Pixels across the two box sizes that are sampled."""
-_COLOUR_GAIN, _GRADIENT_GAIN = 0.12, 0.2
-_USUAL_FILL = 0.6
-_RATE = 0.12
+_COLOUR_GAIN, _GRADIENT_GAIN = 0.25, 0.2
+_OWN_FILL = 0.25
+"""Share of a marked side's difference from the others that is taken as meant."""
+_RATE = 0.25
 
 _X, _Y = np.meshgrid(*[np.linspace(-1, 1, 2 * _SIDE + 1)[1::2]] * 2)
 _SIDES = (_X, _Y), (-_X, _Y), (_Y, _X), (-_Y, _X)
@@ -31,7 +32,7 @@ _MEANS = np.array([mask.ravel() / mask.sum() for mask in _MASKS], np.float32)
 
 
 class Edges:
-    """A side that has come to hold more of the target than when it was marked lies too far in.
+    """A side that holds more of the target than the marked box's sides did lies too far in.
 
     Only the reported box moves: fed back to the models, the correction runs away.
     """
@@ -42,15 +43,16 @@ class Edges:
 
     def __init__(self, colours: ColourModel, frame: PreparedFrame, pose: Array) -> None:
         self._colours = colours
-        fills, _, self._marked_gradients = self._measure(frame, pose)
-        self._wanted_fills = fills + 0.2 * (_USUAL_FILL - fills)
+        fills, _, gradients = self._measure(frame, pose)
+        self._wanted_fills = fills.mean() + _OWN_FILL * (fills - fills.mean())
+        self._wanted_gradient = gradients.mean()
         self.reset()
 
     def outline(self, frame: PreparedFrame, pose: Array, gain: float, boldness: float) -> Array:
         """Return what to add (6,) to a pose. ``boldness``, up to 1, weighs this frame."""
         fills, contrast, gradients = self._measure(frame, pose)
         moves = gain * _COLOUR_GAIN * contrast * (fills - self._wanted_fills)
-        moves += gain * _GRADIENT_GAIN * (gradients - self._marked_gradients)
+        moves += gain * _GRADIENT_GAIN * (gradients - self._wanted_gradient)
         self._next_moves = self._moves + _RATE * boldness * (moves - self._moves)
         right, left, bottom, top = self._next_moves.tolist()
         x, y = geometry.to_frame(pose, ((right - left) / 2, (bottom - top) / 2))

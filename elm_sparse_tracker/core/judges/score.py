@@ -192,7 +192,7 @@ def _recognition(evidence: Evidence, overlap: float, marked_overlap: float) -> f
 def _signs_of_scenery(evidence: Evidence) -> float:
     """Scenery moves with what surrounds it, and hardly stands out. About 0 for a usual target."""
     rivals = min(evidence.rivalry, 1.0) - 0.55 - (evidence.old_rival - 0.08)
-    return 0.5 * (max(evidence.stillness, 0.62) - 0.65) + 0.3 * rivals
+    return 0.5 * (max(evidence.stillness, 0.45) - 0.65) + 0.3 * rivals
 
 
 def _objections(settings: PresenceSettings, evidence: Evidence) -> float:

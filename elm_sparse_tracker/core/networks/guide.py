@@ -21,6 +21,8 @@ from elm_sparse_tracker.core.stages import Candidates, Choice, Chooser, Componen
 _SAME_OBJECT = 0.2, 0.5
 """Between these overlaps, an anchor's box goes from another object to the chosen one."""
 _OTHER_OBJECT = 0.1
+_LEASH, _LEASH_RATE = 0.2, 0.7
+"""Beyond this many target sizes from the network's box, the stages are pulled in at this rate."""
 _LEAD_SCORE = 0.45
 _SUREST = 1.0005
 """Scores near 1 still differ in their odds, which this bounds."""
@@ -53,7 +55,7 @@ class NetworkSettings:
     """Share of the way to the network's centre that the reported box goes in each run."""
     size_rate: float = setting(0.45, 0.0, 1.0, live=True)
     """The same for its width and height."""
-    size_share: float = setting(0.8, 0.0, 1.0, live=True)
+    size_share: float = setting(0.9, 0.0, 1.0, live=True)
     """Most of the correction of width and height that is reported."""
     position_feedback: float = setting(0.08, 0.0, 1.0, live=True)
     """Share of the correction of the centre that the other stages learn in each frame."""
@@ -127,14 +129,18 @@ class NetworkGuide(Component[NetworkSettings]):
             rates = _by_axis(settings.position_rate, settings.size_rate)
             correction = correction + self._agreement * rates * (way - self._bias - correction)
         heeded = correction * choice.evidence.strangeness
-        taken = heeded * _by_axis(settings.position_feedback * selectivity, settings.size_feedback)
+        beyond = 1 - _LEASH / max(math.hypot(*heeded[CENTER]), _LEASH)
+        pull = max(settings.position_feedback, _LEASH_RATE * beyond * self._agreement)
+        taken = heeded * _by_axis(pull * selectivity, settings.size_feedback)
         self._next_correction = correction - taken
         pose = geometry.confined(choice.pose + _in_pixels(taken, choice.pose), frame)
         outline = _in_pixels((heeded - taken) * _by_axis(1, settings.size_share), pose)
         support = settings.support * self._agreement * selectivity**0.7
         support -= settings.objection * self._record.shortfall(self._agreement)
         evidence = dataclasses.replace(choice.evidence, support=support)
-        return dataclasses.replace(choice, pose=pose, evidence=evidence, outline=outline)
+        return dataclasses.replace(
+            choice, pose=pose, evidence=evidence, outline=outline + choice.outline
+        )
 
     def learn(self, frame: PreparedFrame, choice: Choice, verdict: Verdict) -> None:
         """Keep the correction of a believed choice, and the network's record on it."""
