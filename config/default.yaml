@@ -317,10 +317,13 @@
     # Share of the way to the middle of the target's colours that each frame goes, where they stand
     # out. It keeps the box from sliding off a target that bends. (a number from 0.0 to 1.0; applies
     # at once)
-    refine.colour_pull: 0.55
+    refine.colour_pull: 0.7
     # How far the reported box's sides follow the target's colours and edges, once the marked
     # frame's look is gone. (a number from 0.0 to 3.0; applies at once)
     refine.edge_gain: 1.0
+    # Share of the way to the middle of those sides that each frame goes. (a number from 0.0 to 1.0;
+    # applies at once)
+    refine.edge_pull: 0.2
     # Share of the recent score that each frame replaces. Lower rides out longer gaps. (a number
     # from 0.01 to 1.0; applies at once)
     presence.recent_rate: 0.57

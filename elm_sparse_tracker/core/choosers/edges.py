@@ -34,7 +34,7 @@ _MEANS = np.array([mask.ravel() / mask.sum() for mask in _MASKS], np.float32)
 class Edges:
     """A side that holds more of the target than the marked box's sides did lies too far in.
 
-    Only the reported box moves: fed back to the models, the correction runs away.
+    The models never take its size: fed back to them, that correction runs away.
     """
 
     _moves: Array

@@ -46,12 +46,14 @@ class RefineSettings:
     """The same for the way back to upright."""
     first_pull: float = setting(0.2, 0.0, 1.0, live=True)
     """Share of the way to a clear peak of the marked frame's weights that each frame goes."""
-    colour_pull: float = setting(0.55, 0.0, 1.0, live=True)
+    colour_pull: float = setting(0.7, 0.0, 1.0, live=True)
     """Share of the way to the middle of the target's colours that each frame goes, where they
     stand out. It keeps the box from sliding off a target that bends."""
     edge_gain: float = setting(1.0, 0.0, 3.0, live=True)
     """How far the reported box's sides follow the target's colours and edges, once the marked
     frame's look is gone."""
+    edge_pull: float = setting(0.2, 0.0, 1.0, live=True)
+    """Share of the way to the middle of those sides that each frame goes."""
 
     @property
     def damping(self) -> Array:
@@ -100,10 +102,15 @@ class Refiner(Component[RefineSettings]):
             settings.angle_spring * evidence.strangeness * math.sin(peak[geometry.ANGLE])
         )
         move[geometry.CENTER] += self._pull(frame, peak, evidence, boldness)
-        pose = geometry.confined(peak + move, frame)
-        gain = settings.edge_gain * evidence.strangeness
-        outline = self._edges.outline(frame, peak, gain, boldness) if settings.edge_gain else 0.0
-        return Choice(pose, None, confidence, fit, evidence, outline)
+        outline = self._edges.outline(
+            frame, peak, settings.edge_gain * evidence.strangeness, boldness
+        )
+        taken = settings.edge_pull * boldness * outline[geometry.CENTER]
+        move[geometry.CENTER] += taken
+        outline[geometry.CENTER] -= taken
+        return Choice(
+            geometry.confined(peak + move, frame), None, confidence, fit, evidence, outline
+        )
 
     def learn(self, frame: PreparedFrame, choice: Choice, verdict: Verdict) -> None:
         """Keep count of how far the shape has moved from the marked one."""

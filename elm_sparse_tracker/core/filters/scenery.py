@@ -1,4 +1,4 @@
-"""Ask whether a distant find already stood there while the target was seen elsewhere."""
+"""Ask whether a find already stood there while the target was seen elsewhere."""
 
 import numpy as np
 
@@ -12,8 +12,6 @@ from elm_sparse_tracker.core.matching import best_match
 _INTERVAL = 10
 _SIDE = 16
 """Pixels across a box, as it is compared."""
-_SEARCHED = 3
-"""Side, in box sizes, of the part of the old frame that is searched, for a camera that moved."""
 _SAME = 0.85
 """Least correlation of the same scenery; any two blobs reach less."""
 
@@ -33,11 +31,14 @@ class Scenery:
 
     def held(self, frame: PreparedFrame, pose: Array) -> bool:
         """Tell whether the old frame shows, near ``pose``, what this one shows there."""
-        if frame.shape != self._shape or geometry.distance(self._target, pose) < _SEARCHED - 1:
+        apart = max(map(abs, geometry.to_square(pose, geometry.center(self._target))))
+        if frame.shape != self._shape or apart < 1:
             return False
+        # For a camera that moved, up to a box further is searched, but never the target's place.
+        side = _SIDE + 2 * round(_SIDE * min(apart - 0.9, 1.0))
         small = geometry.rescaled(pose, geometry.extent(self._overview) / geometry.extent(frame))
         box = self._box_in_overview(frame, small)
-        before = geometry.sample_around(self._overview, small, (_SEARCHED,) * 2, _SEARCHED * _SIDE)
+        before = geometry.sample_around(self._overview, small, (side / _SIDE,) * 2, side)
         return best_match(before, box)[0] > _SAME
 
     def _box_in_overview(self, frame: PreparedFrame, small: Array) -> Image:

@@ -20,6 +20,8 @@ _MOST_TILES_A_SIDE = 200
 _TARGET_PIXELS = 3
 """Side of the target in the thumbnail, as far as its pixels go round."""
 _SCALE_STEPS = (0, 1, 0, -1, 0, 2, 0, -2)
+_NEAR_PREFERENCE, _NEAR_TILES = 8.0, 1.5
+"""Tiles within about so many of the last place are searched so many times as often."""
 _SHAPE_AGE = 13
 """The earlier shape is one to two times this many trusted frames old, as the old weights are."""
 
@@ -76,7 +78,7 @@ class Sweep(Component[SweepSettings]):
     def next_poses(self, frame: PreparedFrame, last: Array, count: int) -> Array:
         """Return poses (count or fewer, 6) in the middles of the next tiles."""
         extent = geometry.extent(frame)
-        reach = geometry.size(last) * self._reach
+        reach = np.minimum(geometry.size(last), geometry.size(self._earlier)) * self._reach
         pitch = reach + math.sin(last[ANGLE]) ** 2 * (reach[::-1] - reach)
         columns, rows = np.minimum(np.ceil(extent / pitch), _MOST_TILES_A_SIDE).astype(int)
         if self._waits.shape != (rows, columns):
@@ -84,6 +86,7 @@ class Sweep(Component[SweepSettings]):
 
         self._waits += 1
         promise = 1 + (self.settings.colour_preference - 1) * self._colour_evidence(frame, last)
+        promise *= self._nearness
         chosen = np.argsort(-(self._waits * promise).ravel(), kind='stable')[:count]
         poses = self.shapes(last).take(self._visits[chosen], axis=0, mode='wrap')
         poses[:, CENTER] = self._centers[chosen]
@@ -97,11 +100,12 @@ class Sweep(Component[SweepSettings]):
         cells = np.indices((rows, columns))[::-1].reshape(2, -1).T
         self._centers = (cells + 0.5) * extent / (columns, rows)
         self._visits = np.zeros(len(cells), int)
-        # The tiles near the last place count as having waited longest.
         distances = np.linalg.norm(
             (self._centers - last[CENTER]) * (columns, rows) / extent, axis=1
-        )
-        self._waits = (len(cells) / (1 + distances)).reshape(rows, columns)
+        ).reshape(rows, columns)
+        self._nearness = 1 + _NEAR_PREFERENCE * np.exp(-(distances**2) / (2 * _NEAR_TILES**2))
+        # The tiles near the last place count as having waited longest.
+        self._waits = len(cells) / (1 + distances)
 
     def _colour_evidence(self, frame: PreparedFrame, last: Array) -> Array:
         """Return, in [0, 1] for each tile, how much its best spot stands out in the colours."""
