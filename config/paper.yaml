@@ -350,7 +350,7 @@
     # signal over its usual level and at most 1. (a number from 0.0 to 5.0; applies at once)
     presence.confidence_power: 0.42
     # Power of the sparse fit. (a number from 0.0 to 5.0; applies at once)
-    presence.fit_power: 0.2
+    presence.fit_power: 0.35
     # Power of how well the box's colours stand out from the surroundings. (a number from 0.0 to
     # 5.0; applies at once)
     presence.colour_power: 0.29

@@ -1,10 +1,13 @@
 """What a robot needs of the default preset, on a textured target over a textured ground."""
 
+import itertools
 import math
 
 import cv2
 import numpy as np
 import pytest
+
+from elm_sparse_tracker.core.filters import dense_elm, dense_filter
 
 START = (200, 240)
 
@@ -82,3 +85,21 @@ def test_stamps_bridge_dropped_frames(world, stamped):
         center = (200 + 22 * index, 240)
         estimate = tracker.update(world.scene(center), index / 30 if stamped else None)
     assert (math.dist(estimate.center, center) < 3) == stamped
+
+
+def test_no_frame_examines_more_than_two_windows_and_training_gives_way(world, monkeypatch):
+    tracker, work = world.started(), []
+
+    def counting(name, function):
+        return lambda *arguments: work[-1].append(name) or function(*arguments)
+
+    monkeypatch.setattr(dense_filter, 'everywhere', counting('look', dense_filter.everywhere))
+    monkeypatch.setattr(dense_elm, 'admm_step', counting('train', dense_elm.admm_step))
+    jolts = [world.scene(world.START, pan=(150 * (step // 5 % 2), 0)) for step in range(30)]
+    for image in jolts + [world.scene()] * 30:
+        work.append([])
+        tracker.update(image)
+    assert ['look', 'look'] in work[:30] and max(it.count('look') for it in work) == 2
+    trained = [step for step, it in enumerate(work) if 'train' in it]
+    assert all(now - last > len(work[now]) - 1 for last, now in itertools.pairwise(trained))
+    assert set(map(tuple, work[30:])) == {('look', 'look')}

@@ -83,6 +83,15 @@ def test_a_target_that_goes_is_lost_and_found_again(world, tiny_weights):
     assert back.measured and math.dist(back.center, (500, 100)) < 12
 
 
+def test_the_network_stays_with_its_find_until_it_is_confirmed(world, tiny_weights):
+    tracker = started(world, hybrid(tiny_weights))
+    assert [tracker.update(scene(world, None)) for _ in range(6)][-1].lost
+    guide, agreements = tracker.stages.chooser, []
+    while tracker.update(scene(world, (500, 100))).lost and len(agreements) < 40:
+        agreements.append(guide._agreement)
+    assert len(agreements) < 40 and agreements[-1] > 0.5 and guide._agreement > 0.5
+
+
 @pytest.mark.parametrize('company', [False, True])
 def test_a_network_that_fires_on_other_objects_is_heeded_less(world, tiny_weights, company):
     tracker, image = started(world, hybrid(tiny_weights)), scene(world, (200, 240))

@@ -13,6 +13,7 @@ from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.appearance.colours import ColourModel, ColourSettings
 from elm_sparse_tracker.core.camera_changes import light_step, zoom_step
 from elm_sparse_tracker.core.choosers.edges import Edges
+from elm_sparse_tracker.core.filters.scenery import Scenery
 from elm_sparse_tracker.core.frames import PreparedFrame, to_grey
 from elm_sparse_tracker.evaluation.metrics import overlap
 
@@ -124,6 +125,28 @@ def test_a_box_that_moves_with_the_scenery_is_stiller_than_one_that_moves_over_i
         tracker.locate(world.scene((200 + speed * 12, 240)))
         stillness.append(tracker._located[1].evidence.stillness)
     assert stillness[0] > 0.9 and stillness[1] < 0.75
+
+
+@pytest.mark.parametrize(('x', 'held'), [(275, True), (420, True), (215, False)])
+def test_scenery_is_what_stood_there_but_never_the_targets_place(world, x, held):
+    def pose(center):
+        return geometry.from_box((center - 30, 220, 60, 40), frame)
+
+    frame = PreparedFrame(world.scene(world.START))
+    scenery = Scenery(frame, pose(200))
+    assert scenery.held(frame, pose(x)) == held
+    assert not scenery.held(PreparedFrame(world.scene((x, 240))), pose(x))
+
+
+def test_a_lost_target_is_also_looked_for_in_its_earlier_shape(world):
+    tracker = world.started()
+    for step in range(12):
+        size = np.array([60, 40]) * 1.045**step
+        bent = tracker.update(world.scene(world.START, angle=0.06 * step, size=size))
+    assert bent.size[0] > 85 and bent.angle > 0.4
+    assert [tracker.update(world.scene()) for _ in range(5)][-1].lost
+    back = [tracker.update(world.scene(world.START)) for _ in range(10)][-1]
+    assert on(back, world.START) and back.size == pytest.approx((60, 40), rel=0.1)
 
 
 def test_the_sides_of_the_outline_follow_a_target_that_changes_shape():

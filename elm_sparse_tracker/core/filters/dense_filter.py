@@ -55,7 +55,7 @@ class DenseFilter(Component[DenseSettings]):
         self.settings = settings
         self._grid, self._features, self._colours = grid, features, colours
         self._extractor, self._stencil, self._lookalikes = extractor, stencil, lookalikes
-        self._lost = self._busy = self._put_off = False
+        self._lost = self._busy = False
 
     def start(self, frame: PreparedFrame, pose: Array) -> None:
         """Train on the marked frame."""
@@ -103,9 +103,7 @@ class DenseFilter(Component[DenseSettings]):
             if verdict.trusted:
                 self._surroundings.observe(response.spectrum, response.hidden, cell)
                 self._busy |= self._scenery.observe(frame, choice.pose)
-        # So that no frame is slow, training waits out one that had other work, but not two.
-        self._put_off = self._busy and not self._put_off
-        self._memories.advance(settings, verdict.sure and not self._put_off, verdict.trusted)
+        self._memories.advance(settings, verdict.sure, verdict.trusted, self._busy)
 
     def roll_back(self) -> None:
         """Go back to the recent weights as they were last trusted."""

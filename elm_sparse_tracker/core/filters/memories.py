@@ -80,9 +80,12 @@ class Memories:
         """Take in a window's spectrum, with the target at ``cell``."""
         self.recent_sample = blended(self.recent_sample, spectrum, cell, settings.recent_rate)
 
-    def advance(self, settings: DenseSettings, may_train: bool, trusted: bool) -> None:
-        """Count a frame, and train or age the weights if that is due."""
-        if self._training.due(settings.interval, may_train):
+    def advance(self, settings: DenseSettings, sure: bool, trusted: bool, busy: bool) -> None:
+        """Count a frame, and train or age the weights if that is due.
+
+        So that no frame is slow, training waits one frame longer if this one was ``busy``.
+        """
+        if self._training.due(settings.interval + busy, sure):
             rate = settings.lasting_rate
             self._lasting_sample = _mixed(self._lasting_sample, self.recent_sample, rate)
             self._train(settings, steps=1)

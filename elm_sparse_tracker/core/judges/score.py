@@ -53,7 +53,7 @@ class PresenceSettings:
     confidence_power: float = setting(0.42, 0.0, 5.0, live=True)
     """Power of the filter's confidence. The likeness is a product of four such powers, each of a
     signal over its usual level and at most 1."""
-    fit_power: float = setting(0.2, 0.0, 5.0, live=True)
+    fit_power: float = setting(0.35, 0.0, 5.0, live=True)
     """Power of the sparse fit."""
     colour_power: float = setting(0.29, 0.0, 5.0, live=True)
     """Power of how well the box's colours stand out from the surroundings."""
