@@ -323,7 +323,7 @@
     refine.edge_gain: 1.0
     # Share of the way to the middle of those sides that each frame goes. (a number from 0.0 to 1.0;
     # applies at once)
-    refine.edge_pull: 0.2
+    refine.edge_pull: 0.35
     # Share of the recent score that each frame replaces. Lower rides out longer gaps. (a number
     # from 0.01 to 1.0; applies at once)
     presence.recent_rate: 0.57

@@ -52,7 +52,7 @@ class RefineSettings:
     edge_gain: float = setting(1.0, 0.0, 3.0, live=True)
     """How far the reported box's sides follow the target's colours and edges, once the marked
     frame's look is gone."""
-    edge_pull: float = setting(0.2, 0.0, 1.0, live=True)
+    edge_pull: float = setting(0.35, 0.0, 1.0, live=True)
     """Share of the way to the middle of those sides that each frame goes."""
 
     @property
