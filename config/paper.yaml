@@ -311,6 +311,9 @@
     refine.aspect_spring: 0.008
     # The same for the way back to upright. (a number from 0.0 to 1.0; applies at once)
     refine.angle_spring: 0.06
+    # The same for the way back to the size that was last trusted. (a number from 0.0 to 1.0;
+    # applies at once)
+    refine.scale_spring: 0.1
     # Share of the way to a clear peak of the marked frame's weights that each frame goes. (a number
     # from 0.0 to 1.0; applies at once)
     refine.first_pull: 0.2
@@ -395,7 +398,7 @@
     presence.trust_above: 0.2
     # They also ask for this share of the usual recognition, or they would take in an occluder that
     # creeps over a well-known target. (a number from 0.0 to 1.0; applies at once)
-    presence.trust_share: 0.65
+    presence.trust_share: 0.5
     # What the recognition falls short of this adds up, from frame to frame, to a doubt. (a number
     # from -1.0 to 2.0; applies at once)
     presence.doubt_below: 0.11

@@ -149,6 +149,18 @@ def test_a_lost_target_is_also_looked_for_in_its_earlier_shape(world):
     assert on(back, world.START) and back.size == pytest.approx((60, 40), rel=0.1)
 
 
+def test_a_box_grows_freely_only_while_it_is_trusted(world):
+    widths = []
+    for changes in ({}, {'presence.trust_above': 2}):
+        tracker = world.started(changes=changes)
+        for step in range(50):
+            estimate = tracker.update(
+                world.scene(world.START, size=np.array([60, 40]) * 1.01**step)
+            )
+        widths.append(estimate.size[0])
+    assert widths[0] == pytest.approx(60 * 1.01**49, rel=0.04) and widths[1] < 0.97 * widths[0]
+
+
 def test_the_sides_of_the_outline_follow_a_target_that_changes_shape():
     def frame(width):
         image = np.full((200, 200, 3), (40, 140, 40), np.uint8)

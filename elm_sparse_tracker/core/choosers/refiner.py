@@ -44,6 +44,8 @@ class RefineSettings:
     """Share of the way back to the marked shape that each frame goes."""
     angle_spring: float = setting(0.06, 0.0, 1.0, live=True)
     """The same for the way back to upright."""
+    scale_spring: float = setting(0.1, 0.0, 1.0, live=True)
+    """The same for the way back to the size that was last trusted."""
     first_pull: float = setting(0.2, 0.0, 1.0, live=True)
     """Share of the way to a clear peak of the marked frame's weights that each frame goes."""
     colour_pull: float = setting(0.7, 0.0, 1.0, live=True)
@@ -76,7 +78,7 @@ class Refiner(Component[RefineSettings]):
         self._coder = coder
         self._dictionary = dictionary
         self._colours = colours
-        self._stretch = self._last_stretch = 0.0
+        self._growth = self._stretch = self._last_growth = self._last_stretch = 0.0
 
     def start(self, frame: PreparedFrame, pose: Array) -> None:
         """Note where the colours lie in the marked box; half of that offset is taken as meant."""
@@ -96,7 +98,8 @@ class Refiner(Component[RefineSettings]):
         peak = candidates.poses[MIDDLE]
         move = shares @ (candidates.poses[UP] - peak)
         move[geometry.ASPECT] -= settings.aspect_spring * self._stretch
-        self._last_stretch = move[geometry.ASPECT]
+        move[geometry.SCALE] -= settings.scale_spring * self._growth
+        self._last_growth, self._last_stretch = move[geometry.SCALE], move[geometry.ASPECT]
         evidence = candidates.evidence
         move[geometry.ANGLE] -= (
             settings.angle_spring * evidence.strangeness * math.sin(peak[geometry.ANGLE])
@@ -113,14 +116,17 @@ class Refiner(Component[RefineSettings]):
         )
 
     def learn(self, frame: PreparedFrame, choice: Choice, verdict: Verdict) -> None:
-        """Keep count of how far the shape has moved from the marked one."""
-        if verdict.believed:
+        """Keep count of how far shape and size have moved from the marked and the trusted one."""
+        if verdict.lost:  # The search tries sizes of its own.
+            self._growth = 0.0
+        elif verdict.believed:
             self._stretch += self._last_stretch
+            self._growth = 0.0 if verdict.trusted else self._growth + self._last_growth
             self._edges.accept()
 
     def relocate(self, frame: PreparedFrame, pose: Array) -> None:
         """Take the given shape as the marked one."""
-        self._stretch = 0.0
+        self._growth = self._stretch = 0.0
         self._edges.reset()
 
     def _pull(

@@ -87,7 +87,7 @@ class PresenceSettings:
     trust_above: float = setting(0.2, -1.0, 2.0, live=True)
     """The recognition says how well the old memories know a box: about 0.4 on a steady target, and
     0.05 on another object. From this value up, they take the box in."""
-    trust_share: float = setting(0.65, 0.0, 1.0, live=True)
+    trust_share: float = setting(0.5, 0.0, 1.0, live=True)
     """They also ask for this share of the usual recognition, or they would take in an occluder that
     creeps over a well-known target."""
     doubt_below: float = setting(0.11, -1.0, 2.0, live=True)
