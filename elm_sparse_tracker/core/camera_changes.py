@@ -134,8 +134,8 @@ def zoom_step(before: Image, after: Image) -> tuple[float, Array] | None:
     panned = 1 - best_match(after, middle)[0]
     if panned < _LEAST_MISMATCH:
         return None
-    rough = [cv2.resize(it, (columns // 2, rows // 2)) for it in (before, after)]
-    least, coarse, _ = _best_zoom(*rough, _ZOOMS)
+    half = columns // 2, rows // 2
+    least, coarse, _ = _best_zoom(cv2.resize(before, half), cv2.resize(after, half), _ZOOMS)
     if least > _ROUGHLY_UNEXPLAINED * panned:
         return None
     mismatch, zoom, shift = _best_zoom(before, after, [coarse * it for it in _FINE_ZOOMS])

@@ -47,8 +47,8 @@ class Scenery:
         reach = np.abs(geometry.axes(small)).sum(axis=0) / 2 + 1
         low = np.floor(small[CENTER] - reach).clip(0, extent - 1)
         high = np.ceil(small[CENTER] + reach).clip(low + 1, extent)
-        corners = np.array([low, high]) * geometry.extent(frame) / extent
-        part = geometry.resample(frame, geometry.PIXELS, *corners, (high - low).tolist())
+        pitch, shape = geometry.extent(frame) / extent, (high - low).tolist()
+        part = geometry.resample(frame, geometry.PIXELS, low * pitch, high * pitch, shape)
         pose = small.copy()
         pose[CENTER] -= low
         return geometry.sample_around(PreparedFrame(to_grey(part)), pose, (1, 1), _SIDE)
