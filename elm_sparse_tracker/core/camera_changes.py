@@ -21,6 +21,7 @@ _UNCLIPPED = np.array(1.0), np.array(245.0)
 _UNEXPLAINED = 0.4
 """A change counts as global if undoing it leaves less than this share of the difference."""
 _ROUGHLY_UNEXPLAINED = 0.8
+"""The same for the first search of zooms, which takes long steps at half the resolution."""
 _LEAST_MISMATCH, _MOST_MISMATCH = 0.1, 0.25
 """Of 1 minus the correlation: what is worth explaining, and what a zoom may leave."""
 _ZOOMS = [2 ** (step / 4) for step in range(-6, 7) if step]

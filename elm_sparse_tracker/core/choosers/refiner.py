@@ -105,15 +105,13 @@ class Refiner(Component[RefineSettings]):
             settings.angle_spring * evidence.strangeness * math.sin(peak[geometry.ANGLE])
         )
         move[geometry.CENTER] += self._pull(frame, peak, evidence, boldness)
-        outline = self._edges.outline(
-            frame, peak, settings.edge_gain * evidence.strangeness, boldness
-        )
+        gain = settings.edge_gain * evidence.strangeness
+        outline = self._edges.outline(frame, peak, gain, boldness)
         taken = settings.edge_pull * boldness * outline[geometry.CENTER]
         move[geometry.CENTER] += taken
         outline[geometry.CENTER] -= taken
-        return Choice(
-            geometry.confined(peak + move, frame), None, confidence, fit, evidence, outline
-        )
+        pose = geometry.confined(peak + move, frame)
+        return Choice(pose, None, confidence, fit, evidence, outline)
 
     def learn(self, frame: PreparedFrame, choice: Choice, verdict: Verdict) -> None:
         """Keep count of how far shape and size have moved from the marked and the trusted one."""

@@ -138,9 +138,8 @@ class NetworkGuide(Component[NetworkSettings]):
         support = settings.support * self._agreement * selectivity**0.7
         support -= settings.objection * self._record.shortfall(self._agreement)
         evidence = dataclasses.replace(choice.evidence, support=support)
-        return dataclasses.replace(
-            choice, pose=pose, evidence=evidence, outline=outline + choice.outline
-        )
+        outline += choice.outline
+        return dataclasses.replace(choice, pose=pose, evidence=evidence, outline=outline)
 
     def learn(self, frame: PreparedFrame, choice: Choice, verdict: Verdict) -> None:
         """Keep the correction of a believed choice, and the network's record on it."""
