@@ -171,10 +171,10 @@
     # target)
     window.support: 1.1
     # Weight of a box's colours beside the ELM's output. (a number from 0.0 to 2.0; applies at once)
-    dense.colour_weight: 0.68
+    dense.colour_weight: 0.85
     # Below this share of the usual peak, the wider windows are examined too. (a number from 0.0 to
     # 2.0; applies at once)
-    dense.convincing: 0.5
+    dense.convincing: 0.65
     # Share of the usual peak and confidence that each frame replaces. (a number from 0.0 to 1.0;
     # applies at once)
     dense.usual_rate: 0.03

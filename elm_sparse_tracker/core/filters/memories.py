@@ -16,9 +16,9 @@ from elm_sparse_tracker.core.settings import setting
 class DenseSettings:
     """How the dense ELM picks its peak, and how it is trained."""
 
-    colour_weight: float = setting(0.68, 0.0, 2.0, live=True)
+    colour_weight: float = setting(0.85, 0.0, 2.0, live=True)
     """Weight of a box's colours beside the ELM's output."""
-    convincing: float = setting(0.5, 0.0, 2.0, live=True)
+    convincing: float = setting(0.65, 0.0, 2.0, live=True)
     """Below this share of the usual peak, the wider windows are examined too."""
     usual_rate: float = setting(0.03, 0.0, 1.0, live=True)
     """Share of the usual peak and confidence that each frame replaces."""
