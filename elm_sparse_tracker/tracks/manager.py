@@ -134,6 +134,7 @@ class TrackManager:
         image = frames[-1].decode()
         self._latest = prepare(image)
         self._end_after_outage(frames[-1])
+        self._set.drop_dead_workers()
         if self.waiting is not None and not self.waiting.stamp_ns:  # It waits for the first image.
             self.waiting = replace(self.waiting, stamp_ns=frames[0].stamp_ns)
         for frame in frames:

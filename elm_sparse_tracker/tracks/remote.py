@@ -63,6 +63,11 @@ class Worker:
         self.dropped: deque[int] = deque()
         """The keys of trackers that the next request tells it to forget."""
 
+    @property
+    def is_alive(self) -> bool:
+        """Whether the process still runs."""
+        return self.process.poll() is None
+
     def begin(self, key: int, method: str, *arguments: Any, **options: Any) -> Answer:
         """Call a method of a tracker. Raises RuntimeError if the process has ended."""
         shape = None

@@ -52,6 +52,7 @@ class TrackSet:
 
     def configure(self, settings: TrackSettings, config: TrackerConfig) -> None:
         """Take new values."""
+        self.drop_dead_workers()
         cores = min(settings.threads, settings.max_targets) if self._create is Tracker else 1
         wanted = min(cores - 1, MOST_WORKERS)
         self._workers[wanted:] = [Worker() for _ in range(wanted - len(self._workers))]
@@ -59,6 +60,13 @@ class TrackSet:
         for track in self.all:
             track.aligned.tracker.reconfigure(config)
         self._trim(settings.max_targets)
+
+    def drop_dead_workers(self) -> None:
+        """Give every track up if the worker of one has ended, since a frame may be half done."""
+        self._workers = [worker for worker in self._workers if worker.is_alive]
+        if any(track.worker and not track.worker.is_alive for track in self.all):
+            self._inform('gave every target up, since a child process has ended')
+            self.all, self.selected = [], None
 
     def drop(self, track: Track) -> None:
         """Forget a track."""
