@@ -3,6 +3,7 @@
 import ctypes
 import gc
 import os
+import signal
 import sys
 import threading
 
@@ -12,6 +13,7 @@ from elm_sparse_tracker.ros.common import signals
 given = globals()['given']
 os.environ.update(given['environment'])
 signals._first_parent = os.getppid()
+signal.signal(signal.SIGHUP, signal.SIG_DFL)  # The tests may run under nohup.
 os.chdir(given['folder'])
 log = os.open(given['log'], os.O_WRONLY | os.O_APPEND)
 os.dup2(log, 1)
