@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import itertools
 import time
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -21,20 +23,30 @@ _SIZE, _TILES, _TARGETS = (640, 480), 3, 8
 _DETECTOR_PERIOD = 5
 _MANY = 40
 """Targets over which the memory of one is averaged."""
+_TURN = 25
+"""Frames that one thread and two run in turn, so that both meet the machine's changes of speed."""
+
+
+class _Frame(NamedTuple):
+    cpu: float
+    wall: float
+    boxes: list[Box]
 
 
 def targets_table(config: TrackerConfig, recording: Recording, frames: int, tracks: int) -> str:
     """Measure on a 640x480 mosaic of nine copies of a recording, with a target in eight."""
     images, boxes = _mosaic(recording)
     rows = [['a further target, MB', f'{_memory_of_one(config, images):.1f}']]
-    (cpu, wall), alone = _timed(config, images, boxes, frames, threads=1)
-    (_, paired_wall), paired = _timed(config, images, boxes, frames, threads=2)
+    alone, paired = _in_turn([_timed(config, images, boxes, it) for it in (1, 2)], frames)
+    cpu = 1000 * np.array([it.cpu for it in alone])
+    gain = sum(it.wall for it in alone) / sum(it.wall for it in paired)
+    same = [it.boxes for it in alone] == [it.boxes for it in paired]
     rows += [
-        ['targets in sight, mean', f'{np.mean([len(found) for found in alone]):.1f}'],
-        ['one thread, mean ms of CPU time a frame', f'{1000 * cpu.mean():.1f}'],
-        ['one thread, 99th percentile', f'{1000 * np.quantile(cpu, 0.99):.1f}'],
-        ['two threads against one, by the clock', f'{wall.sum() / paired_wall.sum():.2f}x'],
-        ['the same boxes on two threads', 'yes' if alone == paired else 'no'],
+        ['targets in sight, mean', f'{np.mean([len(it.boxes) for it in alone]):.1f}'],
+        ['one thread, mean ms of CPU time a frame', f'{cpu.mean():.1f}'],
+        ['one thread, 99th percentile', f'{np.quantile(cpu, 0.99):.1f}'],
+        ['two threads against one, by the clock', f'{gain:.2f}x'],
+        ['the same boxes on two threads', 'yes' if same else 'no'],
     ]
     return markdown(['eight targets', 'measured'], rows + _churn(config, images, boxes, tracks))
 
@@ -60,18 +72,23 @@ def _started(
 
 
 def _timed(
-    config: TrackerConfig, images: list[np.ndarray], boxes: list[Box], frames: int, threads: int
-) -> tuple[np.ndarray, list[list[Box]]]:
-    """Return CPU and wall times (2, frames), and the boxes, which also stand in for a detector."""
+    config: TrackerConfig, images: list[np.ndarray], boxes: list[Box], threads: int
+) -> Iterator[_Frame]:
+    """Track without end. The last boxes stand in for a detector."""
     tracker = _started(config, images[0], boxes, threads)
-    times, found = [], [boxes]
-    for index, image in zip(range(frames), itertools.cycle(images)):
-        detections = None if index % _DETECTOR_PERIOD else [Detection(box) for box in found[-1]]
-        start = np.array([time.process_time(), time.perf_counter()])
-        estimates = tracker.update(image, detections)
-        times.append((time.process_time(), time.perf_counter()) - start)
-        found.append([estimate.box for estimate in estimates.values()])
-    return np.transpose(times), found
+    for index, image in enumerate(itertools.cycle(images)):
+        detections = None if index % _DETECTOR_PERIOD else [Detection(box) for box in boxes]
+        cpu, wall = time.process_time(), time.perf_counter()
+        boxes = [estimate.box for estimate in tracker.update(image, detections).values()]
+        yield _Frame(time.process_time() - cpu, time.perf_counter() - wall, boxes)
+
+
+def _in_turn(runs: list[Iterator[_Frame]], frames: int) -> list[list[_Frame]]:
+    taken: list[list[_Frame]] = [[] for _ in runs]
+    for done in range(0, frames, _TURN):
+        for run, own in zip(runs, taken, strict=True):
+            own += itertools.islice(run, min(_TURN, frames - done))
+    return taken
 
 
 def _memory_of_one(config: TrackerConfig, images: list[np.ndarray]) -> float:
