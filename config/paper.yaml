@@ -281,16 +281,16 @@
     # from 0.0 to 1.0; applies at once)
     network.position_rate: 0.4
     # The same for its width and height. (a number from 0.0 to 1.0; applies at once)
-    network.size_rate: 0.45
+    network.size_rate: 0.3
     # Most of the correction of width and height that is reported. (a number from 0.0 to 1.0;
     # applies at once)
-    network.size_share: 0.9
+    network.size_share: 0.75
     # Share of the correction of the centre that the other stages learn in each frame. (a number
     # from 0.0 to 1.0; applies at once)
     network.position_feedback: 0.08
     # Share of the correction of the size that they take over in each frame. (a number from 0.0 to
     # 1.0; applies at once)
-    network.size_feedback: 0.05
+    network.size_feedback: 0.03
     # Weight of the sparse fit. (a number from 0.0 to 10.0; applies at once)
     refine.fit_weight: 0.55
     # Weight of the filter's confidence. (a number from 0.0 to 10.0; applies at once)

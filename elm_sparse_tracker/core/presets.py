@@ -60,7 +60,7 @@ _HYBRID: dict[str, Value] = {
     'stages.network': 'nanotrack',
     # The network gives the shape of a target that changed, as an upright box.
     'refine.aspect_spring': 0.007,
-    'refine.edge_gain': 0.4,
+    'refine.edge_gain': 0.7,
     'refine.angle_damping': 0.26,
 }
 

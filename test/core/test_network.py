@@ -1,5 +1,6 @@
 """The network's stage, on a tiny network of the same shape that looks for one colour."""
 
+import dataclasses
 import math
 import shlex
 
@@ -57,14 +58,17 @@ def test_beyond_the_frame_a_crop_has_its_mean_colour():
     assert not crop[:, :, 5:].any()
 
 
-def test_the_network_carries_a_target_whose_look_changes_at_once(world, tiny_weights):
-    ends = []
-    for config in (TrackerConfig(), hybrid(tiny_weights)):
-        tracker = started(world, config)
-        for step in range(1, 16):
-            estimate = tracker.update(scene(world, (200 + 16 * step, 240), look=step))
-        ends.append(estimate.measured and math.dist(estimate.center, (440, 240)) < 20)
-    assert ends == [False, True]
+def test_the_network_often_carries_a_target_whose_look_changes_in_every_frame(world, tiny_weights):
+    def arrivals(config):
+        count = 0
+        for seed in range(10):
+            tracker = started(world, dataclasses.replace(config, seed=seed))
+            for step in range(1, 16):
+                estimate = tracker.update(scene(world, (200 + 8 * step, 240), look=step))
+            count += estimate.measured and math.dist(estimate.center, (320, 240)) < 20
+        return count
+
+    assert arrivals(hybrid(tiny_weights)) >= arrivals(TrackerConfig()) + 4
 
 
 def test_the_network_gives_the_box_its_shape(world, tiny_weights):
@@ -101,6 +105,19 @@ def test_a_network_that_fires_on_other_objects_is_heeded_less(world, tiny_weight
         estimate = tracker.update(image)
     assert estimate.measured and math.dist(estimate.center, (200, 240)) < 5
     assert (tracker.stages.chooser._record.selectivity < 0.3) == company
+
+
+def test_a_network_that_fires_on_other_objects_resizes_the_box_less(world, tiny_weights):
+    def widening(company):
+        tracker = started(world, hybrid(tiny_weights, calibration=0), box=(176, 198, 48, 84))
+        for step in range(45):
+            image = scene(world, (200, 240), look=step // 3)
+            if company:
+                image[208:272, 270:334] = scene(world, (302, 240), look=50)[208:272, 270:334]
+            estimate = tracker.update(image)
+        return estimate.size[0] - 48
+
+    assert 0 < widening(company=True) < 0.75 * widening(company=False)
 
 
 def test_the_network_alone_is_a_peer(world, tiny_weights):

@@ -53,13 +53,13 @@ class NetworkSettings:
     """Share of the difference between its box and the marked one that is taken off later boxes."""
     position_rate: float = setting(0.4, 0.0, 1.0, live=True)
     """Share of the way to the network's centre that the reported box goes in each run."""
-    size_rate: float = setting(0.45, 0.0, 1.0, live=True)
+    size_rate: float = setting(0.3, 0.0, 1.0, live=True)
     """The same for its width and height."""
-    size_share: float = setting(0.9, 0.0, 1.0, live=True)
+    size_share: float = setting(0.75, 0.0, 1.0, live=True)
     """Most of the correction of width and height that is reported."""
     position_feedback: float = setting(0.08, 0.0, 1.0, live=True)
     """Share of the correction of the centre that the other stages learn in each frame."""
-    size_feedback: float = setting(0.05, 0.0, 1.0, live=True)
+    size_feedback: float = setting(0.03, 0.0, 1.0, live=True)
     """Share of the correction of the size that they take over in each frame."""
 
 
@@ -126,12 +126,12 @@ class NetworkGuide(Component[NetworkSettings]):
         correction, selectivity = self._correction, self._record.selectivity
         if not self._waited:
             self._agreement, way, self._other_score = self._match(choice.pose)
-            rates = _by_axis(settings.position_rate, settings.size_rate)
+            rates = _by_axis(settings.position_rate, settings.size_rate) * math.sqrt(selectivity)
             correction = correction + self._agreement * rates * (way - self._bias - correction)
         heeded = correction * choice.evidence.strangeness
         beyond = 1 - _LEASH / max(math.hypot(*heeded[CENTER]), _LEASH)
         pull = max(settings.position_feedback, _LEASH_RATE * beyond * self._agreement)
-        taken = heeded * _by_axis(pull * selectivity, settings.size_feedback)
+        taken = heeded * selectivity * _by_axis(pull, settings.size_feedback)
         self._next_correction = correction - taken
         pose = geometry.confined(choice.pose + _in_pixels(taken, choice.pose), frame)
         outline = _in_pixels((heeded - taken) * _by_axis(1, settings.size_share), pose)
