@@ -79,6 +79,7 @@ class NetworkGuide(Component[NetworkSettings]):
 
     _correction: Array
     """From the stages' pose to the network's, with the centre in target sizes."""
+    _next_correction: Array
     _waited: int
     _doubt: bool
     _in_sweep: bool
