@@ -89,28 +89,20 @@ def check_size(width: int, height: int, max_pixels: int = MAX_PIXELS) -> None:
         raise ValueError(f'the image is {width}x{height}, above the limit of {max_pixels} pixels')
 
 
-def decode_raw(data: Any, *, encoding: str, **fields: Any) -> np.ndarray:
-    """Decode the fields of a sensor_msgs/Image, as `raw_pixels` takes them, to a frame."""
-    return to_frame(raw_pixels(data, encoding=encoding, **fields), encoding)
+def decode_raw(message: Any, max_pixels: int = MAX_PIXELS) -> np.ndarray:
+    """Decode a sensor_msgs/Image, of rclpy or from a bag, to a frame."""
+    return to_frame(raw_pixels(message, max_pixels), message.encoding)
 
 
-def raw_pixels(
-    data: Any,
-    *,
-    encoding: str,
-    width: int,
-    height: int,
-    step: int,
-    big_endian: bool,
-    max_pixels: int = MAX_PIXELS,
-) -> np.ndarray:
+def raw_pixels(message: Any, max_pixels: int = MAX_PIXELS) -> np.ndarray:
     """Return an Image's pixels unconverted, as (H, W) or (H, W, C). They share the buffer."""
+    encoding, width, height, step = message.encoding, message.width, message.height, message.step
     check_size(width, height, max_pixels)
     layout = layout_of(encoding)
     if ((layout.planar or layout.channels == 2) and width % 2) or (layout.planar and height % 2):
         raise ValueError(f'{encoding} needs an even size, not {width}x{height}')
-    buffer = np.frombuffer(data, np.uint8)
-    dtype = np.dtype(layout.dtype).newbyteorder('>' if big_endian else '<')
+    buffer = np.frombuffer(message.data, np.uint8)
+    dtype = np.dtype(layout.dtype).newbyteorder('>' if message.is_bigendian else '<')
     row_bytes = width * layout.channels * dtype.itemsize
     rows = height * 3 // 2 if layout.planar else height
     if layout.planar and buffer.size == step * height and step * 2 >= row_bytes * 3:

@@ -1,5 +1,6 @@
 import struct
 import zlib
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -14,17 +15,16 @@ BGR[0, :2] = [[0] * 3, [255] * 3]
 CHANNELS = {'b': BGR[..., 0], 'g': BGR[..., 1], 'r': BGR[..., 2], 'a': np.full((6, 8), 7, np.uint8)}
 
 
+def message(data, encoding, width, height, step, big_endian=False):
+    sides = {'width': width, 'height': height, 'step': step}
+    return SimpleNamespace(data=data, encoding=encoding, is_bigendian=big_endian, **sides)
+
+
 def decode(array, encoding, padding=0, big_endian=False, height=None):
     stored = array.astype(array.dtype.newbyteorder('>' if big_endian else '<'))
     rows = [row.tobytes() + b'\xff' * padding for row in stored]
-    return decode_raw(
-        b''.join(rows),
-        encoding=encoding,
-        width=array.shape[1],
-        height=height or len(array),
-        step=len(rows[0]),
-        big_endian=big_endian,
-    )
+    sides = array.shape[1], height or len(array), len(rows[0])
+    return decode_raw(message(b''.join(rows), encoding, *sides, big_endian))
 
 
 @pytest.mark.parametrize('padding', [0, 1, 5])
@@ -87,8 +87,7 @@ def test_planar_yuv_with_either_meaning_of_step(encoding, colour):
     array = np.array([[Y] * 4] * 4 + [colour * 2] * 2, np.uint8)
     frame = decode(array, encoding, padding=3, height=4)
     np.testing.assert_allclose(frame, np.full((4, 4, 3), (0, 0, 255)), atol=2)
-    fields = {'encoding': encoding, 'width': 4, 'height': 4, 'big_endian': False}
-    np.testing.assert_array_equal(decode_raw(array.tobytes(), step=6, **fields), frame)
+    np.testing.assert_array_equal(decode_raw(message(array.tobytes(), encoding, 4, 4, 6)), frame)
 
 
 @pytest.mark.parametrize(
@@ -97,16 +96,16 @@ def test_planar_yuv_with_either_meaning_of_step(encoding, colour):
         ({'encoding': 'h264'}, 'unsupported'),
         ({'width': 0}, 'empty'),
         ({'width': 60_000, 'height': 60_000}, 'above the limit'),
-        ({'max_pixels': 15}, 'above the limit'),
+        ({'width': 26}, 'above the limit of 100'),
         ({'step': 11}, 'step is 11'),
         ({'height': 5}, 'has 48 bytes'),
         ({'encoding': 'yuyv', 'width': 3}, 'even'),
     ],
 )
 def test_a_bad_image_is_refused_with_the_cause(change, cause):
-    fields = {'encoding': 'bgr8', 'width': 4, 'height': 4, 'step': 12, 'big_endian': False}
+    fields = {'encoding': 'bgr8', 'width': 4, 'height': 4, 'step': 12}
     with pytest.raises(ValueError, match=cause):
-        decode_raw(bytes(48), **{**fields, **change})
+        decode_raw(message(bytes(48), **fields | change), max_pixels=100)
 
 
 @given(
@@ -115,9 +114,7 @@ def test_a_bad_image_is_refused_with_the_cause(change, cause):
 def test_any_fields_give_a_frame_or_a_value_error(encoding, width, height, step, big_endian):
     data = np.random.default_rng(step).bytes(800)
     try:
-        frame = decode_raw(
-            data, encoding=encoding, width=width, height=height, step=step, big_endian=big_endian
-        )
+        frame = decode_raw(message(data, encoding, width, height, step, big_endian))
     except ValueError as error:
         assert encoding in str(error)
     else:

@@ -96,12 +96,5 @@ def _decode(index: int, message: Message) -> Frame:
     if message.topic.type == COMPRESSED_IMAGE:
         image = decode_compressed(fields.data, image_format=fields.format)
     else:
-        image = decode_raw(
-            fields.data,
-            encoding=fields.encoding,
-            width=fields.width,
-            height=fields.height,
-            step=fields.step,
-            big_endian=bool(fields.is_bigendian),
-        )
+        image = decode_raw(fields)
     return Frame(index, image, stamp_of(fields), message.time_ns, fields.header.frame_id)

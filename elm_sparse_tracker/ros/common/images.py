@@ -24,15 +24,7 @@ def to_frame(message: ImageMessage, max_pixels: int = MAX_PIXELS) -> np.ndarray:
     pixels = read_with_cv_bridge(message)
     if pixels is not None:
         return encodings.to_frame(pixels, message.encoding)
-    return encodings.decode_raw(
-        message.data,
-        encoding=message.encoding,
-        width=message.width,
-        height=message.height,
-        step=message.step,
-        big_endian=bool(message.is_bigendian),
-        max_pixels=max_pixels,
-    )
+    return encodings.decode_raw(message, max_pixels)
 
 
 def read_with_cv_bridge(message: Image) -> np.ndarray | None:

@@ -95,11 +95,4 @@ def _depth_pixels(message: Image) -> np.ndarray:
         raise ValueError(
             f'its encoding is {message.encoding[:40]!r}, not 16UC1 millimetres or 32FC1 metres'
         )
-    return encodings.raw_pixels(
-        message.data,
-        encoding=message.encoding,
-        width=message.width,
-        height=message.height,
-        step=message.step,
-        big_endian=bool(message.is_bigendian),
-    )
+    return encodings.raw_pixels(message)
