@@ -257,40 +257,58 @@
     # Refuse a file of the published size with another checksum. Unset it for other weights. (true
     # or false; applies from the next target)
     network.verify: true
-    # Frames between runs while the target is held. Lower is slower, and follows shape sooner. (an
-    # integer from 1 to 1000; applies at once)
-    network.interval: 3
+    # Most frames between runs. Lower is slower, and follows shape sooner. (an integer from 1 to
+    # 1000; applies at once)
+    network.interval: 5
+    # How many frames sooner it runs for each unit of confidence that the filter lacks. (a number
+    # from 0.0 to 1000.0; applies at once)
+    network.haste: 12.0
     # After a frame with a lower score, the network runs at once. (a number from 0.0 to 1.0; applies
     # at once)
-    network.doubt_below: 0.95
-    # The network's own score counts from here up. (a number from 0.0 to 0.99; applies at once)
-    network.least_score: 0.65
+    network.doubt_below: 0.93
+    # Runs between those that try another size, once the marked look is gone; 0 for never. (an
+    # integer from 0 to 1000; applies at once)
+    network.probe_interval: 5
+    # Weight, in an anchor's odds, of the classifier on the network's features. (a number from 0.0
+    # to 100.0; applies at once)
+    network.classifier_weight: 14.0
+    # Below this output the classifier speaks against an anchor. Higher follows fewer passers-by,
+    # and fewer changes of pose. (a number from 0.0 to 1.0; applies at once)
+    network.classifier_threshold: 0.32
+    # Least agreement of the network with a box that the classifier learns. (a number from 0.0 to
+    # 1.0; applies at once)
+    network.learn_above: 0.8
+    # An anchor's score counts from here up. (a number from 0.01 to 0.99; applies at once)
+    network.least_score: 0.6
     # What its find adds to the filter's peak there, as a share of the usual peak. (a number from
     # 0.0 to 5.0; applies at once)
-    network.bonus: 0.7
+    network.bonus: 0.53
     # Weight, in the score, for a box that the network finds too. (a number from 0.0 to 100.0;
     # applies at once)
-    network.support: 2.3
+    network.support: 4.5
+    # The same while the target is lost. Higher takes it back sooner, and more look-alikes too. (a
+    # number from 0.0 to 100.0; applies at once)
+    network.resume_support: 2.0
     # Weight against a box that it does not find, if it usually finds the target. (a number from 0.0
     # to 100.0; applies at once)
-    network.objection: 1.5
-    # Share of the difference between its box and the marked one that is taken off later boxes. (a
+    network.objection: 2.2
+    # Share of the difference between its size and the marked one that is taken off later boxes. (a
     # number from 0.0 to 1.0; applies from the next target)
-    network.calibration: 0.65
+    network.calibration: 0.75
     # Share of the way to the network's centre that the reported box goes in each run. (a number
     # from 0.0 to 1.0; applies at once)
-    network.position_rate: 0.4
+    network.position_rate: 0.85
     # The same for its width and height. (a number from 0.0 to 1.0; applies at once)
-    network.size_rate: 0.3
+    network.size_rate: 0.46
     # Most of the correction of width and height that is reported. (a number from 0.0 to 1.0;
     # applies at once)
-    network.size_share: 0.75
+    network.size_share: 0.9
     # Share of the correction of the centre that the other stages learn in each frame. (a number
     # from 0.0 to 1.0; applies at once)
-    network.position_feedback: 0.08
+    network.position_feedback: 0.52
     # Share of the correction of the size that they take over in each frame. (a number from 0.0 to
     # 1.0; applies at once)
-    network.size_feedback: 0.03
+    network.size_feedback: 0.17
     # Weight of the sparse fit. (a number from 0.0 to 10.0; applies at once)
     refine.fit_weight: 0.55
     # Weight of the filter's confidence. (a number from 0.0 to 10.0; applies at once)

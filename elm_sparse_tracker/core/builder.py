@@ -41,7 +41,8 @@ from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.core.judges.gate import ConfidenceGate, LearningSettings
 from elm_sparse_tracker.core.judges.presence import PresenceJudge
 from elm_sparse_tracker.core.judges.score import PresenceSettings, Scorer
-from elm_sparse_tracker.core.networks.guide import NetworkGuide, NetworkSettings
+from elm_sparse_tracker.core.networks.guide import NetworkGuide
+from elm_sparse_tracker.core.networks.settings import NetworkSettings
 from elm_sparse_tracker.core.presets import StageSettings
 from elm_sparse_tracker.core.proposals.particles import Particles, ParticleSettings
 from elm_sparse_tracker.core.proposals.search import SearchSettings, WindowSearch

@@ -21,7 +21,7 @@ from elm_sparse_tracker.core.filters.sample_filter import FilterSettings
 from elm_sparse_tracker.core.filters.stencil import StencilSettings
 from elm_sparse_tracker.core.judges.gate import LearningSettings
 from elm_sparse_tracker.core.judges.score import PresenceSettings
-from elm_sparse_tracker.core.networks.guide import NetworkSettings
+from elm_sparse_tracker.core.networks.settings import NetworkSettings
 from elm_sparse_tracker.core.padding import BoxSettings
 from elm_sparse_tracker.core.presets import PRESETS, StageSettings
 from elm_sparse_tracker.core.proposals.particles import ParticleSettings

@@ -58,10 +58,18 @@ _DEFAULT: dict[str, Value] = {
 
 _HYBRID: dict[str, Value] = {
     'stages.network': 'nanotrack',
-    # The network gives the shape of a target that changed, as an upright box.
-    'refine.aspect_spring': 0.007,
-    'refine.edge_gain': 0.7,
-    'refine.angle_damping': 0.26,
+    # The network keeps the box from drifting, so the filter may learn sooner and need not go back.
+    'dense.recent_rate': 0.15,
+    'dense.colour_weight': 0.6,
+    'refine.first_pull': 0.05,
+    'refine.scale_spring': 0.035,
+    'refine.aspect_spring': 0.004,
+    # It gives the shape of a target that changed, as an upright box.
+    'refine.edge_gain': 0.27,
+    'refine.scale_damping': 0.032,
+    'refine.angle_damping': 0.3,
+    'refine.aspect_damping': 0.32,
+    'presence.doubt_weight': 5.3,
 }
 
 PRESETS = {

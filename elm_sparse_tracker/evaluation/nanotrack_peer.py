@@ -8,7 +8,7 @@ import numpy as np
 from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.estimate import Box, Estimate
 from elm_sparse_tracker.core.frames import PreparedFrame
-from elm_sparse_tracker.core.networks.nanotrack import best_anchor, load_network
+from elm_sparse_tracker.core.networks.nanotrack import load_network
 
 _SIZE_RATE = 0.348
 _SMALLEST_SIDE = 10
@@ -30,14 +30,15 @@ class NanoTrackTracker:
     def update(self, image: np.ndarray, stamp: float | None = None) -> Estimate:
         """Move to the best anchor, and part of the way to its size."""
         frame, last = PreparedFrame(image), self._last
-        scores, boxes = self._network.detect(self._template, frame, last.center, last.size)
-        best, merit = best_anchor(scores, boxes, last.size)
-        size = last.size + _SIZE_RATE * merit * (boxes[best, 2:] - last.size)
+        anchors = self._network.detect(self._template, frame, last.center, last.size)
+        best, merit = anchors.best(last.size)
+        center, size = anchors.boxes[best].reshape(2, 2)
+        size = last.size + _SIZE_RATE * merit * (size - last.size)
         extent = geometry.extent(frame)
         self._last = dataclasses.replace(
             self._last,
-            center=tuple(boxes[best, :2].clip(0, extent).tolist()),
+            center=tuple(center.clip(0, extent).tolist()),
             size=tuple(size.clip(_SMALLEST_SIDE, extent).tolist()),
-            score=float(scores[best]),
+            score=float(anchors.scores[best]),
         )
         return self._last

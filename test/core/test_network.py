@@ -9,9 +9,14 @@ import numpy as np
 import pytest
 
 from elm_sparse_tracker import Tracker, TrackerConfig
+from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.builder import check_ready
 from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.core.networks import nanotrack, weights
+from elm_sparse_tracker.core.networks.finder import Finder
+from elm_sparse_tracker.core.networks.probe import SizeProbe
+from elm_sparse_tracker.core.networks.settings import NetworkSettings
+from elm_sparse_tracker.core.stages import Choice, Evidence
 from elm_sparse_tracker.evaluation.tracker_specs import TrackerSpec
 
 BOX = (168, 208, 64, 64)
@@ -45,9 +50,11 @@ def test_an_anchors_box_is_in_the_frames_pixels(world, tiny_weights):
     network, frame = nanotrack.load_network(str(tiny_weights)), scene(world, (232, 224))
     arguments = PreparedFrame(frame), (200, 240), (63.5, 63.5)  # One pixel to one of the network's.
     template = network.template(*arguments)
-    scores, boxes = network.detect(template, *arguments)
+    anchors = network.detect(template, *arguments)
     assert template.shape == (1, 96, 8, 8)
-    assert np.average(boxes, axis=0, weights=scores) == pytest.approx((232, 224, 64, 64), abs=2)
+    box = np.average(anchors.boxes, axis=0, weights=anchors.scores)
+    assert box == pytest.approx((232, 224, 64, 64), abs=2)
+    assert anchors.places[anchors.logits.argmax()] == pytest.approx((232, 224))
 
 
 def test_beyond_the_frame_a_crop_has_its_mean_colour():
@@ -92,8 +99,8 @@ def test_the_network_stays_with_its_find_until_it_is_confirmed(world, tiny_weigh
     assert [tracker.update(scene(world, None)) for _ in range(6)][-1].lost
     guide, agreements = tracker.stages.chooser, []
     while tracker.update(scene(world, (500, 100))).lost and len(agreements) < 40:
-        agreements.append(guide._agreement)
-    assert len(agreements) < 40 and agreements[-1] > 0.5 and guide._agreement > 0.5
+        agreements.append(guide._match.agreement)
+    assert len(agreements) < 40 and agreements[-1] > 0.5 and guide._match.agreement > 0.5
 
 
 @pytest.mark.parametrize('company', [False, True])
@@ -118,6 +125,80 @@ def test_a_network_that_fires_on_other_objects_resizes_the_box_less(world, tiny_
         return estimate.size[0] - 48
 
     assert 0 < widening(company=True) < 0.75 * widening(company=False)
+
+
+def test_the_classifier_rejects_an_object_that_the_network_is_sure_of(tiny_weights):
+    onnx, path = pytest.importorskip('onnx'), tiny_weights / weights.FILES[0].name
+    backbone = onnx.load(path)
+    kernels = onnx.numpy_helper.to_array(backbone.graph.initializer[0]).copy()
+    kernels[1, 0] = kernels[2, 1] = 1 / (100 * 16 * 16)  # Blue and green, which the head ignores.
+    backbone.graph.initializer[0].CopyFrom(onnx.numpy_helper.from_array(kernels, 'red'))
+    onnx.save(backbone, path)
+
+    def view(left, right):
+        image = np.zeros((480, 640, 3), np.uint8)
+        image[208:272, 168:232], image[208:272, 248:312] = left, right
+        return PreparedFrame(image)
+
+    def agreements(**changes):
+        settings = NetworkSettings(str(tiny_weights), **changes)
+        blue, green = (200, 0, 4), (0, 200, 4)
+        left, right = (geometry.from_box((x, 208, 64, 64), view(0, 0)) for x in (168, 248))
+        finder = Finder(settings, view(blue, green), left)
+        finder.run(settings, view(green, blue), left)
+        return finder.match(left).agreement, finder.match(right).agreement
+
+    assert min(agreements(classifier_weight=0)) > 0.9
+    impostor, target = agreements()
+    assert impostor < 0.5 and target > 0.9
+
+
+def test_the_network_runs_sooner_while_the_filter_wavers(world, tiny_weights):
+    def runs(share, **changes):
+        tracker, count = started(world, hybrid(tiny_weights, doubt_below=0, **changes)), 0
+        for step in range(20):
+            views = scene(world, (200, 240)), scene(world, (200, 240), look=1 + step)
+            tracker.update(cv2.addWeighted(views[0], 1 - share, views[1], share, 0))
+            count += not tracker.stages.chooser._age
+        return count
+
+    assert runs(0) == 4
+    assert runs(0, interval=1) == 20
+    assert runs(0.4, haste=1000) > runs(0.4, haste=0)
+
+
+def test_the_classifier_learns_only_what_may_be_learned(world, tiny_weights):
+    tracker = started(world, hybrid(tiny_weights, interval=1))
+    classifier = tracker.stages.chooser._finder._classifier
+    for refusal in ('learn', 'accept'):
+        tracker.locate(scene(world, (200, 240)))
+        tracker.conclude(**{refusal: False})
+    for _ in range(5):
+        tracker.update(scene(world, None))
+    assert classifier._learned == 0
+    for _ in range(10):
+        tracker.update(scene(world, (200, 240)))
+    assert classifier._learned > 0
+
+
+@pytest.mark.parametrize(
+    ('side', 'first', 'interval', 'signs'),
+    [
+        (72, 0.0, 2, [0, 0, 0, -1, -1]),  # The tiny network's odds rise until the red fills 64.
+        (72, 0.3, 2, [0] * 5),
+        (72, 0.0, 0, [0] * 5),
+        (44, 0.0, 2, [0] * 5),
+    ],
+)
+def test_the_probe_goes_toward_the_size_with_higher_odds(
+    world, tiny_weights, side, first, interval, signs
+):
+    frame = PreparedFrame(scene(world, (200, 240)))
+    pose = geometry.from_box((200 - side / 2, 240 - side / 2, side, side), frame)
+    finder = Finder(NetworkSettings(str(tiny_weights)), frame, pose)
+    probe, choice = SizeProbe(finder), Choice(pose, None, 1.0, 1.0, Evidence(first=first))
+    growths = [probe.growth(interval, frame, choice, finder.match(pose)) for _ in signs]
+    assert np.sign(growths).tolist() == signs
 
 
 def test_the_network_alone_is_a_peer(world, tiny_weights):

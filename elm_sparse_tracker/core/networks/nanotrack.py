@@ -3,7 +3,7 @@
 import functools
 import math
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,6 +26,33 @@ _FIXED_SIDES = b'\x0a\x03\x08\xff\x01' * 2
 _FREE_SIDES = b'\x0a\x03\x12\x01h\x0a\x03\x12\x01w'
 
 
+class Anchors(NamedTuple):
+    """What one run says at each of the 225 anchors, in the frame's pixels."""
+
+    logits: Array
+    """The logarithm (225,) of the odds that an anchor lies on the target."""
+    boxes: Array
+    """Its box (225, 4), as centre, width and height."""
+    places: Array
+    """Where it lies (225, 2)."""
+    features: Array
+    """The backbone's output (channels, 16, 16). The anchors lie between its cells."""
+
+    @property
+    def scores(self) -> Array:
+        """The logits as probabilities."""
+        return (1 + np.tanh(self.logits / 2)) / 2
+
+    def best(self, size: Point) -> tuple[int, float]:
+        """Prefer an anchor near the middle whose box is of ``size``; return it with its merit."""
+        (width, height), (widths, heights) = size, self.boxes[:, 2:].T
+        growth = context(widths, heights) / context(width, height)
+        change = np.exp(np.abs(np.log([growth, widths / heights * height / width])).sum(axis=0))
+        merits = self.scores * np.exp(-_CHANGE_PENALTY * (change - 1))
+        best = int(np.argmax(merits + _WINDOW_WEIGHT * (_WINDOW - merits)))
+        return best, float(merits[best])
+
+
 class NanoTrack:
     """The backbone and the head. It holds no target, so all trackers share one."""
 
@@ -38,13 +65,8 @@ class NanoTrack:
         pixels = _crop(frame, center, context(*size), TEMPLATE_SIDE)
         return self._template_backbone.run(None, {'input': pixels})[0]
 
-    def detect(
-        self, template: Array, frame: PreparedFrame, center: Point, size: Point
-    ) -> tuple[Array, Array]:
-        """Search around a box. Return each anchor's score (225,) and its (x, y, w, h) (225, 4).
-
-        Here x and y are a box's centre, in the frame's pixels.
-        """
+    def detect(self, template: Array, frame: PreparedFrame, center: Point, size: Point) -> Anchors:
+        """Search for a template around an upright box."""
         scale = context(*size) / TEMPLATE_SIDE
         pixels = _crop(frame, center, scale * REGION_SIDE, REGION_SIDE)
         region = self._backbone.run(None, {'input': pixels})[0]
@@ -53,7 +75,7 @@ class NanoTrack:
         before, after = distances.reshape(2, *_ANCHORS.shape).clip(0.5, 2 * REGION_SIDE)
         boxes = scale * np.vstack([_ANCHORS + (after - before) / 2, before + after]).T
         boxes[:, :2] += center
-        return (1 + np.tanh((target - background) / 2)) / 2, boxes
+        return Anchors(target - background, boxes, scale * _ANCHORS.T + center, region[0])
 
 
 def load_network(folder: str, verify: bool = True) -> NanoTrack:
@@ -64,16 +86,6 @@ def load_network(folder: str, verify: bool = True) -> NanoTrack:
         raise ValueError(str(error)) from None
     path = Path(folder).expanduser() if folder else default_folder()
     return _load(path, *read_weights(path, verify), runtime.thread_limit())
-
-
-def best_anchor(scores: Array, boxes: Array, size: Point) -> tuple[int, float]:
-    """Prefer an anchor near the middle whose box is of ``size``; return it with its merit."""
-    (width, height), (widths, heights) = size, boxes[:, 2:].T
-    ratios = context(widths, heights) / context(width, height), widths / heights * height / width
-    change = np.exp(np.abs(np.log(ratios)).sum(axis=0))
-    merits = scores * np.exp(-_CHANGE_PENALTY * (change - 1))
-    best = int(np.argmax(merits + _WINDOW_WEIGHT * (_WINDOW - merits)))
-    return best, float(merits[best])
 
 
 def context(width: Any, height: Any) -> Any:
@@ -87,13 +99,13 @@ def _load(folder: Path, backbone: bytes, head: bytes, threads: int) -> NanoTrack
     frame, box = PreparedFrame(np.full((8, 8), 128, np.uint8)), (4.0, 4.0)
     try:
         network = NanoTrack(backbone, head, threads)
-        scores, boxes = network.detect(network.template(frame, box, box), frame, box, box)
+        anchors = network.detect(network.template(frame, box, box), frame, box, box)
     except Exception as error:  # onnxruntime's errors have no base class of their own.
         cause = str(error).splitlines()[0]
         raise refusal(
             folder, f'those in {folder} are damaged or of another shape ({cause})'
         ) from None
-    if not (np.isfinite(scores).all() and np.isfinite(boxes).all()):
+    if not all(np.isfinite(it).all() for it in anchors):
         raise refusal(folder, f'those in {folder} give no numbers')
     return network
 

@@ -4,7 +4,7 @@ from elm_sparse_tracker.core.arrays import clamp
 
 _CHANCE_SCORE, _SURE_SCORE = 0.3, 0.95
 _MOST_RIVALRY = 0.95
-_RISING_RATE, _FALLING_RATE, _USUAL_RATE = 0.24, 0.06, 0.05
+_RISING_RATE, _FALLING_RATE, _USUAL_RATE = 0.24, 0.035, 0.05
 _CLEARLY = 0.3
 
 
