@@ -21,8 +21,10 @@ _SIDE = ANCHORS_A_SIDE + SUPPORT - 1
 _CELLS = np.lib.stride_tricks.sliding_window_view(
     np.arange(_SIDE**2).reshape(_SIDE, _SIDE), (ANCHORS_A_SIDE, ANCHORS_A_SIDE)
 ).reshape(SUPPORT**2, -1)
-_TERMS = _CELLS + _SIDE**2 * np.arange(SUPPORT**2)[:, None]
-"""Among the products of every u with every cell, those (16, 225) that each anchor sums."""
+_TERMS = _CELLS * SUPPORT**2 + np.arange(SUPPORT**2)[:, None]
+"""Among the products of every cell with every u, those (16, 225) that each anchor sums."""
+_ANCHOR_OF_TERM = np.full(_SIDE**2 * SUPPORT**2, ANCHORS_A_SIDE**2)
+_ANCHOR_OF_TERM[_TERMS] = np.arange(ANCHORS_A_SIDE**2)
 _WEIGHTS = np.array([MARKED_WEIGHT] + [(1 - MARKED_WEIGHT) / (SAMPLES - 1)] * (SAMPLES - 1), 'f4')
 
 
@@ -32,8 +34,8 @@ class OnlineClassifier:
     def __init__(self, anchors: Anchors, pose: Array) -> None:
         """Train on the run that shows the marked ``pose``, which stays among the samples."""
         self._hidden = _hidden(anchors)[None].repeat(SAMPLES, axis=0)
-        self._labels = _labels(anchors, pose)[None].repeat(SAMPLES, axis=0)
-        self._beta = np.zeros((SUPPORT**2, len(anchors.features)), np.float32)
+        self._errors = _labels(anchors, pose)[None].repeat(SAMPLES, axis=0)
+        self._beta = np.zeros((len(anchors.features), SUPPORT**2), np.float32)
         self._learned = 0
         self.train(_FIRST_STEPS)
 
@@ -48,35 +50,38 @@ class OnlineClassifier:
         """
         self._learned += 1
         slot = min((self._learned & -self._learned).bit_length(), SAMPLES - 1)
-        self._hidden[slot], self._labels[slot] = _hidden(anchors), _labels(anchors, pose)
+        self._hidden[slot] = hidden = _hidden(anchors)
+        self._errors[slot] = _labels(anchors, pose) - _outputs(hidden[None], self._beta)[0]
         self.train(_STEPS)
 
     def train(self, steps: int) -> None:
         """Take conjugate gradient steps from the present beta."""
-        errors = self._labels - _outputs(self._hidden, self._beta)
-        direction = residual = self._correlate(errors) - RIDGE * self._beta
+        direction, last_length = np.zeros_like(self._beta), 1.0
         for _ in range(steps):
-            if (length := np.vdot(residual, residual)) < 1e-12:
+            descent = self._correlated_errors() - RIDGE * self._beta
+            if (length := float(np.vdot(descent, descent))) < 1e-12:
                 return
-            bent = self._correlate(_outputs(self._hidden, direction)) + RIDGE * direction
-            step = length / np.vdot(direction, bent)
-            self._beta = self._beta + step * direction
-            residual = residual - step * bent
-            direction = residual + np.vdot(residual, residual) / length * direction
+            direction, last_length = descent + length / last_length * direction, length
+            outputs = _outputs(self._hidden, direction)
+            curvature = _WEIGHTS @ (outputs**2).sum(axis=1) + RIDGE * np.vdot(direction, direction)
+            step = length / float(curvature)
+            self._beta += step * direction
+            self._errors -= step * outputs
 
-    def _correlate(self, values: Array) -> Array:
-        """Return sum_k w_k H_k' values_k (16, channels), for values (samples, 225)."""
-        terms = np.zeros((SAMPLES, SUPPORT**2 * _SIDE**2), np.float32)
-        terms[:, _TERMS] = (_WEIGHTS[:, None] * values)[:, None]
-        return (terms.reshape(SAMPLES, SUPPORT**2, -1) @ self._hidden).sum(axis=0)
+    def _correlated_errors(self) -> Array:
+        """Return sum_k w_k H_k' (labels_k - p_k), as (channels, 16)."""
+        errors = np.zeros((SAMPLES, ANCHORS_A_SIDE**2 + 1), np.float32)  # The last is no anchor's.
+        errors[:, :-1] = _WEIGHTS[:, None] * self._errors
+        terms = errors.take(_ANCHOR_OF_TERM, axis=1).reshape(-1, SUPPORT**2)
+        return self._hidden.reshape(len(terms), -1).T @ terms
 
 
 def _hidden(anchors: Anchors) -> Array:
     """Return h (18 * 18, channels): centred, padded, and of unit length under an average anchor."""
     features = anchors.features - anchors.features.mean(axis=(1, 2), keepdims=True)
+    features /= SUPPORT * np.linalg.norm(features) / features.shape[1] + 1e-6
     hidden = np.zeros((_SIDE, _SIDE, len(features)), np.float32)
-    length = features.std() * SUPPORT * len(features) ** 0.5
-    hidden[1:-1, 1:-1] = features.transpose(1, 2, 0) / (length + 1e-6)
+    hidden[1:-1, 1:-1] = features.transpose(1, 2, 0)
     return hidden.reshape(_SIDE**2, -1)
 
 
@@ -87,5 +92,5 @@ def _labels(anchors: Anchors, pose: Array) -> Array:
 
 def _outputs(hidden: Array, beta: Array) -> Array:
     """Return p (samples, 225) for hidden outputs (samples, 18 * 18, channels)."""
-    products = beta @ hidden.transpose(0, 2, 1)
+    products = hidden.reshape(-1, len(beta)) @ beta
     return products.reshape(len(hidden), -1).take(_TERMS, axis=1).sum(axis=1)
