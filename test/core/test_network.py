@@ -140,17 +140,18 @@ def test_the_classifier_rejects_an_object_that_the_network_is_sure_of(tiny_weigh
         image[208:272, 168:232], image[208:272, 248:312] = left, right
         return PreparedFrame(image)
 
-    def agreements(**changes):
+    def matches(**changes):
         settings = NetworkSettings(str(tiny_weights), **changes)
         blue, green = (200, 0, 4), (0, 200, 4)
         left, right = (geometry.from_box((x, 208, 64, 64), view(0, 0)) for x in (168, 248))
         finder = Finder(settings, view(blue, green), left)
         finder.run(settings, view(green, blue), left)
-        return finder.match(left).agreement, finder.match(right).agreement
+        return finder.match(left), finder.match(right)
 
-    assert min(agreements(classifier_weight=0)) > 0.9
-    impostor, target = agreements()
-    assert impostor < 0.5 and target > 0.9
+    assert min(it.agreement for it in matches(classifier_weight=0)) > 0.9
+    impostor, target = matches()
+    assert impostor.agreement < 0.5 and target.agreement > 0.9
+    assert target.other_score > 0.99  # It still counts as a rival.
 
 
 def test_the_network_runs_sooner_while_the_filter_wavers(world, tiny_weights):

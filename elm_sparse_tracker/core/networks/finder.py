@@ -35,7 +35,8 @@ class Match(NamedTuple):
     pose: Array
     """Its own upright box on that object."""
     other_score: float
-    """Its best score on another object."""
+    """Its own best score on another object. The classifier has no say: it would hide a passer-by
+    until the two meet."""
 
 
 class Finder:
@@ -67,14 +68,14 @@ class Finder:
 
     def match(self, pose: Array) -> Match:
         """Compare the last run's boxes with a pose."""
-        boxes = self._anchors.boxes
+        boxes, scores = self._own.boxes, self._own.scores
         cornered = np.hstack([boxes[:, :2] - boxes[:, 2:] / 2, boxes[:, 2:]])
         shared = overlaps(geometry.to_estimate(pose, 1.0).box, cornered)[0]
-        other_score = float(self._anchors.scores[shared < _OTHER_OBJECT].max(initial=0))
+        other_score = float(scores[shared < _OTHER_OBJECT].max(initial=0))
         weights = self._sureness * np.interp(shared, _SAME_OBJECT, (0, 1))
         if not weights.any():
             return Match(0.0, pose, other_score)
-        shares = (weights / weights.max()) ** 2 / (_SUREST - self._own.scores) ** _SHARPNESS
+        shares = (weights / weights.max()) ** 2 / (_SUREST - scores) ** _SHARPNESS
         x, y, width, height = np.average(boxes, axis=0, weights=shares)
         seen = np.array([x, y, 0, math.log(width * height) / 2, math.log(width / height), 0])
         return Match(float(weights.max()), seen, other_score)

@@ -15,6 +15,8 @@ from elm_sparse_tracker.core.proposals.search import Plan, Window
 from elm_sparse_tracker.core.stages import Candidates, Choice, Chooser, Component, Proposal, Verdict
 
 _LEAD_SCORE = 0.45
+_ALONE = 0.7
+"""With less selectivity, a larger size may gain only because it takes in a passer-by."""
 _CALM_CONFIDENCE = 0.92
 _JUMP_HASTE = 5.0
 """Frames by which a jump of one target size brings the next run forward."""
@@ -107,7 +109,8 @@ class NetworkGuide(Component[NetworkSettings]):
         settings, match = self.settings, self._match
         self._doubt |= self._record.prefers_another(match.agreement, match.other_score)
         self._record.follow(match.agreement, match.other_score)
-        self._correction.grow(self._probe.growth(settings.probe_interval, frame, choice, match))
+        if self._record.selectivity > _ALONE:
+            self._correction.grow(self._probe.growth(settings.probe_interval, frame, choice, match))
         if sure and match.agreement >= settings.learn_above:
             self._finder.learn(choice.pose + choice.outline)
 
