@@ -13,7 +13,8 @@ from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.builder import check_ready
 from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.core.networks import nanotrack, weights
-from elm_sparse_tracker.core.networks.finder import Finder
+from elm_sparse_tracker.core.networks.correction import Correction
+from elm_sparse_tracker.core.networks.finder import Finder, Match
 from elm_sparse_tracker.core.networks.probe import SizeProbe
 from elm_sparse_tracker.core.networks.settings import NetworkSettings
 from elm_sparse_tracker.core.stages import Choice, Evidence
@@ -114,17 +115,23 @@ def test_a_network_that_fires_on_other_objects_is_heeded_less(world, tiny_weight
     assert (tracker.stages.chooser._record.selectivity < 0.3) == company
 
 
-def test_a_network_that_fires_on_other_objects_resizes_the_box_less(world, tiny_weights):
-    def widening(company):
-        tracker = started(world, hybrid(tiny_weights, calibration=0), box=(176, 198, 48, 84))
-        for step in range(45):
-            image = scene(world, (200, 240), look=step // 3)
-            if company:
-                image[208:272, 270:334] = scene(world, (302, 240), look=50)[208:272, 270:334]
-            estimate = tracker.update(image)
-        return estimate.size[0] - 48
+def growth_after_one_run(selectivity=1.0, agreement=1.0, fit=0.2, first=0.0):
+    """The growth of the pose and of the reported box, when the network sees a larger object."""
+    settings, frame = NetworkSettings(), PreparedFrame(np.zeros((480, 640), np.uint8))
+    pose, larger = (geometry.from_box(box, frame) for box in (BOX, (160, 200, 80, 80)))
+    correction = Correction(settings, pose, Match(1.0, pose, 0.0))
+    choice = Choice(pose, None, 1.0, fit, Evidence(first=first))
+    choice = correction.apply(settings, frame, choice, Match(agreement, larger, 0.0), selectivity)
+    return (np.array([choice.pose, choice.pose + choice.outline]) - pose)[:, geometry.SCALE]
 
-    assert 0 < widening(company=True) < 0.75 * widening(company=False)
+
+@pytest.mark.parametrize(
+    'reason', [{'selectivity': 0.1}, {'agreement': 0.5}, {'fit': 0.8}, {'first': 0.4}]
+)
+def test_rivals_doubt_a_good_fit_and_the_marked_look_each_hold_the_size_back(reason):
+    freely, held_back = growth_after_one_run(), growth_after_one_run(**reason)
+    assert 0 < freely[0] < freely[1] < math.log(80 / 64)
+    assert (held_back > 0).all() and (held_back < 0.7 * freely).all()
 
 
 def test_the_classifier_rejects_an_object_that_the_network_is_sure_of(tiny_weights):
