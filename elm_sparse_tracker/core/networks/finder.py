@@ -23,6 +23,7 @@ _SAME_OBJECT = 0.05, 0.42
 """Between these overlaps, an anchor's box goes from another object to the given one."""
 _OTHER_OBJECT = 0.1
 _NEAR = 0.4
+"""Anchors within this many target sizes of a pose lie on it."""
 _SUREST, _SHARPNESS = 1.0005, 1.5
 """The boxes are averaged by a power of the network's own odds, which the first number bounds."""
 
@@ -45,21 +46,14 @@ class Finder:
     def __init__(self, settings: NetworkSettings, frame: PreparedFrame, pose: Array) -> None:
         """Learn the marked ``pose``, and run around it."""
         self._network = load_network(settings.weights, settings.verify)
-        box = pose[CENTER], geometry.size(pose)
-        self._template = self._network.template(frame, *box)
-        self._classifier = OnlineClassifier(self._network.detect(self._template, frame, *box), pose)
-        self.run(settings, frame, pose)
+        self._template = self._network.template(frame, pose[CENTER], geometry.size(pose))
+        anchors = self._detect(frame, pose)
+        self._classifier = OnlineClassifier(anchors, pose)
+        self._weigh(settings, anchors)
 
     def run(self, settings: NetworkSettings, frame: PreparedFrame, pose: Array) -> None:
         """Search around a pose."""
-        self._size = geometry.size(pose)
-        anchors = self._network.detect(self._template, frame, pose[CENTER], self._size)
-        margins = self._classifier.confidences(anchors) - settings.classifier_threshold
-        logits = np.minimum(anchors.logits, _HIGHEST_LOGIT)
-        logits += settings.classifier_weight * np.minimum(margins, _PRAISE * margins)
-        least = math.log(settings.least_score / (1 - settings.least_score))
-        self._own, self._anchors = anchors, anchors._replace(logits=logits)
-        self._sureness = ((logits - least) / _LOGITS_TO_SURE).clip(0, 1)
+        self._weigh(settings, self._detect(frame, pose))
 
     def best(self) -> tuple[Array, float]:
         """Return the centre (2,) of the last run's best box, and how sure it is, from 0 to 1."""
@@ -89,6 +83,19 @@ class Finder:
     def learn(self, pose: Array) -> None:
         """Teach the classifier that the last run showed the target at ``pose``."""
         self._classifier.learn(self._anchors, pose)
+
+    def _detect(self, frame: PreparedFrame, pose: Array) -> Anchors:
+        self._size = geometry.size(pose)
+        return self._network.detect(self._template, frame, pose[CENTER], self._size)
+
+    def _weigh(self, settings: NetworkSettings, anchors: Anchors) -> None:
+        """Keep a run, with the classifier's say in each anchor's odds."""
+        margins = self._classifier.confidences(anchors) - settings.classifier_threshold
+        logits = np.minimum(anchors.logits, _HIGHEST_LOGIT)
+        logits += settings.classifier_weight * np.minimum(margins, _PRAISE * margins)
+        least = math.log(settings.least_score / (1 - settings.least_score))
+        self._own, self._anchors = anchors, anchors._replace(logits=logits)
+        self._sureness = ((logits - least) / _LOGITS_TO_SURE).clip(0, 1)
 
 
 def _peak(anchors: Anchors, pose: Array) -> float:
