@@ -11,6 +11,7 @@ name = manifest.findtext('name')
 extras = {
     'cluster': ['distributed'],
     'hybrid': ['onnxruntime', 'pooch'],
+    'mavlink': ['pymavlink', 'pyserial'],
     'mot': ['motrics>=0.3'],
     # A newer one would replace Humble's numpy, for which its OpenCV was built.
     'svm': ['scikit-learn<1.7; python_version<"3.11"', 'scikit-learn; python_version>="3.11"'],
@@ -19,6 +20,9 @@ ros_programs = [
     'tracker_node',
     'follower_node',
     'localizer_node',
+    'detector_node',
+    'console_node',
+    'mavlink_node',
     'player_node',
     'demo_node',
     'follow_demo',
@@ -57,6 +61,8 @@ setup(
     ],
     python_requires='>=3.10',
     install_requires=[
+        'aiohttp',
+        'av',
         'jinja2',
         'matplotlib',
         'mcap>=1.2.2',
@@ -72,7 +78,7 @@ setup(
     extras_require={
         **extras,
         'all': sorted({library for libraries in extras.values() for library in libraries}),
-        'test': ['hypothesis', 'onnx', 'pytest', 'pytest-xdist'],
+        'test': ['hypothesis', 'mavsdk', 'onnx', 'playwright', 'pytest', 'pytest-xdist'],
     },
     entry_points={
         'console_scripts': [

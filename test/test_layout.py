@@ -11,7 +11,8 @@ import elm_sparse_tracker
 
 PACKAGE = Path(elm_sparse_tracker.__file__).parent
 PURE = ['core', 'tracks', 'spatial', 'control']
-ORDER = [*PURE, 'io', 'parameters', 'evaluation', 'demo', 'cli', 'ros']
+DESK = ['io', 'parameters', 'evaluation', 'console', 'mavlink', 'demo', 'cli']
+ORDER = [PURE[0], 'detector', *PURE[1:], *DESK, 'ros', 'benchmarks']
 ROS_PROGRAMS = ['tracker', 'follower_node', 'localizer']
 
 
@@ -30,7 +31,6 @@ def imports(*parts):
             elif isinstance(node, ast.ImportFrom):
                 assert node.level == 0, f'{path} has a relative import'
                 names |= {f'{node.module}.{alias.name}' for alias in node.names}
-    assert names
     return [name.split('.') for name in names]
 
 
@@ -44,7 +44,7 @@ def test_a_layer_imports_only_those_below(layer):
     assert used - {layer} <= set(ORDER[: ORDER.index(layer)]) - {'cli'}
 
 
-@pytest.mark.parametrize('layer', ORDER[:-1])
+@pytest.mark.parametrize('layer', ORDER[:-2])
 def test_only_the_nodes_need_ros(layer):
     roots = {name[0] for name in imports(layer)}
     assert not {

@@ -1,0 +1,1 @@
+"""All that measures the project itself. Only its commands import it."""

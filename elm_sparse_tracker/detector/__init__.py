@@ -1,0 +1,1 @@
+"""An image to detections, by an ONNX file."""

@@ -1,0 +1,1 @@
+"""The MAVLink camera and gimbal protocols, and the video stream."""
