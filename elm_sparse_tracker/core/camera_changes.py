@@ -33,12 +33,14 @@ _LEVELS = np.arange(256.0)[:, None, None]
 class CameraSettings:
     """Changes of the whole picture from one frame to the next."""
 
-    follow_light: bool = setting(False, live=True)
-    """Undo a step in exposure or colour balance, so that the target keeps its look."""
-    light_rate: float = setting(0.005, 0.0, 1.0, live=True)
-    """Share of that correction that each frame gives up, while the models learn the new light."""
-    follow_zoom: bool = setting(False, live=True)
-    """Move and resize the box with a step in zoom, of up to a factor of 3."""
+    # fmt: off
+    follow_light: bool = setting(False, live=True,
+        doc='Undo a step in exposure or colour balance, so that the target keeps its look.')
+    light_rate: float = setting(0.005, 0.0, 1.0, live=True,
+        doc='Share of that correction that each frame gives up, while the models learn the new '
+        'light.')
+    follow_zoom: bool = setting(False, live=True,
+        doc='Move and resize the box with a step in zoom, of up to a factor of 3.')
 
 
 class CameraChanges(Component[CameraSettings]):

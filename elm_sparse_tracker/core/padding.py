@@ -14,10 +14,9 @@ from elm_sparse_tracker.core.settings import setting
 class BoxSettings:
     """A smaller box is tracked with its surroundings, and reported without them."""
 
-    smallest_side: float = setting(8.0, 1.0, 200.0)
-    """Shortest side that is tracked, in pixels."""
-    longest_ratio: float = setting(5.0, 1.0, 100.0)
-    """Most that one side exceeds the other by."""
+    # fmt: off
+    smallest_side: float = setting(8.0, 1.0, 200.0, doc='Shortest side that is tracked, in pixels.')
+    longest_ratio: float = setting(5.0, 1.0, 100.0, doc='Most that one side exceeds the other by.')
 
 
 def padding_for(pose: Array, settings: BoxSettings) -> Array:

@@ -9,20 +9,20 @@ from elm_sparse_tracker.core.settings import Value, setting
 class StageSettings:
     """Which object does each job."""
 
-    filter: str = setting('elm', choices=('dense_elm', 'elm', 'svm', 'lssvm', 'none'))
-    """What discards candidates: dense_elm in windows; elm, svm or lssvm among particles; or none,
-    which keeps every particle."""
-    chooser: str = setting(
-        'least_error', choices=('refine', 'least_error', 'contrast', 'confidence')
-    )
-    """What settles the pose: refine interpolates among dense_elm's candidates; the others pick one
-    by sparse error, by contrast with background templates, or by confidence alone."""
-    dictionary: str = setting('recent', choices=('recent', 'learned'))
-    """The templates: recent results, or a dictionary learned online."""
-    network: str = setting('none', choices=('none', 'nanotrack'))
-    """A pretrained network that proposes for dense_elm, and outlines and backs the choice."""
-    judge: str = setting('gate', choices=('presence', 'gate'))
-    """presence can report the target lost; gate only decides what is learned."""
+    # fmt: off
+    filter: str = setting('elm', choices=('dense_elm', 'elm', 'svm', 'lssvm', 'none'),
+        doc='What discards candidates: dense_elm in windows; elm, svm or lssvm among particles; '
+        'or none, which keeps every particle.')
+    chooser: str = setting('least_error', choices=('refine', 'least_error', 'contrast', 'confidence'),
+        doc="What settles the pose: refine interpolates among dense_elm's candidates; the others "
+        'pick one by sparse error, by contrast with background templates, or by confidence '
+        'alone.')
+    dictionary: str = setting('recent', choices=('recent', 'learned'),
+        doc='The templates: recent results, or a dictionary learned online.')
+    network: str = setting('none', choices=('none', 'nanotrack'),
+        doc='A pretrained network that proposes for dense_elm, and outlines and backs the choice.')
+    judge: str = setting('gate', choices=('presence', 'gate'),
+        doc='presence can report the target lost; gate only decides what is learned.')
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,8 @@
 """The one definition of a setting: its default, bounds, meaning and symbol."""
 
-import ast
 import dataclasses
 import difflib
-import functools
-import inspect
-import itertools
 import numbers
-import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
@@ -83,40 +78,22 @@ def setting(
     low: float | None = None,
     high: float | None = None,
     *,
+    doc: str,
     choices: tuple[str, ...] = (),
     symbol: str = '',
     live: bool = False,
     basic: bool = False,
 ) -> _V:
-    """Declare a field of a frozen settings dataclass; the docstring below it describes it."""
-    definition = Setting('', default, '', low, high, choices, symbol, live, basic)
+    """Declare a field of a frozen settings dataclass, described by ``doc``."""
+    definition = Setting('', default, doc, low, high, choices, symbol, live, basic)
     return dataclasses.field(default=default, metadata={'setting': definition})
 
 
 def settings_of(group: type, prefix: str = '') -> dict[str, Setting]:
     """List the settings that a dataclass declares, by their names after ``prefix``."""
-    docstrings = {
-        name: text
-        for owner in group.__mro__[-2::-1]
-        for name, text in _field_docstrings(owner).items()
-    }
     return {
-        prefix + field.name: dataclasses.replace(
-            field.metadata['setting'], name=prefix + field.name, description=docstrings[field.name]
-        )
-        for field in dataclasses.fields(group)
-    }
-
-
-@functools.cache
-def _field_docstrings(group: type) -> dict[str, str]:
-    """Read the string below each field from the source, since Python does not keep it."""
-    module = ast.parse(inspect.getsource(sys.modules[group.__module__]))
-    classes = {node.name: node for node in module.body if isinstance(node, ast.ClassDef)}
-    return {
-        ast.unparse(field.target): ' '.join(ast.literal_eval(below.value).split())
-        for field, below in itertools.pairwise(classes[group.__name__].body)
-        if isinstance(field, ast.AnnAssign) and isinstance(below, ast.Expr)
+        prefix + it.name: dataclasses.replace(it.metadata['setting'], name=prefix + it.name)
+        for it in dataclasses.fields(group)
     }
 
 

@@ -38,7 +38,7 @@ class Tracker:
 
         A box partly outside the image is clipped; an empty one, or one wholly outside, is refused.
         """
-        frame = prepare(image)
+        frame = self._image = prepare(image)
         check_stamp(stamp)
         pose = geometry.from_box(box, frame)
         padding = padding_for(pose, read_group(self._config.values(), BoxSettings))
@@ -87,6 +87,12 @@ class Tracker:
             component.relocate(frame, self._pose)
         return geometry.to_estimate(pose, score=1.0)
 
+    def measure(self, box: Sequence[float]) -> None:
+        """Fuse a detector's ``box`` on the target, in the image last given, with the estimate."""
+        seen = geometry.from_box(box, self._image) + self._padding
+        seen[geometry.ANGLE] = self._pose[geometry.ANGLE]
+        self._pose = (self._pose + seen) / 2
+
     def reconfigure(self, config: TrackerConfig) -> None:
         """Apply the live settings to the current target, and the rest from the next ``init``."""
         if not isinstance(config, TrackerConfig):
@@ -104,7 +110,7 @@ class Tracker:
 
     def _locate(self, image: Picture, stamp: float | None) -> None:
         stages = self.stages
-        frame = prepare(image)
+        frame = self._image = prepare(image)
         check_stamp(stamp)
         self._follow_resolution(frame)
         frame, self._pose = stages.camera.follow(frame, self._pose)

@@ -21,22 +21,20 @@ _OPPONENTS = np.array([[1, 1, 1], [-6, 0, 6], [-4.5, 9, -4.5]]) / (3 * 128)
 class FeatureSettings:
     """What a cell says about its gradients and its colour."""
 
-    cell: int = setting(4, 2, 8)
-    """Side of a cell, in pixels of the window."""
-    orientations: int = setting(8, 2, 12)
-    """Gradient directions in half a turn. Each gives two signed channels and one unsigned."""
-    smoothing: float = setting(0.17, 0.0, 0.33)
-    """Share of a cell's gradients that goes to each neighbour."""
-    contrast_floor: float = setting(1.05, 0.01, 100.0)
-    """Gradients below this many grey levels count as noise."""
-    cap: float = setting(0.4, 0.01, 2.0)
-    """Largest value of a normalised gradient channel."""
-    colour_nodes: int = setting(8, 1, 64, symbol='L')
-    """Random sigmoid nodes on a cell's colour."""
-    colour_deviation: float = setting(2.8, 0.01, 100.0)
-    """Deviation of their weights. Higher makes them more selective."""
-    colour_gain: float = setting(0.85, 0.0, 10.0)
-    """Their weight beside the gradients."""
+    # fmt: off
+    cell: int = setting(4, 2, 8, doc='Side of a cell, in pixels of the window.')
+    orientations: int = setting(8, 2, 12,
+        doc='Gradient directions in half a turn. Each gives two signed channels and one unsigned.')
+    smoothing: float = setting(0.17, 0.0, 0.33,
+        doc="Share of a cell's gradients that goes to each neighbour.")
+    contrast_floor: float = setting(1.05, 0.01, 100.0,
+        doc='Gradients below this many grey levels count as noise.')
+    cap: float = setting(0.4, 0.01, 2.0, doc='Largest value of a normalised gradient channel.')
+    colour_nodes: int = setting(8, 1, 64, symbol='L',
+        doc="Random sigmoid nodes on a cell's colour.")
+    colour_deviation: float = setting(2.8, 0.01, 100.0,
+        doc='Deviation of their weights. Higher makes them more selective.')
+    colour_gain: float = setting(0.85, 0.0, 10.0, doc='Their weight beside the gradients.')
 
 
 class CellFeatures:

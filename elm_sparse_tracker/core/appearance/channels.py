@@ -28,10 +28,10 @@ _LARGEST_REGION = 256
 class ChannelSettings:
     """The weights of the channels beside brightness."""
 
-    edges: float = setting(1.0, 0.0, 10.0)
-    """Weight of the direction of edges."""
-    silhouette: float = setting(2.05, 0.0, 10.0)
-    """Weight of the outline of the target's colours."""
+    # fmt: off
+    edges: float = setting(1.0, 0.0, 10.0, doc='Weight of the direction of edges.')
+    silhouette: float = setting(2.05, 0.0, 10.0,
+        doc="Weight of the outline of the target's colours.")
 
 
 class ChannelPatches:

@@ -35,14 +35,14 @@ _CENTROID_WEIGHTS = np.array([*_CORE_AND_RIM, *_MOMENTS], np.float32)
 class ColourSettings:
     """The histograms of the target and of its surroundings; on a grey camera, of brightness."""
 
-    rate: float = setting(0.11, 0.0, 1.0, live=True)
-    """Share of the histograms that an update replaces."""
-    lasting_rate: float = setting(0.03, 0.0, 1.0, live=True)
-    """The same for the lasting histogram, which only checks a result."""
-    interval: int = setting(2, 1, 1000, live=True)
-    """Frames between updates."""
-    radius: float = setting(0.55, 0.1, 0.7)
-    """The target's colours are taken within this radius, in box sizes."""
+    # fmt: off
+    rate: float = setting(0.11, 0.0, 1.0, live=True,
+        doc='Share of the histograms that an update replaces.')
+    lasting_rate: float = setting(0.03, 0.0, 1.0, live=True,
+        doc='The same for the lasting histogram, which only checks a result.')
+    interval: int = setting(2, 1, 1000, live=True, doc='Frames between updates.')
+    radius: float = setting(0.55, 0.1, 0.7,
+        doc="The target's colours are taken within this radius, in box sizes.")
 
 
 class ColourModel(Component[ColourSettings]):

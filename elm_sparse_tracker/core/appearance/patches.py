@@ -25,23 +25,24 @@ _SHORTEST = 1e-3
 class PatchSettings:
     """How a pose becomes a vector of unit length."""
 
-    size: int = setting(32, 8, 64, symbol='sqrt(d)')
-    """Side of a patch in pixels."""
-    kind: str = setting('blocks', choices=('blocks', 'raw', 'channels'))
-    """blocks evens out brightness and contrast in each block, so that no bright part rules; raw
-    keeps the intensities, which are never negative; channels adds edges and colour."""
-    blocks: int = setting(8, 1, 16)
-    """Blocks along a side; it must divide the size. 1 normalises the patch as a whole."""
-    contrast_floor: float = setting(40.0, 0.1, 255.0)
-    """Grey levels added to a block's deviation before dividing by it. Higher amplifies flat blocks
-    less."""
-    blur: float = setting(0.3, 0.0, 3.0)
-    """Deviation, in patch pixels, of the blur before shrinking."""
-    margin: float = setting(1.28, 0.5, 2.0)
-    """Side of the patch over the side of the box. Above 1 includes the outline."""
-    focus: float = setting(2.8, 0.0, 20.0)
-    """Weighs a pixel by exp(-focus r^2), at r box sizes from the centre, so that the background in
-    the corners pulls less. Not for raw patches."""
+    # fmt: off
+    size: int = setting(32, 8, 64, symbol='sqrt(d)', doc='Side of a patch in pixels.')
+    kind: str = setting('blocks', choices=('blocks', 'raw', 'channels'),
+        doc='blocks evens out brightness and contrast in each block, so that no bright part '
+        'rules; raw keeps the intensities, which are never negative; channels adds edges and '
+        'colour.')
+    blocks: int = setting(8, 1, 16,
+        doc='Blocks along a side; it must divide the size. 1 normalises the patch as a whole.')
+    contrast_floor: float = setting(40.0, 0.1, 255.0,
+        doc="Grey levels added to a block's deviation before dividing by it. Higher amplifies "
+        'flat blocks less.')
+    blur: float = setting(0.3, 0.0, 3.0,
+        doc='Deviation, in patch pixels, of the blur before shrinking.')
+    margin: float = setting(1.28, 0.5, 2.0,
+        doc='Side of the patch over the side of the box. Above 1 includes the outline.')
+    focus: float = setting(2.8, 0.0, 20.0,
+        doc='Weighs a pixel by exp(-focus r^2), at r box sizes from the centre, so that the '
+        'background in the corners pulls less. Not for raw patches.')
 
 
 class GreyPatches:

@@ -20,15 +20,15 @@ _SELECTION_ITERATIONS = 30
 class BackgroundSettings:
     """The templates of the contrast chooser, drawn anew each frame. Lengths are in box sizes."""
 
-    count: int = setting(100, 1, 500, live=True)
-    """Background templates."""
-    deviation: float = setting(0.125, 0.01, 2.0, live=True)
-    """Deviation of their offsets from the target."""
-    clearance: float = setting(0.25, 0.0, 2.0, live=True)
-    """Offsets within this in both directions are too near to count as background."""
-    pixel_penalty: float = setting(0.05, 0.0, 1.0, live=True)
-    """L1 penalty of the regression that selects the pixels, as a share of the penalty that would
-    select none."""
+    # fmt: off
+    count: int = setting(100, 1, 500, live=True, doc='Background templates.')
+    deviation: float = setting(0.125, 0.01, 2.0, live=True,
+        doc='Deviation of their offsets from the target.')
+    clearance: float = setting(0.25, 0.0, 2.0, live=True,
+        doc='Offsets within this in both directions are too near to count as background.')
+    pixel_penalty: float = setting(0.05, 0.0, 1.0, live=True,
+        doc='L1 penalty of the regression that selects the pixels, as a share of the penalty that '
+        'would select none.')
 
 
 class ContrastChooser(Component[BackgroundSettings]):

@@ -26,36 +26,34 @@ _LONGEST_MOVE = 1.5
 class RefineSettings:
     """What a candidate is worth, and how readily the pose moves toward a better one."""
 
-    fit_weight: float = setting(0.55, 0.0, 10.0, live=True)
-    """Weight of the sparse fit."""
-    confidence_weight: float = setting(1.1, 0.0, 10.0, live=True)
-    """Weight of the filter's confidence."""
-    position_damping: float = setting(0.025, 1e-3, 10.0, live=True)
-    """Higher moves the centre less."""
-    angle_damping: float = setting(0.18, 1e-3, 10.0, live=True)
-    """Higher turns more slowly."""
-    scale_damping: float = setting(0.026, 1e-3, 10.0, live=True)
-    """Higher resizes more slowly."""
-    aspect_damping: float = setting(0.24, 1e-3, 10.0, live=True)
-    """Higher reshapes more slowly."""
-    caution: float = setting(1.0, 0.0, 10.0, live=True)
-    """Power of the confidence that scales a change of angle, size or shape."""
-    aspect_spring: float = setting(0.008, 0.0, 1.0, live=True)
-    """Share of the way back to the marked shape that each frame goes."""
-    angle_spring: float = setting(0.06, 0.0, 1.0, live=True)
-    """The same for the way back to upright."""
-    scale_spring: float = setting(0.1, 0.0, 1.0, live=True)
-    """The same for the way back to the size that was last trusted."""
-    first_pull: float = setting(0.2, 0.0, 1.0, live=True)
-    """Share of the way to a clear peak of the marked frame's weights that each frame goes."""
-    colour_pull: float = setting(0.7, 0.0, 1.0, live=True)
-    """Share of the way to the middle of the target's colours that each frame goes, where they
-    stand out. It keeps the box from sliding off a target that bends."""
-    edge_gain: float = setting(1.0, 0.0, 3.0, live=True)
-    """How far the reported box's sides follow the target's colours and edges, once the marked
-    frame's look is gone."""
-    edge_pull: float = setting(0.35, 0.0, 1.0, live=True)
-    """Share of the way to the middle of those sides that each frame goes."""
+    # fmt: off
+    fit_weight: float = setting(0.55, 0.0, 10.0, live=True, doc='Weight of the sparse fit.')
+    confidence_weight: float = setting(1.1, 0.0, 10.0, live=True,
+        doc="Weight of the filter's confidence.")
+    position_damping: float = setting(0.025, 1e-3, 10.0, live=True,
+        doc='Higher moves the centre less.')
+    angle_damping: float = setting(0.18, 1e-3, 10.0, live=True, doc='Higher turns more slowly.')
+    scale_damping: float = setting(0.026, 1e-3, 10.0, live=True, doc='Higher resizes more slowly.')
+    aspect_damping: float = setting(0.24, 1e-3, 10.0, live=True, doc='Higher reshapes more slowly.')
+    caution: float = setting(1.0, 0.0, 10.0, live=True,
+        doc='Power of the confidence that scales a change of angle, size or shape.')
+    aspect_spring: float = setting(0.008, 0.0, 1.0, live=True,
+        doc='Share of the way back to the marked shape that each frame goes.')
+    angle_spring: float = setting(0.06, 0.0, 1.0, live=True,
+        doc='The same for the way back to upright.')
+    scale_spring: float = setting(0.1, 0.0, 1.0, live=True,
+        doc='The same for the way back to the size that was last trusted.')
+    first_pull: float = setting(0.2, 0.0, 1.0, live=True,
+        doc="Share of the way to a clear peak of the marked frame's weights that each frame goes.")
+    colour_pull: float = setting(0.7, 0.0, 1.0, live=True,
+        doc="Share of the way to the middle of the target's colours that each frame goes, where "
+        'they stand out. It keeps the box from sliding off a target that bends.')
+    edge_gain: float = setting(1.0, 0.0, 3.0, live=True,
+        doc="How far the reported box's sides follow the target's colours and edges, once the "
+        "marked frame's look is gone.")
+    edge_pull: float = setting(0.35, 0.0, 1.0, live=True,
+        doc='Share of the way to the middle of those sides that each frame goes.')
+    # fmt: on
 
     @property
     def damping(self) -> Array:

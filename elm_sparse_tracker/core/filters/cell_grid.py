@@ -21,22 +21,18 @@ _SPOT = 0.25
 class WindowSettings:
     """The geometry of a window. Lengths are in box sizes."""
 
-    cells: int = setting(36, 32, 48)
-    """Side of the window in cells."""
-    span: float = setting(4.1, 3.5, 10.0)
-    """Side of the window. Wider survives faster motion."""
-    smallest_cell: float = setting(1.7, 0.1, 10.0)
-    """Fewest pixels of the frame to a cell; this widens the window of a small target."""
-    elongation: float = setting(0.67, 0.0, 1.0)
-    """How much of the box's shape its cells keep: 0 makes it square, 1 keeps all."""
-    taper: float = setting(0.7, 0.0, 2.0)
-    """Power of the Hann taper of a focused window."""
-    motion_deviation: float = setting(1.7, 0.1, 10.0)
-    """How far from the middle of a focused window the target is expected."""
-    label_deviation: float = setting(0.064, 0.01, 1.0)
-    """Width of the Gaussian training label."""
-    support: float = setting(1.1, 0.5, 1.6)
-    """Side of the region that has output weights."""
+    # fmt: off
+    cells: int = setting(36, 32, 48, doc='Side of the window in cells.')
+    span: float = setting(4.1, 3.5, 10.0, doc='Side of the window. Wider survives faster motion.')
+    smallest_cell: float = setting(1.7, 0.1, 10.0,
+        doc='Fewest pixels of the frame to a cell; this widens the window of a small target.')
+    elongation: float = setting(0.67, 0.0, 1.0,
+        doc="How much of the box's shape its cells keep: 0 makes it square, 1 keeps all.")
+    taper: float = setting(0.7, 0.0, 2.0, doc='Power of the Hann taper of a focused window.')
+    motion_deviation: float = setting(1.7, 0.1, 10.0,
+        doc='How far from the middle of a focused window the target is expected.')
+    label_deviation: float = setting(0.064, 0.01, 1.0, doc='Width of the Gaussian training label.')
+    support: float = setting(1.1, 0.5, 1.6, doc='Side of the region that has output weights.')
 
 
 class CellGrid:

@@ -14,14 +14,15 @@ from elm_sparse_tracker.runtime import scipy_linalg
 class ElmSettings:
     """The random hidden layer, and the ridge regression on top of it."""
 
-    hidden_nodes: int = setting(1000, 10, 4000, symbol='L')
-    """Sigmoid nodes. More separate the target better and cost more."""
-    regularization: float = setting(0.1, 1e-6, 1e4, symbol='mu')
-    """Weight of the training error. Higher fits the samples more closely."""
-    weight_deviation: float = setting(2.0, 0.01, 100.0, symbol='w')
-    """Deviation of the random input weights. Higher makes the nodes less linear."""
-    bias_deviation: float = setting(1.0, 0.0, 100.0, symbol='b')
-    """Deviation of the random biases."""
+    # fmt: off
+    hidden_nodes: int = setting(1000, 10, 4000, symbol='L',
+        doc='Sigmoid nodes. More separate the target better and cost more.')
+    regularization: float = setting(0.1, 1e-6, 1e4, symbol='mu',
+        doc='Weight of the training error. Higher fits the samples more closely.')
+    weight_deviation: float = setting(2.0, 0.01, 100.0, symbol='w',
+        doc='Deviation of the random input weights. Higher makes the nodes less linear.')
+    bias_deviation: float = setting(1.0, 0.0, 100.0, symbol='b',
+        doc='Deviation of the random biases.')
 
 
 class Elm:

@@ -17,12 +17,13 @@ Trainer = Callable[[Array, Array, float], tuple[Array, float]]
 class SvmSettings:
     """The kernel machines of the filters svm and lssvm."""
 
-    kernel_width: float = setting(1.0, 0.01, 100.0)
-    """Deviation of the Gaussian kernel; patches have length 1."""
-    cost: float = setting(1.0, 1e-3, 1e3, symbol='C')
-    """Weight of the training error. Higher fits the samples more closely."""
-    memory: int = setting(1000, 4, 5000)
-    """Most samples kept. Of each class, half are the first and half the newest."""
+    # fmt: off
+    kernel_width: float = setting(1.0, 0.01, 100.0,
+        doc='Deviation of the Gaussian kernel; patches have length 1.')
+    cost: float = setting(1.0, 1e-3, 1e3, symbol='C',
+        doc='Weight of the training error. Higher fits the samples more closely.')
+    memory: int = setting(1000, 4, 5000,
+        doc='Most samples kept. Of each class, half are the first and half the newest.')
 
 
 class KernelMachine:

@@ -27,10 +27,11 @@ _MOST_RIVALRY = 1.5
 class LookalikeSettings:
     """Other objects near the target that the filter also answers to."""
 
-    least_height: float = setting(0.45, 0.0, 10.0, live=True)
-    """A peak is followed if it reaches this share of the target's usual one."""
-    discount: float = setting(0.3, 0.0, 1.0, live=True)
-    """Share that a known look-alike's peak loses against the others; while lost, all."""
+    # fmt: off
+    least_height: float = setting(0.45, 0.0, 10.0, live=True,
+        doc="A peak is followed if it reaches this share of the target's usual one.")
+    discount: float = setting(0.3, 0.0, 1.0, live=True,
+        doc="Share that a known look-alike's peak loses against the others; while lost, all.")
 
 
 class _Lookalike(NamedTuple):

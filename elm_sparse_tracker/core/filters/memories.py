@@ -16,36 +16,36 @@ from elm_sparse_tracker.core.settings import setting
 class DenseSettings:
     """How the dense ELM picks its peak, and how it is trained."""
 
-    colour_weight: float = setting(0.85, 0.0, 2.0, live=True)
-    """Weight of a box's colours beside the ELM's output."""
-    convincing: float = setting(0.65, 0.0, 2.0, live=True)
-    """Below this share of the usual peak, the wider windows are examined too."""
-    usual_rate: float = setting(0.03, 0.0, 1.0, live=True)
-    """Share of the usual peak and confidence that each frame replaces."""
-    recent_rate: float = setting(0.092, 0.0, 1.0, live=True)
-    """Share of the recent training sample that each frame replaces."""
-    lasting_rate: float = setting(0.015, 0.0, 1.0, live=True)
-    """Share of the lasting training sample that each training step replaces."""
-    lasting_share: float = setting(0.18, 0.0, 1.0, live=True)
-    """Weight of the lasting sample in training. Higher drifts less and adapts less."""
-    first_weight: float = setting(0.9, 0.0, 5.0)
-    """Weight of the marked frame's output weights in a candidate's confidence. It pulls the box
-    back onto what was marked."""
-    silhouette_power: float = setting(0.28, 0.0, 2.0, live=True)
-    """How strongly the weights are confined to the target's colours."""
-    penalty: float = setting(0.9, 0.001, 1000.0, live=True)
-    """ADMM penalty for each cell of the box. Higher changes the weights more slowly."""
-    interval: int = setting(2, 1, 1000, live=True)
-    """Frames between training steps."""
-    first_steps: int = setting(20, 1, 200)
-    """Training steps on the marked frame."""
-    old_age: int = setting(13, 1, 10000, live=True)
-    """The old weights are one to two times this many trusted frames behind the recent ones."""
-    old_first_share: float = setting(0.33, 0.0, 1.0, live=True)
-    """Share of the marked frame's weights in the old ones."""
-    old_share: float = setting(0.22, 0.0, 1.0, live=True)
-    """Share of the old weights in finding the peak. Higher takes the target back from an occluder
-    sooner, and follows a change of pose less."""
+    # fmt: off
+    colour_weight: float = setting(0.85, 0.0, 2.0, live=True,
+        doc="Weight of a box's colours beside the ELM's output.")
+    convincing: float = setting(0.65, 0.0, 2.0, live=True,
+        doc='Below this share of the usual peak, the wider windows are examined too.')
+    usual_rate: float = setting(0.03, 0.0, 1.0, live=True,
+        doc='Share of the usual peak and confidence that each frame replaces.')
+    recent_rate: float = setting(0.092, 0.0, 1.0, live=True,
+        doc='Share of the recent training sample that each frame replaces.')
+    lasting_rate: float = setting(0.015, 0.0, 1.0, live=True,
+        doc='Share of the lasting training sample that each training step replaces.')
+    lasting_share: float = setting(0.18, 0.0, 1.0, live=True,
+        doc='Weight of the lasting sample in training. Higher drifts less and adapts less.')
+    first_weight: float = setting(0.9, 0.0, 5.0,
+        doc="Weight of the marked frame's output weights in a candidate's confidence. It pulls "
+        'the box back onto what was marked.')
+    silhouette_power: float = setting(0.28, 0.0, 2.0, live=True,
+        doc="How strongly the weights are confined to the target's colours.")
+    penalty: float = setting(0.9, 0.001, 1000.0, live=True,
+        doc='ADMM penalty for each cell of the box. Higher changes the weights more slowly.')
+    interval: int = setting(2, 1, 1000, live=True, doc='Frames between training steps.')
+    first_steps: int = setting(20, 1, 200, doc='Training steps on the marked frame.')
+    old_age: int = setting(13, 1, 10000, live=True,
+        doc='The old weights are one to two times this many trusted frames behind the recent '
+        'ones.')
+    old_first_share: float = setting(0.33, 0.0, 1.0, live=True,
+        doc="Share of the marked frame's weights in the old ones.")
+    old_share: float = setting(0.22, 0.0, 1.0, live=True,
+        doc='Share of the old weights in finding the peak. Higher takes the target back from an '
+        'occluder sooner, and follows a change of pose less.')
 
 
 class Memories:

@@ -18,25 +18,25 @@ from elm_sparse_tracker.core.stages import Candidates, Choice, Component, PatchE
 class FilterSettings:
     """What the classifier keeps, and what it is trained on. Radii are in box sizes."""
 
-    keep_share: float = setting(0.25, 0.001, 1.0, symbol='zeta', live=True)
-    """Share of the particles that go on to sparse coding."""
-    warm_up_frames: int = setting(5, 1, 50)
-    """Frames that give the first full training set: a sample for each hidden node, half of them
-    positive."""
-    interval: int = setting(5, 1, 1000, live=True)
-    """Frames between later updates."""
-    positives: int = setting(50, 1, 1000, symbol='N_p', live=True)
-    """Target samples in an update."""
-    negatives: int = setting(50, 1, 1000, symbol='N_n', live=True)
-    """Background samples in an update."""
-    positive_radius: float = setting(0.02, 0.0, 1.0, symbol='phi', live=True)
-    """Target samples lie within this radius."""
-    negative_inner_radius: float = setting(0.1, 0.0, 5.0, symbol='phi', live=True)
-    """Background samples lie beyond this radius."""
-    negative_outer_radius: float = setting(0.55, 0.0, 5.0, symbol='varpi', live=True)
-    """Background samples lie within this radius."""
-    gated: bool = setting(True, live=True)
-    """Update only when the tracker is sure. The paper gates the templates alone."""
+    # fmt: off
+    keep_share: float = setting(0.25, 0.001, 1.0, symbol='zeta', live=True,
+        doc='Share of the particles that go on to sparse coding.')
+    warm_up_frames: int = setting(5, 1, 50,
+        doc='Frames that give the first full training set: a sample for each hidden node, half of '
+        'them positive.')
+    interval: int = setting(5, 1, 1000, live=True, doc='Frames between later updates.')
+    positives: int = setting(50, 1, 1000, symbol='N_p', live=True,
+        doc='Target samples in an update.')
+    negatives: int = setting(50, 1, 1000, symbol='N_n', live=True,
+        doc='Background samples in an update.')
+    positive_radius: float = setting(0.02, 0.0, 1.0, symbol='phi', live=True,
+        doc='Target samples lie within this radius.')
+    negative_inner_radius: float = setting(0.1, 0.0, 5.0, symbol='phi', live=True,
+        doc='Background samples lie beyond this radius.')
+    negative_outer_radius: float = setting(0.55, 0.0, 5.0, symbol='varpi', live=True,
+        doc='Background samples lie within this radius.')
+    gated: bool = setting(True, live=True,
+        doc='Update only when the tracker is sure. The paper gates the templates alone.')
 
 
 class Classifier(Protocol):

@@ -20,15 +20,13 @@ MIDDLE, UP, DOWN = 0, slice(1, 1 + _AXES), slice(1 + _AXES, None)
 class StencilSettings:
     """How far the candidates lie from the dense filter's peak. 0 holds that parameter still."""
 
-    position: float = setting(0.04, 0.0, 0.3, live=True)
-    """Step in box sizes."""
-    angle: float = setting(0.09, 0.0, 0.3, live=True, basic=True)
-    """Step, in radians, by which turns of the box are tried. 0 keeps it upright, which suits
-    people and vehicles seen from the side."""
-    scale: float = setting(0.05, 0.0, 0.2, live=True)
-    """Relative step in size."""
-    aspect: float = setting(0.07, 0.0, 0.2, live=True)
-    """Relative step in width over height."""
+    # fmt: off
+    position: float = setting(0.04, 0.0, 0.3, live=True, doc='Step in box sizes.')
+    angle: float = setting(0.09, 0.0, 0.3, live=True, basic=True,
+        doc='Step, in radians, by which turns of the box are tried. 0 keeps it upright, which '
+        'suits people and vehicles seen from the side.')
+    scale: float = setting(0.05, 0.0, 0.2, live=True, doc='Relative step in size.')
+    aspect: float = setting(0.07, 0.0, 0.2, live=True, doc='Relative step in width over height.')
 
 
 class Stencil(Component[StencilSettings]):

@@ -17,9 +17,10 @@ _ROUNDING = 1e-6
 class LearningSettings:
     """When the published tracker learns (section 3.4)."""
 
-    threshold: float = setting(0.6, 0.0, 1.0, symbol='tau', live=True)
-    """Least confidence of a result that is learned. Higher resists occluders, but follows a
-    changing target less."""
+    # fmt: off
+    threshold: float = setting(0.6, 0.0, 1.0, symbol='tau', live=True,
+        doc='Least confidence of a result that is learned. Higher resists occluders, but follows '
+        'a changing target less.')
 
 
 class ConfidenceGate(Component[LearningSettings]):

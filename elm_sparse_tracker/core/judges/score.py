@@ -31,71 +31,70 @@ _JUMP_FLOOR, _LONGEST_JUMP, _JUMP_RATE = 0.05, 2.0, 0.1
 class PresenceSettings:
     """The score, and what follows from it. A weight is in the logarithm of the score's odds."""
 
-    lost_below: float = setting(0.47, 0.0, 1.0, live=True, basic=True)
-    """A result below this score is not believed, and the target is lost once the recent score is.
-    Higher notices a loss sooner and raises more false alarms."""
-    recent_rate: float = setting(0.57, 0.01, 1.0, live=True)
-    """Share of the recent score that each frame replaces. Lower rides out longer gaps."""
-    learn_above: float = setting(0.58, 0.0, 1.0, live=True)
-    """Least score of a result that is learned."""
-    resume_above: float = setting(0.75, 0.0, 1.0, live=True)
-    """Least score to resume, near where the target was lost or unrivalled."""
-    resume_anywhere_above: float = setting(0.92, 0.0, 1.0, live=True)
-    """Least score to resume regardless. Higher takes fewer look-alikes."""
-    near: float = setting(1.5, 0.0, 100.0, live=True)
-    """How far near reaches, in target sizes."""
-    confirm_frames: int = setting(2, 1, 100, live=True)
-    """Frames in a row that must show the target in one place before resuming."""
-    unrivalled_below: float = setting(0.72, 0.0, 1.0, live=True)
-    """While lost, a find is unrivalled if nothing else in view reaches this share of it."""
-    patient_frames: int = setting(4, 1, 1000, live=True)
-    """Frames in a row that must show an unrivalled find before resuming."""
-    confidence_power: float = setting(0.42, 0.0, 5.0, live=True)
-    """Power of the filter's confidence. The likeness is a product of four such powers, each of a
-    signal over its usual level and at most 1."""
-    fit_power: float = setting(0.35, 0.0, 5.0, live=True)
-    """Power of the sparse fit."""
-    colour_power: float = setting(0.29, 0.0, 5.0, live=True)
-    """Power of how well the box's colours stand out from the surroundings."""
-    histogram_power: float = setting(0.42, 0.0, 5.0, live=True)
-    """Power of the overlap with the target's lasting colour histogram."""
-    usual_rate: float = setting(0.04, 0.0, 1.0, live=True)
-    """Share of the usual levels that each frame replaces."""
-    clear_below: float = setting(0.55, 0.0, 1.0, live=True)
-    """A find is clear while nothing around it reaches this share of it."""
-    benefit_of_doubt: float = setting(1.15, 1.0, 3.0, live=True)
-    """Factor on the likeness of a clear find, which is more likely a changed target."""
-    bias: float = setting(4.65, -20.0, 20.0, live=True)
-    """Weight of a box that is as good as usual."""
-    surroundings_weight: float = setting(14.0, 0.0, 100.0, live=True)
-    """Weight against a box, by how much more it looks like what lay beside the target."""
-    surroundings_floor: float = setting(0.47, 0.0, 1.0, live=True)
-    """A lower cosine with the surroundings is chance."""
-    veto_weight: float = setting(4.0, 0.0, 100.0, live=True)
-    """Weight against a box, by how much the old weights prefer another."""
-    lookalike_weight: float = setting(6.5, 0.0, 100.0, live=True)
-    """Weight against a known look-alike."""
-    outside_weight: float = setting(3.0, 0.0, 100.0, live=True)
-    """Weight against a box, by how much more than a fifth of it lies beyond the frame."""
-    surprise_weight: float = setting(0.43, 0.0, 100.0, live=True)
-    """Weight against a jump, by the logarithm of how unusual it is."""
-    distance_weight: float = setting(1.0, 0.0, 100.0, live=True)
-    """While lost: weight against each target size from the expected place; beyond two, against
-    the logarithm."""
-    recognition_weight: float = setting(12.0, 0.0, 100.0, live=True)
-    """While lost: weight of the recognition."""
-    trust_above: float = setting(0.2, -1.0, 2.0, live=True)
-    """The recognition says how well the old memories know a box: about 0.4 on a steady target, and
-    0.05 on another object. From this value up, they take the box in."""
-    trust_share: float = setting(0.5, 0.0, 1.0, live=True)
-    """They also ask for this share of the usual recognition, or they would take in an occluder that
-    creeps over a well-known target."""
-    doubt_below: float = setting(0.11, -1.0, 2.0, live=True)
-    """What the recognition falls short of this adds up, from frame to frame, to a doubt."""
-    doubt_fit_power: float = setting(2.0, 0.0, 10.0, live=True)
-    """Power of the sparse fit that scales each shortfall."""
-    doubt_weight: float = setting(4.0, 0.0, 100.0, live=True)
-    """Weight of that doubt. Higher leaves an impostor sooner, and a changed target too."""
+    # fmt: off
+    lost_below: float = setting(0.47, 0.0, 1.0, live=True, basic=True,
+        doc='A result below this score is not believed, and the target is lost once the recent '
+        'score is. Higher notices a loss sooner and raises more false alarms.')
+    recent_rate: float = setting(0.57, 0.01, 1.0, live=True,
+        doc='Share of the recent score that each frame replaces. Lower rides out longer gaps.')
+    learn_above: float = setting(0.58, 0.0, 1.0, live=True,
+        doc='Least score of a result that is learned.')
+    resume_above: float = setting(0.75, 0.0, 1.0, live=True,
+        doc='Least score to resume, near where the target was lost or unrivalled.')
+    resume_anywhere_above: float = setting(0.92, 0.0, 1.0, live=True,
+        doc='Least score to resume regardless. Higher takes fewer look-alikes.')
+    near: float = setting(1.5, 0.0, 100.0, live=True, doc='How far near reaches, in target sizes.')
+    confirm_frames: int = setting(2, 1, 100, live=True,
+        doc='Frames in a row that must show the target in one place before resuming.')
+    unrivalled_below: float = setting(0.72, 0.0, 1.0, live=True,
+        doc='While lost, a find is unrivalled if nothing else in view reaches this share of it.')
+    patient_frames: int = setting(4, 1, 1000, live=True,
+        doc='Frames in a row that must show an unrivalled find before resuming.')
+    confidence_power: float = setting(0.42, 0.0, 5.0, live=True,
+        doc="Power of the filter's confidence. The likeness is a product of four such powers, "
+        'each of a signal over its usual level and at most 1.')
+    fit_power: float = setting(0.35, 0.0, 5.0, live=True, doc='Power of the sparse fit.')
+    colour_power: float = setting(0.29, 0.0, 5.0, live=True,
+        doc="Power of how well the box's colours stand out from the surroundings.")
+    histogram_power: float = setting(0.42, 0.0, 5.0, live=True,
+        doc="Power of the overlap with the target's lasting colour histogram.")
+    usual_rate: float = setting(0.04, 0.0, 1.0, live=True,
+        doc='Share of the usual levels that each frame replaces.')
+    clear_below: float = setting(0.55, 0.0, 1.0, live=True,
+        doc='A find is clear while nothing around it reaches this share of it.')
+    benefit_of_doubt: float = setting(1.15, 1.0, 3.0, live=True,
+        doc='Factor on the likeness of a clear find, which is more likely a changed target.')
+    bias: float = setting(4.65, -20.0, 20.0, live=True,
+        doc='Weight of a box that is as good as usual.')
+    surroundings_weight: float = setting(14.0, 0.0, 100.0, live=True,
+        doc='Weight against a box, by how much more it looks like what lay beside the target.')
+    surroundings_floor: float = setting(0.47, 0.0, 1.0, live=True,
+        doc='A lower cosine with the surroundings is chance.')
+    veto_weight: float = setting(4.0, 0.0, 100.0, live=True,
+        doc='Weight against a box, by how much the old weights prefer another.')
+    lookalike_weight: float = setting(6.5, 0.0, 100.0, live=True,
+        doc='Weight against a known look-alike.')
+    outside_weight: float = setting(3.0, 0.0, 100.0, live=True,
+        doc='Weight against a box, by how much more than a fifth of it lies beyond the frame.')
+    surprise_weight: float = setting(0.43, 0.0, 100.0, live=True,
+        doc='Weight against a jump, by the logarithm of how unusual it is.')
+    distance_weight: float = setting(1.0, 0.0, 100.0, live=True,
+        doc='While lost: weight against each target size from the expected place; beyond two, '
+        'against the logarithm.')
+    recognition_weight: float = setting(12.0, 0.0, 100.0, live=True,
+        doc='While lost: weight of the recognition.')
+    trust_above: float = setting(0.2, -1.0, 2.0, live=True,
+        doc='The recognition says how well the old memories know a box: about 0.4 on a steady '
+        'target, and 0.05 on another object. From this value up, they take the box in.')
+    trust_share: float = setting(0.5, 0.0, 1.0, live=True,
+        doc='They also ask for this share of the usual recognition, or they would take in an '
+        'occluder that creeps over a well-known target.')
+    doubt_below: float = setting(0.11, -1.0, 2.0, live=True,
+        doc='What the recognition falls short of this adds up, from frame to frame, to a doubt.')
+    doubt_fit_power: float = setting(2.0, 0.0, 10.0, live=True,
+        doc='Power of the sparse fit that scales each shortfall.')
+    doubt_weight: float = setting(4.0, 0.0, 100.0, live=True,
+        doc='Weight of that doubt. Higher leaves an impostor sooner, and a changed target too.')
 
 
 class Scorer:

@@ -18,22 +18,24 @@ _REFERENCE_SIZE = 50.0
 class ParticleSettings:
     """How many poses are drawn, and how widely: the diagonal of Omega in (3)."""
 
-    count: int = setting(600, 1, 5000, symbol='M', live=True)
-    """Poses drawn each frame. More are more exact and slower."""
-    position_deviation: float = setting(3.0, 0.0, 200.0, symbol='sigma_1, sigma_2', live=True)
-    """Pixels, for a 50-pixel target; it grows with the square root of the size."""
-    speed_gain: float = setting(0.7, 0.0, 5.0, live=True)
-    """Widens the position's deviation by this many times the recent speed. 0 keeps it fixed."""
-    speed_memory: float = setting(0.8, 0.0, 0.99, live=True)
-    """Share of the recent speed that is still remembered a frame later."""
-    angle_deviation: float = setting(0.006, 0.0, 1.0, symbol='sigma_3', live=True)
-    """Radians of in-plane rotation a frame."""
-    scale_deviation: float = setting(0.012, 0.0, 0.3, symbol='sigma_4', live=True)
-    """Relative change of size a frame."""
-    aspect_deviation: float = setting(0.003, 0.0, 0.3, symbol='sigma_5', live=True)
-    """Relative change of width over height a frame."""
-    skew_deviation: float = setting(0.0, 0.0, 0.3, symbol='sigma_6', live=True)
-    """Change of shear a frame."""
+    # fmt: off
+    count: int = setting(600, 1, 5000, symbol='M', live=True,
+        doc='Poses drawn each frame. More are more exact and slower.')
+    position_deviation: float = setting(3.0, 0.0, 200.0, symbol='sigma_1, sigma_2', live=True,
+        doc='Pixels, for a 50-pixel target; it grows with the square root of the size.')
+    speed_gain: float = setting(0.7, 0.0, 5.0, live=True,
+        doc="Widens the position's deviation by this many times the recent speed. 0 keeps it "
+        'fixed.')
+    speed_memory: float = setting(0.8, 0.0, 0.99, live=True,
+        doc='Share of the recent speed that is still remembered a frame later.')
+    angle_deviation: float = setting(0.006, 0.0, 1.0, symbol='sigma_3', live=True,
+        doc='Radians of in-plane rotation a frame.')
+    scale_deviation: float = setting(0.012, 0.0, 0.3, symbol='sigma_4', live=True,
+        doc='Relative change of size a frame.')
+    aspect_deviation: float = setting(0.003, 0.0, 0.3, symbol='sigma_5', live=True,
+        doc='Relative change of width over height a frame.')
+    skew_deviation: float = setting(0.0, 0.0, 0.3, symbol='sigma_6', live=True,
+        doc='Change of shear a frame.')
 
 
 class Particles(Component[ParticleSettings]):

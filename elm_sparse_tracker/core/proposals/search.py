@@ -26,16 +26,17 @@ _NEAR_FRAMES = 8
 class SearchSettings:
     """The motion model."""
 
-    velocity_rate: float = setting(0.3, 0.0, 1.0, live=True)
-    """Share of the velocity that each frame's move replaces."""
-    velocity_gain: float = setting(0.5, 0.0, 1.0, live=True)
-    """Share of the velocity that predicts the next frame. Dropped frames get all of it."""
-    coasting: float = setting(0.9, 0.0, 1.0, live=True)
-    """Share of the velocity that outlasts a frame without the target."""
-    follow_camera: bool = setting(True, live=True)
-    """When the target is not where it should be, also look where the whole view went."""
-    wide_weight: float = setting(0.66, 0.0, 1.0, live=True)
-    """Weight of a find in the wider window, against one at the expected place."""
+    # fmt: off
+    velocity_rate: float = setting(0.3, 0.0, 1.0, live=True,
+        doc="Share of the velocity that each frame's move replaces.")
+    velocity_gain: float = setting(0.5, 0.0, 1.0, live=True,
+        doc='Share of the velocity that predicts the next frame. Dropped frames get all of it.')
+    coasting: float = setting(0.9, 0.0, 1.0, live=True,
+        doc='Share of the velocity that outlasts a frame without the target.')
+    follow_camera: bool = setting(True, live=True,
+        doc='When the target is not where it should be, also look where the whole view went.')
+    wide_weight: float = setting(0.66, 0.0, 1.0, live=True,
+        doc='Weight of a find in the wider window, against one at the expected place.')
 
 
 @dataclass(frozen=True)

@@ -30,19 +30,22 @@ _SHAPE_AGE = 13
 class SweepSettings:
     """The search while the target is lost."""
 
-    windows: int = setting(1, 0, 50, live=True)
-    """Windows in each frame besides the expected place. More find the target sooner and cost
-    more."""
-    weight: float = setting(0.9, 0.0, 1.0, live=True)
-    """Weight of a find in one of them, against one at the expected place."""
-    reluctance: float = setting(0.5, 0.0, 1.0, live=True)
-    """Share of that weight that is withheld just after a loss, when the target is still near."""
-    colour_preference: float = setting(20.0, 1.0, 1000.0, live=True)
-    """How many times as often a tile with the target's colours is searched."""
-    scale_step: float = setting(0.15, 0.0, 1.0, live=True)
-    """Every other visit to a tile looks for a target one or two such steps larger or smaller."""
-    lead_score: float = setting(0.2, 0.0, 1.0, live=True)
-    """A find with this score gets one of the windows again in the next frame."""
+    # fmt: off
+    windows: int = setting(1, 0, 50, live=True,
+        doc='Windows in each frame besides the expected place. More find the target sooner and '
+        'cost more.')
+    weight: float = setting(0.9, 0.0, 1.0, live=True,
+        doc='Weight of a find in one of them, against one at the expected place.')
+    reluctance: float = setting(0.5, 0.0, 1.0, live=True,
+        doc='Share of that weight that is withheld just after a loss, when the target is still '
+        'near.')
+    colour_preference: float = setting(20.0, 1.0, 1000.0, live=True,
+        doc="How many times as often a tile with the target's colours is searched.")
+    scale_step: float = setting(0.15, 0.0, 1.0, live=True,
+        doc='Every other visit to a tile looks for a target one or two such steps larger or '
+        'smaller.')
+    lead_score: float = setting(0.2, 0.0, 1.0, live=True,
+        doc='A find with this score gets one of the windows again in the next frame.')
 
 
 class Sweep(Component[SweepSettings]):

@@ -21,24 +21,24 @@ _SOLVERS = {
 class SparseSettings:
     """The constrained sparse representation, and how it is solved."""
 
-    coder: str = setting('trivial', choices=tuple(_SOLVERS))
-    """trivial is Algorithm 1; huber minimises the trivial templates out, and is much faster;
-    multiplicative does that by the update of the supplement, on raw patches only."""
-    graph: str = setting(
-        'confidence', choices=('confidence', 'neighbours', 'none'), symbol='B', live=True
-    )
-    """Which candidates should have similar codes: those near in the filter's confidence, nearest
-    neighbours in appearance, or none."""
-    neighbours: int = setting(5, 1, 100, symbol='K', live=True)
-    """Neighbours of a candidate in the graph of neighbours."""
-    sparsity: float = setting(0.1, 1e-4, 10.0, symbol='lambda', live=True)
-    """Cost of a code. A pixel whose error exceeds half of it counts as an outlier."""
-    manifold: float = setting(0.1, 0.0, 10.0, symbol='gamma', live=True)
-    """How strongly similar candidates are pulled toward similar codes."""
-    iterations: int = setting(5, 1, 2000, symbol='k', live=True)
-    """Most iterations of the coder."""
-    tolerance: float = setting(0.0, 0.0, 1.0, live=True)
-    """The coder stops once the codes change by less than this share."""
+    # fmt: off
+    coder: str = setting('trivial', choices=tuple(_SOLVERS),
+        doc='trivial is Algorithm 1; huber minimises the trivial templates out, and is much '
+        'faster; multiplicative does that by the update of the supplement, on raw patches '
+        'only.')
+    graph: str = setting('confidence', choices=('confidence', 'neighbours', 'none'), symbol='B', live=True,
+        doc="Which candidates should have similar codes: those near in the filter's confidence, "
+        'nearest neighbours in appearance, or none.')
+    neighbours: int = setting(5, 1, 100, symbol='K', live=True,
+        doc='Neighbours of a candidate in the graph of neighbours.')
+    sparsity: float = setting(0.1, 1e-4, 10.0, symbol='lambda', live=True,
+        doc='Cost of a code. A pixel whose error exceeds half of it counts as an outlier.')
+    manifold: float = setting(0.1, 0.0, 10.0, symbol='gamma', live=True,
+        doc='How strongly similar candidates are pulled toward similar codes.')
+    iterations: int = setting(5, 1, 2000, symbol='k', live=True,
+        doc='Most iterations of the coder.')
+    tolerance: float = setting(0.0, 0.0, 1.0, live=True,
+        doc='The coder stops once the codes change by less than this share.')
 
 
 class SparseCoder(Component[SparseSettings]):

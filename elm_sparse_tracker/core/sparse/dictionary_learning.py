@@ -20,14 +20,14 @@ _SETTLED = 1e-3
 class DictionarySettings:
     """How the learned dictionary follows the tracked patches."""
 
-    batch: int = setting(5, 1, 100)
-    """Newest tracked patches that an update learns from."""
-    memory: float = setting(0.99, 0.0, 1.0, live=True)
-    """Share of the earlier evidence that an update keeps."""
-    step: float = setting(0.2, 1e-6, 10.0, live=True)
-    """First length of the gradient step; it is halved until the objective falls."""
-    rounds: int = setting(5, 1, 100, live=True)
-    """Most rounds of coding and stepping in an update."""
+    # fmt: off
+    batch: int = setting(5, 1, 100, doc='Newest tracked patches that an update learns from.')
+    memory: float = setting(0.99, 0.0, 1.0, live=True,
+        doc='Share of the earlier evidence that an update keeps.')
+    step: float = setting(0.2, 1e-6, 10.0, live=True,
+        doc='First length of the gradient step; it is halved until the objective falls.')
+    rounds: int = setting(5, 1, 100, live=True,
+        doc='Most rounds of coding and stepping in an update.')
 
 
 @dataclass(frozen=True)

@@ -17,17 +17,16 @@ from elm_sparse_tracker.core.stages import Choice, Component, PatchExtractor, Ve
 class TemplateSettings:
     """The templates of the target's appearance."""
 
-    count: int = setting(20, 1, 100, symbol='n')
-    """Target templates."""
-    permanent: int = setting(11, 0, 100)
-    """Templates from the first frame that are never replaced. They hold back drift."""
-    alike_within: float = setting(0.6, 0.0, 2.0)
-    """A new template replaces the nearest of the others if it lies within this distance, and the
-    oldest otherwise. Higher keeps the earlier looks for longer."""
-    jitter: float = setting(0.015, 0.0, 0.5)
-    """Largest shift, in box sizes, of the templates cut from the first frame."""
-    interval: int = setting(5, 1, 1000, live=True)
-    """Frames between updates."""
+    # fmt: off
+    count: int = setting(20, 1, 100, symbol='n', doc='Target templates.')
+    permanent: int = setting(11, 0, 100,
+        doc='Templates from the first frame that are never replaced. They hold back drift.')
+    alike_within: float = setting(0.6, 0.0, 2.0,
+        doc='A new template replaces the nearest of the others if it lies within this distance, '
+        'and the oldest otherwise. Higher keeps the earlier looks for longer.')
+    jitter: float = setting(0.015, 0.0, 0.5,
+        doc='Largest shift, in box sizes, of the templates cut from the first frame.')
+    interval: int = setting(5, 1, 1000, live=True, doc='Frames between updates.')
 
 
 class Dictionary(Protocol):

@@ -26,10 +26,11 @@ from elm_sparse_tracker.ros.tools.player.playback import TARGET_ID, Playback, Pl
 class DemoSettings(PlaybackSettings):
     """The demo camera's parameters, all fixed at start-up."""
 
-    scene: str = setting('flight', choices=('flight', 'crossing'))
-    """One pickup that passes under a wood, or three look-alikes that cross and a slow detector."""
-    video: str = setting('demo.mp4')
-    """Where to save the annotated video."""
+    # fmt: off
+    scene: str = setting('flight', choices=('flight', 'crossing'),
+        doc='One pickup that passes under a wood, or three look-alikes that cross and a slow '
+        'detector.')
+    video: str = setting('demo.mp4', doc='Where to save the annotated video.')
 
 
 DEMO_SETTINGS = settings_of(DemoSettings)

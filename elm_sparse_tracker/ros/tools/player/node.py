@@ -29,18 +29,16 @@ from elm_sparse_tracker.ros.tools.player.playback import TARGET_ID, Playback, Pl
 class PlayerSettings(PlaybackSettings):
     """The player's parameters, all fixed at start-up."""
 
-    input: str = setting('')
-    """The video, image folder or bag to play."""
-    topic: str = setting('')
-    """The image topic, if the bag has several."""
-    roi: str = setting('')
-    """The first box, as x,y,w,h; without it, the one that the input holds."""
-    calibration: str = setting('')
-    """A calibration file or a topic of the bag, if not the camera_info beside the images."""
-    world_frame: str = setting('map')
-    """The frame of camera_pose, which is published if the calibration file gives a pose."""
-    output: str = setting('')
-    """A new folder, for a bag of detection and detections."""
+    # fmt: off
+    input: str = setting('', doc='The video, image folder or bag to play.')
+    topic: str = setting('', doc='The image topic, if the bag has several.')
+    roi: str = setting('',
+        doc='The first box, as x,y,w,h; without it, the one that the input holds.')
+    calibration: str = setting('',
+        doc='A calibration file or a topic of the bag, if not the camera_info beside the images.')
+    world_frame: str = setting('map',
+        doc='The frame of camera_pose, which is published if the calibration file gives a pose.')
+    output: str = setting('', doc='A new folder, for a bag of detection and detections.')
 
 
 PLAYER_SETTINGS = settings_of(PlayerSettings)

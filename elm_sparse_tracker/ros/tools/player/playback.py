@@ -36,12 +36,13 @@ class _Phase(Enum):
 class PlaybackSettings:
     """How frames are paced."""
 
-    speed: float = setting(1.0, 0.0, 1000.0)
-    """Times the recorded speed; 0 is as fast as possible."""
-    every_frame: bool = setting(True)
-    """Wait for the tracker's answer to each frame, so that it skips none."""
-    timeout: float = setting(60.0, 0.1, 86400.0)
-    """Seconds to wait for the tracker before failing."""
+    # fmt: off
+    speed: float = setting(1.0, 0.0, 1000.0,
+        doc='Times the recorded speed; 0 is as fast as possible.')
+    every_frame: bool = setting(True,
+        doc="Wait for the tracker's answer to each frame, so that it skips none.")
+    timeout: float = setting(60.0, 0.1, 86400.0,
+        doc='Seconds to wait for the tracker before failing.')
 
 
 class Playback:
