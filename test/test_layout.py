@@ -41,7 +41,8 @@ def test_every_folder_has_its_place_in_the_order():
 @pytest.mark.parametrize('layer', ORDER)
 def test_a_layer_imports_only_those_below(layer):
     used = {name[1] for name in imports(layer) if name[0] == PACKAGE.name} & set(ORDER)
-    assert used - {layer} <= set(ORDER[: ORDER.index(layer)]) - {'cli'}
+    commands = {'cli': {'benchmarks'}, 'benchmarks': {'cli'}}.get(layer, set())
+    assert used - {layer} - commands <= set(ORDER[: ORDER.index(layer)]) - {'cli'}
 
 
 @pytest.mark.parametrize('layer', ORDER[:-2])

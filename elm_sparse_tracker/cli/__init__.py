@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from elm_sparse_tracker.cli import benchmark, evaluate, frame, to_bag, track, weights
+from elm_sparse_tracker.cli import evaluate, frame, to_bag, track, weights
 from elm_sparse_tracker.cli.console import FAILED, INTERRUPTED, on_stop_request, say
 from elm_sparse_tracker.cli.options import add_command
 from elm_sparse_tracker.evaluation.versions import installed_version
@@ -45,6 +45,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
+    from elm_sparse_tracker.benchmarks import commands as benchmark  # It imports this package.
+
     parser = argparse.ArgumentParser(
         prog='elm-tracker', description='Follow one target through videos, images and ROS bags.'
     )

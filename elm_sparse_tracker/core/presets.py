@@ -13,7 +13,8 @@ class StageSettings:
     filter: str = setting('elm', choices=('dense_elm', 'elm', 'svm', 'lssvm', 'none'),
         doc='What discards candidates: dense_elm in windows; elm, svm or lssvm among particles; '
         'or none, which keeps every particle.')
-    chooser: str = setting('least_error', choices=('refine', 'least_error', 'contrast', 'confidence'),
+    chooser: str = setting('least_error',
+        choices=('refine', 'least_error', 'contrast', 'confidence'),
         doc="What settles the pose: refine interpolates among dense_elm's candidates; the others "
         'pick one by sparse error, by contrast with background templates, or by confidence '
         'alone.')

@@ -6,14 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 from elm_sparse_tracker import TrackerConfig
-from elm_sparse_tracker.evaluation.benchmarks import bag_cost, paper, speed
-
-
-def test_absence(run, sequence):
-    result = run('benchmark', 'absence', sequence, '--kinds=cover', '--cases')
-    case, total = result.table[2], result.table[-1]
-    assert case[:4] == ['walk', 'cover', 'default', 'yes']
-    assert total[:4] == ['default', 'all', '1', f'{int(case[4].split("/")[0]) / 35:.1%}']
+from elm_sparse_tracker.benchmarks import bag_cost, paper, speed
 
 
 def test_disturbance(run, make_sequence):

@@ -26,7 +26,8 @@ class SparseSettings:
         doc='trivial is Algorithm 1; huber minimises the trivial templates out, and is much '
         'faster; multiplicative does that by the update of the supplement, on raw patches '
         'only.')
-    graph: str = setting('confidence', choices=('confidence', 'neighbours', 'none'), symbol='B', live=True,
+    graph: str = setting('confidence', choices=('confidence', 'neighbours', 'none'),
+        symbol='B', live=True,
         doc="Which candidates should have similar codes: those near in the filter's confidence, "
         'nearest neighbours in appearance, or none.')
     neighbours: int = setting(5, 1, 100, symbol='K', live=True,

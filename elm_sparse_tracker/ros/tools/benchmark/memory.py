@@ -6,7 +6,7 @@ from collections.abc import Callable
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 
-from elm_sparse_tracker.evaluation.benchmarks.resident import megabytes
+from elm_sparse_tracker.benchmarks.resident import megabytes
 from elm_sparse_tracker.ros.tools.benchmark.bench import Bench
 
 CHECKPOINTS = (0.1, 0.25, 0.5, 0.75, 1.0)

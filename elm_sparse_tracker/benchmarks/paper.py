@@ -6,8 +6,8 @@ import math
 from typing import NamedTuple
 
 from elm_sparse_tracker import TrackerConfig
+from elm_sparse_tracker.benchmarks.published import FRAME_RATES, published
 from elm_sparse_tracker.core.settings import Value
-from elm_sparse_tracker.evaluation.benchmarks.published import FRAME_RATES, published
 from elm_sparse_tracker.evaluation.results import Results, Summary, mean, summarize
 from elm_sparse_tracker.evaluation.tables import figure, markdown
 from elm_sparse_tracker.evaluation.tracker_specs import TrackerSpec

@@ -10,11 +10,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from elm_sparse_tracker.benchmarks.child_process import run_command
+from elm_sparse_tracker.benchmarks.memory import play, read_loop
+from elm_sparse_tracker.benchmarks.speed import VGA
 from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.core.frames import to_bgr
-from elm_sparse_tracker.evaluation.benchmarks.commands import run_command
-from elm_sparse_tracker.evaluation.benchmarks.memory import play, read_loop
-from elm_sparse_tracker.evaluation.benchmarks.speed import VGA
 from elm_sparse_tracker.evaluation.tables import figure, markdown
 from elm_sparse_tracker.evaluation.tracker_specs import TrackerSpec
 from elm_sparse_tracker.io.bag_writer import STORAGES, BagWriter

@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from elm_sparse_tracker import Tracker
+from elm_sparse_tracker.benchmarks.speed import SpeedJob, time_product
 from elm_sparse_tracker.core.filters.elm import Elm
-from elm_sparse_tracker.evaluation.benchmarks.speed import SpeedJob, time_product
 from elm_sparse_tracker.evaluation.tables import figure, markdown
 from elm_sparse_tracker.io.clips import open_clip
 from elm_sparse_tracker.io.frame import Frame

@@ -9,9 +9,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from elm_sparse_tracker import Estimate
+from elm_sparse_tracker.benchmarks.child_process import run_command
+from elm_sparse_tracker.benchmarks.memory import play
 from elm_sparse_tracker.core.frames import to_bgr
-from elm_sparse_tracker.evaluation.benchmarks.commands import run_command
-from elm_sparse_tracker.evaluation.benchmarks.memory import play
 from elm_sparse_tracker.evaluation.tables import figure, markdown
 from elm_sparse_tracker.io.bag_writer import BagWriter
 from elm_sparse_tracker.io.clips import open_clip

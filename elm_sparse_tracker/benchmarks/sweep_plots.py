@@ -10,8 +10,8 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
+from elm_sparse_tracker.benchmarks.paper import SweepPoint
 from elm_sparse_tracker.core.config import SETTINGS
-from elm_sparse_tracker.evaluation.benchmarks.paper import SweepPoint
 
 _OVERLAP_COLOUR, _SPEED_COLOUR = '#2563eb', '#ea580c'
 _LEAST_OVERLAP_RANGE = 0.1

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 import numpy as np
 from tqdm import tqdm
 
+from elm_sparse_tracker.benchmarks.resident import megabytes
 from elm_sparse_tracker.core.estimate import Box
-from elm_sparse_tracker.evaluation.benchmarks.resident import megabytes
 from elm_sparse_tracker.evaluation.runs import follow
 from elm_sparse_tracker.evaluation.tables import markdown
 from elm_sparse_tracker.evaluation.tracker_specs import AnyTracker

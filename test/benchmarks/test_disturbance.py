@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from elm_sparse_tracker.evaluation.benchmarks.disturbance import disturb, zoomed
+from elm_sparse_tracker.benchmarks.disturbance import disturb, zoomed
 
 BOX, AIM = np.array([30.0, 40, 12, 10]), np.array([40.0, 50])
 IMAGE = cv2.rectangle(np.full((150, 200, 3), 100, np.uint8), (30, 40, 12, 10), (0, 0, 250), -1)

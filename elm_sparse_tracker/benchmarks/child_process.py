@@ -12,7 +12,7 @@ from typing import NamedTuple
 _RUN_AND_PRINT_PEAK = """
 import sys
 from elm_sparse_tracker.cli import main
-from elm_sparse_tracker.evaluation.benchmarks.resident import megabytes
+from elm_sparse_tracker.benchmarks.resident import megabytes
 status = main(sys.argv[1:])
 print(megabytes('VmHWM'))
 sys.exit(status)

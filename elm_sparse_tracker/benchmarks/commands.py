@@ -9,21 +9,21 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from elm_sparse_tracker.cli import crowd, experiments, tracker_options
-from elm_sparse_tracker.cli.console import conclude
-from elm_sparse_tracker.cli.input_options import add_videos, recordings_at, videos
-from elm_sparse_tracker.cli.options import Command, add_command, add_repetition, count, names
-from elm_sparse_tracker.evaluation.benchmarks import (
-    absence,
+from elm_sparse_tracker.benchmarks import (
     bag_cost,
+    crowd_commands,
     disturbance,
     fleet,
     memory,
+    paper_commands,
     speed,
     stages,
     triage,
 )
-from elm_sparse_tracker.evaluation.benchmarks.absence_cases import KINDS
+from elm_sparse_tracker.cli import tracker_options
+from elm_sparse_tracker.cli.console import conclude
+from elm_sparse_tracker.cli.input_options import add_videos, videos
+from elm_sparse_tracker.cli.options import Command, add_command, add_repetition, count
 from elm_sparse_tracker.evaluation.evaluate import evaluate
 from elm_sparse_tracker.evaluation.parallel import Outcome, run_all
 from elm_sparse_tracker.evaluation.runs import plan
@@ -46,11 +46,6 @@ def _add_comparison(parser: argparse.ArgumentParser, frames: int | None) -> None
     parser.add_argument('--cases', action='store_true', help='also list every case')
 
 
-def _add_absence(parser: argparse.ArgumentParser) -> None:
-    _add_comparison(parser, frames=None)
-    parser.add_argument('--kinds', type=_kinds, default=KINDS, metavar=','.join(KINDS))
-
-
 def _add_speed(parser: argparse.ArgumentParser) -> None:
     add_videos(parser, frames=100)
     tracker_options.add_several(parser, 'default,paper,csrt')
@@ -68,15 +63,6 @@ def _add_fleet(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('path', type=Path, help='a recording with a first box, to make bags of')
     for name, default in (('--bags', 200), ('--frames', 150)):
         parser.add_argument(name, type=count, default=default, metavar='N', help='(%(default)s)')
-
-
-def run_absence(arguments: argparse.Namespace) -> int:
-    """Make targets disappear and return, and count how often trackers notice."""
-    choice = tracker_options.read(arguments)
-    recordings = recordings_at(arguments.paths)
-    jobs = absence.plan(recordings, choice.specs, arguments.kinds, choice.seeds)
-    outcome = run_all(absence.run_absences, jobs, arguments.jobs)
-    return _show_trials(outcome, absence, arguments.cases)
 
 
 def run_disturbance(arguments: argparse.Namespace) -> int:
@@ -145,12 +131,6 @@ def run_fleet(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _kinds(text: str) -> list[str]:
-    if set(names(text)) - set(KINDS):
-        raise argparse.ArgumentTypeError(f'choose from {", ".join(KINDS)}')
-    return names(text)
-
-
 def _show_trials(outcome: Outcome, benchmark: ModuleType, with_cases: bool) -> int:
     if trials := [trial for result in outcome.results for trial in result]:
         if with_cases:
@@ -165,19 +145,18 @@ def _conclude(outcome: Outcome) -> int:
 
 
 _BENCHMARKS: dict[str, tuple[Callable[[argparse.ArgumentParser], None], Command]] = {
-    'absence': (_add_absence, run_absence),
     'disturbance': (partial(_add_comparison, frames=120), run_disturbance),
     'triage': (partial(_add_comparison, frames=0), run_triage),
     'speed': (_add_speed, run_speed),
     'stages': (_add_speed, run_stages),
     'memory': (partial(_add_loop, frames=20_000), run_memory),
     'bag': (partial(_add_loop, frames=300), run_bag),
-    'crowd': (crowd.add_crowd, crowd.run_crowd),
-    'targets': (crowd.add_targets, crowd.run_targets),
+    'crowd': (crowd_commands.add_crowd, crowd_commands.run_crowd),
+    'targets': (crowd_commands.add_targets, crowd_commands.run_targets),
     'fleet': (_add_fleet, run_fleet),
-    'table2': (experiments.add_table2, experiments.run_table2),
-    'table5': (experiments.add_arguments, experiments.run_table5),
-    'table6': (experiments.add_arguments, experiments.run_table6),
-    'figure3': (experiments.add_figure3, experiments.run_figure3),
+    'table2': (paper_commands.add_table2, paper_commands.run_table2),
+    'table5': (paper_commands.add_arguments, paper_commands.run_table5),
+    'table6': (paper_commands.add_arguments, paper_commands.run_table6),
+    'figure3': (paper_commands.add_figure3, paper_commands.run_figure3),
 }
 """For each benchmark, what adds its arguments and what runs it."""

@@ -6,11 +6,11 @@ import argparse
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from elm_sparse_tracker.benchmarks import paper
 from elm_sparse_tracker.cli import tracker_options
 from elm_sparse_tracker.cli.console import conclude
 from elm_sparse_tracker.cli.input_options import add_videos, videos
 from elm_sparse_tracker.cli.options import add_overwrite, add_repetition
-from elm_sparse_tracker.evaluation.benchmarks import paper
 from elm_sparse_tracker.evaluation.evaluate import evaluate
 from elm_sparse_tracker.evaluation.results import Results
 from elm_sparse_tracker.evaluation.tracker_specs import TrackerSpec
@@ -59,7 +59,7 @@ def run_table6(arguments: argparse.Namespace) -> int:
 def run_figure3(arguments: argparse.Namespace) -> int:
     """Sweep the six parameters of the paper's Figure 3, and plot overlap and speed."""
     # Imported here because matplotlib is slow to load.
-    from elm_sparse_tracker.evaluation.benchmarks.sweep_plots import sweep_plots
+    from elm_sparse_tracker.benchmarks.sweep_plots import sweep_plots
 
     if arguments.plot.suffix != '.svg':
         raise ValueError(f'{arguments.plot}: the name of the plot must end in .svg')

@@ -11,9 +11,9 @@ import cv2
 import numpy as np
 
 from elm_sparse_tracker import TrackerConfig
+from elm_sparse_tracker.benchmarks.memory import read_loop
+from elm_sparse_tracker.benchmarks.resident import megabytes
 from elm_sparse_tracker.core.estimate import Box
-from elm_sparse_tracker.evaluation.benchmarks.memory import read_loop
-from elm_sparse_tracker.evaluation.benchmarks.resident import megabytes
 from elm_sparse_tracker.evaluation.tables import markdown
 from elm_sparse_tracker.io.recordings import Recording
 from elm_sparse_tracker.tracks.detection import Detection

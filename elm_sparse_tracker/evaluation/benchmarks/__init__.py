@@ -1,1 +1,0 @@
-"""The measurements behind docs/benchmarks.md."""
