@@ -52,6 +52,7 @@ def evaluate(arguments: argparse.Namespace) -> int:
 
 
 def identity_jobs(arguments: argparse.Namespace, recording: Recording) -> list[IdentityJob]:
+    """List a job for each tracker and seed."""
     choice = tracker_options.read(arguments)
     return [
         IdentityJob(recording, arguments.detections, spec, seed, choice.node)
@@ -71,6 +72,7 @@ def score_rows(runs: Sequence[IdentityRun]) -> list[list[str]]:
 
 
 def score_cells(scores: Sequence[IdentityScores]) -> list[str]:
+    """Return the means of scores as a table's cells."""
     *shares, switches = np.mean([dataclasses.astuple(each) for each in scores], axis=0)
     return [*(f'{share:.3f}' for share in shares), f'{switches:.1f}']
 
@@ -86,6 +88,7 @@ def _to_json(runs: Sequence[IdentityRun]) -> str:
 
 
 def conclude_runs(outcome: Outcome[IdentityJob, IdentityRun], warnings: list[str]) -> int:
+    """Print the warnings and errors, and return the exit status."""
     warnings += dict.fromkeys(text for run in outcome.results for text in run.warnings)
     errors = [f'{job}: {reason}' for job, reason in outcome.failures]
     return conclude(warnings, errors, outcome.interrupted)
