@@ -12,13 +12,23 @@ if TYPE_CHECKING:
     from elm_sparse_tracker.core.estimate import Estimate
     from elm_sparse_tracker.core.opencv_tracker import OpenCVTracker
     from elm_sparse_tracker.core.tracker import Tracker
+    from elm_sparse_tracker.detector.detector import Detector
     from elm_sparse_tracker.tracks.detection import Detection
     from elm_sparse_tracker.tracks.multi_tracker import MultiTracker
 
-__all__ = ['Detection', 'Estimate', 'MultiTracker', 'OpenCVTracker', 'Tracker', 'TrackerConfig']
+__all__ = [
+    'Detection',
+    'Detector',
+    'Estimate',
+    'MultiTracker',
+    'OpenCVTracker',
+    'Tracker',
+    'TrackerConfig',
+]
 
 _MODULES = {
     'Detection': 'tracks.detection',
+    'Detector': 'detector.detector',
     'Estimate': 'core.estimate',
     'MultiTracker': 'tracks.multi_tracker',
     'OpenCVTracker': 'core.opencv_tracker',

@@ -12,7 +12,7 @@ import elm_sparse_tracker
 PACKAGE = Path(elm_sparse_tracker.__file__).parent
 PURE = ['core', 'tracks', 'spatial', 'control']
 DESK = ['io', 'parameters', 'evaluation', 'console', 'mavlink', 'demo', 'cli']
-ORDER = [PURE[0], 'detector', *PURE[1:], *DESK, 'ros', 'benchmarks']
+ORDER = [*PURE, 'detector', *DESK, 'ros', 'benchmarks']
 ROS_PROGRAMS = ['tracker', 'follower_node', 'localizer']
 
 

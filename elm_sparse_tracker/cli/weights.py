@@ -17,27 +17,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar='DIR',
         help='the folder to fill, for network.weights (default: the one in your cache)',
     )
-    parser.add_argument(
-        '--source', default=weights.SOURCE, metavar='URL', help='a mirror that holds the two files'
-    )
+    parser.add_argument('--source', metavar='URL', help='a mirror that holds the three files')
     parser.add_argument(
         '--overwrite', action='store_true', help='replace other files of their names in --output'
     )
 
 
 def run(arguments: argparse.Namespace) -> int:
-    """Download the network's weights for the preset hybrid, and check them."""
+    """Download the networks of the preset hybrid and of the detector, and check them."""
     libraries.require('pooch', '1.6', 'downloading')
     import pooch
 
     folder = (arguments.output or weights.default_folder()).expanduser()
+    files = [*weights.FILES, weights.DETECTOR_FILE]
     if folder != weights.default_folder() and not arguments.overwrite:
-        for file in weights.FILES:  # They may be someone's own weights.
+        for file in files:  # They may be someone's own weights.
             if (path := folder / file.name).exists() and pooch.file_hash(path) != file.sha256:
                 raise ValueError(f'{path} is not the published file; --overwrite replaces it')
-    for file in weights.FILES:
+    for file in files:
         pooch.retrieve(
-            f'{arguments.source.rstrip("/")}/{file.name}',
+            f'{(arguments.source or file.source).rstrip("/")}/{file.name}',
             f'sha256:{file.sha256}',
             file.name,
             folder,

@@ -67,3 +67,8 @@ def screen(
         except ValueError as error:
             faults.append(str(error))
     return wanted, faults
+
+
+def split_names(names: str | Sequence[str]) -> list[str]:
+    """Return a list of names, which may be given as one text with commas between them."""
+    return [it.strip() for it in (names.split(',') if isinstance(names, str) else names) if it]

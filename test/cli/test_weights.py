@@ -12,15 +12,16 @@ from elm_sparse_tracker.core.networks import weights
 
 @pytest.fixture
 def source(tmp_path, monkeypatch):
-    """The option that names a server, whose two files count as the published ones."""
+    """The option that names a server, whose files count as the published ones."""
     pytest.importorskip('pooch')
     folder, files = tmp_path / 'server', []
     folder.mkdir()
-    for file in weights.FILES:
+    for file in (*weights.FILES, weights.DETECTOR_FILE):
         data = file.name.encode() * 100
         (folder / file.name).write_bytes(data)
         files.append(weights.WeightFile(file.name, len(data), hashlib.sha256(data).hexdigest()))
-    monkeypatch.setattr(weights, 'FILES', files)
+    monkeypatch.setattr(weights, 'FILES', files[:-1])
+    monkeypatch.setattr(weights, 'DETECTOR_FILE', files[-1])
     monkeypatch.setenv('XDG_CACHE_HOME', str(tmp_path / 'cache'))
     monkeypatch.setenv('no_proxy', '*')
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
@@ -33,6 +34,7 @@ def source(tmp_path, monkeypatch):
 def test_the_files_go_where_the_tracker_looks_and_a_damaged_one_is_replaced(run, source):
     result = run('weights', source)
     assert 'Apache License' in result.out and 'Honglin Chu' in result.out
+    assert 'Megvii' in result.out and (weights.default_folder() / 'yolox_nano.onnx').is_file()
     whole = weights.read_weights(weights.default_folder(), verify=True)
     (weights.default_folder() / weights.FILES[0].name).write_bytes(b'cut')
     run('weights', source)

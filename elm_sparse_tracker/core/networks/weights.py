@@ -1,4 +1,4 @@
-"""Where the network's two files lie, and whether they are whole."""
+"""The networks' files: where they come from, where they are kept, and their checksums."""
 
 import hashlib
 import os
@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 CREDIT = (
-    'NanoTrack V3 is by Honglin Chu (https://github.com/HonglinChu/SiamTrackers), '
-    'under the Apache License 2.0 (https://www.apache.org/licenses/LICENSE-2.0).'
+    'NanoTrack V3 is by Honglin Chu (https://github.com/HonglinChu/SiamTrackers), and YOLOX-Nano '
+    'by Megvii (https://github.com/Megvii-BaseDetection/YOLOX). '
+    'Both are under the Apache License 2.0 (https://www.apache.org/licenses/LICENSE-2.0).'
 )
-SOURCE = (
+_NANOTRACK = (
     'https://raw.githubusercontent.com/HonglinChu/SiamTrackers/'
     '248663fde6bf7c40190cf10ee396d5662919ecd3/NanoTrack/models/nanotrackv3/'
 )
@@ -19,11 +20,12 @@ _LARGEST_BYTES = 256 << 20
 
 @dataclass(frozen=True)
 class WeightFile:
-    """One file as it was published."""
+    """One file as it was published, and the URL of its folder."""
 
     name: str
     size: int
     sha256: str
+    source: str = _NANOTRACK
 
 
 FILES = (
@@ -38,6 +40,16 @@ FILES = (
         '75357903be3f4817c965af16cb5a11fd32b1467f597a408405a98635ac63f61d',
     ),
 )
+"""The tracker's network."""
+
+DETECTOR_FILE = WeightFile(
+    'yolox_nano.onnx',
+    3_659_407,
+    'c789161ed43c8269fcd4e67c67eeeb4e80c622da2eb296a20bc6007bd18a0b7d',
+    # Unlike the raw address, this one gives a file's content whether or not it is in Git LFS.
+    'https://github.com/opencv/opencv_zoo/raw/'
+    '371cb249700106b50b2f934b7f18df3f9d127473/models/object_detection_yolox/',
+)
 
 
 def default_folder() -> Path:
@@ -46,7 +58,7 @@ def default_folder() -> Path:
 
 
 def read_weights(folder: Path, verify: bool) -> list[bytes]:
-    """Return the backbone and the head, or raise ValueError with the command that mends them.
+    """Return the backbone and the head, or raise ValueError with the command that fetches them.
 
     With ``verify``, a file of the published size must have the published checksum.
     """
