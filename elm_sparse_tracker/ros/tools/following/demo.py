@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
+from elm_sparse_tracker.console.server import DEFAULT_PORT
 from elm_sparse_tracker.core.presets import PRESETS
 from elm_sparse_tracker.demo.scene import VGA
 from elm_sparse_tracker.io.drawing import annotate
@@ -17,7 +18,7 @@ from elm_sparse_tracker.io.outputs import check_outputs, write_whole
 from elm_sparse_tracker.io.video import VideoWriter
 from elm_sparse_tracker.ros.common.dds import private_environment
 from elm_sparse_tracker.ros.common.runner import NodeRunner, run
-from elm_sparse_tracker.ros.tools.following import scores
+from elm_sparse_tracker.ros.tools.following import playground, scores
 from elm_sparse_tracker.ros.tools.following.simulation import RATE, SCENARIOS, Step, closed_loop
 from elm_sparse_tracker.ros.tools.following.testbed import vector
 from elm_sparse_tracker.runtime import limit_threads
@@ -73,7 +74,11 @@ def main() -> int:
     parser.add_argument('--video', type=Path, default='follow.mp4', help="the camera's view")
     parser.add_argument('--plot', type=Path, default='follow.png', help='both paths, as a PNG')
     parser.add_argument('--overwrite', action='store_true', help='replace earlier outputs')
+    parser.add_argument('--console', action='store_true', help='drive it yourself, in a browser')
+    parser.add_argument('--port', type=int, default=DEFAULT_PORT, help="the console's")
     options = parser.parse_args()
     os.environ.update(private_environment())
     limit_threads(1)
+    if options.console:
+        return run(lambda runner: playground.play(runner, options.preset, options.port))
     return run(lambda runner: show(runner, options))
