@@ -1,6 +1,7 @@
 """Fixtures and settings for every test."""
 
 import os
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -32,6 +33,33 @@ def shared():
     if not (SHARED / 'sequences').is_dir():
         pytest.skip('needs the real videos and bags in ../shared')
     return SHARED
+
+
+@pytest.fixture(scope='module')
+def browser(unavailable):
+    """Chromium under Playwright, whose event loop keeps `asyncio.run` from the same module."""
+    playwright = pytest.importorskip('playwright.sync_api')
+    chromium = shutil.which('chromium') or unavailable('needs chromium')
+    playwright.expect.set_options(timeout=60_000)
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=chromium, args=['--disable-gpu'])
+
+
+@pytest.fixture
+def open_page(browser):
+    """A function that opens a URL in a new window. An error in a page's script fails the test."""
+    pages, errors = [], []
+
+    def open_url(url, **options):
+        pages.append(browser.new_page(**options))
+        pages[-1].on('pageerror', lambda error: errors.append(error))
+        pages[-1].goto(url)
+        return pages[-1]
+
+    yield open_url
+    for page in pages:
+        page.close()
+    assert not errors
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from elm_sparse_tracker.cli import evaluate, frame, to_bag, track, weights
+from elm_sparse_tracker.cli import evaluate, frame, to_bag, track, view, weights
 from elm_sparse_tracker.cli.console import FAILED, INTERRUPTED, on_stop_request, say
 from elm_sparse_tracker.cli.options import add_command
 from elm_sparse_tracker.evaluation.versions import installed_version
@@ -15,6 +15,7 @@ from elm_sparse_tracker.evaluation.versions import installed_version
 __all__ = ['main']
 
 _COMMANDS = {
+    'view': view,
     'track': track,
     'evaluate': evaluate,
     'frame': frame,
