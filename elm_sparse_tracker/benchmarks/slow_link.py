@@ -19,6 +19,7 @@ from rclpy.node import Node
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
+from elm_sparse_tracker.benchmarks import resident
 from elm_sparse_tracker.demo import flight
 from elm_sparse_tracker.demo.scene import VGA, Scene
 from elm_sparse_tracker.io.sources import open_source
@@ -85,7 +86,7 @@ async def _watch(port: int, pid: int, commands: list[float]) -> str:
             if not commands or commands[-1] < pressed or any(task.done() for task in tasks):
                 raise OSError('the follower was not driving, or a viewer was disconnected')
             delays.append(commands[-1] - pressed)  # The follower sends one zero and falls silent.
-            megabytes.append(int(Path(f'/proc/{pid}/statm').read_text().split()[1]) * 4096 / 1e6)
+            megabytes.append(resident.megabytes(pid=pid))
     ages, widths = np.transpose(frames)
     return (
         f'{len(ages) / (time.monotonic() - start):.1f} frames a second, '

@@ -109,7 +109,7 @@ function render() {
   for (const id of ['title', 'message', 'command']) setText(id, known[id]);
   for (const id of ['tracker', 'follower']) {
     setText(id, WORDS[known[id]] ?? 'Unknown');
-    $(id).parentElement.className = known[id] ?? '';
+    $(id).parentElement.dataset.state = known[id] ?? '';
   }
   setText('score', target && !stale ? target.score.toFixed(2) : '–');
   setText('range', target && known.range ? `${Number(known.range).toFixed(1)} m` : '–');

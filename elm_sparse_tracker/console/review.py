@@ -175,7 +175,7 @@ class Review(Backend):
             estimate = run.rows[frame.index][1]
             tracker = 'lost' if estimate.lost else 'tracking'
             boxes = [describe_box(estimate, 'lost' if estimate.lost else 'selected', tracker)]
-            message = 'To correct the box at any frame, drag a new one.'
+            message = 'The timeline shows the score, and losses in red. Drag a new box to correct.'
         elif run:
             tracker, message = 'behind', 'The tracker has not reached this frame yet.'
         self.picture = Picture(
@@ -207,7 +207,7 @@ class Review(Backend):
             words = [*self._track_command, '--roi', ','.join(f'{it:.10g}' for it in run.box)]
             words += ['--start', f'{run.first}f'] if run.first else []
             words += ['--end', f'{run.end}f'] if run.end < math.inf else []
-            lines.append(shlex.join([*words, '--csv', f'track-{run.first}.csv']))
+            lines.append(shlex.join([*words, '--csv', f'from-{run.first}.csv']))
         return {
             'timeline': [bars.get(bar) for bar in range(count)],
             'marks': [run.first for run in self._runs],
