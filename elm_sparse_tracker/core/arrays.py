@@ -15,6 +15,9 @@ Pair: TypeAlias = tuple[float, float]
 
 Point: TypeAlias = Array | Pair
 
+TINY = 1e-9
+"""Added to a divisor that may be zero."""
+
 
 def clamp(value: float, low: float, high: float) -> float:
     """Limit one number; numpy's clip takes fifty times as long."""
