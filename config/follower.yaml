@@ -3,14 +3,21 @@
 /**:
   ros__parameters:
     # --- Basic settings ---
-    # What to hold: the first apparent size, a distance, the place above, or only the direction.
-    # (one of size, stand_off, overhead, gimbal; applies at start-up only)
+    # What to hold: the apparent size, a distance, a distance and an altitude, the place above the
+    # target, or only its direction. (one of size, stand_off, chase, overhead, gimbal; applies at
+    # start-up only)
     mode: size
-    # The level distance that stand_off holds, in metres. (a number from 0.0 to 1000.0; applies at
+    # Limit of the level speed in any direction, in m/s. (a number from 0.0 to 50.0; applies at
     # once)
+    max_forward_speed: 0.5
+    # The level distance that stand_off and chase hold, in metres. (a number from 0.0 to 1000.0;
+    # applies at once)
     distance: 3.0
 
     # --- Advanced settings ---
+    # Keep publishing zeros while disabled, for an autopilot that takes silence as a fault. (true or
+    # false; applies at once)
+    zeros_when_disabled: false
     # Publish TwistStamped instead of Twist. (true or false; applies at start-up only)
     stamped: false
     # Commands a second. (a number from 1.0 to 200.0; applies at start-up only)
@@ -23,49 +30,55 @@
     # Climb for each radian that the target is above the axis, in m/s. (a number from 0.0 to 100.0;
     # applies at once)
     climb_gain: 1.0
-    # Speed toward a target that is twice as far as at first, in m/s. (a number from 0.0 to 100.0;
-    # applies at once)
+    # Speed toward a target that is twice as far as when it was chosen, in m/s. (a number from 0.0
+    # to 100.0; applies at once)
     forward_gain: 1.0
     # Limit of angular.z, and of angular.y for a gimbal, in rad/s. (a number from 0.0 to 20.0;
     # applies at once)
     max_yaw_rate: 0.8
     # Limit of linear.z, in m/s; 0 for a ground robot. (a number from 0.0 to 50.0; applies at once)
     max_climb_speed: 0.3
-    # Limit of the level speed, forward, back and aside, in m/s. (a number from 0.0 to 50.0; applies
-    # at once)
-    max_forward_speed: 0.5
+    # Limit of the speed backward, where the robot cannot see, in m/s; 0 forbids reversing. (a
+    # number from 0.0 to 50.0; applies at once)
+    max_reverse_speed: 0.3
     # Limit of the change of speed, in m/s^2. The robot must be able to brake as hard. (a number
     # from 0.01 to 100.0; applies at once)
     max_acceleration: 2.0
     # Limit of the change of a rate of turn, in rad/s^2. (a number from 0.01 to 1000.0; applies at
     # once)
     max_angular_acceleration: 4.0
-    # Apply the two limits of acceleration in the mode size too; the other modes always do. (true or
-    # false; applies at once)
-    ramp_in_size_mode: false
     # Seconds without one of the inputs until the command is zero. (a number from 0.01 to 60.0;
     # applies at once)
     timeout: 0.5
-    # The command is zero for a frame stamped more seconds ago; 0 ignores stamps. (a number from 0.0
-    # to 60.0; applies at once)
+    # A frame stamped more seconds ago, or ahead, does not steer; 0 ignores stamps. (a number from
+    # 0.0 to 60.0; applies at once)
     max_age: 1.0
-    # After this and timeout without any detections, in seconds, motion must be asked for anew. (a
-    # number from 0.0 to 86400.0; applies at once)
-    resume_timeout: 2.0
-    # The level distance that stand_off brakes for and never drives past, in metres. (a number from
-    # 0.0 to 1000.0; applies at once)
+    # Seconds that the target may be out of sight before the follower holds; timeout, if that is
+    # longer. (a number from 0.0 to 86400.0; applies at once)
+    resume_timeout: 3.0
+    # How fast a hidden target may leave its predicted path, in m/s. If it comes back farther away,
+    # the follower holds. (a number from 0.0 to 1000.0; applies at once)
+    stray_speed: 2.0
+    # Seconds of silence on ~/keep_alive, once it was heard, that disable the follower. (a number
+    # from 0.05 to 600.0; applies at once)
+    keep_alive_timeout: 1.0
+    # Seconds from the last sighting for which the metric modes go on toward a hidden target's
+    # predicted place; at most resume_timeout counts. (a number from 0.0 to 60.0; applies at once)
+    coast_time: 0.0
+    # The level distance that stand_off and chase brake for and never pass, in metres. (a number
+    # from 0.0 to 1000.0; applies at once)
     min_distance: 1.0
-    # The altitude that overhead holds, in metres; 0 leaves it as it is. (a number from 0.0 to
-    # 10000.0; applies at once)
+    # The altitude that overhead and chase hold, in metres; 0 leaves it as it is. (a number from 0.0
+    # to 10000.0; applies at once)
     altitude: 0.0
-    # The floor of overhead, in metres above the ground or the target, whichever is higher. (a
-    # number from 0.0 to 10000.0; applies at once)
+    # No mode descends below this, in metres above the ground or the located target. (a number from
+    # 0.0 to 10000.0; applies at once)
     min_altitude: 2.0
-    # Speed for each metre of error in stand_off and overhead, in 1/s. (a number from 0.0 to 100.0;
+    # Speed for each metre of error in the metric modes, in 1/s. (a number from 0.0 to 100.0;
     # applies at once)
     position_gain: 1.2
-    # Where stand_off and overhead take the robot's pose from; give the localizer's value. (one of
-    # tf, topic, none; applies at start-up only)
+    # Where the robot's pose and altitude come from; give the localizer's value. (one of tf, topic,
+    # none; applies at start-up only)
     pose_source: tf
     # The z of the ground in the world frame, in metres. (a number from -10000.0 to 10000.0; applies
     # at once)

@@ -8,9 +8,6 @@ import numpy as np
 from elm_sparse_tracker.control.limits import Command, stopping_speed
 from elm_sparse_tracker.control.settings import FollowerSettings
 
-Ray = tuple[float, float, float]
-"""A direction in the optical frame: x right, y down, z ahead."""
-
 _NEAREST = 0.3  # metres; nearer, the direction of the target says nothing
 _CENTRED = 0.25  # offset over height, within which a descent keeps the target in view
 
@@ -24,29 +21,25 @@ class RelativeTarget:
     """Over the ground, or zero where that is unknown."""
     altitude: float
     """The robot's, above the ground or the target, whichever is higher."""
+    nearest: np.ndarray
+    """The offset to keep `min_distance` from."""
 
 
-def hold_size(ray: Ray, size_ratio: float, settings: FollowerSettings) -> Command:
-    """Centre the target and restore its size, with a camera that looks forward.
-
-    `size_ratio` is the first apparent size over the present one, which is the present distance
-    over the first.
-    """
-    azimuth, elevation = _angles(ray)
+def hold_size(angles: np.ndarray, distance_ratio: float, settings: FollowerSettings) -> Command:
+    """Centre a target at (2,) angles to the left and up, and restore its distance."""
     return Command(
-        forward=settings.forward_gain * (size_ratio - 1),
-        climb=settings.climb_gain * elevation,
-        yaw=settings.yaw_gain * azimuth,
+        forward=settings.forward_gain * (distance_ratio - 1),
+        climb=settings.climb_gain * angles[1],
+        yaw=settings.yaw_gain * angles[0],
     )
 
 
-def point_gimbal(ray: Ray, settings: FollowerSettings) -> Command:
-    """Centre the target by turning the camera alone."""
-    azimuth, elevation = _angles(ray)
-    return Command(yaw=settings.yaw_gain * azimuth, pitch=-settings.yaw_gain * elevation)
+def point_gimbal(angles: np.ndarray, settings: FollowerSettings) -> Command:
+    """Centre a target at (2,) angles to the left and up by turning the camera alone."""
+    return Command(yaw=settings.yaw_gain * angles[0], pitch=-settings.yaw_gain * angles[1])
 
 
-def stand_off(target: RelativeTarget, own_speed: float, settings: FollowerSettings) -> Command:
+def stand_off(target: RelativeTarget, last: Command, settings: FollowerSettings) -> Command:
     """Face the target and hold the distance, driving as a rover does.
 
     The target's speed away from the robot and the turn of the line of sight are fed forward.
@@ -57,30 +50,45 @@ def stand_off(target: RelativeTarget, own_speed: float, settings: FollowerSettin
     away, across = speed_x * cosine + speed_y * sine, speed_y * cosine - speed_x * sine
     return Command(
         forward=(away + _closing(distance - settings.distance, settings)) * max(cosine, 0.0),
-        yaw=settings.yaw_gain * azimuth + (across + own_speed * sine) / max(distance, _NEAREST),
+        yaw=settings.yaw_gain * azimuth + (across + last.forward * sine) / max(distance, _NEAREST),
     )
 
 
-def overhead(target: RelativeTarget, settings: FollowerSettings) -> Command:
-    """Stay above the target, with its velocity fed forward. Descend only while it is centred."""
+def chase(target: RelativeTarget, last: Command, settings: FollowerSettings) -> Command:
+    """Fly as `stand_off` drives, at a held altitude."""
+    return stand_off(target, last, settings)._replace(climb=_climb(target, settings))
+
+
+def overhead(target: RelativeTarget, last: Command, settings: FollowerSettings) -> Command:
+    """Stay above the target, with its velocity fed forward. Descend only while it is centred.
+
+    The drone turns only when it would otherwise have to reverse faster than it may.
+    """
     error = math.hypot(*target.offset[:2])
     correction = target.offset[:2] * _closing(error, settings) / max(error, 1e-9)
     forward, left = target.velocity[:2] + correction
-    wanted = settings.altitude or max(target.altitude, settings.min_altitude)
-    climb = _closing(wanted - target.altitude, settings)
-    if error > _CENTRED * target.altitude:
-        climb = max(climb, 0.0)
-    return Command(forward, left, climb)
+    climb, yaw = _climb(target, settings), 0.0
+    if forward < -settings.max_reverse_speed > -settings.max_forward_speed:
+        allowed = math.acos(-settings.max_reverse_speed / math.hypot(forward, left))
+        yaw = math.copysign(settings.yaw_gain * (math.atan2(abs(left), forward) - allowed), left)
+    return Command(
+        forward, left, max(climb, 0.0) if error > _CENTRED * target.altitude else climb, yaw
+    )
 
 
-def keep_clear(command: Command, target: RelativeTarget, settings: FollowerSettings) -> Command:
-    """Slow down so that the robot can stop before `min_distance` or `min_altitude`."""
-    if settings.mode == 'overhead':
-        descent = stopping_speed(target.altitude - settings.min_altitude, settings)
-        return command._replace(climb=max(command.climb, -descent))
-    approach = stopping_speed(math.hypot(*target.offset[:2]) - settings.min_distance, settings)
-    side = math.copysign(1.0, target.offset[0])  # Reversing nears a target that is behind.
+METRIC_LAWS = {'stand_off': stand_off, 'chase': chase, 'overhead': overhead}
+
+
+def keep_distance(command: Command, target: RelativeTarget, settings: FollowerSettings) -> Command:
+    """Slow down so that the robot can stop before `min_distance`."""
+    approach = stopping_speed(math.hypot(*target.nearest[:2]) - settings.min_distance, settings)
+    side = math.copysign(1.0, target.nearest[0])  # Reversing nears a target that is behind.
     return command._replace(forward=side * min(side * command.forward, approach))
+
+
+def _climb(target: RelativeTarget, settings: FollowerSettings) -> float:
+    wanted = settings.altitude or max(target.altitude, settings.min_altitude)
+    return _closing(wanted - target.altitude, settings)
 
 
 def _closing(error: float, settings: FollowerSettings) -> float:
@@ -88,9 +96,3 @@ def _closing(error: float, settings: FollowerSettings) -> float:
     size = abs(error)
     speed = min(settings.position_gain * size, math.sqrt(settings.max_acceleration * size))
     return math.copysign(speed, error)
-
-
-def _angles(ray: Ray) -> tuple[float, float]:
-    """Return the angles to the left of the optical axis and above it."""
-    right, down, ahead = ray
-    return math.atan2(-right, ahead), math.atan2(-down, math.hypot(right, ahead))

@@ -24,12 +24,19 @@ class Command(NamedTuple):
 STOP = Command()
 
 
-def within_speeds(command: Command, settings: FollowerSettings) -> Command:
-    """Return the command at no more than the allowed speeds, or STOP if it is not finite."""
+def within_speeds(command: Command, settings: FollowerSettings, level: float = math.inf) -> Command:
+    """Return the command within the allowed speeds and a `level` one, or STOP if not finite."""
     if not all(map(math.isfinite, command)):
         return STOP
-    speeds = (settings.max_forward_speed, settings.max_climb_speed, settings.max_yaw_rate)
-    return _clipped(command, *speeds)
+    level = min(level, settings.max_forward_speed)
+    command = _clipped(command, level, settings.max_climb_speed, settings.max_yaw_rate)
+    return command._replace(forward=max(command.forward, -settings.max_reverse_speed))
+
+
+def above_floor(command: Command, altitude: float, settings: FollowerSettings) -> Command:
+    """Slow a descent so that it can end above `min_altitude`. An unknown altitude is -inf."""
+    descent = stopping_speed(altitude - settings.min_altitude, settings)
+    return command._replace(climb=max(command.climb, -descent))
 
 
 def ramped(last: Command, wanted: Command, seconds: float, settings: FollowerSettings) -> Command:
@@ -44,7 +51,7 @@ def stopping_speed(gap: float, settings: FollowerSettings) -> float:
     """Return the speed v from which the robot stops within `gap`: v t + v^2 / (2 a) = gap."""
     acceleration = settings.max_acceleration
     lag = acceleration * REACTION_TIME
-    return math.sqrt(lag**2 + 2 * acceleration * max(gap - CLEARANCE, 0.0)) - lag
+    return math.sqrt(lag**2 + 2 * acceleration * (gap - CLEARANCE)) - lag if gap > CLEARANCE else 0
 
 
 def _clipped(command: Command, level: float, vertical: float, angular: float) -> Command:

@@ -1,151 +1,181 @@
-"""Decide whether the target that the operator chose is in sight, whichever program reports it."""
+"""The target that the operator chose: where it was last seen, and whether it is still that one."""
 
 import math
-from dataclasses import dataclass
-from typing import Generic, TypeVar
+from collections import deque
+from dataclasses import replace
+from typing import NamedTuple
 
-from elm_sparse_tracker.control.follow import Ray
-from elm_sparse_tracker.control.settings import FollowerSettings
+import numpy as np
 
-_Value = TypeVar('_Value')
+from elm_sparse_tracker.control import sightings
+from elm_sparse_tracker.control.clock import TimeoutClock
+from elm_sparse_tracker.control.settings import METRIC_MODES, FollowerSettings
+from elm_sparse_tracker.control.sightings import Ray, Sighting
 
-_JUMP = 1.4  # A size that changes by this factor between two detections is that of another box.
-_JUMP_IF_MOVED = (
-    1.1  # So is this, if the centre has moved by half the size, as at a new resolution.
-)
-_SETTLING = 2  # detections after a choice; the first may still be of the box before it
-_MOST_WITHOUT_BEARING = 3  # detections
+OUT_OF_REACH = 'the target came back where it could not have got to'
+_REPLACED = 'another object was selected'
 
-
-@dataclass(frozen=True)
-class Reading(Generic[_Value]):
-    """A value with its frame's stamp, and its arrival in seconds on a steady clock."""
-
-    value: _Value
-    stamp_ns: int
-    arrival: float
+_SAME_FRAME_NS = 10**7  # between the stamps of a detection and its bearing
+_RECENT = 10  # sightings
+_SETTLING = 2  # sightings after a choice; the first may still show the box before it
+_GAP = 2.5  # usual periods between two sightings; more means that the target was away
 
 
-@dataclass(frozen=True)
-class Sighting:
-    """The first detection of a frame: its id, its centre, and the root of its area."""
+class TargetBox(NamedTuple):
+    """A `detection` message: the target's id, and its box's centre and size in pixels."""
 
     id: str
     center: tuple[float, float]
-    size: float
-
-    def continues(self, earlier: 'Sighting') -> bool:
-        """Tell whether motion can explain the change since an earlier sighting."""
-        change = max(self.size / earlier.size, earlier.size / self.size)
-        moved = math.dist(self.center, earlier.center) > min(self.size, earlier.size) / 2
-        return change <= (_JUMP_IF_MOVED if moved else _JUMP)
+    size: tuple[float, float]
+    stamp_ns: int
 
 
 class Selection:
-    """The selected target's bearing and size.
+    """Pairs detections with their bearings, and says when the operator must confirm the target."""
 
-    The first detection of a frame is the selected target only if that is in sight, which a bearing
-    proves. The tracker's own word on the selection is used too, where it is heard.
-    """
+    def __init__(self, clock: TimeoutClock, settings: FollowerSettings) -> None:
+        self._clock, self.settings = clock, settings
+        self.id = ''
+        self.hold = ''
+        """Why the target may be another than the operator meant, or empty."""
+        self.turned = np.zeros(2)
+        """The angles, to the left and up, that the follower has commanded in all."""
+        self._announced = False
+        self._start('')
 
-    def __init__(self) -> None:
-        self.bearing: Reading[Ray] | None = None
-        self.sighting: Reading[Sighting] | None = None
-        self.since_ns = 0
-        """The stamp of the frame in which the target was taken up."""
-        self.has_images = True
-        """False while the tracker says that its camera is silent or frozen."""
-        self._chosen: str | None = None
-        self._followed: Sighting | None = None
-        self._first_size = 0.0
-        self._settling = self._without_bearing = 0
-        self._last_stamp_ns = self._first_since_ns = 0
-        self._last_heard: float | None = None
-        self._held: str | None = None
+    def choose(self, target_id: str) -> None:
+        """Take a message of `tracker/selected`. The same id again confirms the target."""
+        self._announced = True
+        if target_id != self.id:
+            self._start(target_id)
+        elif target_id:
+            if self.hold or not self.in_sight():
+                self._recent.clear()
+            self._settling = _SETTLING
+            self.resume()
 
-    @property
-    def held(self) -> bool:
-        """Whether the target is back after an outage, and nobody has asked for motion since."""
-        return self.sighting is not None and self.sighting.value.id == self._held
+    def resume(self) -> None:
+        """End the hold, and give a hidden target another `resume_timeout` to come back."""
+        self.hold, self._heard = '', self._clock.now()
 
-    @property
-    def size_ratio(self) -> float | None:
-        """The first size over the present one, or None unless the selected target is in sight."""
-        if self.sighting and self.sighting.value is self._followed and not self.held:
-            return self._first_size / self.sighting.value.size
-        return None
+    def take_box(self, box: TargetBox) -> None:
+        """Take a detection. Without `tracker/selected`, its id says which target is selected."""
+        if not (np.isfinite([box.center, box.size]).all() and min(box.size) > 0):
+            self._refuse('the detection is empty or not finite')
+        elif problem := self.stamp_problem(box.stamp_ns):
+            self._refuse(problem)
+        elif self._announced and (box.id != self.id or not self.id):
+            self._refuse('the detection is not of the selected target')
+        else:
+            if (target_id := box.id or 'without an id') != self.id:
+                self._start(target_id)
+            self.check_absence()
+            self._heard = self._box_arrival = self._clock.now()
+            self._boxes.append(box)
+            self._pair()
 
-    def choose(self, target_id: str, now: float) -> None:
-        """Take the operator's choice, which may be the same id again, or '' for none."""
-        self._chosen, self._settling = target_id, _SETTLING
-        self.sighting = self._followed = None
-        self.resume(now)
+    def take_bearing(self, ray: Ray, stamp_ns: int) -> None:
+        """Take a bearing, which counts once the detection of its frame is there too."""
+        if 0 < math.hypot(*ray) < math.inf:
+            self._bearings.append((ray, stamp_ns))
+            self._pair()
+        else:
+            self._refuse('the bearing is zero or not finite')
 
-    def resume(self, now: float) -> None:
-        """Allow motion again after an outage."""
-        self._held = None
-        if self._last_heard is not None:
-            self._last_heard = now
+    def check_absence(self) -> None:
+        """Hold if the target has been out of sight for longer than `resume_timeout`."""
+        longest = max(self.settings.resume_timeout, self.settings.timeout)
+        if self.id and self._clock.now() - self._heard > longest:
+            self.hold = self.hold or f'the target was out of sight for more than {longest:g} s'
 
-    def take_bearing(self, bearing: Reading[Ray]) -> None:
-        """Take a bearing. One from before the first detection's id changed is another target's."""
-        if not 0 < math.hypot(*bearing.value) < math.inf:
-            self.bearing = None
-        elif not 0 < bearing.stamp_ns < self._first_since_ns:
-            self.bearing, self._without_bearing = bearing, 0
-            if self.sighting and self.sighting.stamp_ns == bearing.stamp_ns:
-                self._follow(self.sighting)
+    def stamp_problem(self, stamp_ns: int) -> str:
+        """Say why a frame is outside `max_age`, or return ''."""
+        age = self._clock.age(stamp_ns)
+        if not 0 < self.settings.max_age < abs(age):
+            return ''
+        when = f'{age:.1f} s ago' if age > 0 else f'{-age:.1f} s ahead'
+        return f'the frames are stamped {when}; check the clocks, use_sim_time and max_age'
 
-    def take_detections(
-        self, first: Sighting | None, stamp_ns: int, now: float, settings: FollowerSettings
-    ) -> None:
-        """Take a frame's first detection, or None if it has none."""
-        if first or self.has_images:  # A frozen camera's empty answers do not end an outage.
-            self._note_silence(now, settings)
-        if first and (self._chosen == '' or self._chosen not in (None, first.id)):
-            first = None
-        if first is None:
-            self.sighting = None
-            self._first_since_ns = 0
-            return
-        if self._followed and first.id != self._followed.id and not self._is_first(first.id):
-            self._first_since_ns = stamp_ns
-            if self.bearing and self.bearing.stamp_ns < max(stamp_ns, self._last_stamp_ns + 1):
-                self.bearing = None
-        self._first_since_ns = min(self._first_since_ns, stamp_ns)  # Time may run back.
-        self.since_ns, self._last_stamp_ns = min(self.since_ns, stamp_ns), stamp_ns
-        self.sighting = Reading(first, stamp_ns, now)
-        if self.bearing and self.bearing.stamp_ns <= stamp_ns:
-            self._without_bearing += 1
-        if self.bearing and (
-            self._without_bearing > _MOST_WITHOUT_BEARING
-            or now - self.bearing.arrival > settings.timeout
-        ):
-            self.bearing = None
-        if self.bearing:
-            self._follow(self.sighting)
+    def is_fresh(self, stamp_ns: int, arrival: float) -> bool:
+        """Tell whether an input is within both `timeout` and `max_age`."""
+        silence = self._clock.now() - arrival
+        return silence <= self.settings.timeout and not self.stamp_problem(stamp_ns)
 
-    def _is_first(self, target_id: str) -> bool:
-        return self.sighting is not None and self.sighting.value.id == target_id
+    def in_sight(self) -> bool:
+        """Tell whether the latest sighting may steer."""
+        return self.latest is not None and self.is_fresh(self.latest.stamp_ns, self.latest.arrival)
 
-    def _note_silence(self, now: float, settings: FollowerSettings) -> None:
-        """After a silence, the same id may be a new target of a tracker that has restarted."""
-        silence = 0.0 if self._last_heard is None else now - self._last_heard
-        self._last_heard = now
-        if silence > settings.timeout:
-            self._settling = max(self._settling, 1)
-            if silence > settings.resume_timeout:
-                self._held = self._followed.id if self._followed else self._chosen
+    def silence(self) -> float:
+        """Return the seconds since the target's last usable detection."""
+        return self._clock.now() - self._box_arrival
 
-    def _follow(self, sighting: Reading[Sighting]) -> None:
-        new, old = sighting.value, self._followed
-        if new is old:
-            return
-        if old is None or new.id != old.id or self._settling:
-            self._first_size, self.since_ns = new.size, sighting.stamp_ns
-            self._settling = max(self._settling - 1, 0)
-        elif not new.continues(old):
-            self._first_size = new.size
-        if new.id != self._held:
-            self._held = None
-        self._followed = new
+    def why_unseen(self) -> str:
+        """Say why no sighting may steer."""
+        if self._refusal:
+            return self._refusal
+        if not self.id:
+            return 'no target is selected'
+        if len(self._boxes) > 1 and self.silence() <= self.settings.timeout:
+            return 'detections come without a bearing; is the camera calibrated?'
+        return 'the target is out of sight'
+
+    def _start(self, target_id: str) -> None:
+        """Forget the target. Only one that was dropped while in sight may be replaced freely."""
+        if self.id and (target_id or self.silence() > self.settings.timeout):
+            self.hold = self.hold or (_REPLACED if target_id else 'the target was lost')
+        self.id, self._refusal, self._settling = target_id, '', _SETTLING
+        self._heard, self._box_arrival = self._clock.now(), -math.inf
+        self._boxes: deque[TargetBox] = deque(maxlen=_RECENT)
+        self._bearings: deque[tuple[Ray, int]] = deque(maxlen=_RECENT)
+        self._recent: deque[Sighting] = deque(maxlen=_RECENT)
+        self.latest: Sighting | None = None
+        self.chosen: Sighting | None = None
+        """The sighting at the operator's choice, whose size the mode `size` keeps."""
+        self.since_ns = math.inf
+        """The stamp of this target's first frame."""
+
+    def _refuse(self, reason: str) -> None:
+        self.latest, self._refusal = None, reason
+
+    def _pair(self) -> None:
+        for box in reversed(self._boxes):
+            for ray, stamp_ns in reversed(self._bearings):
+                if abs(stamp_ns - box.stamp_ns) <= _SAME_FRAME_NS:
+                    self._boxes = _later(self._boxes, box.stamp_ns)
+                    self._bearings = _later(self._bearings, stamp_ns)
+                    center, size, now = np.array(box.center), np.array(box.size), self._clock.now()
+                    self._add(Sighting(center, size, ray, box.stamp_ns, now, self.turned))
+                    return
+
+    def _add(self, new: Sighting) -> None:
+        if self._recent and (doubt := self._doubt(new)):
+            self.hold = self.hold or doubt
+            self._recent.clear()
+        if self._settling or self.chosen is None:
+            self.chosen, self._settling = new, max(self._settling - 1, 0)
+        elif self._recent and (scale := sightings.resolution_change(self._recent[-1], new)) != 1:
+            old = self.chosen
+            self.chosen = replace(old, center=scale * old.center, size=scale * old.size)
+        self._recent.append(new)
+        self.latest, self._refusal = new, ''
+        self.since_ns = min(self.since_ns, new.stamp_ns)
+
+    def _doubt(self, new: Sighting) -> str:
+        """Say why a sighting cannot be of the same object as those before it, or return ''."""
+        first, last, speed = self._recent[0], self._recent[-1], self.settings.stray_speed
+        if self._settling:  # A new box under the old id may lie on anything.
+            return '' if sightings.direction_in_reach(last, last, new, speed) else _REPLACED
+        if self.settings.mode in METRIC_MODES or not was_away(self._recent, new.arrival):
+            return ''  # The metric modes judge by the position, which allows for their own motion.
+        in_reach = sightings.direction_in_reach(first, last, new, speed)
+        return '' if in_reach and sightings.size_in_reach(last, new, speed) else OUT_OF_REACH
+
+
+def was_away(recent: deque, arrival: float) -> bool:
+    """Tell whether frames were missed between the `recent` inputs and one that arrives now."""
+    periods = np.diff([it.arrival for it in recent])
+    return bool(arrival - recent[-1].arrival > _GAP * (np.median(periods) if len(periods) else 0))
+
+
+def _later(waiting: deque, stamp_ns: int) -> deque:
+    return deque((it for it in waiting if it[-1] > stamp_ns), _RECENT)

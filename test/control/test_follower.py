@@ -1,3 +1,5 @@
+"""The modes and their limits."""
+
 import math
 
 import numpy as np
@@ -5,60 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from elm_sparse_tracker.control.follower import Follower, Position
 from elm_sparse_tracker.control.limits import STOP, Command, within_speeds
-from elm_sparse_tracker.control.selection import Reading, Sighting
 from elm_sparse_tracker.control.settings import FollowerSettings
-from elm_sparse_tracker.demo.walk import camera_pose
-from elm_sparse_tracker.spatial.kalman import State
 
-STEP = 0.05
 FAST = {'max_forward_speed': 4, 'max_climb_speed': 3, 'max_yaw_rate': 1.5}
-
-
-class Robot:
-    """A follower on a robot that obeys after a lag, with a perfect tracker that is 100 ms late."""
-
-    def __init__(self, position=(0, 0, 0), **values):
-        self.warnings, self.now, self.pose_age = [], 100.0, 0.0
-        self.position, self.yaw, self.speeds = np.array(position, float), 0.0, np.zeros(5)
-        self.follower = Follower(self.pose, self.warnings.append)
-        self.follower.settings = FollowerSettings(**values)
-        self.selection = self.follower.selection
-
-    def pose(self, frame):
-        level = camera_pose(self.position, self.yaw, 0).levelled(optical=True)
-        return round((self.now - self.pose_age) * 1e9), level
-
-    def see(
-        self,
-        target_id='1',
-        size=40,
-        center=(100, 100),
-        ray=(0.1, -0.1, 1),
-        offset_ns=0,
-        stamped=True,
-    ):
-        """Give a frame's detection, then its bearing, and return the command."""
-        self.now += STEP
-        stamp_ns = round((self.now - 0.1) * 1e9) * stamped
-        first = Sighting(target_id, center, size) if target_id else None
-        self.selection.take_detections(first, stamp_ns, self.now, self.follower.settings)
-        if ray and first:
-            self.selection.take_bearing(Reading(ray, stamp_ns + offset_ns, self.now))
-        return self.follower.command(self.now, round(self.now * 1e9))
-
-    def follow(self, place, velocity=(0, 0, 0), optical=False, speed_variance=0.1):
-        state = State(
-            np.append(place - 0.1 * np.array(velocity), velocity), speed_variance * np.eye(6)
-        )
-        stamp_ns = round((self.now + STEP - 0.1) * 1e9)
-        self.follower.position = Reading(Position(state, 'map', optical), stamp_ns, self.now)
-        command = self.see()
-        self.speeds += 0.3 * (np.array(command) - self.speeds)
-        self.position += STEP * self.pose('')[1].rotation @ self.speeds[:3]
-        self.yaw += STEP * self.speeds[3]
-        return command
+AHEAD = np.array([9.0, 0, 0])
 
 
 @given(command=st.builds(Command, *[st.floats()] * 5))
@@ -66,137 +19,255 @@ def test_commands_stay_within_the_limits(command):
     limits = FollowerSettings()
     forward, left, climb, yaw, pitch = within_speeds(command, limits)
     assert math.hypot(forward, left) <= limits.max_forward_speed + 1e-12
+    assert forward >= -limits.max_reverse_speed
     assert abs(climb) <= limits.max_climb_speed
     assert max(abs(yaw), abs(pitch)) <= limits.max_yaw_rate
 
 
-@pytest.mark.parametrize(
-    'stamps', [{}, {'offset_ns': 1000}, {'offset_ns': -1000}, {'stamped': False}], ids=str
-)
-def test_another_first_target_is_followed_only_once_it_has_a_bearing(stamps):
-    robot = Robot()
-    for size in (40, 40, 32):
-        command = robot.see(size=size, **stamps)
-    assert command.forward == pytest.approx(0.25)
-    assert {robot.see('2', size, ray=None, **stamps) for size in (20, 18, 16, 14)} == {STOP}
-    assert [robot.see(size=32, **stamps) for _ in range(3)][-1].forward == pytest.approx(0.25)
-    commands = [robot.see('2', 20, **stamps) for _ in range(3)]
-    assert commands[-1].yaw < 0
-    assert not any(command.forward for command in commands)
-
-
-def test_the_late_bearing_of_a_hidden_target_does_not_vouch_for_another():
-    robot = Robot()
-    robot.see()
-    late = robot.selection.bearing
-    robot.see('2', ray=None)
-    robot.selection.take_bearing(late)
-    assert robot.see('2', ray=None) == STOP
-
-
-def test_it_stops_when_the_bearings_end_although_the_detections_go_on():
-    robot = Robot(timeout=60, max_age=0)
-    robot.see()
-    assert [robot.see(ray=None) for _ in range(4)][-1] == STOP
-
-
-@given(factor=st.floats(1.12, 8), larger=st.booleans())
-def test_a_change_of_resolution_is_no_change_of_distance(factor, larger):
-    robot, scale = Robot(), factor if larger else 1 / factor
-    robot.see(center=(320, 240))
-    assert robot.see(size=40 * scale, center=(320 * scale, 240 * scale)).forward == 0
-
-
-def test_a_choice_holds_even_if_a_detection_of_the_old_box_comes_after_it():
-    robot = Robot()
-    robot.see()
-    robot.selection.choose('1', robot.now)
-    assert [robot.see(size=size).forward for size in (40, 32, 32, 32)] == [0] * 4
-
-
-def test_a_target_that_is_lost_and_found_keeps_its_size_and_needs_no_new_choice():
-    robot = Robot()
-    robot.see()
-    assert {robot.see('') for _ in range(200)} == {STOP}
-    assert robot.see(size=32).forward == pytest.approx(0.25)
-
-
-def test_a_gimbal_turns_right_and_up_and_never_drives():
-    robot = Robot(mode='gimbal', max_angular_acceleration=0.2)
-    robot.see()
-    commands = [robot.see(size=size) for size in range(40, 20, -1)]
-    assert commands[1].yaw - commands[0].yaw == pytest.approx(-0.2 * STEP)
+def test_a_gimbal_turns_right_and_up_and_never_drives(make_robot):
+    robot = make_robot(mode='gimbal', max_angular_acceleration=0.2)
+    commands = [robot.see((size, size), (370, 190)).command for size in range(40, 20, -1)]
+    assert commands[1].yaw - commands[0].yaw == pytest.approx(-0.2 * robot.STEP)
     assert commands[-1] == pytest.approx((0, 0, 0, -0.15, -0.15), abs=0.003)
 
 
-@pytest.mark.parametrize(('mode', 'offset'), [('stand_off', 3), ('overhead', 0)])
-def test_the_velocity_is_fed_forward_within_the_acceleration(mode, offset):
-    robot, velocity = Robot((0, 0, 8), mode=mode, **FAST), np.array([1.0, 1.0, 0])
-    places = [(4, 0, 0) + velocity * STEP * index for index in range(200)]
-    commands = np.array([robot.follow(place, velocity) for place in places])
-    error = math.dist((places[-1] + velocity * STEP)[:2], robot.position[:2]) - offset
-    assert abs(error) < 0.02
-    assert np.linalg.norm(np.diff(commands[:, :2], axis=0), axis=1).max() <= 2 * STEP + 1e-6
+@pytest.mark.parametrize(('mode', 'offset'), [('stand_off', 3), ('chase', 3), ('overhead', 0)])
+def test_the_velocity_is_fed_forward_within_the_acceleration(make_robot, mode, offset):
+    robot, velocity = make_robot((0, 0, 8), mode=mode, **FAST), np.array([1.0, 1.0, 0])
+    places = [(4, 0, 0) + velocity * robot.STEP * index for index in range(200)]
+    commands = np.array([robot.follow(place, velocity).command for place in places])
+    assert robot.distance_to(places[-1] + velocity * robot.STEP) == pytest.approx(offset, abs=0.02)
+    assert np.linalg.norm(np.diff(commands[:, :2], axis=0), axis=1).max() <= 2 * robot.STEP + 1e-6
     assert not commands[:, 2].any()
-    assert robot.see('') == STOP
+    assert robot.wait(robot.settings.timeout + robot.STEP)[-1].command == STOP
+
+
+@pytest.mark.parametrize('start', [4, 20])
+def test_chase_takes_up_its_distance_and_its_altitude(make_robot, start):
+    robot = make_robot((0, 0, start), mode='chase', distance=12, altitude=10, **FAST)
+    robot.follow(np.array([20, 10, 0]), frames=300)
+    assert robot.distance_to((20, 10)) == pytest.approx(12, abs=0.05)
+    assert (robot.position[2], robot.yaw) == pytest.approx((10, math.atan(0.5)), abs=0.1)
 
 
 @pytest.mark.parametrize(('start', 'gain', 'claimed'), [(2, 1, 1), (15, 100, 0), (9, 5, 5)])
-def test_neither_gain_nor_a_false_velocity_takes_it_past_the_limits(start, gain, claimed):
-    rover = Robot(mode='stand_off', distance=1.0, position_gain=gain, **FAST)
-    drone = Robot((0, 0, 2 + start), mode='overhead', altitude=2.0, position_gain=gain, **FAST)
+def test_neither_gain_nor_a_false_velocity_takes_it_past_the_limits(
+    make_robot, start, gain, claimed
+):
+    values = {'distance': 1.0, 'altitude': 2.0, 'position_gain': gain, **FAST}
+    rover = make_robot(mode='stand_off', **values)
+    drones = [make_robot((0, 0, 2 + start), mode=it, **values) for it in ('overhead', 'chase')]
     for _ in range(200):
         rover.follow(np.array([start, 0, 0]), (claimed, 0, 0))
-        drone.follow(np.zeros(3))
         assert rover.position[0] <= start - 1
-        assert drone.position[2] >= 2
+        for drone in drones:
+            drone.follow(np.zeros(3))
+            assert drone.position[2] >= 2
     assert rover.position[0] > start - 1.2
-    assert drone.position[2] < 2.2
+    assert max(drone.position[2] for drone in drones) < 2.2
+
+
+@pytest.mark.parametrize('pose_source', ['topic', 'none'])
+@pytest.mark.parametrize('frames', range(20, 60, 5))
+def test_it_stops_short_of_a_target_that_vanishes_during_the_approach(
+    make_robot, pose_source, frames
+):
+    robot = make_robot(mode='stand_off', distance=1.0, pose_source=pose_source, **FAST)
+    for _ in range(frames):
+        seen = np.array([0, 0, 6 - robot.position[0]]) if pose_source == 'none' else (6, 0, 0)
+        robot.follow(seen, optical=pose_source == 'none')
+    robot.wait(2)
+    assert robot.position[0] <= 5
 
 
 @pytest.mark.parametrize(('ground', 'target'), [(0, -9), (-9, 0)])
-def test_the_floor_lies_above_both_the_ground_and_the_target(ground, target):
-    robot = Robot((0, 0, 1), mode='overhead', ground_height=ground)
-    assert [robot.follow(np.array([0, 0, target])) for _ in range(5)][-1].climb > 0
+def test_the_floor_lies_above_both_the_ground_and_the_target(make_robot, ground, target):
+    robot = make_robot((0, 0, 1), mode='overhead', ground_height=ground)
+    assert robot.follow(np.array([0, 0, target]), frames=5).command.climb > 0
 
 
-def test_in_the_optical_frame_the_camera_looks_forward_or_down():
+@pytest.mark.parametrize(('pose_age', 'lowest'), [(0, 2), (None, 3), (5, 3), (5000, 3)])
+def test_size_descends_to_its_floor_and_only_while_it_knows_its_altitude(
+    make_robot, pose_age, lowest
+):
+    robot = make_robot((0, 0, 3), **FAST)
+    robot.pose_age = pose_age
+    if pose_age == 5000:  # a pose without a stamp
+        robot.follower = type(robot.follower)(
+            robot.clock, lambda _: (0, robot.level_pose()), robot.settings
+        )
+        robot.selection = robot.follower.selection
+    for _ in range(400):
+        assert robot.see_person(np.array([8, 0, 0.4])).state == 'following'
+    assert lowest <= robot.position[2] < lowest + 0.1
+
+
+def test_size_obeys_both_accelerations(make_robot):
+    robot = make_robot(forward_gain=50, yaw_gain=50, climb_gain=50, **FAST)
+    robot.see(frames=3)
+    commands = np.array([STOP] + [robot.see((30, 85), (420, 140)).command for _ in range(60)])
+    steps = np.abs(np.diff(commands, axis=0)).max(axis=0) / robot.STEP
+    linear, angular = robot.settings.max_acceleration, robot.settings.max_angular_acceleration
+    assert steps == pytest.approx((linear, 0, linear, angular, 0))
+
+
+@pytest.mark.parametrize('limit', [0.0, 0.3])
+@pytest.mark.parametrize('mode', ['size', 'stand_off', 'chase'])
+def test_a_person_who_walks_up_makes_it_reverse_slowly(make_robot, mode, limit):
+    robot, speeds = make_robot((0, 0, 2), mode=mode, max_reverse_speed=limit, **FAST), []
+    for x in np.arange(3, 1, -1.4 * robot.STEP):
+        robot.locate(np.array([x, 0, 0]), (-1.4, 0, 0))
+        speeds.append(robot.see_person(np.array([x, 0, 2])).command.forward)
+    assert min(speeds) == -limit
+
+
+def test_overhead_turns_round_to_follow_what_it_may_not_reverse_after(make_robot):
+    robot, velocity = make_robot((0, 0, 20), mode='overhead', **FAST), np.array([-2.0, 0, 0])
+    places = [velocity * robot.STEP * index for index in range(300)]
+    slowest = min(robot.follow(place, velocity).command.forward for place in places)
+    assert slowest == -robot.settings.max_reverse_speed
+    assert robot.distance_to(places[-1]) < 0.5
+
+
+def test_size_keeps_the_chosen_distance_through_occlusions(make_robot):
+    robot, person = make_robot(), np.array([4.0, 0, 0])
+    for _ in range(4):
+        for _ in range(20):
+            robot.see_person(person)
+        robot.wait(0.8)
+        person += (1, 0, 0)
+        robot.follower.enable()
+        for _ in range(400):
+            robot.see_person(person)
+    assert robot.distance_to(person) == pytest.approx(4, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ('size', 'center'),
+    [
+        ((60, 100), (320, 275)),  # sits down
+        ((80, 100), (320, 275)),
+        ((30, 170), (320, 240)),  # turns sideways
+        ((30, 160), (15, 240)),  # cut off, and the tracker shrinks the other side too
+        ((30, 160), (625, 240)),
+        ((50, 100), (320, 430)),
+        ((50, 100), (320, 50)),
+        ((30, 80), (624, 439)),
+    ],
+)
+def test_size_does_not_drive_at_a_box_that_shrinks_for_another_reason(make_robot, size, center):
+    robot = make_robot()
+    robot.see(frames=3)
+    decision = robot.see(size, center, frames=20)
+    assert (decision.state, decision.command.forward) == ('following', 0)
+
+
+def test_size_follows_a_near_person_whose_head_was_never_in_the_image(make_robot):
+    robot = make_robot()
+    robot.see((150, 400), (320, 200), frames=3)
+    assert robot.see((120, 360), (320, 180), frames=9).command.forward > 0
+
+
+@given(factor=st.floats(1.12, 4), larger=st.booleans(), gap=st.sampled_from([0, 1]))
+def test_a_change_of_resolution_is_no_change_of_distance(make_robot, factor, larger, gap):
+    robot, scale = make_robot(), factor if larger else 1 / factor
+    robot.see(frames=3)
+    before = robot.see((48, 136), frames=5).command.forward
+    robot.wait(gap)
+    after = robot.see((48, 136), scale=scale, frames=5).command.forward
+    assert before == pytest.approx(0.25) == pytest.approx(after, abs=0.02)
+
+
+def test_in_the_optical_frame_the_camera_looks_forward_or_down(make_robot):
     for mode, signs in (('stand_off', (1, 0, 0, -1, 0)), ('overhead', (1, -1, 0, 0, 0))):
-        robot = Robot(mode=mode, pose_source='none')
-        commands = [robot.follow(np.array([1, -1, 6]), optical=True) for _ in range(3)]
-        assert tuple(np.sign(commands[-1])) == signs
+        robot = make_robot(mode=mode, pose_source='none')
+        command = robot.follow(np.array([1, -1, 6]), optical=True, frames=3).command
+        assert tuple(np.sign(command)) == signs
 
 
-def test_an_unmeasured_velocity_is_not_fed_forward():
-    robot = Robot(mode='stand_off')
-    place = np.array([3.5, 0, 0])
-    assert [robot.follow(place, (5, 0, 0), speed_variance=50) for _ in range(3)][-1] == STOP
+def test_an_unmeasured_velocity_is_not_fed_forward(make_robot):
+    robot = make_robot(mode='stand_off')
+    decision = robot.follow(np.array([3.5, 0, 0]), (5, 0, 0), speed_variance=50, frames=3)
+    assert (decision.state, decision.command) == ('following', STOP)
 
 
 @pytest.mark.parametrize(
     ('fault', 'cause'),
     [
         (lambda it: it.follow(np.array([math.nan, 0, 0])), 'not finite'),
-        (lambda it: it.follow(np.array([9, 0, 0]), optical=True), 'same pose_source'),
-        (lambda it: [it.see() for _ in range(11)][-1], 'no target_odometry'),
-        (lambda it: setattr(it, 'pose_age', 0.7) or it.follow(np.array([9, 0, 0])), '-0.6 s'),
-        (lambda it: setattr(it, 'pose_age', -60) or it.follow(np.array([9, 0, 0])), '+60.1 s'),
+        (lambda it: it.follow(AHEAD, optical=True), 'one pose_source'),
+        (lambda it: it.follow(AHEAD, age=-30), 's ahead'),
+        (lambda it: it.see(frames=11), 'no position'),
+        (lambda it: setattr(it, 'pose_age', 0.7) or it.follow(AHEAD), '-0.6 s'),
+        (lambda it: setattr(it, 'pose_age', -60) or it.follow(AHEAD), '+60.1 s'),
     ],
 )
-def test_a_doubtful_position_stops_it_at_once_and_says_why(fault, cause):
-    robot = Robot(mode='stand_off')
-    assert [robot.follow(np.array([9, 0, 0])) for _ in range(9)][-1].forward == 0.5
-    assert fault(robot) == STOP
-    assert cause in robot.warnings[-1]
+@pytest.mark.parametrize('coast_time', [0, 2])
+def test_a_doubtful_position_stops_it_at_once_and_says_why(make_robot, fault, cause, coast_time):
+    robot = make_robot(mode='stand_off', coast_time=coast_time)
+    assert robot.follow(AHEAD, frames=9).command.forward == robot.settings.max_forward_speed
+    state, reason, command, _ = fault(robot)
+    assert (state, command) == ('waiting', STOP)
+    assert cause in reason
 
 
-def test_the_position_of_the_target_before_is_not_followed():
-    robot = Robot(mode='stand_off')
-    assert [robot.follow(np.array([9, 0, 0])) for _ in range(3)][-1].forward > 0
-    assert {robot.see('2') for _ in range(3)} == {STOP}
+def test_the_position_of_the_target_before_is_not_followed(make_robot):
+    robot = make_robot(mode='stand_off')
+    assert robot.follow(AHEAD, frames=3).command.forward > 0
+    robot.selection.choose('2')
+    robot.follower.enable()
+    assert {robot.see(target_id='2').command for _ in range(3)} == {STOP}
 
 
-def test_a_goal_inside_the_limits_is_refused():
-    for values in ({'mode': 'stand_off', 'distance': 0.5}, {'mode': 'overhead', 'altitude': 1}):
-        with pytest.raises(ValueError, match='at least min_'):
-            FollowerSettings(**values)
+def under_a_bridge(robot, seconds):
+    """Follow a car at 4 m/s, then hide it. Return the decisions since, and its place by then."""
+    velocity, start = np.array([4.0, 0, 0]), robot.now
+    for _ in range(150):
+        robot.follow((3, 0, 0) + velocity * (robot.now - start), velocity)
+    return robot.wait(seconds), (3, 0, 0) + velocity * (robot.now - start)
+
+
+@pytest.mark.parametrize(('mode', 'offset'), [('overhead', 0), ('chase', 9)])
+def test_coasting_slows_down_and_meets_the_car_again(make_robot, mode, offset):
+    robot = make_robot(
+        (0, 0, 20), mode=mode, coast_time=3, max_forward_speed=6, altitude=5, distance=9
+    )
+    decisions, car = under_a_bridge(robot, 2)
+    coasting = [it for it in decisions if it.coasting]
+    assert coasting == decisions[-len(coasting) :]
+    assert {it.state for it in decisions} == {'following'}
+    assert (np.diff([it.command.forward for it in coasting]) < 0).all()
+    assert min(it.command.climb for it in coasting) == 0
+    assert robot.distance_to(car) < offset + 1.5
+    assert robot.follow(car, (4, 0, 0))[::3] == ('following', False)
+
+
+@pytest.mark.parametrize(('coast_time', 'moving'), [(0, 0.5), (2, 2), (30, 3)])
+def test_coasting_ends_with_its_time_or_with_resume_timeout(make_robot, coast_time, moving):
+    robot = make_robot((0, 0, 20), mode='overhead', coast_time=coast_time, max_forward_speed=6)
+    decisions, _ = under_a_bridge(robot, 5)
+    assert sum(it.command != STOP for it in decisions) * robot.STEP == pytest.approx(
+        moving, abs=0.11
+    )
+    assert decisions[-1].state == 'holding'
+
+
+def test_a_coasting_rover_stops_short_of_where_its_target_was_last_seen(make_robot):
+    robot = make_robot(mode='stand_off', coast_time=3, max_forward_speed=6, distance=8)
+    _, predicted = under_a_bridge(robot, 4)
+    assert robot.position[0] < predicted[0] - 4 * 4 - robot.settings.min_distance
+
+
+@pytest.mark.parametrize(
+    ('values', 'cause'),
+    [
+        ({'mode': 'stand_off', 'distance': 0.5}, 'at least min_distance'),
+        ({'mode': 'chase', 'distance': 0.5}, 'at least min_distance'),
+        ({'mode': 'overhead', 'altitude': 1}, 'at least min_altitude'),
+        ({'mode': 'chase', 'altitude': 1}, 'at least min_altitude'),
+        ({'mode': 'chase', 'pose_source': 'none'}, 'tilt'),
+    ],
+)
+def test_impossible_settings_are_refused(values, cause):
+    with pytest.raises(ValueError, match=cause):
+        FollowerSettings(**values)

@@ -21,7 +21,9 @@ from elm_sparse_tracker.demo.scene import Scene
 os.environ['ROS_PYTHON_CHECK_FIELDS'] = '1'
 
 # In CI, the imports below fail the run instead.
-if os.environ.get('CI') != 'true' and not (find_spec('rclpy') and find_spec('vision_msgs')):
+if not os.environ.get('ELM_TRACKER_STRICT') and not (
+    find_spec('rclpy') and find_spec('vision_msgs')
+):
     collect_ignore_glob = ['*']
 else:
     import rclpy

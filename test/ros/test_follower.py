@@ -6,11 +6,14 @@ import time
 import cv2
 import numpy as np
 import pytest
+from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import Twist, TwistStamped, Vector3, Vector3Stamped
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo
-from std_msgs.msg import Header, String
+from std_msgs.msg import Empty, Header, String
 from std_srvs.srv import SetBool
-from vision_msgs.msg import Detection2DArray
+from vision_msgs.msg import Detection2D
 
 from elm_sparse_tracker import Estimate
 from elm_sparse_tracker.demo.scene import FOCAL_LENGTH, VEHICLES, Camera, Scene
@@ -26,20 +29,28 @@ PATIENT = {'enabled': True, 'rate': 100, 'timeout': 60, 'max_age': 0}
 class Sightings:
     """Plays the tracker's part for a follower."""
 
-    def __init__(self, rig, parameters, kind=Twist):
-        self._rig = rig
+    def __init__(self, rig, parameters, kind=Twist, arguments=()):
+        self._rig, self.now_ns = rig, time.time_ns
         self.commands = rig.listen(kind, 'cmd_vel')
-        self.process = rig.start('follower_node', parameters)
+        self._reports = rig.listen(DiagnosticArray, '/diagnostics')
+        latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        self._states = rig.listen(String, 'follower/state', latched)
+        self.process = rig.start('follower_node', parameters, arguments)
         self._bearing = rig.publisher(Vector3Stamped, 'bearing')
-        self.detections = rig.publisher(Detection2DArray, 'detections')
+        self._detection = rig.publisher(Detection2D, 'detection')
+
+    def says(self, state, reason=''):
+        """Tell whether the latest state is this, and the latest diagnostics give this reason."""
+        name = f'{self._rig.namespace[1:]}/follower:'
+        said = [it.status[0] for it in self._reports if it.status[0].name.startswith(name)]
+        return said and self._states[-1:] == [String(data=state)] and reason in said[-1].message
 
     def send(self, ray=(0.1, -0.1, 1.0), side=40, target_id='1', age=0.0, center=(320, 240)):
-        header = Header(stamp=to_stamp(time.time_ns() - round(age * 1e9)))
-        detection = to_detection(Estimate(center, (side, side), 0, 1, False), header, target_id)
-        self.detections.publish(Detection2DArray(header=header, detections=[detection]))
-        if ray:
-            vector = Vector3(x=ray[0], y=ray[1], z=ray[2])
-            self._bearing.publish(Vector3Stamped(header=header, vector=vector))
+        header = Header(stamp=to_stamp(self.now_ns() - round(age * 1e9)))
+        estimate = Estimate(center, (side, side), 0, 1, False)
+        self._detection.publish(to_detection(estimate, header, target_id))
+        vector = Vector3(x=ray[0], y=ray[1], z=ray[2])
+        self._bearing.publish(Vector3Stamped(header=header, vector=vector))
 
     def until(self, condition, **sighting):
         """Repeat a sighting until the command meets a condition, and return that command."""
@@ -63,121 +74,90 @@ def turning_left(command):
     return command.angular.z > 0
 
 
-LEFT = (-0.1, 0.0, 1.0)
-
-
 def test_it_moves_only_while_enabled_and_in_body_axes(rig):
     follower = Sightings(rig, PATIENT | {'enabled': False})
-    for _ in range(6):
-        follower.send()
-        rig.pause(0.05)
+    rig.repeat(follower.send, lambda: follower.says('disabled', '~/enable'))
     assert not follower.commands
 
     assert rig.call(SetBool, 'follower/enable', data=True).success
-    up_and_right = follower.until(moving)
+    up = math.atan(0.1 / math.hypot(0.1, 1))
+    up_and_right = follower.until(lambda it: it.linear.z == pytest.approx(up))
     assert up_and_right.angular.z == pytest.approx(-1.5 * math.atan(0.1))
-    assert up_and_right.linear.z == pytest.approx(math.atan(0.1 / math.hypot(0.1, 1)))
     assert up_and_right.linear.x == 0
-    assert follower.until(lambda it: it.linear.x > 0, side=32).linear.x == pytest.approx(0.25)
+    rig.wait(lambda: follower.says('following', 'target 1'))
+    follower.until(lambda it: it.linear.x == pytest.approx(0.25), side=32)
     follower.until(lambda it: it.linear.x < 0, side=44)
-    follower.until(lambda it: moving(it) and it.linear.x == 0, side=50, target_id='2')
 
     assert rig.call(SetBool, 'follower/enable', data=False).success
-    rig.wait(lambda: follower.commands[-1] == ZERO)
+    rig.wait(lambda: follower.commands[-1] == ZERO and follower.says('disabled'))
+    count = len(follower.commands)
     follower.send()
-    rig.pause(0.3)
-    assert follower.commands[-1] == ZERO
+    rig.pause(0.2)
+    assert len(follower.commands) == count
+
+    assert rig.set_parameters('follower', {'zeros_when_disabled': True}).successful
+    assert not any(map(moving, follower.during(5)))
 
 
 def test_it_commands_zero_when_the_data_is_missing_stale_or_broken(rig):
-    follower = Sightings(rig, PATIENT | {'max_age': 4})
-    broken = [{'ray': (math.nan, 0.0, 1.0)}, {'ray': None}, {'side': 0}, {'side': math.inf}]
-    for sighting in ({'age': 9.0}, {'center': (math.nan, 0)}, *broken):
+    follower = Sightings(rig, PATIENT | {'max_age': 9})
+    broken = [{'ray': (math.nan, 0.0, 1.0)}, {'side': 0}, {'side': math.inf}]
+    for sighting in ({'center': (math.nan, 0)}, *broken, {'age': 4000}, {'age': -30}):
         follower.until(moving)
         follower.until(lambda it: it == ZERO, **sighting)
-
-    follower.until(turning_left, ray=LEFT, age=1e6)  # a camera on its own clock
-    follower.detections.publish(Detection2DArray())
-    rig.wait(lambda: follower.commands[-1] == ZERO)
+    rig.wait(lambda: follower.says('waiting', 's ahead'))
 
     assert rig.set_parameters('follower', {'timeout': 0.3, 'resume_timeout': 60}).successful
     follower.until(moving)
+    rig.wait(lambda: follower.commands[-1] == ZERO and follower.says('waiting', 'out of sight'))
+    assert rig.set_parameters('follower', {'resume_timeout': 0.5}).successful
+    rig.wait(lambda: follower.says('holding', 'out of sight'))
+
+
+def test_only_the_operator_ends_a_hold_and_a_silent_link_disables_it(rig):
+    follower = Sightings(rig, PATIENT)
+    selected = rig.publisher(String, 'tracker/selected', LATCHED)
+    follower.until(moving)
+    selected.publish(String(data='2'))
+    rig.wait(lambda: follower.says('holding', 'another object'))
+
+    # Each change of publishers makes the follower subscribe again, and hear the latched id again.
+    def is_latched():
+        (info,) = rig.node.get_subscriptions_info_by_topic(selected.topic_name) or [None]
+        return info and info.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL
+
+    rig.wait(is_latched)
+    other = rig.node.create_publisher(String, 'tracker/selected', 1)
+    rig.wait(other.get_subscription_count)
+    rig.node.destroy_publisher(other)
+    rig.wait(is_latched)
+    assert not any(map(moving, follower.during(30, target_id='2')))
+
+    selected.publish(String(data='2'))
+    follower.until(moving, target_id='2')
+    link = rig.publisher(Empty, 'follower/keep_alive')
+    assert rig.set_parameters('follower', {'keep_alive_timeout': 0.05}).successful
+    rig.repeat(lambda: link.publish(Empty()), lambda: follower.says('disabled', 'keep_alive'), 0.2)
     rig.wait(lambda: follower.commands[-1] == ZERO)
 
 
-def test_from_any_program_a_new_box_or_resolution_starts_afresh_and_no_other_target_is_followed(
-    rig,
-):
-    follower = Sightings(rig, PATIENT)
-    for sighting in ({'side': 20}, {'side': 90}, {'side': 50, 'center': (400, 300)}):
-        follower.until(lambda it: it.angular.z < 0)
-        follower.until(turning_left, ray=LEFT, **sighting)
-        assert not any(it.linear.x for it in follower.commands + follower.during(5, **sighting))
+def test_time_outs_count_simulated_time_and_a_clock_that_stands_still_stops_it(rig):
+    parameters = {'enabled': True, 'use_sim_time': True, 'timeout': 0.1}
+    follower = Sightings(rig, parameters, arguments=['-r', f'/clock:={rig.namespace}/clock'])
+    clock, ticks = rig.publisher(Clock, 'clock'), itertools.count(10**9, 10**5)
+    follower.now_ns = lambda: next(ticks)
 
-    follower.until(lambda it: it == ZERO, target_id='2', ray=None)
-    assert not any(map(moving, follower.during(20, target_id='2', side=30, ray=None)))
+    def run_until(condition, action=lambda: None):
+        rig.repeat(lambda: (clock.publish(Clock(clock=to_stamp(next(ticks)))), action()), condition)
 
-
-def test_after_an_outage_it_stands_still_until_it_is_asked_again(rig):
-    follower = Sightings(rig, PATIENT)
-    selected = rig.publisher(String, 'tracker/selected')
-
-    def interrupt(resume_timeout):
-        follower.until(moving)
-        assert rig.set_parameters('follower', {'timeout': 0.1, 'resume_timeout': resume_timeout})
-        rig.pause(0.3)
-        follower.send(side=32)
-        rig.wait(lambda: follower.commands[-1] == ZERO)
-        rig.pause(0.1)
-        assert rig.set_parameters('follower', {'timeout': 60}).successful
-
-    interrupt(60)  # a tracker that restarts quickly, and counts from 1 again
-    assert follower.until(turning_left, ray=LEFT, side=32).linear.x == 0
-    for ask in (
-        lambda: rig.call(SetBool, 'follower/enable', data=True),
-        lambda: selected.publish(String(data='1')),
-    ):
-        interrupt(0)
-        assert not any(map(moving, follower.during(20)))
-        ask()
-        follower.until(moving)
-    assert 'choose the target, or call ~/enable' in follower.process.log()
-
-    selected.publish(String(data=''))
-    follower.until(lambda it: it == ZERO)
-    assert not any(map(moving, follower.during(10)))
+    run_until(lambda: follower.says('following'), follower.send)
+    follower.commands.clear()
+    run_until(lambda: len(follower.commands) > 10 and moving(follower.commands[-1]))
+    rig.wait(lambda: follower.commands[-1] == ZERO and follower.says('waiting', 'stands still'))
+    run_until(lambda: moving(follower.commands[-1]))
 
 
-def test_a_long_freeze_is_an_outage_although_every_frame_is_answered(rig, clip):
-    commands = rig.listen(Twist, 'cmd_vel')
-    info = rig.node.create_publisher(CameraInfo, 'camera_info', LATCHED)
-    info.publish(calibration(640, 480))
-    rig.start('follower_node', PATIENT | {'resume_timeout': 0})
-    tracker = rig.tracker({'initial_roi': '178,177,64,36'})
-    stamps = itertools.count(10**9, 10**7)
-
-    def show_until(condition):
-        def show():
-            header = Header(stamp=to_stamp(next(stamps)))
-            tracker.camera.publish(to_message(clip.frames[0].image, header))
-
-        commands.clear()
-        rig.repeat(show, condition)
-
-    show_until(lambda: commands and moving(commands[-1]))
-    assert tracker.set({'frozen_timeout': 0.1}).successful
-    show_until(lambda: commands and commands[-1] == ZERO)
-    assert rig.set_parameters('follower', {'timeout': 1}).successful
-    show_until(lambda: len(commands) > 150)
-    assert tracker.set({'frozen_timeout': 0}).successful
-    count = len(tracker.detection)
-    show_until(lambda: len(tracker.detection) > count + 5)
-    assert not any(map(moving, commands))
-    rig.call(SetBool, 'follower/enable', data=True)
-    show_until(lambda: commands and moving(commands[-1]))
-
-
-def test_behind_the_tracker_a_choice_or_resolution_starts_afresh_and_a_freeze_or_cycle_stops(
+def test_behind_the_tracker_a_choice_sets_the_size_a_resolution_does_not_and_a_cycle_stops(
     rig, clip
 ):
     commands = rig.listen(Twist, 'cmd_vel')
@@ -205,11 +185,6 @@ def test_behind_the_tracker_a_choice_or_resolution_starts_afresh_and_a_freeze_or
     show_until(lambda: len(commands) > 20 and moving(commands[-1]), larger)
     assert tracker.detection[-1].bbox.size_x > 58
     assert max(abs(it.linear.x) for it in commands) < 0.05
-
-    assert tracker.set({'frozen_timeout': 0.2}).successful
-    rig.repeat(lambda: tracker.camera.publish(stamped(larger)), lambda: commands[-1] == ZERO)
-    assert tracker.set({'frozen_timeout': 0}).successful
-    show_until(lambda: commands and moving(commands[-1]), larger)
 
     for label in ('deactivate', 'cleanup', 'configure', 'activate'):
         assert tracker.transition(label)
@@ -259,7 +234,9 @@ def test_in_closed_loop_the_target_stays_centred_and_the_camera_stops_when_it_va
     commands = rig.listen(Twist, 'cmd_vel')
     rig.node.create_publisher(CameraInfo, 'camera_info', LATCHED).publish(calibration(640, 480))
     gains = {'yaw_gain': 3, 'climb_gain': 6, 'max_climb_speed': 2}
-    rig.start('follower_node', {'enabled': True, 'rate': 200, 'timeout': 60, 'max_age': 0, **gains})
+    values = {'enabled': True, 'rate': 200, 'timeout': 0.2, 'use_sim_time': True, **gains}
+    rig.start('follower_node', values, ['-r', f'/clock:={rig.namespace}/clock'])
+    clock = rig.publisher(Clock, 'clock')
     tracker = rig.tracker()
     scene, units_per_radian = Scene(), FOCAL_LENGTH * 640
     center, zoom = VEHICLES[0].position(3.0) + np.array([-120, 80]), 1.0
@@ -268,11 +245,11 @@ def test_in_closed_loop_the_target_stays_centred_and_the_camera_stops_when_it_va
     for index in range(90, 245):
         seconds, camera = index * step, Camera(tuple(center), zoom)
         truth = scene.truth(seconds, camera)
-        tracker.send(
-            to_message(scene.render(seconds, camera), Header(stamp=to_stamp(index * 10**9 // 30)))
-        )
+        header = Header(stamp=to_stamp(index * 10**9 // 30))
+        clock.publish(Clock(clock=header.stamp))
+        tracker.send(to_message(scene.render(seconds, camera), header))
         if index == 90:
-            rig.repeat(lambda box=truth.box: tracker.pick(box), lambda: any(map(moving, commands)))
+            tracker.pick(truth.box)
         # The world stands still until the follower has had its say, however busy the machine is.
         commands.clear()
         rig.wait(lambda: len(commands) >= 2)

@@ -1,5 +1,6 @@
 """A node's publishers, subscriptions and timers, made and destroyed together."""
 
+from collections import deque
 from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
@@ -41,6 +42,7 @@ class MatchedSubscription:
         self._depth, self._reliability, self._latched = depth, reliability, latched
         self._type_name = f'{kind.__module__.partition(".")[0]}/msg/{kind.__name__}'
         self._topic = topic
+        self._recently_sent: deque[int | None] = deque(maxlen=depth)
         self.name = node.resolve_topic_name(topic)
         self.mismatch = ''
         """Why a publisher on the topic cannot be heard, if there is such a one."""
@@ -89,7 +91,11 @@ class MatchedSubscription:
 
     def _subscribe(self, qos: QoSProfile) -> None:
         def receive(message: Any, metadata: rclpy_compat.Metadata) -> None:
-            self._callback(self._note(message, metadata))
+            # A latched message comes again after each reconnection, and is no news then.
+            sent = metadata.get('source_timestamp') if self._latched else None
+            if not sent or sent not in self._recently_sent:
+                self._recently_sent.append(sent)
+                self._callback(self._note(message, metadata))
 
         self._qos = qos
         self._subscription = rclpy_compat.subscribe(

@@ -80,7 +80,7 @@ class TopicPoses:
 
     def robot(self, world: str, frame: str) -> tuple[int, Pose]:
         """Return the latest stamp and level pose of the camera, which stands for the robot."""
-        self._check(world)
+        self._check(world or self.world)
         stamp_ns, pose = self._history.latest()
         return stamp_ns, pose.levelled(optical=True)
 

@@ -14,6 +14,11 @@ QUIET_SECONDS = 5.0
 MOST_AT_ONCE = 10
 
 
+def without_numbers(text: str) -> str:
+    """Return what two messages of one kind have in common."""
+    return re.sub(r'[-+.\d]+', '', text)
+
+
 class WarningLog:
     """Logs each kind of warning at most once in QUIET_SECONDS."""
 
@@ -32,7 +37,7 @@ class WarningLog:
         self.latest = text
         now = time.monotonic()
         self._logged = {kind: at for kind, at in self._logged.items() if now - at < QUIET_SECONDS}
-        kind = re.sub(r'[-.\d]+', '', text)
+        kind = without_numbers(text)
         if kind not in self._logged and len(self._logged) < MOST_AT_ONCE:
             self._logged[kind] = now
             self._node.get_logger().warning(f'{text}\n{details}'.strip())
