@@ -51,7 +51,7 @@ setup(
     maintainer_email=manifest.find('maintainer').get('email'),
     license=manifest.findtext('license'),
     packages=find_packages(include=[name, f'{name}.*']),
-    package_data={'': ['py.typed', '*.html', '*.css', '*.js', '*.hpp']},
+    package_data={'': ['py.typed', '*.html', '*.css', '*.js', '*.hpp', '*.json']},
     ext_modules=[kernels],
     data_files=[
         ('share/ament_index/resource_index/packages', [f'resource/{name}']),

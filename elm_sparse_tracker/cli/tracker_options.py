@@ -102,7 +102,7 @@ def read(arguments: argparse.Namespace) -> Choice:
         sweeps[name] = list(dict.fromkeys(sweeps.get(name, []) + parsed))
     specs = []
     for name in arguments.trackers or [file.node_settings.preset]:
-        values = file.settings_for(name) | typed
+        values = file.settings | typed
         specs += TrackerSpec.named(name, values, arguments.weights).swept(sweeps)
     if (arguments.set or sweeps) and not any(spec.config for spec in specs):
         raise ValueError('--set and --sweep change presets, and only peers were chosen')

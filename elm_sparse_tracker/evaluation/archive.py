@@ -17,6 +17,7 @@ from elm_sparse_tracker.evaluation.results import RUN_FIGURES, Results, Run, sum
 from elm_sparse_tracker.evaluation.runs import ROW, Job, Trace
 from elm_sparse_tracker.evaluation.tracker_specs import TrackerSpec
 from elm_sparse_tracker.io.recordings import Recording
+from elm_sparse_tracker.parameters.migration import retired_names
 
 FORMAT = 'elm_sparse_tracker.evaluation'
 VERSION = 1
@@ -127,7 +128,8 @@ def _read_results(document: dict[str, Any]) -> Results:
     specs = {}
     for name, tracker in document['trackers'].items():
         base, values = tracker['base'], tracker['settings']
-        config = TrackerConfig.preset(base).with_values(values) if values else None
+        kept = {key: it for key, it in values.items() if key not in retired_names('tracker')}
+        config = TrackerConfig.preset(base).with_values(kept) if values else None
         specs[name] = TrackerSpec(name, base, config)
 
     def job(entry: dict[str, Any]) -> Job:

@@ -10,15 +10,11 @@ from typing import Any
 
 import yaml
 
-from elm_sparse_tracker.core.config import SEED, SETTINGS, departures
+from elm_sparse_tracker.core.config import SEED, SETTINGS
 from elm_sparse_tracker.core.settings import Value, suggestion
 from elm_sparse_tracker.io.tables import read_text
-from elm_sparse_tracker.parameters.tracker_node import (
-    NODE_SETTINGS,
-    NodeSettings,
-    as_text,
-    belongs_to_rclpy,
-)
+from elm_sparse_tracker.parameters.migration import CURRENT, migrate
+from elm_sparse_tracker.parameters.tracker_node import NodeSettings, as_text, belongs_to_rclpy
 
 MAX_BYTES = 2**20
 MAX_DEPTH = 20
@@ -26,7 +22,7 @@ MAX_DEPTH = 20
 _NODE_NAME = 'tracker'
 _SECTION = 'ros__parameters'
 _SAME_WORD = 0.8
-_KNOWN = {**NODE_SETTINGS, **SETTINGS}
+_KNOWN = CURRENT[_NODE_NAME]
 
 
 @dataclass
@@ -43,23 +39,23 @@ class Parameters:
         given: dict[str, Any] = {key: value for key, value in self.node.items() if key != SEED.name}
         return NodeSettings(**given)
 
-    def settings_for(self, preset: str) -> dict[str, Value]:
-        """Return the settings to lay over a preset.
-
-        A complete file would turn any preset into its own, so another gets only what was changed.
-        """
-        own = str(self.node.get('preset', preset))
-        return self.settings if own == preset else departures(self.settings, own)
-
 
 def read_parameter_file(path: Path, node: str | None = None) -> Parameters:
-    """Read what the file gives the node of that name, by default the one called `tracker`."""
+    """Read what the file gives the node of that name, by default the one called `tracker`.
+
+    Raises ValueError, with the file's name and the cause, for a bad file or value.
+    """
     parameters = Parameters()
     try:
         sections = list(_sections(_load(read_text(path, MAX_BYTES))))
+        given, own = {}, set()
         for pattern, section in _sections_for(sections, node):
-            for name, value in _flatten(section):
-                _add(parameters, name, value, shared='*' in pattern)
+            given |= (values := dict(_flatten(section)))
+            own |= set() if '*' in pattern else values.keys()
+        values, warning = migrate(_NODE_NAME, given)
+        parameters.warnings += [f'{path}: {warning}'] if warning else []
+        for name, value in values.items():
+            _add(parameters, name, value, shared=name not in own)
     except yaml.YAMLError as error:
         raise ValueError(f'{path}: not valid YAML: {error}') from None
     except ValueError as error:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import yaml
 
@@ -14,8 +14,6 @@ from elm_sparse_tracker.core.settings import Setting, Value
 Table = tuple[list[str], list[list[str]]]
 """A header and rows."""
 
-_LEFT_TO_LAUNCH = ('autostart', 'initial_roi', 'enabled')  # a copied file must not start anything
-
 
 def when_applied(definition: Setting, fixed: bool) -> str:
     """Say when a change of the setting takes effect."""
@@ -24,21 +22,14 @@ def when_applied(definition: Setting, fixed: bool) -> str:
     return 'at once' if definition.live else 'from the next target'
 
 
-def parameter_file(
-    settings: Iterable[Setting], fixed: Collection[str], values: Mapping[str, Value]
-) -> str:
-    """Return a parameter file with the basic settings first, and a comment on each value."""
-    listed = [each for each in settings if each.name not in _LEFT_TO_LAUNCH]
+def parameter_file(settings: Iterable[Setting], values: Mapping[str, Value]) -> str:
+    """Return a node's parameter file, with `values` or the defaults, and a comment on each."""
     lines = []
-    for is_basic, heading in ((True, 'Basic settings'), (False, 'Advanced settings')):
-        if chosen := [each for each in listed if each.basic == is_basic]:
-            lines += ['', f'# --- {heading} ---']
-        for each in chosen:
-            applies = when_applied(each, each.name in fixed)
-            comment = f'{each.description} ({each.allowed}; applies {applies})'
-            lines += textwrap.wrap(comment, 96, initial_indent='# ', subsequent_indent='# ')
-            lines.append(f'{each.name}: {_as_yaml(values.get(each.name, each.default))}')
-    return '/**:\n  ros__parameters:\n' + textwrap.indent('\n'.join(lines[1:]) + '\n', '    ')
+    for each in settings:
+        comment = f'{each.description} ({each.allowed})'
+        lines += textwrap.wrap(comment, 96, initial_indent='# ', subsequent_indent='# ')
+        lines.append(f'{each.name}: {_as_yaml(values.get(each.name, each.default))}')
+    return '/**:\n  ros__parameters:\n' + textwrap.indent('\n'.join(lines) + '\n', '    ')
 
 
 def settings_table(
@@ -59,11 +50,11 @@ def settings_table(
     return ['name', *columns, 'range', 'applies', 'meaning'], rows
 
 
-def presets_table(bases: Collection[str]) -> Table:
-    """List the presets, each with what it changes in the nearest of `bases`."""
+def presets_table(names: Sequence[str]) -> Table:
+    """List presets, each with what it changes in the first of them."""
     rows = []
-    for name, preset in PRESETS.items():
-        base = min(bases, key=lambda base: len(_changes(name, base)))
+    for name in names:
+        base, preset = names[0], PRESETS[name]
         changes = ', '.join(_changes(name, base))
         values = f'`{base}` with {changes}' if changes else 'in the tables below'
         rows.append([f'`{name}`', preset.description, values])

@@ -30,7 +30,6 @@ from elm_sparse_tracker.ros.common.runner import spin
 from elm_sparse_tracker.ros.common.warning_log import WarningLog, without_numbers
 from elm_sparse_tracker.spatial.kalman import State
 from elm_sparse_tracker.spatial.poses import Pose
-from elm_sparse_tracker.spatial.settings import LocalizerSettings
 
 FOLLOWER_SETTINGS = settings_of(FollowerSettings)
 FOLLOWER_FIXED = frozenset(name for name, it in FOLLOWER_SETTINGS.items() if not it.live)
@@ -42,6 +41,7 @@ LINGER = 0.25
 class FollowerNode(SettingsNode):
     """Steers after the selected target. docs/following.md has the interface."""
 
+    stored_as = 'follower'
     # From Kilted on, rclpy also destroys a node whose constructor has raised.
     _follower: Follower | None = None
     _decision = Decision('disabled', '')
@@ -50,9 +50,7 @@ class FollowerNode(SettingsNode):
         """Take rclpy's node arguments. Raises ValueError for a bad or misspelt parameter."""
         super().__init__(node_name, **options)
         self._warnings = WarningLog(self)
-        self.declare_settings(
-            FOLLOWER_SETTINGS, FOLLOWER_FIXED, foreign=settings_of(LocalizerSettings)
-        )
+        self.declare_settings(FOLLOWER_SETTINGS, FOLLOWER_FIXED)
         settings = self._settings
         self._time = TimeoutClock(lambda: self.get_clock().now().nanoseconds)
         self._follower = follower = Follower(self._time, self._robot_pose, settings)

@@ -57,14 +57,6 @@ def test_a_bad_file_is_refused_with_the_cause(read, text, cause):
         read(text)
 
 
-def test_another_preset_gets_only_what_the_file_changed_in_its_own(read):
-    text = 'tracker: {ros__parameters: {%s stages.filter: dense_elm, templates.count: 9}}'
-    everything = {'stages.filter': 'dense_elm', 'templates.count': 9}
-    assert read(text % 'preset: default,').settings_for('paper') == {'templates.count': 9}
-    assert read(text % 'preset: default,').settings_for('default') == everything
-    assert read(text % '').settings_for('paper') == everything
-
-
 @pytest.mark.parametrize(
     ('pattern', 'expected'),
     [

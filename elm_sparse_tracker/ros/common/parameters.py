@@ -15,10 +15,10 @@ from rcl_interfaces.msg import (
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
-from elm_sparse_tracker.core.config import SETTINGS
 from elm_sparse_tracker.core.settings import Setting, Value, suggestion
+from elm_sparse_tracker.parameters.migration import CURRENT, migrate
 from elm_sparse_tracker.parameters.reference import when_applied
-from elm_sparse_tracker.parameters.tracker_node import NODE_SETTINGS, as_text, belongs_to_rclpy
+from elm_sparse_tracker.parameters.tracker_node import as_text, belongs_to_rclpy
 from elm_sparse_tracker.ros.common import rclpy_compat
 
 _Group = TypeVar('_Group')
@@ -31,11 +31,17 @@ class SettingsNode(Node):
     before the type check, where an integer can become a double, nor one that runs after a change.
     """
 
+    stored_as = ''
+    """The node's name in the migration, if a release has stored parameters for it."""
     _definitions: Mapping[str, Setting] = {}
 
     @functools.cached_property
     def _given(self) -> dict[str, Any]:
-        return rclpy_compat.parameter_overrides(self)
+        given = rclpy_compat.parameter_overrides(self)
+        values, warning = migrate(self.stored_as, given) if self.stored_as else (given, '')
+        if warning:
+            self.get_logger().warning(warning)
+        return values
 
     def given(self, name: str, default: Value) -> Any:
         """Return what a parameter file or the command line gave for `name`, still unchecked."""
@@ -131,7 +137,8 @@ class SettingsNode(Node):
 
     def _check_names(self, report: Callable[[str], None] | None, foreign: Collection[str]) -> None:
         for name in self._given:
-            if name in self._definitions or name in foreign or belongs_to_rclpy(name):
+            known = (self._definitions, foreign, *CURRENT.values())
+            if belongs_to_rclpy(name) or any(name in names for names in known):
                 continue
             if report is None and self._is_misspelt(name):
                 raise ValueError(self._unknown(name))
@@ -139,8 +146,6 @@ class SettingsNode(Node):
 
     def _is_misspelt(self, name: str) -> bool:
         """Tell a slip from what a file gives every node under `/**`, which ROS passes on alike."""
-        if name in SETTINGS or name in NODE_SETTINGS:
-            return False
         name = name.lower().rpartition('.')[2]
         first_words = {known.partition('_')[0] for known in self._definitions}
         return name.partition('_')[0] in first_words or bool(suggestion(name, self._definitions))

@@ -9,7 +9,6 @@ from rclpy.lifecycle import LifecycleNode, LifecycleState
 from std_msgs.msg import String
 from vision_msgs.msg import Detection2D, Detection2DArray
 
-from elm_sparse_tracker.control.settings import FollowerSettings
 from elm_sparse_tracker.core.settings import settings_of
 from elm_sparse_tracker.ros.common import rclpy_compat
 from elm_sparse_tracker.ros.common.diagnostics import to_report
@@ -38,6 +37,8 @@ WATCH_PERIOD = 1.0
 class LocalizerNode(LifecycleNode, SettingsNode):
     """Says where the tracker's targets are, in metres. docs/following.md has the interface."""
 
+    stored_as = 'localizer'
+
     def __init__(self, node_name: str = 'localizer', **options: Any) -> None:
         """Take rclpy's node arguments. Raises ValueError for a bad or misspelt parameter."""
         super().__init__(node_name, **options)
@@ -46,9 +47,7 @@ class LocalizerNode(LifecycleNode, SettingsNode):
         self._waiting: deque[tuple[float, Any]] = deque()
         self._located = self._refused = 0
         self._cause: str | None = None
-        self.declare_settings(
-            LOCALIZER_SETTINGS, LOCALIZER_FIXED, foreign=settings_of(FollowerSettings)
-        )
+        self.declare_settings(LOCALIZER_SETTINGS, LOCALIZER_FIXED)
         self._warnings.guard_services()
         if self._settings.autostart:
             autostart(self)

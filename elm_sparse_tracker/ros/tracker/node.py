@@ -10,9 +10,8 @@ from std_srvs.srv import Trigger
 
 from elm_sparse_tracker.core.arrays import Array
 from elm_sparse_tracker.core.builder import check_ready
-from elm_sparse_tracker.core.config import SETTINGS, TrackerConfig, departures
+from elm_sparse_tracker.core.config import SETTINGS, TrackerConfig
 from elm_sparse_tracker.core.kernels import KIND
-from elm_sparse_tracker.core.presets import PRESETS
 from elm_sparse_tracker.core.settings import Value
 from elm_sparse_tracker.io.boxes import parse_box
 from elm_sparse_tracker.parameters.tracker_node import FIXED_AT_START, NODE_SETTINGS, NodeSettings
@@ -38,6 +37,8 @@ REPORT_PERIOD = 1.0
 class TrackerNode(LifecycleNode, SettingsNode):
     """Follows targets in `image` and publishes where they are. docs/node.md has the interface."""
 
+    stored_as = 'tracker'
+
     def __init__(self, node_name: str = 'tracker', **options: Any) -> None:
         """Take rclpy's node arguments. Raises ValueError for an unknown preset."""
         super().__init__(node_name, **options)
@@ -53,7 +54,6 @@ class TrackerNode(LifecycleNode, SettingsNode):
             for name, value in preset.values().items()
         }
         self.declare_settings(NODE_SETTINGS | hyperparameters, FIXED_AT_START, self._warnings.warn)
-        self._warn_of_another_preset()
         if warning := blas_warning():
             self._warnings.warn(warning)
         self.create_service(Trigger, '~/reset', self._on_reset)
@@ -232,16 +232,6 @@ class TrackerNode(LifecycleNode, SettingsNode):
         if manager.tracks:
             return 'no target is selected: publish an id on select, or click on a track'
         return 'no target: publish initial_roi or initial_detection, or click on the image'
-
-    def _warn_of_another_preset(self) -> None:
-        """A complete parameter file overrides all that the preset supplies."""
-        values, named = {name: self.values[name] for name in SETTINGS}, self._settings.preset
-        nearest = min([named, *PRESETS], key=lambda preset: len(departures(values, preset)))
-        if nearest != named:
-            self._warnings.warn(
-                f'the preset is {named}, but the values given override it and amount to {nearest}; '
-                'keep only your own changes in the parameter file'
-            )
 
 
 def _tracker_config(values: Mapping[str, Any]) -> TrackerConfig:

@@ -80,14 +80,6 @@ def test_a_parameter_file_is_read_leniently_and_its_faults_are_reported(rig, tmp
     assert values == [2.0, 64.0, 77]
 
 
-def test_values_that_turn_the_preset_into_another_are_reported(rig):
-    tracker = rig.tracker({'preset': 'paper', **TrackerConfig.preset('default').values()})
-    assert (
-        'the preset is paper, but the values given override it and amount to default'
-        in tracker.log()
-    )
-
-
 def test_a_misspelt_name_is_refused_with_the_nearest(rig):
     result = rig.tracker({}).set({'lost_timout': 3.0})
     assert not result.successful
