@@ -9,11 +9,9 @@ const WORDS = {
   disabled: 'Stopped', waiting: 'Armed', following: 'Following', holding: 'Holding',
 };
 
-const $ = (id) => document.getElementById(id);
 const now = () => performance.now() / 1000;
-const create = (tag, properties) => Object.assign(document.createElement(tag), properties);
 const isLive = document.body.classList.contains('live');
-const picture = new Picture($('picture'), send, (frozen) => { $('frozen').hidden = !frozen; });
+const picture = new Picture(send);
 
 let socket = null;
 let state = {};
@@ -169,7 +167,7 @@ function drawTimeline() {
 
 function stop() {
   send('stop');
-  if (!state.time || staleness()) {
+  if (staleness()) {
     fetch(`stop${location.search}`, { method: 'POST' })
       .then((answer) => answer.ok || Promise.reject())
       .catch(() => notify('Stop could not be sent. Use the robot’s own stop.'));

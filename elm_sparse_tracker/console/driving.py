@@ -52,9 +52,12 @@ class Driving:
         self.driver, self._stopped, self._retry_until = None, now, now + _STOP_RETRY_SECONDS
         self._enable(False)
 
-    def confirm_stop(self) -> None:
-        """Note that the follower has obeyed."""
-        self._retry_until = -math.inf
+    def confirm(self, enabled: bool) -> None:
+        """Take the follower's answer. Its timeout must start even if the page is gone by now."""
+        if enabled:
+            self._keep_alive()
+        else:
+            self._retry_until = -math.inf
 
     def update(self, follower_state: str, now: float) -> bool:
         """Repeat a Stop that has had no answer, and return whether there is one."""
@@ -78,9 +81,10 @@ def explain(states: dict[str, str], reports: dict[str, str]) -> str:
     if tracker == 'lost':
         armed = ' The robot moves again when it is found.' if follower == 'waiting' else ''
         return f'The target is out of sight, and the tracker is searching for it.{armed}'
+    reason = reports.get('follower', '').partition(';')[0]  # The rest is advice for a shell.
     return {
         '': 'The target is tracked. No follower answers, so this page cannot steer.',
-        'disabled': 'The target is tracked. Press Go to follow it.',
-        'waiting': f'The robot stands still, and will move by itself: {reports.get("follower")}.',
-        'holding': 'The robot stands still. If the box is on the right target, press Go.',
+        'disabled': f'Press Go to follow the target. The robot is stopped: {reason}.',
+        'waiting': f'The robot stands still, and will move by itself: {reason}.',
+        'holding': f'The robot stands still: {reason}. If the box is on the target, press Go.',
     }.get(follower, 'The robot follows the target.')

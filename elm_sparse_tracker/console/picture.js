@@ -2,19 +2,20 @@
 // in the camera's pixels, whatever the size of the JPEG.
 'use strict';
 
-const COLOURS = { selected: '#35f06e', lost: '#ff6257', track: '#5fd0ff', detected: '#ffffff' };
-const DRAFT_COLOUR = '#ffd23f';
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const MAGNIFICATION = 3;
 const TAP_RADIUS = 6; // screen pixels
 const SMALLEST_SIDE = 3; // camera pixels
 
+const $ = (id) => document.getElementById(id);
+const create = (tag, properties) => Object.assign(document.createElement(tag), properties);
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
 class Picture {
-  /** `send` takes an action and its fields; `onFreeze` learns whether the picture is frozen. */
-  constructor(canvas, send, onFreeze) {
-    Object.assign(this, { canvas, send, onFreeze, context: canvas.getContext('2d') });
+  /** `send` takes an action and its fields. */
+  constructor(send) {
+    const canvas = $('picture');
+    this.send = send;
     this.newest = this.frozen = this.draft = this.drag = null;
     canvas.onpointerdown = (event) => this.press(event);
     canvas.onpointermove = (event) => this.move(event);
@@ -22,7 +23,6 @@ class Picture {
     canvas.onpointercancel = () => this.resume();
     canvas.onkeydown = (event) => this.key(event);
     canvas.oncontextmenu = (event) => event.preventDefault();
-    new ResizeObserver(() => this.draw()).observe(canvas.parentElement);
   }
 
   get shown() {
@@ -40,12 +40,10 @@ class Picture {
     if (this.frozen || !this.newest.frame) return;
     this.frozen = this.newest;
     this.send('freeze', { frame: this.frozen.frame });
-    this.onFreeze(true);
   }
 
   resume() {
     this.frozen = this.draft = this.drag = null;
-    this.onFreeze(false);
     this.draw();
   }
 
@@ -55,7 +53,7 @@ class Picture {
   }
 
   pointOf(event) {
-    const area = this.canvas.getBoundingClientRect();
+    const area = $('picture').getBoundingClientRect();
     return [
       this.shown.width * clamp((event.clientX - area.left) / area.width, 0, 1),
       this.shown.height * clamp((event.clientY - area.top) / area.height, 0, 1),
@@ -66,7 +64,7 @@ class Picture {
     if (!event.isPrimary) this.resume(); // A second finger or a palm marks nothing.
     if (!this.newest || !event.isPrimary || event.button) return;
     this.freeze();
-    this.canvas.setPointerCapture(event.pointerId);
+    $('picture').setPointerCapture(event.pointerId);
     this.drag = { event, point: this.pointOf(event) };
     this.draft = null;
     this.draw();
@@ -122,63 +120,35 @@ class Picture {
   }
 
   draw() {
+    $('frozen').hidden = !this.frozen;
+    $('magnifier').hidden = !this.drag;
     if (!this.shown) return;
-    const { canvas, context, shown } = this;
-    const stage = canvas.parentElement;
-    const fit = Math.min(stage.clientWidth / shown.width, stage.clientHeight / shown.height);
-    const area = [0, 0, fit * shown.width, fit * shown.height];
-    Object.assign(canvas.style, { width: `${area[2]}px`, height: `${area[3]}px` });
-    [canvas.width, canvas.height] = [area[2] * devicePixelRatio, area[3] * devicePixelRatio];
-    context.scale(devicePixelRatio, devicePixelRatio);
-    this.paint([0, 0, shown.width, shown.height], area, shown.boxes);
-    if (this.drag) this.paintMagnifier(area[2], area[3]);
+    const { image, width, height, boxes } = this.shown;
+    $('view').style.setProperty('--aspect', width / height);
+    Object.assign($('picture'), { width: image.width, height: image.height });
+    $('picture').getContext('2d').drawImage(image, 0, 0);
+    const draft = this.draft ? [{ kind: 'draft', box: this.draft, label: '' }] : [];
+    $('boxes').replaceChildren(...[...boxes, ...draft].map(({ kind, box: [x, y, w, h], label }) => {
+      const shares = [y / height, 1 - (x + w) / width, 1 - (y + h) / height, x / width];
+      const outline = create('div', { className: kind });
+      outline.style.inset = shares.map((share) => `${100 * share}%`).join(' ');
+      outline.append(create('span', { textContent: label }));
+      return outline;
+    }));
+    if (this.drag) this.drawMagnifier();
   }
 
-  /** Show the pointer's surroundings in the corner that is farthest from the finger. */
-  paintMagnifier(width, height) {
-    const [x, y] = this.drag.point;
-    const side = 0.4 * Math.min(width, height);
-    const span = (side * this.shown.width) / width / MAGNIFICATION;
-    const atX = x < this.shown.width / 2 ? width - side - 10 : 10;
-    const atY = y < this.shown.height / 2 ? height - side - 10 : Math.min(60, height / 5);
-    this.paint([x - span / 2, y - span / 2, span, span], [atX, atY, side, side], []);
-    this.outline([atX, atY, side, side], 'white');
-    this.outline([atX + side / 2 - 2, atY + side / 2 - 2, 4, 4], DRAFT_COLOUR);
-  }
-
-  /** Draw a part of the frame, with the objects and the draft, into an area of the canvas. */
-  paint(part, area, objects) {
-    const { context, shown } = this;
-    const scale = area[2] / part[2];
-    const place = ([x, y, w, h]) =>
-      [area[0] + (x - part[0]) * scale, area[1] + (y - part[1]) * scale, w * scale, h * scale];
-    context.save();
-    context.beginPath();
-    context.rect(...area);
-    context.clip();
-    context.fillRect(...area);
-    context.drawImage(shown.image, ...place([0, 0, shown.width, shown.height]));
-    for (const { kind, box, label } of objects) {
-      this.outline(place(box), COLOURS[kind], label.trim().slice(0, 32), kind === 'detected');
-    }
-    if (this.draft) this.outline(place(this.draft), DRAFT_COLOUR);
-    context.restore();
-  }
-
-  /** A bright line on a black one shows against any background. */
-  outline(box, colour, text = '', dashed = false) {
-    const { context } = this;
-    for (const [strokeStyle, lineWidth] of [['black', 5], [colour, 3]]) {
-      Object.assign(context, { strokeStyle, lineWidth });
-      context.setLineDash(dashed && lineWidth === 3 ? [7, 5] : []);
-      context.strokeRect(...box);
-    }
-    if (!text) return;
-    context.font = '600 14px system-ui, sans-serif';
-    const [x, y] = [Math.max(box[0] - 2, 0), Math.max(box[1] - 22, 0)];
-    context.fillStyle = colour;
-    context.fillRect(x, y, context.measureText(text).width + 10, 20);
-    context.fillStyle = 'black';
-    context.fillText(text, x + 5, y + 15);
+  /** Show the pointer's surroundings, on the side of the picture that the finger leaves free. */
+  drawMagnifier() {
+    const { image, width } = this.shown;
+    const [x, y] = this.drag.point.map((it) => (it * image.width) / width);
+    const side = ($('magnifier').width = $('magnifier').height = $('magnifier').clientWidth);
+    const span = (side * image.width) / $('picture').clientWidth / MAGNIFICATION;
+    const context = $('magnifier').getContext('2d');
+    context.drawImage(image, x - span / 2, y - span / 2, span, span, 0, 0, side, side);
+    context.fillStyle = '#ffd23f';
+    context.fillRect(side / 2 - 1, 0, 2, side);
+    context.fillRect(0, side / 2 - 1, side, 2);
+    $('magnifier').className = x < image.width / 2 ? 'right' : '';
   }
 }

@@ -29,12 +29,8 @@ MAX_SILENCE = 5.0
 """Seconds after which a page that does not answer is disconnected."""
 
 _STATUS_PERIOD, _POLL_PERIOD = 0.1, 0.01
-_FILES = {
-    '/': ('index.html', 'text/html'),
-    '/console.css': ('console.css', 'text/css'),
-    '/console.js': ('console.js', 'text/javascript'),
-    '/picture.js': ('picture.js', 'text/javascript'),
-}
+_FILES = {'/': 'index.html'} | {f'/{it}': it for it in ('console.css', 'console.js', 'picture.js')}
+_TYPES = {'.html': 'text/html', '.css': 'text/css', '.js': 'text/javascript'}
 _HEADERS = {
     'Content-Security-Policy': "default-src 'self'; img-src data:; frame-ancestors 'none'",
     'Cache-Control': 'no-store',
@@ -116,10 +112,10 @@ class _Server:
         return await handler(request)
 
     async def _file(self, request: web.Request) -> web.Response:
-        name, kind = _FILES[request.path]
-        text = Path(__file__).with_name(name).read_text(encoding='utf-8')
+        path = Path(__file__).with_name(_FILES[request.path])
+        text = path.read_text(encoding='utf-8')
         text = text.replace('{{token}}', self._token).replace('{{mode}}', self._backend.mode)
-        return web.Response(text=text, content_type=kind, headers=_HEADERS)
+        return web.Response(text=text, content_type=_TYPES[path.suffix], headers=_HEADERS)
 
     async def _stop_robot(self, request: web.Request) -> web.Response:
         """Take Stop from a page that has no socket, such as one beyond MAX_VIEWERS."""

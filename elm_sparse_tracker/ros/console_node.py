@@ -211,8 +211,7 @@ class ConsoleNode(SettingsNode):
         if enable and not is_heard:
             raise ValueError('No follower is listening.')
         future = self._enable.call_async(SetBool.Request(data=enable))
-        if not enable:
-            future.add_done_callback(lambda _: self._driving.confirm_stop())
+        future.add_done_callback(lambda _: self._driving.confirm(enable))
 
     def _set(self, command: Command) -> None:
         def on_answer(future: Any) -> None:

@@ -64,7 +64,7 @@ def test_an_onlooker_cannot_redirect_the_robot(driving, action):
 def test_stop_is_repeated_until_the_follower_answers(driving, sent):
     driving.stop(10.0)
     assert driving.update('following', 10.1)
-    driving.confirm_stop()
+    driving.confirm(enabled=False)
     assert not driving.update('disabled', 10.2)
     assert sent == [False, False]
 
