@@ -24,7 +24,7 @@ let seekingUntil = 0;
 function send(action, fields = {}) {
   if (socket?.readyState === WebSocket.OPEN) {
     socket.send(JSON.stringify({ action, seen: state.time, ...fields }));
-  } else if (['go', 'pick', 'tap', 'drop', 'set'].includes(action)) {
+  } else if (['go', 'pick', 'drop', 'set'].includes(action)) {
     notify('There is no connection, so that was not sent.');
   }
 }
@@ -67,10 +67,10 @@ function takeStatus(news) {
 }
 
 async function takeFrame(bytes) {
-  send('got');
   const [end, order] = [bytes.indexOf(10), performance.now()];
   const header = JSON.parse(new TextDecoder().decode(bytes.subarray(0, end)));
   const image = await createImageBitmap(new Blob([bytes.subarray(end + 1)]));
+  send('got'); // Only now, so that a slow tablet gets fewer frames too.
   if (!(picture.newest?.order > order)) picture.show({ ...header, image, order });
   if (!isLive && now() > seekingUntil) $('seek').value = header.frame;
 }
@@ -115,7 +115,7 @@ function render() {
   const isBlind = Boolean(stale || picture.frozen || known.picking);
   $('go').disabled = isBlind || isGoing || !known.follower;
   $('driving').hidden = !isGoing;
-  $('drop').disabled = $('unmark').disabled = !['tracking', 'lost'].includes(known.tracker);
+  $('drop').disabled = $('unmark').disabled = (known.tracker || 'idle') === 'idle';
   if (isLive || !state.length) return;
   for (const button of document.querySelectorAll('[data-save], #copy')) {
     button.disabled = !state.command || button.ariaBusy === 'true';

@@ -31,7 +31,7 @@ class Driving:
             self.stop(now)
         elif action == 'alive' and is_driver and now - command.seen <= MAX_LAG:
             self._keep_alive()  # A prompt answer to a status proves that both ways are open.
-        if action not in ('go', 'pick', 'tap', 'drop', 'set'):
+        if action not in ('go', 'pick', 'drop', 'set'):
             return False
         if now - command.seen > MAX_LAG:
             raise ValueError('That arrived too late and was ignored. Try again.')

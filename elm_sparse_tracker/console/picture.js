@@ -47,8 +47,8 @@ class Picture {
     this.draw();
   }
 
-  pick(box, action = 'pick') {
-    this.send(action, { frame: this.shown.frame, box: box.map((it) => Math.round(it * 10) / 10) });
+  pick(box) {
+    this.send('pick', { frame: this.shown.frame, box: box.map((it) => Math.round(it * 10) / 10) });
     this.resume();
   }
 
@@ -91,11 +91,13 @@ class Picture {
     this.draw();
   }
 
-  /** Choose another object. Anywhere else, the frame only stays frozen. */
+  /** Pick the object under a point whose centre is nearest. Elsewhere, the frame stays frozen. */
   tap([x, y]) {
-    const [under] = this.shown.boxes.filter(({ box: [left, top, width, height] }) =>
-      x >= left && x <= left + width && y >= top && y <= top + height);
-    if (['track', 'detected'].includes(under?.kind)) this.pick([x, y, 0, 0], 'tap');
+    const offset = ({ box: [left, top, width, height] }) => // in box sizes; 0.5 is the edge
+      Math.max(Math.abs((x - left) / width - 0.5), Math.abs((y - top) / height - 0.5));
+    const [nearest] = [...this.shown.boxes].sort((a, b) => offset(a) - offset(b));
+    const isOther = ['track', 'detected'].includes(nearest?.kind);
+    if (isOther && offset(nearest) <= 0.5) this.pick(nearest.box);
   }
 
   key(event) {

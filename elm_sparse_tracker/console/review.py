@@ -1,8 +1,6 @@
 """A recording behind the page: seek in it, mark boxes, and save what the tracker makes of them."""
 
-import contextlib
 import math
-import queue
 import shlex
 import threading
 import time
@@ -14,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from elm_sparse_tracker.console.backend import Backend, Command, Picture, describe_box
-from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.estimate import Box, Estimate
 from elm_sparse_tracker.evaluation.playback import Playback
 from elm_sparse_tracker.io.csv_writer import CsvWriter
@@ -35,7 +32,7 @@ class Run(threading.Thread):
         self._review, self.first, self.box, self.end = review, first, box, end
         self.rows: dict[int, tuple[Frame, Estimate]] = {}
         """By frame index. The frames have no pixels, and rows from `end` on do not count."""
-        self.error = ''
+        self.error, self.reached = '', -1
 
     def run(self) -> None:
         playback, no_pixels = self._review.new_playback(), np.empty(0)
@@ -46,6 +43,7 @@ class Run(threading.Thread):
                         return
                     estimate = playback.manager.selected.estimate
                     self.rows[frame.index] = replace(frame, image=no_pixels), estimate
+                    self.reached = frame.index
         except (ImportError, OSError, ValueError) as error:
             self.error = f'Tracking from frame {self.first} failed: {error}'
 
@@ -76,9 +74,12 @@ class Review(Backend):
         due = 0.0
         while True:
             self._show()
-            with contextlib.suppress(queue.Empty):
-                wait = max(due - time.monotonic(), 0.005) if self._playing else 0.1
-                self._obey(self.commands.get(timeout=wait))
+            time.sleep(min(max(due - time.monotonic(), 0.002), 0.02) if self._playing else 0.02)
+            commands = [self.commands.get() for _ in range(self.commands.qsize())]
+            overtaken = [it for it in commands if it.action == 'seek'][:-1]  # by a moving slider
+            for command in commands:
+                if command not in overtaken:
+                    self._obey(command)
             if self._playing and time.monotonic() >= due and not self._is_ahead_of_tracker():
                 due = max(due + 1 / self._source.fps, time.monotonic())
                 self._playing = self._seek(self._frame.index + 1)
@@ -130,35 +131,30 @@ class Review(Backend):
                 video.write(annotate(frame.image, rows[frame.index][1], f'frame {frame.index}'))
 
     def _obey(self, command: Command) -> None:
-        try:
-            if command.action in ('seek', 'freeze', 'pick'):
-                self._playing = False
-                self._seek(min(command.frame, self._length - 1))
-            if command.action == 'pick':
-                geometry.from_box(command.box, self._frame.image)  # Raises for a useless box.
-                self.mark(self._frame.index, command.box)
-                self._playing = True
-            elif command.action == 'drop' and (run := self._run()):
-                self.mark(run.first, None)
-            elif command.action == 'play':
-                if self._frame.index >= self._length - 1:
-                    self._seek(self._runs[0].first if self._runs else 0)
-                self._playing = not self._playing
-            elif command.action == 'leave':
-                self._playing = False
-        except (OSError, ValueError) as error:
-            command.viewer.notice = str(error)
+        if command.action in ('seek', 'freeze', 'pick'):
+            self._playing = False
+            self._seek(min(command.frame, self._length - 1))
+        if command.action == 'pick':
+            self.mark(self._frame.index, command.box)
+            self._playing = True
+        elif command.action == 'drop' and (run := self._run()):
+            self.mark(run.first, None)
+        elif command.action == 'play':
+            if self._frame.index >= self._length - 1:
+                self._seek(self._runs[0].first if self._runs else 0)
+            self._playing = not self._playing
 
     def _seek(self, index: int) -> bool:
         """Go to the first readable frame from `index` on, and return whether there is one."""
-        if not 0 <= index - self._frame.index <= _READ_AHEAD:
-            self._frames = self._source.frames(FrameRange(index))
-            self._frame = next(self._frames)
-        while self._frame.index < index:
-            if (frame := next(self._frames, None)) is None:
-                self._length = self._frame.index + 1
-                return False
-            self._frame, self._length = frame, max(self._length, frame.index + 1)
+        is_near = 0 <= index - self._frame.index <= _READ_AHEAD
+        frames = self._frames if is_near else self._source.frames(FrameRange(index))
+        try:
+            while frames is not self._frames or self._frame.index < index:
+                self._frame, self._frames = next(frames), frames
+        except (OSError, StopIteration, ValueError):  # A file may declare more frames than it has.
+            self._length = max(min(self._source.frame_count, index), self._frame.index + 1)
+            return False
+        self._length = max(self._length, self._frame.index + 1)
         return True
 
     def _run(self) -> Run | None:
@@ -166,7 +162,7 @@ class Review(Backend):
 
     def _is_ahead_of_tracker(self) -> bool:
         run = self._run()
-        return run is not None and run.is_alive() and self._frame.index + 1 not in run.rows
+        return run is not None and run.is_alive() and run.reached <= self._frame.index
 
     def _show(self) -> None:
         frame, run, boxes = self._frame, self._run(), []

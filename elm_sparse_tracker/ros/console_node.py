@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
-from geometry_msgs.msg import PointStamped
 from rcl_interfaces.srv import GetParameters, SetParametersAtomically
 from rclpy.parameter import Parameter, parameter_value_to_python
 from sensor_msgs.msg import CompressedImage, Image
@@ -151,7 +150,6 @@ class ConsoleNode(SettingsNode):
         endpoints = Endpoints(self, self._warnings)
         self._keep_alive = endpoints.publisher(Empty, 'follower/keep_alive', 1)
         self._boxes = endpoints.publisher(Detection2D, 'initial_detection')
-        self._points = endpoints.publisher(PointStamped, 'pick')
         self._remove = endpoints.publisher(String, 'remove')
         self._enable = self.create_client(SetBool, 'follower/enable')
         self._getters, self._setters = {}, {}
@@ -188,23 +186,18 @@ class ConsoleNode(SettingsNode):
 
     def _steer(self, command: Command) -> None:
         """Carry out a command that could move the robot, or raise ValueError."""
-        header, estimate = Header(stamp=to_stamp(command.frame)), Estimate.from_box(command.box)
         if command.action == 'go':
             if self.pending_pick:
                 raise ValueError('Wait until the new box shows, and press Go again.')
             self._driving.go(command.viewer, time.monotonic())
         elif command.action == 'pick':
-            self._boxes.publish(to_detection(estimate, header, ''))
-        elif command.action == 'tap':
-            point = PointStamped(header=header)
-            point.point.x, point.point.y = estimate.center
-            self._points.publish(point)
+            header = Header(stamp=to_stamp(command.frame))
+            self._boxes.publish(to_detection(Estimate.from_box(command.box), header, ''))
+            self.pending_pick = command.viewer, time.monotonic()
         elif command.action == 'drop' and self._watcher:
             self._remove.publish(String(data=self._watcher.latched['tracker/selected']))
         elif command.action == 'set':
             self._set(command)
-        if command.action in ('pick', 'tap'):
-            self.pending_pick = command.viewer, time.monotonic()
 
     def _ask_follower(self, enable: bool) -> None:
         is_heard = self._enable.service_is_ready() and self._keep_alive.get_subscription_count()
@@ -249,11 +242,11 @@ class ConsoleNode(SettingsNode):
         follower = self._watcher.latched['follower/state'] if self._watcher else ''
         is_stopping = self._driving.update(follower, time.monotonic())
         self.backend.driver = self._driving.driver
-        self.backend.status = self._status(self._watcher) if self._watcher else {}
+        self.backend.status = self._status(self._watcher, is_stopping) if self._watcher else {}
         if not (self._watcher or is_stopping):
             self._timer.cancel()
 
-    def _status(self, watcher: _Watcher) -> dict[str, Any]:
+    def _status(self, watcher: _Watcher, is_stopping: bool) -> dict[str, Any]:
         if self.pending_pick and time.monotonic() - self.pending_pick[1] > _PICK_WAIT:
             reason = watcher.value('tracker', 'last_problem') or 'it did not answer'
             self.pending_pick[0].notice = f'The tracker did not take that: {reason}'
@@ -266,7 +259,7 @@ class ConsoleNode(SettingsNode):
             'title': self.get_namespace().strip('/'),
             'tracker': states.get('tracker', ''),
             'follower': states.get('follower', ''),
-            'message': message,
+            'message': 'The follower has not confirmed Stop yet.' if is_stopping else message,
             'problems': [
                 f'{node}: {it.message}'
                 for node, it in troubled.items()

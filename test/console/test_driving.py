@@ -6,7 +6,7 @@ from elm_sparse_tracker.console.backend import Command, Viewer
 from elm_sparse_tracker.console.driving import MAX_LAG, Driving
 
 DRIVER, OTHER = Viewer(), Viewer()
-MOVING = ['go', 'pick', 'tap', 'drop', 'set']
+MOVING = ['go', 'pick', 'drop', 'set']
 
 
 @pytest.fixture
