@@ -71,7 +71,9 @@ def mavlink(context):
         return []
     parameters = {'connection': connection} | given(context, bool, 'gimbal', 'use_sim_time')
     parameters |= given(context, str, 'video_address', 'image_transport')
-    topics = ('image', 'camera_info')
+    topics = ['image', 'camera_info']
+    if 'cmd_vel' in context.launch_configurations:  # The launch files with a follower have it.
+        topics.append('cmd_vel')
     return [node(context, 'mavlink_node', 'mavlink', parameters, topics, 'mavlink_params_file')]
 
 

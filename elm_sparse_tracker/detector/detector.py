@@ -99,7 +99,7 @@ class Detector:
             listed = ast.literal_eval(notes['names'])
             names = [str(listed[number]) for number in range(len(listed))]
         blank = self._run(np.zeros((1, *shape[1:])))
-        self._layout = Layout(blank, *self._size.tolist(), names, notes.get('task', 'detect'))
+        self._layout = Layout(blank, shape[3], shape[2], names, notes.get('task', 'detect'))
 
     def _run(self, planes: Array) -> Array:
         given = self._session.get_inputs()[0]

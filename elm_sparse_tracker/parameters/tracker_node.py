@@ -28,7 +28,7 @@ class NodeSettings(TrackSettings):
     image_timeout: float = setting(0.5, 0.1, 3600.0, live=True, basic=True,
         doc='Seconds without a usable image until the state is no_images.')
     frozen_timeout: float = setting(1.0, 0.0, 3600.0, live=True,
-        doc='Seconds of identical images until the camera counts as frozen; 0 suits a simulator.')
+        doc='Seconds of identical images until the camera counts as frozen; 0 never does.')
     max_pixels: int = setting(MAX_PIXELS, 1, MAX_PIXELS, live=True,
         doc='Larger frames are refused before they are decoded.')
     click_mode: str = setting('corners', choices=('corners', 'center'), live=True, basic=True,

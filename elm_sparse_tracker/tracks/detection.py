@@ -1,20 +1,23 @@
 """Boxes that come from outside: a detector's, and an operator's."""
 
 import math
-import numbers
-from collections import Counter
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from elm_sparse_tracker.core import geometry
+import numpy as np
+
 from elm_sparse_tracker.core.arrays import Image
 from elm_sparse_tracker.core.estimate import Box
+from elm_sparse_tracker.tracks.history import StoredFrame
 from elm_sparse_tracker.tracks.settings import TrackSettings
 
 DEFAULT_CLASS = 'target'
 
 MAX_DETECTIONS = 300
 """Most detections for one frame."""
+
+OTHER_PIXELS = 'if the detector uses other pixels, set candidates_size (such as 640x640 or 1x1)'
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,8 @@ class Request:
     stamp_ns: int = 0
     id: str = ''
     class_id: str = DEFAULT_CLASS
+    frame: StoredFrame | None = None
+    """A frame of the history, in place of the stamp."""
 
 
 def check_count(count: int) -> None:
@@ -44,29 +49,70 @@ def check_count(count: int) -> None:
         raise ValueError(f'{count} detections in one frame; the limit is {MAX_DETECTIONS}')
 
 
+def parse_size(text: str) -> tuple[float, float] | None:
+    """Read `candidates_size`. Raises ValueError unless it is empty or such as 640x640."""
+    if not text:
+        return None
+    if not (sides := re.fullmatch(r'\s*([1-9]\d{0,5})\s*[xX]\s*([1-9]\d{0,5})\s*', text)):
+        raise ValueError(f'candidates_size must be such as 640x640 or 1x1, not {text[:40]!r}')
+    return float(sides[1]), float(sides[2])
+
+
 def screen(
     detections: Sequence[Detection], image: Image, settings: TrackSettings
 ) -> tuple[list[Detection], list[str]]:
-    """Return the wanted detections, clipped to the image, and the faults of the unusable ones."""
-    classes = {name.strip() for name in settings.classes.split(',')} - {''}
-    ids = Counter(detection.id for detection in detections)
-    wanted: list[Detection] = []
-    faults = []
+    """Return the wanted detections in the image's pixels, and the faults of the unusable ones."""
+    classes, wanted, faults = split_names(settings.classes), [], []
+    extent = np.array(image.shape[1::-1])
+    size = np.array(parse_size(settings.candidates_size) or extent)
+    scale = extent / size if settings.candidates_fit == 'stretch' else max(extent / size)
     for detection in detections:
+        box, score = detection.box, detection.score
         if classes and detection.class_id not in classes:
             continue
-        try:
-            if not (isinstance(detection.score, numbers.Real) and math.isfinite(detection.score)):
-                raise ValueError(f'the score must be a finite number, not {detection.score!r}')
-            if detection.score < settings.min_score:
-                continue
-            if detection.id and ids[detection.id] > 1:
-                raise ValueError(f'the id {detection.id[:40]!r} is repeated')
-            clipped = geometry.to_estimate(geometry.from_box(detection.box, image), 1.0)
-            wanted.append(replace(detection, box=clipped.box))
-        except ValueError as error:
-            faults.append(str(error))
+        if not math.isfinite(score):
+            faults.append(f'the score must be a finite number, not {score!r}')
+        elif not all(map(math.isfinite, box)):
+            faults.append(f'the box must be four finite numbers (x, y, w, h), not {box!r}')
+        elif score >= settings.min_score:
+            start = np.multiply(box[:2], scale) + (extent - size * scale) / 2
+            end = start + np.multiply(box[2:], scale)
+            if min(box[2:]) <= 0:
+                faults.append(f'the box {box!r} is empty: its width and height must be positive')
+            elif (end - start).max() <= 1:
+                faults.append(f'the box {box!r} is smaller than a pixel; {OTHER_PIXELS}')
+            elif (start >= extent).any() or (end <= 0).any():
+                faults.append(f'the box {box!r} is outside the image; {OTHER_PIXELS}')
+            else:
+                start, end = start.clip(0), np.minimum(end, extent)
+                clipped = *start.tolist(), *(end - start).clip(1).tolist()
+                wanted.append(replace(detection, box=clipped))
     return wanted, faults
+
+
+class PixelVotes:
+    """A sequential test of whether a detector's boxes are in the image's pixels."""
+
+    def __init__(self, settings: TrackSettings) -> None:
+        self._needed = settings.pixels_votes
+        self._lead = self._needed if settings.candidates_size else 0
+
+    @property
+    def wrong(self) -> bool:
+        """Whether the boxes have shown that they are in other pixels."""
+        return self._lead <= -self._needed
+
+    def vote(self, right: bool) -> None:
+        """Count a vote, unless the matter is decided."""
+        if abs(self._lead) < self._needed:
+            self._lead += 1 if right else -1
+
+    def check_bounds(self, detections: Sequence[Detection], image: Image) -> None:
+        """Vote against boxes whose lower or right third lies wholly beyond the image."""
+        boxes = np.reshape([it.box for it in detections], (-1, 4))
+        beyond = (boxes[:, :2] + boxes[:, 2:] * 2 / 3 > image.shape[1::-1]).any(axis=1)
+        if len(boxes) > 1 and 2 * beyond.sum() >= len(boxes):
+            self.vote(right=False)
 
 
 def split_names(names: str | Sequence[str]) -> list[str]:

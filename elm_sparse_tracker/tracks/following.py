@@ -1,120 +1,153 @@
-"""Follow several targets through one frame, so that no two of them end on one object."""
+"""Follow several objects through one frame, so that no two tracks end on one object."""
 
-import itertools
-import math
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 import numpy as np
 
-from elm_sparse_tracker.core.boxes import coverage, overlaps
+from elm_sparse_tracker.core.boxes import overlaps
 from elm_sparse_tracker.core.estimate import Box, Estimate
 from elm_sparse_tracker.core.frames import PreparedFrame, prepare
-from elm_sparse_tracker.tracks.appearance import LIKE, UNLIKE, signature
-from elm_sparse_tracker.tracks.association import COVERED, SAME_OBJECT, evidence
-from elm_sparse_tracker.tracks.track import Track, is_sighting
+from elm_sparse_tracker.core.tracker import Tracker
+from elm_sparse_tracker.tracks.appearance import signature
+from elm_sparse_tracker.tracks.association import evidence, occlusion
+from elm_sparse_tracker.tracks.flow import View
+from elm_sparse_tracker.tracks.settings import TrackSettings
+from elm_sparse_tracker.tracks.track import State, Track
 
-_JUMP = 2.0
-"""The most, in variances, that a covered target's find may lie from where its motion leads."""
-
-
-@dataclass(frozen=True)
-class _Find:
-    """Where a track's tracker sees its target."""
-
-    track: Track
-    box: Box
-    likeness: float
-
-    @property
-    def evidence(self) -> float:
-        state = self.track.state
-        return evidence(state.expected, state.variance, self.box, np.array(self.likeness)).item()
+Mapper = Callable[..., Iterable]
+"""The built-in `map`, or that of a thread pool."""
 
 
-def follow(
-    image: PreparedFrame, tracks: list[Track], guided: list[Track], taken: list[Box]
-) -> None:
-    """Run the trackers of `tracks`, which were advanced to `image`.
+def carry(before: View, after: View, previous: dict[Track, State]) -> dict[Track, Estimate]:
+    """Find the bystanders by optical flow. One whose flow is of no use keeps to its prediction.
 
-    The `guided` among them look only where their motion leads. Other tracks hold `taken` boxes.
+    `previous` has the states in `before` of all tracks that are not lost.
     """
-    if len(tracks) == 1 and not (guided or taken or tracks[0].hits):
-        tracks[0].aligned.update(image, tracks[0].frame.seconds)
-        tracks[0].take_estimate(image, learn=True)
-        return
-    held = {it: it.state.expected for it in tracks if it.id and not it.estimate.lost}
-    # A tracker that searches the whole image would find a tracked look-alike again and again.
-    sweeping = [track for track in tracks if track.estimate.lost and track not in guided]
-    rest = _blanked(image, [*held.values(), *taken]) if sweeping else image
-    for track in guided:
-        track.aligned.move(image, track.state.expected)
-    finds = _locate({track: rest if track in sweeping else image for track in tracks})
-    plausible = [find for find in finds.values() if _is_plausible(find, find.track in guided, held)]
-    kept = _one_for_each_object(plausible, taken)
-    boxes = [find.box for find in kept]
-    covers = (coverage(boxes, boxes + taken) > COVERED).sum(axis=1) - 1
-    learns = {
-        find.track: not count and (find.likeness > LIKE or not find.track.hits)
-        for find, count in zip(kept, covers, strict=True)
-    }
-    refused = {*finds, *guided} - learns.keys()
-    answers = {it: it.aligned.conclude(it not in refused, learns.get(it, True)) for it in tracks}
-    for track in _own_first(tracks):
-        answers[track]()
-        if track in refused:
-            track.lose()
-        else:
-            track.take_estimate(image, learns.get(track, True))
+    tracks = [track for track in previous if track.tracker is None]
+    boxes = [previous[track].expected for track in tracks]
+    guesses = [track.state.place - previous[track].place for track in tracks]
+    obstacles = [state.expected for track, state in previous.items() if track.confirmed]
+    found = {}
+    for track, shift in zip(
+        tracks, before.box_shifts(after, boxes, guesses, obstacles), strict=True
+    ):
+        place = track.state.place if shift is None else previous[track].place + shift
+        center = place.real, place.imag
+        inside = (np.clip(center, 0, after.extent) == center).all()
+        found[track] = replace(
+            track.estimate, center=center, measured=shift is not None, lost=not inside
+        )
+    return found
 
 
-def _locate(images: dict[Track, PreparedFrame]) -> dict[Track, _Find]:
-    """Return what each track's tracker finds in its image, in the order of the tracks."""
-    answers = {it: it.aligned.locate(image, it.frame.seconds) for it, image in images.items()}
-    finds = {}
-    for track in _own_first(images):
-        if is_sighting(found := answers[track]()):
-            seen = signature(images[track], found.box)
-            finds[track] = _Find(track, found.box, track.appearance.likeness(seen))
-    return {track: finds[track] for track in images if track in finds}
+class Step:
+    """One frame's work for tracks that have been advanced to it."""
 
+    def __init__(self, image: PreparedFrame, taken: list[Box], settings: TrackSettings) -> None:
+        """Tracks that take no part hold the boxes that are `taken`."""
+        self._image, self._taken, self._settings = image, taken, settings
 
-def _own_first(tracks: Iterable[Track]) -> list[Track]:
-    """Order tracks so that this process runs its trackers while the workers run theirs."""
-    return sorted(tracks, key=lambda track: track.worker is not None)
+    def run(
+        self,
+        trackers: dict[Track, Tracker],
+        guided: list[Track],
+        carried: dict[Track, Estimate],
+        each: Mapper,
+    ) -> None:
+        """Run the trackers, of which the `guided` look only where their motion leads."""
+        held = {
+            track: track.state.expected
+            for track in (*trackers, *carried)
+            if track.confirmed and not track.estimate.lost
+        }
+        # A tracker that searches the whole image would find a tracked look-alike again and again.
+        searching = [it for it in trackers if it.estimate.lost and it not in guided]
+        rest = self._blanked([*held.values(), *self._taken]) if searching else self._image
 
+        def locate(track: Track) -> Estimate:
+            if track in guided:
+                track.move_tracker(self._image, track.state.expected)
+            image = rest if track in searching else self._image
+            return trackers[track].locate(image, track.tracker_stamp())
 
-def _blanked(image: PreparedFrame, boxes: list[Box]) -> PreparedFrame:
-    pixels = image.pixels.copy()
-    blank = pixels[::16, ::16].mean(axis=(0, 1))
-    for x, y, width, height in boxes:
-        left, top, right, bottom = (max(round(it), 0) for it in (x, y, x + width, y + height))
-        pixels[top:bottom, left:right] = blank
-    return prepare(pixels)
+        located = dict(zip(trackers, each(locate, trackers), strict=True))
+        found = {track: it.box for track, it in located.items() if track.is_sighting(it)}
+        boxes = {
+            track: box
+            for track, box in found.items()
+            if self._is_plausible(track, box, track in guided, held)
+        }
+        boxes |= {track: it.box for track, it in carried.items() if not it.lost}
+        boxes = self._one_for_each_object(boxes)
+        refused = {*found, *guided, *carried} - boxes.keys()
+        learning = {it for it in trackers if it not in found or self._may_learn(it, boxes)}
 
+        def conclude(track: Track) -> Estimate:
+            return trackers[track].conclude(accept=track not in refused, learn=track in learning)
 
-def _is_plausible(find: _Find, guided: bool, held: dict[Track, Box]) -> bool:
-    """Check a find against what the tracker does not know, such as the boxes that others hold."""
-    track, state = find.track, find.track.state
-    others = [box for holder, box in held.items() if holder is not track]
-    if state.estimate.lost and (overlaps(find.box, others) > SAME_OBJECT).any():
-        return False  # Even if the holder is in doubt for a frame.
-    jump = math.dist(Estimate.from_box(find.box).center, state.motion.center) ** 2 / state.variance
-    if jump > _JUMP and (coverage(state.expected, others) > COVERED).any():
-        return False
-    if guided:  # A tracker that was put somewhere believes too much.
-        return find.evidence > 0 and find.likeness > UNLIKE
-    # A change of light makes a target unlike itself too, but then the detector still reports it.
-    return find.likeness > UNLIKE or not (track.hits and track.misses)
+        concluded = dict(zip(trackers, each(conclude, trackers), strict=True))
+        for track, estimate in (concluded | carried).items():
+            if track in refused:
+                track.lose()
+            else:
+                track.take(estimate)
+            if track in learning:
+                track.learn_alone(self._image)
 
+    def _similarity(self, track: Track, box: Box) -> np.ndarray:
+        return track.appearance.similarity(signature(self._image, box))
 
-def _one_for_each_object(finds: list[_Find], taken: list[Box]) -> list[_Find]:
-    """Give each object to a confirmed track before a new one, and then to the best evidence."""
-    boxes = [find.box for find in finds]
-    contested = (overlaps(boxes, boxes + taken) > SAME_OBJECT).sum(axis=1) > 1
-    kept = list(itertools.compress(finds, ~contested))
-    rivals = itertools.compress(finds, contested)
-    for find in sorted(rivals, key=lambda find: (not find.track.id, -find.evidence)):
-        if not (overlaps(find.box, [it.box for it in kept] + taken) > SAME_OBJECT).any():
-            kept.append(find)
-    return kept
+    def _evidence(self, track: Track, box: Box) -> float:
+        state, similarity = track.state, self._similarity(track, box)
+        variance = track.variance(state)
+        return evidence(state.expected, variance, box, similarity, self._settings).item()
+
+    def _blanked(self, boxes: list[Box]) -> PreparedFrame:
+        pixels = self._image.pixels.copy()
+        blank = pixels[::16, ::16].mean(axis=(0, 1))
+        for x, y, width, height in boxes:
+            left, top, right, bottom = (max(round(it), 0) for it in (x, y, x + width, y + height))
+            pixels[top:bottom, left:right] = blank
+        return prepare(pixels)
+
+    def _is_plausible(self, track: Track, box: Box, guided: bool, held: dict[Track, Box]) -> bool:
+        """Check a tracker's box against what the tracker does not know, such as other tracks."""
+        state, settings = track.state, self._settings
+        found = State(state.time, Estimate.from_box(box), state.motion)
+        others = [box for holder, box in held.items() if holder is not track]
+        if state.estimate.lost and (overlaps(box, others) > settings.duplicate_iou).any():
+            return False
+        if state.estimate.lost and track.detectable and not track.could_be(found):
+            return False
+        jump = abs(found.place - state.place) ** 2 / track.variance(state)
+        occluded = (occlusion(state.expected, others, settings) > settings.occlusion_share).any()
+        if occluded and jump > settings.motion_gate:
+            return False
+        if guided and self._evidence(track, box) <= 0:  # A tracker that was moved is too sure.
+            return False
+        # A change of light alters the colours too, but then the detector still reports the object.
+        in_doubt = guided or (track.hits and track.misses)
+        return not in_doubt or bool(self._similarity(track, box) > settings.min_similarity)
+
+    def _one_for_each_object(self, boxes: dict[Track, Box]) -> dict[Track, Box]:
+        """Give each object to a confirmed track before a new one, and then to the best evidence."""
+        limit, every = self._settings.duplicate_iou, list(boxes.values())
+        counts = (overlaps(every, every + self._taken) > limit).sum(axis=1)
+        rivals = [track for track, count in zip(boxes, counts, strict=True) if count > 1]
+        kept = {track: box for track, box in boxes.items() if track not in rivals}
+        rivals.sort(key=lambda it: (not it.confirmed, -self._evidence(it, boxes[it])))
+        for track in rivals:
+            if not (overlaps(boxes[track], [*kept.values(), *self._taken]) > limit).any():
+                kept[track] = boxes[track]
+        return kept
+
+    def _may_learn(self, track: Track, boxes: dict[Track, Box]) -> bool:
+        others = [box for it, box in boxes.items() if it is not track and it.confirmed]
+        if track not in boxes:
+            return False
+        hidden = occlusion(boxes[track], others + self._taken, self._settings)
+        if (hidden > self._settings.occlusion_share).any():
+            return False
+        neutral = self._settings.neutral_similarity
+        return not track.hits or bool(self._similarity(track, boxes[track]) > neutral)

@@ -1,15 +1,22 @@
 """What the node and the command line run on: frames, boxes and commands in, tracks out."""
 
-import math
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from elm_sparse_tracker.core.arrays import Array
 from elm_sparse_tracker.core.config import TrackerConfig
-from elm_sparse_tracker.core.frames import PreparedFrame, prepare
+from elm_sparse_tracker.core.frames import prepare
 from elm_sparse_tracker.core.tracker import Tracker
-from elm_sparse_tracker.tracks.detection import Detection, Request, check_count, screen
+from elm_sparse_tracker.tracks.detection import (
+    OTHER_PIXELS,
+    Detection,
+    Request,
+    check_count,
+    parse_size,
+    screen,
+)
+from elm_sparse_tracker.tracks.flow import View
 from elm_sparse_tracker.tracks.history import History, StoredFrame
 from elm_sparse_tracker.tracks.settings import TrackSettings
 from elm_sparse_tracker.tracks.track import Track
@@ -22,12 +29,14 @@ _MOST_EARLY = 8
 class TrackManager:
     """Brings each request and detection to the frame of its stamp, and keeps the selection."""
 
+    _latest: View
+
     def __init__(
         self, inform: Report, warn: Report, create: Callable[[TrackerConfig], Tracker] = Tracker
     ) -> None:
+        """`inform` and `warn` take messages for the user, and `create` makes a target's tracker."""
         self._inform, self._warn = inform, warn
         self._set = TrackSet(inform, create)
-        self._latest: PreparedFrame | None = None
         self._early: deque[tuple[int, Sequence[Detection]]] = deque()
         self._waiting_since: float | None = None
         self.history = History()
@@ -48,13 +57,19 @@ class TrackManager:
 
     @property
     def tracks(self) -> list[Track]:
-        """The confirmed tracks, lost ones too, with the selected one first."""
-        return self._set.confirmed
+        """The targets, lost ones too, with the selected one first."""
+        return self._set.targets
 
     @property
     def in_sight(self) -> list[Track]:
-        """The tracks to publish, with the selected one first."""
+        """The targets to publish, with the selected one first."""
         return [track for track in self.tracks if track.in_sight]
+
+    @property
+    def objects(self) -> list[Track]:
+        """Those targets, and then the bystanders in view, whose id is empty."""
+        others = (it for it in self._set.all if it.confirmed and not it.id)
+        return self.in_sight + [track for track in others if not track.estimate.lost]
 
     @property
     def state(self) -> str:
@@ -64,16 +79,18 @@ class TrackManager:
         return 'lost' if self.selected.estimate.lost else 'tracking'
 
     def configure(self, settings: TrackSettings, config: TrackerConfig) -> None:
-        """Take new values."""
+        """Take new values. Raises ValueError if `candidates_size` cannot be read."""
+        parse_size(settings.candidates_size)
         self._set.configure(settings, config)
 
     def clear(self) -> None:
-        """Forget every target and all that waits for a frame. The frames stay."""
-        self._set.all, self._set.selected, self.waiting = [], None, None
+        """Forget every track and all that waits for a frame. The frames stay."""
+        self._set.clear()
         self._early.clear()
+        self.waiting = None
 
     def find(self, track_id: str) -> Track:
-        """Return the track with an id, or raise ValueError."""
+        """Return the target with an id, or raise ValueError."""
         for track in self.tracks:
             if track.id == track_id:
                 return track
@@ -81,27 +98,38 @@ class TrackManager:
         raise ValueError(f'no target has the id {track_id[:40]!r}; there are: {known}')
 
     def select(self, track_id: str) -> None:
-        """Select a track, or none for ''. Raises ValueError for an unknown id."""
-        self._set.selected = self.find(track_id) if track_id else None
-        if self.selected is not None:
-            self.selected.chosen = True
-        self.waiting = None  # It would overrule this later choice.
-        self.selections += 1
+        """Select a target, or none for ''. Raises ValueError for an unknown id."""
+        self._choose(self.find(track_id) if track_id else None)
 
-    def select_at(self, x: float, y: float) -> bool:
-        """Select the track in sight under a pixel. Return whether there is one."""
-        under = [
-            track
-            for track in self.in_sight
-            if abs(x - track.estimate.center[0]) <= track.estimate.size[0] / 2
-            and abs(y - track.estimate.center[1]) <= track.estimate.size[1] / 2
-        ]
-        if under:
-            self.select(min(under, key=lambda it: math.dist((x, y), it.estimate.center)).id)
-        return bool(under)
+    def track_at(self, x: float, y: float, stamp_ns: int = 0) -> Track | None:
+        """Return the target or bystander under a pixel in the frame of a stamp, if there is one.
+
+        Raises ValueError if that frame is no longer kept.
+        """
+        if (frame := next(iter(self._since(stamp_ns)), self.history.newest)) is None:
+            return None
+        distances = {}
+        for track in self._set.all:
+            state = track.state_at(frame)
+            offset, (width, height) = complex(x, y) - state.place, state.estimate.size
+            under = abs(offset.real) <= width / 2 and abs(offset.imag) <= height / 2
+            known = track.confirmed and track.origin.time <= frame.time
+            if under and known and not state.estimate.lost:
+                distances[track] = abs(offset)
+        return min(distances, key=distances.__getitem__, default=None)
+
+    def select_at(self, x: float, y: float, stamp_ns: int = 0) -> bool:
+        """Select what `track_at` finds, and return whether there is such a track."""
+        track = self.track_at(x, y, stamp_ns)
+        if track and (track.id or track.in_sight):
+            self._choose(track)
+        elif track and (frame := next(iter(self._since(stamp_ns)), self.history.newest)):
+            # The bystander is hidden now, so its tracker must learn it in the frame of the pick.
+            self.request(Request(track.state_at(frame).expected, frame=frame))
+        return track is not None
 
     def remove(self, track_id: str) -> None:
-        """Forget a track. Raises ValueError for an unknown id."""
+        """Forget a target. Raises ValueError for an unknown id."""
         self._set.drop(self.find(track_id))
 
     def request(self, request: Request) -> bool:
@@ -116,7 +144,7 @@ class TrackManager:
         """Take a detector's output for the frame of that stamp. Refusals go to `warn`."""
         try:
             check_count(len(detections))
-            if frames := self.history.since(stamp_ns):
+            if frames := self._since(stamp_ns):
                 self._apply(detections, frames)
                 return
             self._early.append((stamp_ns, detections))
@@ -126,22 +154,26 @@ class TrackManager:
         except ValueError as error:
             self._warn(f'refused detections: {error}')
 
-    def step(self, frames: Sequence[StoredFrame]) -> Array:
-        """Follow the targets into the last of `frames` and return its image; the rest are kept.
+    def step(self, frames: Sequence[StoredFrame], trim: bool = True) -> Array:
+        """Follow the tracks into the last of `frames` and return its image; the rest are kept.
 
-        Raises ValueError, and changes nothing, if that one cannot be decoded.
+        A caller in a hurry passes `trim=False`, and calls `trim_history` once it has answered.
+        Raises ValueError, and changes nothing, if the last frame cannot be decoded.
         """
-        image = frames[-1].decode()
-        self._latest = prepare(image)
-        self._end_after_outage(frames[-1])
-        self._set.drop_dead_workers()
+        newest, previous = frames[-1], self.history.newest
+        view = View(prepare(image := newest.decode()), self.settings)
+        before, self._latest = self._latest if previous else view, view
         if self.waiting is not None and not self.waiting.stamp_ns:  # It waits for the first image.
             self.waiting = replace(self.waiting, stamp_ns=frames[0].stamp_ns)
         for frame in frames:
-            self.history.add(frame, self.settings.history_duration, self.settings.history_megabytes)
-        self._set.follow(frames[-1], self._latest, list(self._set.all))
-        for track in self._set.all:
-            track.forget_before(self.history.oldest)
+            self.history.add(frame, self.settings)
+        if previous is not None and self._set.all:
+            # Both clocks must show an outage, so that a paused bag keeps the targets.
+            outage = min(newest.time - previous.time, newest.arrival - previous.arrival)
+            if 0 < self.settings.lost_timeout < outage:
+                self._inform(f'gave every target up, after {outage:.1f} s without images')
+                self._set.clear()
+        self._set.follow(newest, before, view, list(self._set.all))
         try:
             self._start_if_due()
         except ValueError as error:
@@ -149,24 +181,33 @@ class TrackManager:
         early, self._early = self._early, deque()
         for stamp_ns, detections in early:
             self.detect(detections, stamp_ns)
+        if trim:
+            self.trim_history()
         return image
 
-    def _end_after_outage(self, frame: StoredFrame) -> None:
-        """Both clocks must show it, so that a paused bag or a jumping stamp keeps the targets."""
-        if (previous := self.history.newest) is None:
-            return
-        outage = min(frame.seconds_since(previous), frame.arrival - previous.arrival)
-        if 0 < self.settings.lost_timeout < outage and self._set.all:
-            self._inform(f'gave every target up, after {outage:.1f} s without images')
-            self._set.all, self._set.selected = [], None
+    def trim_history(self) -> None:
+        """Compress and forget old frames."""
+        self.history.trim(self.settings)
+        kept = self.history.frames
+        for track in self._set.all:
+            track.forget_before(kept[0])
+
+    def _choose(self, track: Track | None) -> None:
+        self._set.selected = None
+        if track is not None:
+            self._set.choose(track, self._latest.image)
+        self.waiting = None  # It would overrule this later choice.
+        self.selections += 1
 
     def _start_if_due(self) -> bool:
         request, newest = self.waiting, self.history.newest
         if request is None or newest is None:
             return False
         self.waiting = None
-        if frames := self.history.since(request.stamp_ns):
-            self._set.start(request, frames, self._image(frames[0]))
+        kept = self.history.frames
+        held = kept[kept.index(request.frame) :] if request.frame in kept else []
+        if frames := held or self._since(request.stamp_ns):
+            self._set.start(request, frames, self._view(frames[0]), self._latest.image)
             self.selections += 1
             return True
         if self._waiting_since is None:
@@ -178,16 +219,24 @@ class TrackManager:
         return False
 
     def _apply(self, detections: Sequence[Detection], frames: list[StoredFrame]) -> None:
-        image, latest = self._image(frames[0]), self._image(frames[-1])
-        if image.shape[:2] != latest.shape[:2]:
+        view, votes = self._view(frames[0]), self._set.pixel_votes
+        if (view.extent != self._latest.extent).any():
             raise ValueError('the resolution has changed since their frame')
-        wanted, faults = screen(detections, image.pixels, self.settings)
+        wanted, faults = screen(detections, view.image.pixels, self.settings)
+        votes.check_bounds(detections, view.image.pixels)
+        if votes.wrong:
+            for track in [it for it in self._set.all if not it.chosen]:
+                self._set.drop(track)
+            raise ValueError(f'the boxes do not lie on the objects in the image; {OTHER_PIXELS}')
         if faults:
             self._warn(f'refused a detection: {faults[0]}')
         if wanted or not faults:  # A broken message does not say that the view is empty.
-            self._set.detect(wanted, frames, image, latest)
+            self._set.detect(wanted, frames, view, self._latest.image)
 
-    def _image(self, frame: StoredFrame) -> PreparedFrame:
-        if frame is self.history.newest and self._latest is not None:
+    def _since(self, stamp_ns: int) -> list[StoredFrame]:
+        return self.history.since(stamp_ns, self.settings.stamp_tolerance)
+
+    def _view(self, frame: StoredFrame) -> View:
+        if frame is self.history.newest:
             return self._latest
-        return prepare(frame.decode())
+        return View(prepare(frame.decode()), self.settings)

@@ -5,32 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from elm_sparse_tracker.core.arrays import Array
-from elm_sparse_tracker.core.boxes import coverage, overlaps
+from elm_sparse_tracker.core.boxes import overlaps
+from elm_sparse_tracker.core.estimate import Estimate
 from elm_sparse_tracker.core.frames import PreparedFrame
-from elm_sparse_tracker.tracks.appearance import LIKE, SAME_LOOK, signature
-from elm_sparse_tracker.tracks.association import COVERED, SAME_OBJECT, assign, evidence
+from elm_sparse_tracker.tracks.appearance import signature
+from elm_sparse_tracker.tracks.association import assign, evidence, occlusion
 from elm_sparse_tracker.tracks.detection import DEFAULT_CLASS, Detection
 from elm_sparse_tracker.tracks.history import StoredFrame
-from elm_sparse_tracker.tracks.track import Track
-
-_OTHER_CLASS = 4.0
-"""The evidence against a match of different classes; detectors do confuse them."""
-_NOVICE_HITS = 3
-"""Evidence counts half for a track with about so few detections, so that it steals none."""
-_YOUNG_SECONDS = 2.0
-"""A track up to this age may yet turn out to be a lost one that has come back."""
-_MARGIN = 0.03
-"""The likeness by which a returning target must stand out from its look-alikes."""
-_NEW_LIKE = 0.7
-"""The least likeness granted to an unconfirmed track, which may have been seen only in part."""
-_SLIPPED = 0.1
-"""The further margin that takes a track away from a box that its tracker believes in."""
-_SHARED = 0.4
-"""A detection that covers more of another track's box may span two objects."""
-_RECENT_SECONDS = 1.0
-"""For so long after it was last seen, a track still occupies the place where it is expected."""
-_PART = 0.35
-"""A detection that shares more with the tracks in sight is a part or a group of their objects."""
+from elm_sparse_tracker.tracks.settings import TrackSettings
+from elm_sparse_tracker.tracks.track import State, Track
 
 
 class Matching:
@@ -42,99 +25,110 @@ class Matching:
         frame: StoredFrame,
         image: PreparedFrame,
         detections: Sequence[Detection],
+        settings: TrackSettings,
     ) -> None:
-        self._tracks, self._detections, self._image = list(tracks), detections, image
-        self._frame, self._boxes = frame, [detection.box for detection in detections]
-        self.signatures = [signature(image, box) for box in self._boxes]
-        self._likeness = np.array([self._likeness_of(track) for track in tracks])
-        self._likeness = self._likeness.reshape(len(tracks), len(detections))
-        self._crowded = (coverage(self._boxes, self._boxes) > COVERED).sum(axis=1) > 1
+        self._rows = {track: row for row, track in enumerate(tracks)}
+        self._detections, self._frame, self._settings = detections, frame, settings
+        self._image, self._boxes = image, [detection.box for detection in detections]
+        self.histograms = np.array([signature(image, box) for box in self._boxes])
+        self._similarity = np.zeros((len(tracks), len(detections)))
+        for track, row in self._rows.items() if detections else []:
+            self._similarity[row] = track.appearance.similarity(self.histograms)
         states = [track.state_at(frame) for track in tracks]
         expected = [state.expected for state in states]
-        recent = np.array([bool(it.id) and it.unseen_seconds < _RECENT_SECONDS for it in tracks])
-        self._covered = (coverage(expected, self._boxes) > _SHARED) * recent[:, None]
+        present = [it.confirmed and it.lost_seconds <= settings.max_coast_time for it in tracks]
+        self._covers = (
+            occlusion(expected, self._boxes, settings) > settings.merged_share
+        ).T * present
+        self._crowded = (
+            occlusion(self._boxes, self._boxes, settings) > settings.occlusion_share
+        ).sum(1) > 1
 
-        gains = evidence(expected, [it.variance for it in states], self._boxes, self._likeness)
+        variances = [track.variance(state) for track, state in zip(tracks, states, strict=True)]
+        similarity = np.reshape([self._usable(it) for it in tracks], self._similarity.shape)
+        gains = evidence(expected, variances, self._boxes, similarity, settings)
         for row, track in zip(gains, tracks, strict=True):
-            row -= _OTHER_CLASS * self._other_class(track)
-            row *= (track.hits + 1) / (track.hits + 1 + _NOVICE_HITS) if not track.chosen else 1
+            row -= settings.class_penalty * self._other_class(track)
+            if not track.chosen:  # A young track must not take an older one's detection.
+                row *= (track.hits + 1) / (track.hits + 1 + settings.young_hits)
+            elif track.lost_seconds > settings.max_coast_time:
+                row[:] = 0  # Only re-identification brings a selected target back.
         self.matches = {tracks[row]: column for row, column in assign(gains)}
-        """The place of each matched track's detection."""
+        """The index of each matched track's detection."""
 
-    def is_shared(self, track: Track, place: int) -> bool:
+    def is_merged(self, track: Track, column: int) -> bool:
         """Tell whether a detection takes in much of another track."""
-        return bool(np.delete(self._covered[:, place], self._tracks.index(track)).any())
+        return bool(self._covers[column].sum() > self._covers[column, self._rows[track]])
 
-    def is_clear(self, track: Track, place: int) -> bool:
+    def is_clear(self, track: Track, column: int) -> bool:
         """Tell whether a detection shows a track's object and no other."""
-        return not (self._crowded[place] or self.is_shared(track, place))
+        return not (self._crowded[column] or self.is_merged(track, column))
 
-    def is_like(self, track: Track, place: int) -> bool:
+    def is_similar(self, track: Track, column: int) -> bool:
         """Tell whether a detection looks much as the track usually does."""
-        return bool(self._likeness[self._tracks.index(track), place] > LIKE)
+        return bool(self._similarity[self._rows[track], column] > self._settings.neutral_similarity)
+
+    def note_distractors(self) -> None:
+        """Let each matched track remember the objects that were detected beside it."""
+        apart = overlaps(self._boxes, self._boxes) == 0
+        for track, column in self.matches.items():
+            track.companions.update(it for it, its in self.matches.items() if apart[column, its])
+            faded = track.appearance.distractors * self._settings.distractor_memory
+            others = self._similarity[self._rows[track], apart[column]]
+            track.appearance.distractors = others.max(initial=faded if track.hits > 1 else 0)
 
     def returning(self) -> dict[Track, int]:
-        """Match the tracks that are left over by appearance alone, wherever they were.
+        """Match the targets that are left over by their appearance (re-identification).
 
-        One that is not lost may have slipped, if a detection looks more like it than its own box.
+        One that is not lost may have drifted, if a detection looks more like it than its own box.
         """
-        owners = {place: track for track, place in self.matches.items()}
-        left = [track for track in self._tracks if track.id and track not in self.matches]
-        likeness = self._likeness[[self._tracks.index(track) for track in left]]
-        gains = np.zeros_like(likeness)
-        for row, column in np.argwhere(likeness > SAME_LOOK):
-            track, owner = left[row], owners.get(column)
-            free = owner is None or (
-                not owner.chosen and owner.age < min(_YOUNG_SECONDS, track.undetected_seconds)
-            )
-            appeared = (owner.first_box, owner.age) if owner else (self._boxes[column], 0.0)
-            if free and track.could_reach(*appeared) and not self._other_class(track)[column]:
-                rival = np.delete(likeness[:, column], row).max(initial=0)
-                if not track.estimate.lost:
-                    own = signature(self._image, track.state_at(self._frame).expected)
-                    rival = max(rival, track.appearance.likeness(own), LIKE) + _SLIPPED
-                gains[row, column] = likeness[row, column] - rival - _MARGIN
-        return {left[row]: column for row, column in assign(gains)}
+        settings, owners = self._settings, {its: it for it, its in self.matches.items()}
+        missing = [it for it in self._rows if it.confirmed and it not in self.matches]
+        similarity = self._similarity[[self._rows[track] for track in missing]]
+        gains = np.zeros_like(similarity)
+        for row, column in np.argwhere(similarity > settings.reid_similarity):
+            track, owner = missing[row], owners.get(column)
+            found = Estimate.from_box(self._boxes[column])
+            origin = owner.origin if owner else State(self._frame.time, found, track.state.motion)
+            if owner and not self._may_replace(track, owner):
+                continue
+            if not track.id or not track.could_be(origin) or self._other_class(track)[column]:
+                continue
+            rival = np.delete(similarity[:, column], row).max(initial=0)
+            rival = max(rival, track.appearance.distractors)
+            if not track.estimate.lost:
+                own = signature(self._image, track.state_at(self._frame).expected)
+                rival = max(rival, float(track.appearance.similarity(own)) + settings.reid_margin)
+            gains[row, column] = similarity[row, column] - rival - settings.reid_margin
+        return {missing[row]: column for row, column in assign(gains)}
 
     def newcomers(self) -> list[int]:
-        """Return the places of the detections that are new objects, the best first."""
-        known = []
-        for track in self._tracks:
-            if track.unseen_seconds < _RECENT_SECONDS:
-                box = track.state_at(self._frame).expected
-                known.append(Detection(box, class_id=track.class_id))
-            elif track in self.matches:
-                known.append(self._detections[self.matches[track]])
-        places = []
-        for place, detection in sorted(enumerate(self._detections), key=lambda it: -it[1].score):
-            if place not in self.matches.values() and _stands_apart(detection, known):
-                places.append(place)
-                known.append(detection)
-        return places
+        """Return the indices of the detections that are new objects, the best first."""
+        known = [self._boxes[column] for column in self.matches.values()]
+        columns = []
+        for column in np.argsort([-it.score for it in self._detections], kind='stable').tolist():
+            if not (overlaps(self._boxes[column], known) > self._settings.duplicate_iou).any():
+                columns.append(column)
+                known.append(self._boxes[column])
+        return columns
 
-    def _likeness_of(self, track: Track) -> Array:
-        """A missing target is not known by a likeness that an untracked bystander reached too."""
-        likeness = np.array([track.appearance.likeness(seen) for seen in self.signatures])
-        if not track.id:
-            likeness = likeness.clip(min=_NEW_LIKE)
-        elif track.estimate.lost or track.misses:
-            ambiguous = likeness < track.appearance.bystanders + _MARGIN
-            likeness[ambiguous] = likeness[ambiguous].clip(max=LIKE)
-        return likeness
+    def _may_replace(self, track: Track, owner: Track) -> bool:
+        """Tell whether a detection's track may be a missing one that was not recognized at once."""
+        is_young = self._frame.time - owner.origin.time < self._settings.reid_time
+        is_later = owner.origin.time >= track.last_detected and owner not in track.companions
+        return is_later and not owner.chosen and (is_young or not owner.id or track.chosen)
+
+    def _usable(self, track: Track) -> Array:
+        """Return a track's similarities, without those that prove nothing."""
+        similarity, settings = self._similarity[self._rows[track]].copy(), self._settings
+        neutral = settings.neutral_similarity
+        if not track.confirmed:  # It may have been seen only in part.
+            return similarity.clip(min=(settings.min_similarity + neutral) / 2)
+        if track.estimate.lost or track.misses:
+            ambiguous = similarity < track.appearance.distractors + settings.reid_margin
+            similarity[ambiguous] = similarity[ambiguous].clip(max=neutral)
+        return similarity
 
     def _other_class(self, track: Track) -> Array:
-        return np.array([_differ(track.class_id, it.class_id) for it in self._detections])
-
-
-def _stands_apart(detection: Detection, known: Sequence[Detection]) -> bool:
-    """An object of another class may lie within a known one, as a person before a car does."""
-    box, kin = (
-        detection.box,
-        [it.box for it in known if not _differ(it.class_id, detection.class_id)],
-    )
-    shared = max(coverage(box, kin).sum(), coverage(kin, box).max(initial=0))
-    return shared <= _PART and not (overlaps(box, [it.box for it in known]) > SAME_OBJECT).any()
-
-
-def _differ(first: str, second: str) -> bool:
-    return first != second and DEFAULT_CLASS not in (first, second)
+        pairs = ({track.class_id, it.class_id} - {DEFAULT_CLASS} for it in self._detections)
+        return np.array([len(classes) > 1 for classes in pairs])

@@ -3,15 +3,7 @@
 import math
 from typing import NamedTuple
 
-from elm_sparse_tracker.core.arrays import Pair
-
-# Lengths are in target sizes, so that one set of values serves near and far targets.
-_USUAL_SPEED = 1.5
-"""Deviation of the velocity along each axis, a second."""
-_STEADY_SECONDS = 3.0
-"""How long a velocity lasts."""
-_NOISE = 0.1
-"""Deviation of a measured centre."""
+from elm_sparse_tracker.tracks.settings import TrackSettings
 
 
 class Motion(NamedTuple):
@@ -24,26 +16,23 @@ class Motion(NamedTuple):
     velocity_variance: float
 
     @classmethod
-    def at(cls, center: Pair, side: float) -> 'Motion':
-        """Start at a measured centre, with an unknown velocity."""
-        return cls(complex(*center), 0j, (_NOISE * side) ** 2, 0.0, (_USUAL_SPEED * side) ** 2)
+    def at(cls, place: complex, side: float, settings: TrackSettings) -> 'Motion':
+        """Start at a measured centre, with an unknown velocity. `side` is the object's size."""
+        noise, speed = settings.position_deviation * side, settings.speed_deviation * side
+        return cls(place, 0j, noise**2, 0.0, speed**2)
 
-    @property
-    def center(self) -> Pair:
-        """The expected centre."""
-        return self.place.real, self.place.imag
+    def variance(self, side: float, settings: TrackSettings) -> float:
+        """Return the variance of a measured centre around the predicted one, along each axis."""
+        return self.place_variance + (settings.position_deviation * side) ** 2
 
-    def variance(self, side: float) -> float:
-        """Return the variance of a measured centre around the expected one, along each axis."""
-        return self.place_variance + (_NOISE * side) ** 2
-
-    def after(self, seconds: float, side: float) -> 'Motion':
+    def after(self, seconds: float, side: float, settings: TrackSettings) -> 'Motion':
         """Predict, with the velocity as an Ornstein-Uhlenbeck process."""
-        ratio = max(seconds, 0) / _STEADY_SECONDS
+        steady, noise = settings.velocity_time, (settings.speed_deviation * side) ** 2
+        ratio = max(seconds, 0) / steady
         faded = -math.expm1(-ratio)
-        reach, kept, noise = _STEADY_SECONDS * faded, 1 - faded, (_USUAL_SPEED * side) ** 2
+        reach, kept = steady * faded, 1 - faded
         carried = self.covariance + reach * self.velocity_variance
-        spread = _STEADY_SECONDS**2 * (2 * (ratio - faded) - faded**2)
+        spread = steady**2 * (2 * (ratio - faded) - faded**2)
         return Motion(
             self.place + reach * self.velocity,
             kept * self.velocity,
@@ -52,9 +41,9 @@ class Motion(NamedTuple):
             kept**2 * self.velocity_variance + noise * faded * (2 - faded),
         )
 
-    def seen(self, center: Pair, side: float) -> 'Motion':
+    def seen(self, place: complex, side: float, settings: TrackSettings) -> 'Motion':
         """Take in a measured centre."""
-        surprise, variance = complex(*center) - self.place, self.variance(side)
+        surprise, variance = place - self.place, self.variance(side, settings)
         place_gain, velocity_gain = self.place_variance / variance, self.covariance / variance
         return Motion(
             self.place + place_gain * surprise,
@@ -64,6 +53,6 @@ class Motion(NamedTuple):
             self.velocity_variance - velocity_gain * self.covariance,
         )
 
-    def moved(self, offset: Pair) -> 'Motion':
-        """Move the centre by `offset`, which is a correction and not a motion."""
-        return self._replace(place=self.place + complex(*offset))
+    def moved(self, offset: complex) -> 'Motion':
+        """Move the centre by `offset`, which is a correction or the camera's motion."""
+        return self._replace(place=self.place + offset)

@@ -2,17 +2,20 @@
 
 import logging
 import math
+import numbers
 from collections.abc import Sequence
 from typing import Any
+
+import numpy as np
 
 from elm_sparse_tracker.core.arrays import Array
 from elm_sparse_tracker.core.clock import check_stamp
 from elm_sparse_tracker.core.config import TrackerConfig
 from elm_sparse_tracker.core.estimate import Box, Estimate
 from elm_sparse_tracker.core.frames import as_frame
-from elm_sparse_tracker.core.settings import settings_of
+from elm_sparse_tracker.core.settings import Value, settings_of
 from elm_sparse_tracker.core.tracker import Tracker
-from elm_sparse_tracker.tracks.detection import Detection, Request, check_count, screen
+from elm_sparse_tracker.tracks.detection import Detection, Request, check_count
 from elm_sparse_tracker.tracks.history import StoredFrame
 from elm_sparse_tracker.tracks.manager import TrackManager
 from elm_sparse_tracker.tracks.settings import TrackSettings
@@ -29,25 +32,19 @@ class MultiTracker:
         config: TrackerConfig | None = None,
         *,
         max_targets: int = 20,
-        min_score: float = TrackSettings.min_score,
-        confirm_detections: int = TrackSettings.confirm_detections,
-        lost_timeout: float = TrackSettings.lost_timeout,
-        exit_timeout: float = TrackSettings.exit_timeout,
-        threads: int = TrackSettings.threads,
+        **settings: Value,
     ) -> None:
-        """Each target gets a tracker of `config`. The rest are the node's parameters."""
-        given: dict[str, Any] = {
-            'max_targets': max_targets,
-            'min_score': min_score,
-            'confirm_detections': confirm_detections,
-            'lost_timeout': lost_timeout,
-            'exit_timeout': exit_timeout,
-            'threads': threads,
-        }
+        """Give each target a tracker of `config`.
+
+        The keywords are the node's parameters for targets, such as `min_score`,
+        `confirm_detections`, `lost_timeout`, `exit_timeout` and `threads`.
+        """
+        given: dict[str, Any] = {'max_targets': max_targets, 'history_duration': 0, **settings}
+        checked = TrackSettings(**given)
         for name, value in given.items():
             settings_of(TrackSettings)[name].check(value)
         self._manager = TrackManager(_LOG.info, _LOG.warning)
-        self._manager.configure(TrackSettings(history_megabytes=0, **given), Tracker(config).config)
+        self._manager.configure(checked, Tracker(config).config)
         self._time = 0.0
 
     def update(
@@ -59,16 +56,17 @@ class MultiTracker:
         """Take the next image, and return the targets that it shows, by id.
 
         `detections` is None if the detector did not see this image, and empty if it found nothing.
-        Without stamps, in seconds, images count as 30 a second.
+        Without stamps, in seconds, images count as 30 a second. A box that is empty, not finite
+        or outside the image is skipped, with a warning in the log.
         """
         pixels = as_frame(image).copy()  # `add` reads it later, and cameras reuse their buffers.
         check_stamp(stamp)
         if detections is not None:
             check_count(len(detections))
-            if not all(isinstance(detection, Detection) for detection in detections):
-                raise ValueError('each detection must be a Detection(box, score, class_id)')
-            if faults := screen(detections, pixels, self._manager.settings)[1]:
-                raise ValueError(faults[0])
+            for detection in detections:
+                if not isinstance(detection, Detection):
+                    raise ValueError('each detection must be a Detection(box, score, class_id)')
+                _check_types(detection)
         self._time += _UNSTAMPED_INTERVAL
         stamp_ns = round(stamp * 1e9) if stamp is not None and math.isfinite(stamp) else 0
         self._manager.step([StoredFrame(lambda: pixels, stamp_ns, self._time)])
@@ -88,5 +86,13 @@ class MultiTracker:
         self._manager.remove(target_id)
 
     def class_of(self, target_id: str) -> str:
-        """Return the class of the detection that started a target."""
+        """Return the class that the detector has most often given a target."""
         return self._manager.find(target_id).class_id
+
+
+def _check_types(detection: Detection) -> None:
+    box, score = detection.box, detection.score
+    if np.shape(box) != (4,) or not all(isinstance(it, numbers.Real) for it in box):
+        raise ValueError(f'the box must be four finite numbers (x, y, w, h), not {box!r}')
+    if not isinstance(score, numbers.Real):
+        raise ValueError(f'the score must be a number, not {score!r}')

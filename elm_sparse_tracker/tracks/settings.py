@@ -1,4 +1,7 @@
-"""The settings for keeping targets. The node offers them as parameters."""
+"""The settings for keeping targets. The node offers them as parameters.
+
+A "size" is the mean side of an object's box, so that one value serves near and far objects.
+"""
 
 from dataclasses import dataclass
 
@@ -7,16 +10,21 @@ from elm_sparse_tracker.core.settings import setting
 
 @dataclass(frozen=True)
 class TrackSettings:
-    """How many targets to keep, which detections to heed, and when to give up."""
+    """How many targets to keep, which detections to use, how to match them, and when to give up."""
 
     # fmt: off
     max_targets: int = setting(1, 1, 100, live=True, basic=True,
-        doc='Most targets at once. At 1 a new box replaces the target; above 1 it adds one.')
+        doc='Most targets that are published. At 1 a new box replaces the target.')
+    max_bystanders: int = setting(60, 0, 300, live=True,
+        doc='Most other detected objects that are followed, so that no target is swapped for one.')
     classes: str = setting('', live=True,
-        doc="The classes of a detector's candidates to track, separated by commas; empty takes "
-        'all.')
+        doc="The detector's classes to track, separated by commas; empty takes all.")
     min_score: float = setting(0.3, 0.0, 1.0, live=True,
         doc='Candidates with a lower score are ignored.')
+    candidates_size: str = setting('', live=True,
+        doc="The size, such as 640x640 or 1x1, in which candidates are given, if not the image's.")
+    candidates_fit: str = setting('stretch', choices=('stretch', 'letterbox'), live=True,
+        doc='How the detector fitted the image to candidates_size. A letterbox is centred.')
     confirm_detections: int = setting(2, 1, 100, live=True,
         doc='Detections that a new track needs before it gets an id and is published.')
     lost_timeout: float = setting(15.0, 0.0, 86400.0, live=True, basic=True,
@@ -25,11 +33,122 @@ class TrackSettings:
         doc='Seconds until a target that left the image is given up, unless it was ever selected; '
         '0 leaves it to lost_timeout. Longer gives more strangers an old id.')
     threads: int = setting(1, 1, 256, live=True, basic=True,
-        doc='Cores to use: by several targets, which are then shared with child processes, and by '
-        'BLAS and OpenCV in the whole process.')
-    history_duration: float = setting(3.0, 0.0, 600.0, live=True,
-        doc='Seconds of frames kept for an initial_detection or candidates that come late.')
+        doc='Threads that share the targets, and that BLAS and OpenCV may use in the process.')
+
+    history_duration: float = setting(30.0, 0.0, 600.0, live=True,
+        doc='Seconds of frames that are kept for picks and candidates that come late.')
     history_megabytes: float = setting(64.0, 0.0, 16384.0, live=True,
-        doc='Most memory that those frames may take.')
+        doc='Most memory for those frames. Once they fill half of it, the older ones become JPEG.')
+    history_frames: int = setting(300, 1, 100000, live=True,
+        doc='Frames are not compressed if this many fit into history_megabytes as they are.')
+    history_side: int = setting(1024, 16, 32768, live=True,
+        doc='A frame is halved until its sides are at most this long, before it becomes JPEG.')
+    history_quality: int = setting(85, 1, 100, live=True,
+        doc='The JPEG quality of those frames.')
     catch_up_time: float = setting(1.0, 0.0, 60.0, live=True,
         doc='Seconds spent on the frames since a late box; frames are skipped to fit.')
+    catch_up_step: float = setting(0.12, 0.0, 60.0, live=True,
+        doc='Seconds between the frames through which a late bystander is carried forward.')
+    stamp_tolerance: float = setting(0.1, 0.0, 60.0, live=True,
+        doc='Seconds by which a box may be older than the oldest frame kept.')
+    max_stamp_jump: float = setting(1.0, 0.0, 86400.0, live=True,
+        doc='A stamp that gains more seconds than this on the arrival is a fault of the clock.')
+
+    detector_timeout: float = setting(3.0, 0.0, 86400.0, live=True,
+        doc='Seconds of silence after which a detector sees nothing, or is gone; 0 never. A slow '
+        'detector gets the time for max_misses + 1 answers.')
+    max_misses: int = setting(2, 1, 1000, live=True,
+        doc='A track that the detector misses this often, and for max_coast_time, is lost, unless '
+        'it was ever selected.')
+    max_coast_time: float = setting(1.0, 0.0, 600.0, live=True,
+        doc='Seconds for which a lost target is looked for along its predicted path.')
+    min_track_score: float = setting(0.01, 0.0, 1.0, live=True,
+        doc='A box with a lower score is not published.')
+    min_detection_rate: float = setting(0.5, 0.0, 1.0, live=True,
+        doc='Only the detector brings back a target that it has found in this share of its frames.')
+    duplicate_iou: float = setting(0.5, 0.0, 1.0, live=True,
+        doc='Two boxes with a higher IoU are on one object.')
+    match_iou: float = setting(0.3, 0.0, 1.0, live=True,
+        doc='A track with a lower IoU with its detection is moved there, not averaged with it.')
+    nested_share: float = setting(0.8, 0.0, 1.0, live=True,
+        doc='A box lies within another that covers a larger share of it.')
+    background_ratio: float = setting(5.0, 1.0, 1e6, live=True,
+        doc='A box with more times the area of another is its background, and does not hide it.')
+    restart_iou: float = setting(0.7, 0.0, 1.0, live=True,
+        doc='A tracker with a lower IoU with a clear detection of its target starts afresh.')
+    occlusion_share: float = setting(0.2, 0.0, 1.0, live=True,
+        doc='Nothing is learned from a box of which another covers a larger share.')
+    merged_share: float = setting(0.4, 0.0, 1.0, live=True,
+        doc='A detection that covers a larger share of another track may span two objects.')
+    merged_weight: float = setting(0.3, 0.0, 1.0, live=True,
+        doc='The weight of such a detection.')
+    hidden_share: float = setting(0.6, 0.0, 1.0, live=True,
+        doc='An undetected track is lost at once if others cover a larger share of it.')
+    center_time: float = setting(0.3, 0.001, 60.0, live=True,
+        doc="Time constant, in seconds, of the average of a detector's centres.")
+    size_time: float = setting(1.0, 0.001, 60.0, live=True,
+        doc="Time constant, in seconds, of the average of a detector's sizes.")
+    size_outlier: float = setting(0.4, 0.01, 10.0, live=True,
+        doc='A detection whose size differs by this logarithm counts half.')
+
+    speed_deviation: float = setting(1.5, 0.01, 100.0, live=True,
+        doc="Standard deviation of an object's velocity, in sizes a second.")
+    velocity_time: float = setting(3.0, 0.01, 1000.0, live=True,
+        doc='Time constant, in seconds, with which a velocity changes.')
+    position_deviation: float = setting(0.1, 0.001, 10.0, live=True,
+        doc='Standard deviation of a measured centre, in sizes.')
+    height_deviation: float = setting(0.2, 0.001, 10.0, live=True,
+        doc="Standard deviation of the logarithm of a detection's height.")
+    motion_gate: float = setting(2.0, 0.0, 1000.0, live=True,
+        doc="Largest squared Mahalanobis distance of an occluded track's box from its prediction.")
+    tail_freedom: float = setting(4.0, 0.1, 1000.0, live=True,
+        doc="Degrees of freedom of the Student's t distribution around a predicted centre.")
+    clutter_area: float = setting(100.0, 0.1, 1e6, live=True,
+        doc='The area, in square sizes, in which one other object is expected.')
+    iou_weight: float = setting(3.0, 0.0, 100.0, live=True,
+        doc='Log-likelihood ratio of a match for each unit of IoU above duplicate_iou.')
+    class_penalty: float = setting(4.0, 0.0, 100.0, live=True,
+        doc='Log-likelihood ratio against a match of different classes.')
+    young_hits: float = setting(3.0, 0.0, 1000.0, live=True,
+        doc='The evidence for a track with this many detections counts half.')
+    flow_side: int = setting(640, 32, 8192, live=True,
+        doc='Longest side of the image in which optical flow carries the bystanders.')
+    flow_window: int = setting(9, 3, 101, live=True,
+        doc='Side of the Lucas-Kanade window, in pixels of that image.')
+    camera_min_response: float = setting(0.1, 0.0, 10.0, live=True,
+        doc='The camera counts as still if the peak of the phase correlation is lower.')
+    camera_jolt: float = setting(0.4, 0.0, 1000.0, live=True,
+        doc="Trackers are moved along when the view's motion changes by more sizes in one frame.")
+
+    appearance_weight: float = setting(15.0, 0.0, 1000.0, live=True,
+        doc='Log-likelihood ratio of a match for each unit of similarity above neutral_similarity.')
+    appearance_max_gain: float = setting(3.0, 0.0, 100.0, live=True,
+        doc='The most that appearance can speak for a match.')
+    appearance_max_loss: float = setting(7.0, 0.0, 100.0, live=True,
+        doc='The most that appearance can speak against a match.')
+    appearance_rate: float = setting(0.05, 0.0, 1.0, live=True,
+        doc="Learning rate of a track's colour histograms.")
+    appearance_period: float = setting(0.3, 0.0, 60.0, live=True,
+        doc='Seconds between those updates, for a target that no detector reports.')
+    min_similarity: float = setting(0.55, 0.0, 2.0, live=True,
+        doc="A lower similarity rules a box out. 1 is a track's usual similarity to itself.")
+    neutral_similarity: float = setting(0.8, 0.01, 2.0, live=True,
+        doc='The similarity that speaks neither for nor against a match.')
+    reid_similarity: float = setting(0.95, 0.0, 2.0, live=True,
+        doc='The similarity that re-identifies a missing target away from its predicted place.')
+    reid_margin: float = setting(0.03, 0.0, 2.0, live=True,
+        doc='By how much that similarity must exceed that of every distractor.')
+    reid_time: float = setting(2.0, 0.0, 600.0, live=True,
+        doc='Seconds in which a new target may still turn out to be a missing one.')
+    distractor_memory: float = setting(0.999, 0.0, 1.0, live=True,
+        doc="The share of a distractor's similarity that outlasts one of the detector's frames.")
+    max_speed: float = setting(3.0, 0.0, 1000.0, live=True,
+        doc='In sizes a second. A missing target does not come back farther away than this allows.')
+    reid_radius: float = setting(4.0, 0.0, 1e6, live=True,
+        doc='A selected target comes back within so many sizes of its last or predicted place.')
+    edge_margin: float = setting(0.75, 0.0, 100.0, live=True,
+        doc='An object leaves or enters the image within so many widths or heights of its edge.')
+    pixels_votes: int = setting(4, 1, 100000, live=True,
+        doc='The lead in votes that decides whether candidates are in the pixels of the image.')
+    pixels_min_motion: float = setting(0.15, 0.0, 1.0, live=True,
+        doc='A track votes against if the image under it moves by less than this share of its way.')

@@ -1,112 +1,91 @@
-"""One target: its id, its class, its state and its tracker."""
+"""One object over time. A target has an id and a tracker; a bystander has neither."""
 
+import bisect
 import math
-from collections import deque
+from collections import Counter
 from dataclasses import dataclass, replace
+from weakref import WeakSet
 
 import numpy as np
 
-from elm_sparse_tracker.core.arrays import Pair
+from elm_sparse_tracker.core.arrays import Array, Pair
 from elm_sparse_tracker.core.boxes import overlap
 from elm_sparse_tracker.core.estimate import Box, Estimate
 from elm_sparse_tracker.core.frames import PreparedFrame
-from elm_sparse_tracker.tracks.alignment import AlignedTracker, moved, way_to
+from elm_sparse_tracker.core.tracker import Tracker
 from elm_sparse_tracker.tracks.appearance import Appearance, signature
+from elm_sparse_tracker.tracks.detection import DEFAULT_CLASS, Detection
 from elm_sparse_tracker.tracks.history import StoredFrame
 from elm_sparse_tracker.tracks.motion import Motion
-from elm_sparse_tracker.tracks.remote import AnyTracker, RemoteTracker, Worker
-
-LEAST_SCORE = 0.01
-"""A lower score reads as 0.00: the tracker has no evidence for the box."""
-
-_AGREEMENT = 0.3
-"""Least overlap of a tracker's box and a detection that show the same object."""
-_CENTER_SECONDS, _SIZE_SECONDS = 0.3, 1.0
-"""The times over which a detector's centres and sizes are averaged."""
-_EDGE, _ENTRY = 0.75, 2.0
-"""How near to the edge, in widths or heights, a centre is as it leaves and once it has entered."""
-_TOP_SPEED = 3.0
-"""In target sizes a second."""
-_LEAST_GAIN = 0.1
-_SIZE_DEVIATION = 0.4
-"""A detection that is wider, taller or shorter by this logarithm counts half, as it may show a
-group or a part. A narrower one is believed, or a track that started on a group would stay wide."""
-_SIGNATURE_PERIOD = 0.3
-"""Seconds between the signatures learned of a target that no detector reports."""
-
-
-def is_sighting(estimate: Estimate) -> bool:
-    """Tell whether the frame showed the target at this box, so that it may be published."""
-    return estimate.measured and estimate.score >= LEAST_SCORE
+from elm_sparse_tracker.tracks.settings import TrackSettings
 
 
 @dataclass(frozen=True)
 class State:
-    """What a track believed in one frame."""
+    """What a track believed in one frame. Places are x + iy."""
 
-    stamp_ns: int
+    time: float
     estimate: Estimate
     motion: Motion
+    seen: bool = True
+    """Whether the frame showed the object at the estimate."""
 
     @property
     def side(self) -> float:
-        """The target's size: the mean side of its box."""
+        """The object's size: the mean side of its box."""
         return math.sqrt(math.prod(self.estimate.size))
 
     @property
-    def expected(self) -> Box:
-        """The box where the target was seen, or else where its motion has taken it."""
-        if is_sighting(self.estimate):
-            return self.estimate.box
-        (x, y), (width, height) = self.motion.center, self.estimate.size
-        return x - width / 2, y - height / 2, width, height
+    def place(self) -> complex:
+        """The centre where the object was seen, or else where it is predicted."""
+        return complex(*self.estimate.center) if self.seen else self.motion.place
 
     @property
-    def variance(self) -> float:
-        """Of the expected centre, along each axis."""
-        return self.motion.variance(self.side)
+    def expected(self) -> Box:
+        """The box at that place."""
+        place, (width, height) = self.place, self.estimate.size
+        return place.real - width / 2, place.imag - height / 2, width, height
 
-    def moved(self, offset: Pair, scale: Pair) -> 'State':
+    def moved(self, offset: complex, scale: Pair | Array = (1, 1)) -> 'State':
         """Move the box by `offset` and multiply its sides by `scale`."""
-        return State(self.stamp_ns, moved(self.estimate, offset, scale), self.motion.moved(offset))
+        (x, y), (width, height) = self.estimate.center, self.estimate.size
+        size = width * float(scale[0]), height * float(scale[1])
+        estimate = replace(self.estimate, center=(x + offset.real, y + offset.imag), size=size)
+        return State(self.time, estimate, self.motion.moved(offset), self.seen)
 
 
 class Track:
-    """Follows one target, and keeps its states for as long as the history keeps their frames."""
+    """Follows one object, and keeps its states for as long as the history keeps their frames."""
 
     def __init__(
-        self, tracker: AnyTracker, frame: StoredFrame, image: PreparedFrame, box: Box, class_id: str
+        self, frame: StoredFrame, image: PreparedFrame, found: Detection, settings: TrackSettings
     ) -> None:
-        self.aligned = AlignedTracker(tracker, image, box, frame.seconds)
-        self.appearance = Appearance(signature(image, box))
+        self.settings, self.frame = settings, frame
         self.id = ''
-        """Empty until the track is confirmed."""
-        self.class_id, self.first_box = class_id, box
-        self.frame = frame
-        """The frame that `estimate` speaks of."""
+        self.tracker: Tracker | None = None
         self.chosen = False
         """Whether it was ever selected. If so, only `lost_timeout` ends it."""
-        self.hits = self.misses = 0
-        """Its detections in all, and the detector's frames in a row without one."""
-        self.returns = 0
-        """The detector's frames in a row that showed its double away from it."""
-        self.age = self.lost_seconds = self.unseen_seconds = self.undetected_seconds = 0.0
-        first = self.aligned.estimate
-        motion = Motion.at(first.center, math.sqrt(math.prod(first.size)))
-        self._states = deque([State(frame.stamp_ns, first, motion)])
-        self._extent = image.shape[1::-1]
-        self._signature_due = _SIGNATURE_PERIOD
-        self._resumed = False
-
-    @property
-    def worker(self) -> Worker | None:
-        """The process that runs its tracker, or None for this one."""
-        tracker = self.aligned.tracker
-        return tracker.worker if isinstance(tracker, RemoteTracker) else None
+        self.appearance = Appearance(signature(image, found.box), settings)
+        self.class_id, self._classes = found.class_id, Counter[str]()
+        self.companions: WeakSet[Track] = WeakSet()
+        """The tracks that were detected beside it, and so are other objects."""
+        self.hits = self.chances = self.misses = self.returns = 0
+        """Counts of the detector's frames: those that showed it, those in which it was in sight,
+        those in a row that missed it, and those in a row that showed its double elsewhere."""
+        self.last_seen = self.last_detected = self._last_held = self._last_learned = frame.time
+        self.corrections = self.travel = 0j
+        """How far the detector has moved it, and how far the image has, without the camera."""
+        first = Estimate.from_box(found.box, min(found.score, 1))
+        self._last_place = self._detected_place = complex(*first.center)  # They follow the camera.
+        motion = Motion.at(self._last_place, math.sqrt(math.prod(first.size)), settings)
+        self._states = [State(frame.time, first, motion)]
+        self.origin = self.state
+        self._extent = np.array(image.shape[1::-1])
+        self._moved = self._resumed = False
 
     @property
     def state(self) -> State:
-        """The latest state."""
+        """The latest state, which is that of `frame`."""
         return self._states[-1]
 
     @property
@@ -116,124 +95,185 @@ class Track:
 
     @property
     def in_sight(self) -> bool:
-        """Whether the track is confirmed and its last frame showed it."""
-        return bool(self.id) and is_sighting(self.estimate)
+        """Whether the last frame showed the object."""
+        return self.state.seen
+
+    @property
+    def confirmed(self) -> bool:
+        """Whether it is known to be an object, and no false detection."""
+        return bool(self.id) or self.hits >= self.settings.confirm_detections
+
+    @property
+    def detectable(self) -> bool:
+        """Whether the detector usually finds it."""
+        return self.hits > self.settings.min_detection_rate * self.chances
+
+    @property
+    def lost_seconds(self) -> float:
+        """For how long it has been lost."""
+        return self.frame.time - self._last_held
 
     @property
     def has_left(self) -> bool:
-        """Whether it was lost at the edge of the image."""
-        return self.estimate.lost and self._from_edge(self.estimate) < _EDGE
+        """Whether it was lost at the edge of the image, or the camera has turned away from it."""
+        return self.estimate.lost and self._is_at_edge(self._last_place, self.estimate.size)
 
-    def could_reach(self, box: Box, seconds_ago: float) -> bool:
-        """A target that has left comes back at an edge, or no faster than it could have moved."""
-        found = Estimate.from_box(box)
-        distance = math.dist(found.center, self.estimate.center) / self.state.side
-        in_time = distance < _TOP_SPEED * (self.unseen_seconds - seconds_ago)
-        return not self.has_left or in_time or self._from_edge(found) < _ENTRY
+    def variance(self, state: State) -> float:
+        """Return the variance of a measured centre around a state's, along each axis."""
+        return state.motion.variance(state.side, self.settings)
+
+    def could_be(self, found: State) -> bool:
+        """Tell whether this missing object could have got to where something appeared."""
+        settings, state = self.settings, self.state
+        places = self._last_place, state.place, self._detected_place  # A tracker may drift.
+        distance = min(abs(found.place - place) for place in places) / state.side
+        in_time = distance <= 1 + settings.max_speed * max(found.time - self.last_seen, 0)
+        if self.chosen:
+            return in_time and distance <= settings.reid_radius
+        return in_time or not self.has_left or self._is_at_edge(found.place, found.estimate.size)
 
     def state_at(self, frame: StoredFrame) -> State:
         """Return the state nearest in time to a frame of the history."""
-        return min(reversed(self._states), key=lambda state: abs(state.stamp_ns - frame.stamp_ns))
+        later = self._index(frame.time)
+        nearest = self._states[max(later - 1, 0) : later + 1]
+        return min(reversed(nearest), key=lambda state: abs(state.time - frame.time))
 
     def forget_before(self, frame: StoredFrame) -> None:
         """Drop the states that neither `frame` nor a later one needs."""
-        while len(self._states) > 1 and self._states[1].stamp_ns <= frame.stamp_ns:
-            self._states.popleft()
+        del self._states[: max(self._index(frame.time) - 1, 0)]
 
-    def advance(self, frame: StoredFrame, image: PreparedFrame) -> None:
-        """Carry the state into the next frame, where the target has not been seen yet."""
-        seconds, self.frame = frame.seconds_since(self.frame), frame
-        self.age += seconds
-        self.undetected_seconds += seconds
-        self.unseen_seconds += seconds
-        self.lost_seconds = self.lost_seconds + seconds if self.estimate.lost else 0.0
-        state, extent = self.state, image.shape[1::-1]
-        if extent != self._extent:  # The same view at another resolution.
-            (x, y), (wider, taller) = (
-                state.estimate.center,
-                np.divide(extent, self._extent).tolist(),
-            )
-            state = state.moved(((wider - 1) * x, (taller - 1) * y), (wider, taller))
-            self._extent = extent
-            self._states.clear()
+    def advance(self, frame: StoredFrame, image: PreparedFrame, camera: complex) -> None:
+        """Predict the state in the next frame, in which the scene has moved by `camera`."""
+        state, extent = self.state, np.array(image.shape[1::-1])
+        if (extent != self._extent).any():  # The same view at another resolution.
+            (x, y), (wider, taller) = state.estimate.center, (extent / self._extent).tolist()
+            state = state.moved(complex((wider - 1) * x, (taller - 1) * y), (wider, taller))
+            self._extent, self._states = extent, []
+            self._last_place = self._detected_place = state.place
+        motion = state.motion.after(frame.time - self.frame.time, state.side, self.settings)
+        self.frame, self._last_place = frame, self._last_place + camera
+        self._detected_place += camera
+        self.origin = self.origin.moved(camera)
         estimate = replace(state.estimate, measured=False)
-        self._record(State(frame.stamp_ns, estimate, state.motion.after(seconds, state.side)))
+        self._record(State(frame.time, estimate, motion.moved(camera), seen=False))
 
-    def take_estimate(self, image: PreparedFrame, learn: bool) -> None:
-        """Make the tracker's result for the latest frame the track's."""
-        state, estimate = self.state, self.aligned.estimate
-        motion = state.motion
-        if is_sighting(estimate):
-            motion, self.unseen_seconds = motion.seen(estimate.center, state.side), 0.0
-            if learn and not self.hits and self.age >= self._signature_due:
-                self.appearance.learn(signature(image, estimate.box))
-                self._signature_due = self.age + _SIGNATURE_PERIOD
-        self._record(State(state.stamp_ns, estimate, motion))
+    def is_sighting(self, estimate: Estimate) -> bool:
+        """Tell whether the frame showed the object at this box, so that it may be published."""
+        return estimate.measured and estimate.score >= self.settings.min_track_score
+
+    def take(self, estimate: Estimate) -> None:
+        """Make an estimate that of the latest frame."""
+        state, place = self.state, complex(*estimate.center)
+        motion, seen = state.motion, self.is_sighting(estimate)
+        if seen:
+            motion = motion.seen(place, state.side, self.settings)
+            self.travel += place - self._last_place
+            self.last_seen, self._last_place = state.time, place
+        if not (estimate.lost and state.estimate.lost):
+            self._last_held = state.time
+        self._record(State(state.time, estimate, motion, seen))
 
     def lose(self) -> None:
-        """Count the target as lost in the latest frame."""
-        self._record(replace(self.state, estimate=replace(self.estimate, score=0.0, lost=True)))
+        """Count the object as lost in the latest frame."""
+        self.take(replace(self.estimate, score=0.0, lost=True))
+
+    def learn_alone(self, image: PreparedFrame) -> None:
+        """Now and then, learn the appearance of a target that no detector reports."""
+        due = self.frame.time >= self._last_learned + self.settings.appearance_period
+        if due and self.in_sight and not self.hits:
+            self.appearance.learn(signature(image, self.estimate.box), self.settings)
+            self._last_learned = self.frame.time
+
+    def tracker_stamp(self) -> float | None:
+        """Return the frame's time, but none after a move: the tracker would see dropped frames."""
+        moved, self._moved = self._moved, False
+        return None if moved else self.frame.seconds
+
+    def move_tracker(self, image: PreparedFrame, box: Box, restart: bool = False) -> None:
+        """Put the tracker at `box`, with all that it has learned unless it is to `restart`."""
+        if self.tracker is not None:
+            size = np.array(box[2:])
+            corner = np.clip(box[:2], -size / 2, self._extent - size / 2)
+            (self.tracker.init if restart else self.tracker.correct)(image, (*corner, *size))
+            self._moved = True
+
+    def count(self, detection: Detection, histograms: Array | None) -> None:
+        """Note a detection of the object, with its colours if they are to be learned."""
+        self.hits, self.misses = self.hits + 1, 0
+        self._detected_place = complex(*Estimate.from_box(detection.box).center)
+        if histograms is not None:
+            self.appearance.learn(histograms, self.settings)
+        if detection.class_id != DEFAULT_CLASS:
+            self._classes[detection.class_id] += 1
+            self.class_id = max([self.class_id, detection.class_id], key=self._classes.__getitem__)
 
     def has_followed(self, frame: StoredFrame, box: Box) -> bool:
-        """Tell whether the tracker was on `box` in `frame`, and has kept its target since."""
+        """Tell whether the track was on `box` in `frame`, and has kept its object since."""
         then = self.state_at(frame)
-        since = (state for state in self._states if state.stamp_ns >= then.stamp_ns)
-        return (
-            is_sighting(then.estimate)
-            and overlap(then.estimate.box, box) >= _AGREEMENT
-            and not any(state.estimate.lost for state in since)
-        )
+        since = self._states[self._index(then.time) :]
+        agrees = then.seen and overlap(then.estimate.box, box) >= self.settings.match_iou
+        return agrees and not any(state.estimate.lost for state in since)
 
     def adjust(
-        self, frame: StoredFrame, box: Box, weight: float, latest: PreparedFrame, learn: bool
+        self, frame: StoredFrame, box: Box, weight: float, latest: PreparedFrame | None
     ) -> None:
-        """Move every state since `frame` toward a detection that the tracker has followed."""
-        then = self.state_at(frame)
-        (across, down), scale = way_to(then.estimate, Estimate.from_box(box))
-        surprise = math.hypot(max(math.log(scale[0]), 0), math.log(scale[1])) / _SIZE_DEVIATION
-        weight /= 1 + surprise**2 * (1 - 1 / self.hits)
-        share = weight * self._gain(self.undetected_seconds / _CENTER_SECONDS)
-        offset = share * across, share * down
-        scale = _raised(scale, weight * self._gain(self.undetected_seconds / _SIZE_SECONDS))
-        self._states = deque(
-            state.moved(offset, scale) if state.stamp_ns >= then.stamp_ns else state
-            for state in self._states
+        """Move every state since `frame` toward a detection that the track has followed.
+
+        Given the `latest` image, a tracker whose box is far off starts afresh in it.
+        """
+        then, found, settings = self.state_at(frame), Estimate.from_box(box), self.settings
+        offset, scale = (
+            complex(*found.center) - then.place,
+            np.divide(found.size, then.estimate.size),
         )
-        self._resumed = False
-        self.aligned.align(latest, self.estimate.box, learn and is_sighting(self.estimate))
+        # A narrower box is believed, or a track that started on a group would stay wide.
+        surprise = math.hypot(max(math.log(scale[0]), 0), math.log(scale[1]))
+        weight /= 1 + (surprise / settings.size_outlier) ** 2 * (1 - 1 / self.hits)
+        own, measured = self.estimate.box, self.state.moved(weight * offset, scale**weight)
+        offset *= weight * self._gain(frame, settings.center_time)
+        scale **= weight * self._gain(frame, settings.size_time)
+        first = self._index(then.time)
+        self._states[first:] = [state.moved(offset, scale) for state in self._states[first:]]
+        self._last_place, self.corrections = self._last_place + offset, self.corrections + offset
+        self.last_detected, self._resumed = frame.time, False
+        if self.tracker is not None and self.in_sight:
+            if latest and overlap(own, measured.estimate.box) < settings.restart_iou:
+                self.move_tracker(latest, self.estimate.box, restart=True)
+            else:
+                self.tracker.measure(measured.estimate.box)
 
     def resume(self, frame: StoredFrame, image: PreparedFrame, box: Box, learn: bool) -> None:
-        """Go back to `frame`, and put the target at a box where the tracker did not have it.
+        """Go back to `frame`, and put the object at a box where the track did not have it.
 
-        A tracker that needs this twice running has learned the wrong thing, and may `learn` anew.
+        A tracker that needs this twice in a row has learned the wrong thing, and may `learn` anew.
         """
-        then, found = self.state_at(frame), Estimate.from_box(box)
-        gain = self._gain(self.undetected_seconds / _SIZE_SECONDS)
-        scale = _raised(way_to(found, then.estimate)[1], 1 - gain)
-        self.aligned.move(image, moved(found, (0, 0), scale).box, learn and self._resumed)
-        self._resumed = True
+        then, found, settings = self.state_at(frame), Estimate.from_box(box), self.settings
+        gain, place = self._gain(frame, settings.size_time), complex(*found.center)
+        width, height = np.divide(found.size, then.estimate.size) ** gain * then.estimate.size
+        found = replace(found, size=(float(width), float(height)))
+        self.move_tracker(image, found.box, restart=learn and self._resumed)
         if overlap(then.expected, box) > 0:
-            motion = then.motion.seen(found.center, then.side)
+            motion = then.motion.seen(place, then.side, settings)
         else:  # The jump is no motion.
-            motion = Motion.at(found.center, then.side)
-        self.age -= self.frame.seconds_since(frame)
-        self.frame, self.lost_seconds, self.unseen_seconds = frame, 0.0, 0.0
-        self._record(State(frame.stamp_ns, self.aligned.estimate, motion))
+            motion = Motion.at(place, then.side, settings)
+        self.frame, self._last_place, self._resumed = frame, place, True
+        self.last_seen = self.last_detected = self._last_held = frame.time
+        self._record(State(frame.time, found, motion))
 
-    def _from_edge(self, estimate: Estimate) -> float:
-        center = np.array(estimate.center)
-        return float((np.minimum(center, self._extent - center) / estimate.size).min())
+    def _is_at_edge(self, place: complex, size: Pair) -> bool:
+        center = np.array([place.real, place.imag])
+        margins = np.minimum(center, self._extent - center) / size
+        return bool(margins.min() < self.settings.edge_margin)
 
-    def _gain(self, staleness: float) -> float:
+    def _gain(self, frame: StoredFrame, time_constant: float) -> float:
         """Return the share by which a detection moves the box: more if it is the first in long."""
-        return max(1 / self.hits, -math.expm1(-staleness), _LEAST_GAIN)
+        return max(
+            1 / self.hits, -math.expm1(-abs(frame.time - self.last_detected) / time_constant)
+        )
+
+    def _index(self, time: float) -> int:
+        return bisect.bisect_left(self._states, time, key=lambda state: state.time)
 
     def _record(self, state: State) -> None:
-        """Make a state the latest. Those of the same or a later stamp are void."""
-        while self._states and self._states[-1].stamp_ns >= state.stamp_ns:
-            self._states.pop()
-        self._states.append(state)
-
-
-def _raised(scale: Pair, power: float) -> Pair:
-    return scale[0] ** power, scale[1] ** power
+        """Make a state the latest. Those of the same or a later time are void."""
+        self._states[self._index(state.time) :] = [state]

@@ -1,72 +1,65 @@
 """The life of tracks: started, followed, corrected, confirmed and retired."""
 
 import itertools
-from collections.abc import Callable, Iterable, Sequence
+import math
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
-from elm_sparse_tracker.core.boxes import coverage, overlaps
+from elm_sparse_tracker.core.boxes import coverage, overlap, overlaps
 from elm_sparse_tracker.core.config import TrackerConfig
 from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.core.tracker import Tracker
-from elm_sparse_tracker.tracks import following
-from elm_sparse_tracker.tracks.association import COVERED, SAME_OBJECT
-from elm_sparse_tracker.tracks.detection import Detection, Request
+from elm_sparse_tracker.tracks.association import occlusion
+from elm_sparse_tracker.tracks.detection import DEFAULT_CLASS, Detection, PixelVotes, Request
+from elm_sparse_tracker.tracks.flow import View
+from elm_sparse_tracker.tracks.following import Step, carry
 from elm_sparse_tracker.tracks.history import StoredFrame, replay
 from elm_sparse_tracker.tracks.matching import Matching
-from elm_sparse_tracker.tracks.remote import MOST_WORKERS, AnyTracker, RemoteTracker, Worker
 from elm_sparse_tracker.tracks.settings import TrackSettings
-from elm_sparse_tracker.tracks.track import Track, is_sighting
+from elm_sparse_tracker.tracks.track import Track
 
 Report = Callable[[str], object]
 
-_COAST_SECONDS = 1.0
-"""How long a lost target is looked for along its motion, before that is left to the detector."""
-_DETECTOR_SILENCE = 3.0
-"""Seconds after which the detector counts as gone, and each tracker searches for itself."""
-_MISSES, _MISSED_SECONDS = 2, 1.0
-"""A target that the detector misses so often in a row, and for so long, is lost."""
-_NEW_SECONDS = 10.0
-"""An unconfirmed track is dropped after so long without a detection, or after those misses."""
-_HIDDEN = 0.6
-"""A missed target is lost at once if others cover more of it."""
-_SHARED_WEIGHT = 0.3
-"""The weight of a detection that may span two objects."""
+_REMEMBERED_ANSWERS = 5
 
 
 class TrackSet:
-    """Holds at most `max_targets` confirmed tracks, and at most as many unconfirmed ones."""
+    """Holds at most `max_targets` targets, and the bystanders."""
 
     def __init__(self, inform: Report, create: Callable[[TrackerConfig], Tracker]) -> None:
         self._inform, self._create = inform, create
         self._config, self.settings = TrackerConfig.preset(), TrackSettings()
         self._ids = map(str, itertools.count(1))
-        self._workers: list[Worker] = []
-        self._detected: StoredFrame | None = None
-        self.all: list[Track] = []
-        self.selected: Track | None = None
+        self._pool = ThreadPoolExecutor(1)  # It starts no thread until it is used.
+        self._camera = 0j
+        self.clear()
 
     @property
-    def confirmed(self) -> list[Track]:
+    def targets(self) -> list[Track]:
         """The tracks with an id, the selected one first."""
         return sorted((it for it in self.all if it.id), key=lambda it: it is not self.selected)
 
+    def clear(self) -> None:
+        """Forget every track, and what is known about the detector."""
+        self.all: list[Track] = []
+        self.selected: Track | None = None
+        self.pixel_votes = PixelVotes(self.settings)
+        self._answer_times: deque[float] = deque(maxlen=_REMEMBERED_ANSWERS)
+
     def configure(self, settings: TrackSettings, config: TrackerConfig) -> None:
         """Take new values."""
-        self.drop_dead_workers()
-        cores = min(settings.threads, settings.max_targets) if self._create is Tracker else 1
-        wanted = min(cores - 1, MOST_WORKERS)
-        self._workers[wanted:] = [Worker() for _ in range(wanted - len(self._workers))]
+        if settings.threads != self.settings.threads:
+            self._pool = ThreadPoolExecutor(settings.threads)
+        if settings.candidates_size != self.settings.candidates_size:
+            self.pixel_votes = PixelVotes(settings)
         self.settings, self._config = settings, config
         for track in self.all:
-            track.aligned.tracker.reconfigure(config)
+            track.settings = settings
+            if track.tracker is not None:
+                track.tracker.reconfigure(config)
         self._trim(settings.max_targets)
-
-    def drop_dead_workers(self) -> None:
-        """Give every track up if the worker of one has ended, since a frame may be half done."""
-        self._workers = [worker for worker in self._workers if worker.is_alive]
-        if any(track.worker and not track.worker.is_alive for track in self.all):
-            self._inform('gave every target up, since a child process has ended')
-            self.all, self.selected = [], None
 
     def drop(self, track: Track) -> None:
         """Forget a track."""
@@ -74,181 +67,253 @@ class TrackSet:
         if track is self.selected:
             self.selected = None
 
-    def follow(self, frame: StoredFrame, image: PreparedFrame, tracks: Sequence[Track]) -> None:
-        """Take some or all of the tracks into the next frame."""
-        others = [track.state_at(frame).estimate for track in self.confirmed if track not in tracks]
-        taken = [estimate.box for estimate in others if is_sighting(estimate)]
-        seen = taken + [track.estimate.box for track in tracks if track.in_sight]
-        has_detector = self._detected and frame.seconds_since(self._detected) < _DETECTOR_SILENCE
-        searching, guided = [], []
+    def follow(self, frame: StoredFrame, before: View, view: View, tracks: list[Track]) -> None:
+        """Take some or all of the tracks from the view `before` into the next frame."""
+        settings, image = self.settings, view.image
+        alone = len(self.all) == 1 and not self.all[0].hits
+        camera = before.camera_shift(view) if tracks and not alone else 0j
+        jolt, self._camera = min(abs(camera - self._camera), abs(camera)), camera
+        previous = {it: it.state for it in tracks if not it.estimate.lost}
+        # A track that is younger than a pick may be on the very object that was picked.
+        picked = min((it.origin.time for it in tracks if not it.hits), default=math.inf)
+        elders = [it for it in self.all if it.confirmed and it.origin.time <= picked]
+        others = [it.state_at(frame) for it in elders if it not in tracks]
+        taken = [state.estimate.box for state in others if state.seen]
         for track in tracks:
-            track.advance(frame, image)
-            lost, detected = track.estimate.lost, has_detector and track.hits
-            if not track.id and track.undetected_seconds > _NEW_SECONDS:
+            track.advance(frame, image, camera)
+        present = taken + [it.state.expected for it in previous if it.confirmed]
+        patience = self._patience()
+        has_detector = bool(self._answer_times) and frame.time < self._answer_times[-1] + patience
+        trackers, guided = {}, []
+        for track in tracks:
+            lost, detected = track.estimate.lost, has_detector and track.detectable
+            if self._has_expired(track):
+                if track.id:
+                    self._inform(f'gave target {track.id} up, lost for {track.lost_seconds:.1f} s')
                 self.drop(track)
-            elif track.id and self._has_expired(track):
-                self._inform(f'gave target {track.id} up, lost for {track.lost_seconds:.1f} s')
-                self.drop(track)
-            elif detected and (track.lost_seconds > _COAST_SECONDS or _is_overlooked(track)):
+            elif self._is_overlooked(track, patience) or (lost and detected and _is_gone(track)):
                 track.lose()
-            else:
-                searching.append(track)
-                if lost and (detected or (coverage(track.state.expected, seen) > COVERED).any()):
+            elif track.tracker is not None:
+                trackers[track] = track.tracker
+                covered = (
+                    occlusion(track.state.expected, present, settings) > settings.occlusion_share
+                )
+                if lost and (detected or covered.any()):
                     guided.append(track)
-        following.follow(image, searching, guided, taken)
+                elif not lost and jolt > settings.camera_jolt * track.state.side:
+                    track.move_tracker(image, track.state.expected)
+        if alone and trackers:
+            # Nothing is to be checked, and a peer of the evaluation has only this method.
+            tracks[0].take(trackers[tracks[0]].update(image.pixels, tracks[0].tracker_stamp()))
+            tracks[0].learn_alone(image)
+        elif tracks:
+            previous = {it: previous[it] for it in self.all if it in previous}
+            carried = carry(
+                before, view, {k: v for k, v in previous.items() if not k.estimate.lost}
+            )
+            each = self._pool.map if min(settings.threads, len(trackers)) > 1 else map
+            Step(image, taken, settings).run(trackers, guided, carried, each)
 
-    def start(self, request: Request, frames: list[StoredFrame], image: PreparedFrame) -> None:
-        """Start and select a track in the first of `frames`, whose image is given.
-
-        It takes the place of a track on the same object, and its id too unless it brings one.
-        """
-        track = Track(self._new_tracker(), frames[0], image, request.box, request.class_id)
-        replaced = self._replaced_by(request, track)
-        for other in replaced:
-            self.drop(other)
-        if request.id:
-            track.id = request.id
-        elif self.settings.max_targets > 1 and replaced and replaced[0].id:
-            track.id, track.class_id = replaced[0].id, replaced[0].class_id
-        else:
-            track.id = self._new_id()
-        box = ', '.join(f'{value:.0f}' for value in track.estimate.box)
-        self._inform(f'following target {track.id} from the box {box}')
-        self._trim(self.settings.max_targets - 1)
-        self.all.append(track)
+    def choose(self, track: Track, latest: PreparedFrame) -> None:
+        """Select a track. A bystander becomes a target."""
         self.selected, track.chosen = track, True
-        self._catch_up(frames)
+        if track.tracker is None:
+            self._promote(track, latest)
+        self._trim(self.settings.max_targets)
+
+    def start(
+        self, request: Request, frames: list[StoredFrame], view: View, latest: PreparedFrame
+    ) -> None:
+        """Start and select a target in the first of `frames`, whose view is given.
+
+        A track on the same object goes on if a detector outlines it, and else is replaced. Its id
+        stays, unless the request brings one.
+
+        Raises:
+            ValueError: The box is of no use, or the id is that of another target in sight.
+        """
+        frame, settings, tracker = frames[0], self.settings, self._create(self._config)
+        box = tracker.init(view.image.pixels, request.box, frame.seconds).box
+        track = same = self._track_on(box, frame)
+        named = next((it for it in self.targets if it.id == request.id and it is not same), None)
+        in_use = named and named.in_sight and not overlap(named.state_at(frame).expected, box)
+        if in_use and settings.max_targets > 1:
+            raise ValueError(f'the id {request.id!r} is that of another target in sight')
+        if not (track and track.confirmed and track.detectable and track.in_sight):
+            found = Detection(box, 1.0, same.class_id if same else DEFAULT_CLASS)
+            self.all.append(track := Track(frame, view.image, found, settings))
+            track.tracker = tracker
+        track.id = request.id or (same and same.id) or self._new_id()
+        if request.class_id != DEFAULT_CLASS:
+            track.class_id = request.class_id
+        for replaced in {same, named} - {track}:
+            if replaced:
+                self.drop(replaced)
+        text = ', '.join(f'{value:.0f}' for value in box)
+        self._inform(f'following target {track.id} from the box {text}')
+        self.choose(track, latest)
+        self._catch_up(frames, view)
+        for other in [it for it in self.all if it.origin.time > frame.time and it is not track]:
+            if track.in_sight and self._is_same(other.state.expected, track.estimate.box):
+                self.drop(other)  # The detector found the object after the frame of the pick.
+
+    def _track_on(self, box: Box, frame: StoredFrame) -> Track | None:
+        """Return the track that was on the same object as a box in a frame, if any."""
+        states = {it: it.state_at(frame) for it in self.all if it.origin.time <= frame.time}
+        boxes = {it: state.expected for it, state in states.items() if not state.estimate.lost}
+        best = max(boxes, key=lambda it: overlap(boxes[it], box), default=None)
+        return best if best and self._is_same(boxes[best], box) else None
+
+    def _is_same(self, first: Box, second: Box) -> bool:
+        """An operator's box may be loose around an object, or take only most of it."""
+        nested = max(coverage(first, second), coverage(second, first)) > self.settings.nested_share
+        least = self.settings.match_iou if nested else self.settings.duplicate_iou
+        return overlap(first, second) > least
 
     def detect(
         self,
         detections: Sequence[Detection],
         frames: list[StoredFrame],
-        image: PreparedFrame,
+        view: View,
         latest: PreparedFrame,
     ) -> None:
-        """Apply detections in `image`, the first of `frames`, and carry them to the `latest`."""
-        frame = self._detected = frames[0]
-        matching = Matching(self.all, frame, image, detections)
-        awaited = self._recognize(matching)
+        """Apply detections in `view`, the first of `frames`, and carry them to the `latest`."""
+        frame, settings = frames[0], self.settings
+        if frame.time not in self._answer_times:
+            self._answer_times.append(frame.time)
+        matching = Matching(self.all, frame, view.image, detections, settings)
+        awaited = self._reidentify(matching)
         for track in self.all:
             track.misses += 1
-        for track, place in matching.matches.items():
-            box, clear = detections[place].box, matching.is_clear(track, place)
-            learn = clear and matching.is_like(track, place)
-            track.hits += 1
+            track.chances += track.in_sight or track in matching.matches
+        matching.note_distractors()
+        for track, column in matching.matches.items():
+            box, clear = detections[column].box, matching.is_clear(track, column)
+            track.count(detections[column], matching.histograms[column] if clear else None)
+            learn = clear and matching.is_similar(track, column)
             if track.has_followed(frame, box):
-                weight = _SHARED_WEIGHT if matching.is_shared(track, place) else 1.0
-                track.adjust(frame, box, weight, latest, learn)
+                weight = settings.merged_weight if matching.is_merged(track, column) else 1.0
+                track.adjust(frame, box, weight, latest if learn else None)
+                self._vote_on_pixels(track)
             else:
-                track.resume(frame, image, box, learn)
-            track.misses, track.undetected_seconds = 0, 0.0
-            if clear:
-                track.appearance.learn(matching.signatures[place])
-        for track in [it for it in self.all if not it.id and it.misses >= _MISSES]:
-            self.drop(track)
-        newcomers, room = matching.newcomers(), self._room()
-        for place in newcomers[:room]:
-            found = detections[place]
-            track = Track(self._new_tracker(), frame, image, found.box, found.class_id)
-            track.hits = 1
-            self.all.append(track)
-        for track in matching.matches:
-            track.appearance.note_bystanders([matching.signatures[it] for it in newcomers[room:]])
-        self._confirm(it for it in self.all if matching.matches.get(it) not in awaited)
-        self._catch_up(frames)
+                track.resume(frame, view.image, box, learn)
+        for track in [it for it in self.all if not it.confirmed]:
+            if track.misses >= settings.max_misses:
+                self.drop(track)
+        self._add_bystanders(matching, detections, frame, view.image)
+        self._catch_up(frames, view)
         self._separate()
+        for track in [it for it in self.all if it.confirmed and it.in_sight and not it.id]:
+            free = sum(map(self._holds_its_place, self.targets)) < settings.max_targets
+            if free and not track.misses and matching.matches.get(track) not in awaited:
+                self._trim(settings.max_targets - 1)
+                self._promote(track, latest)
 
-    def _recognize(self, matching: Matching) -> list[int]:
-        """Give tracks the detections that confirm their return, and list those in doubt."""
+    def _reidentify(self, matching: Matching) -> list[int]:
+        """Give targets the detections that confirm their return, and list those in doubt."""
         returning, awaited = matching.returning(), []
         for track in self.all:
             track.returns = track.returns + 1 if track in returning else 0
-        for track, place in returning.items():
+        for track, column in returning.items():
             if track.returns < self.settings.confirm_detections:
-                awaited.append(place)
+                awaited.append(column)
                 continue
-            for stand_in in [it for it, its in matching.matches.items() if its == place]:
+            for stand_in in [it for it, its in matching.matches.items() if its == column]:
                 del matching.matches[stand_in]
                 self.drop(stand_in)
-            matching.matches[track] = place
+            matching.matches[track] = column
         return awaited
+
+    def _add_bystanders(
+        self,
+        matching: Matching,
+        detections: Sequence[Detection],
+        frame: StoredFrame,
+        image: PreparedFrame,
+    ) -> None:
+        """Start tracks on new objects, in the place of those lost for longest if need be."""
+        room = self.settings.max_targets + self.settings.max_bystanders
+        for column in matching.newcomers():
+            if len(self.all) >= room:
+                if not (lost := [it for it in self.all if it.estimate.lost and not it.chosen]):
+                    break
+                self.drop(min(lost, key=lambda it: it.last_seen))
+            self.all.append(track := Track(frame, image, detections[column], self.settings))
+            track.count(detections[column], None)
+            matching.matches[track] = column
+
+    def _vote_on_pixels(self, track: Track) -> None:
+        """Boxes in other pixels move over a part of the image that does not move with them."""
+        way = abs(track.travel + track.corrections)
+        if way > track.state.side:
+            self.pixel_votes.vote(abs(track.travel) > self.settings.pixels_min_motion * way)
+            track.travel = track.corrections = 0j
 
     def _separate(self) -> None:
         """Of tracks on one object, keep the one that the detector saw."""
         kept: list[Box] = []
-        for track in sorted(self.all, key=lambda it: (not it.id, it.misses, -it.hits)):
-            if is_sighting(track.estimate):
-                box = track.estimate.box
-                hidden = track.hits and track.misses and coverage(box, kept).sum() > _HIDDEN
-                if hidden or (overlaps(box, kept) > SAME_OBJECT).any():
+        for track in sorted(self.all, key=lambda it: (not it.confirmed, it.misses, -it.hits)):
+            if track.in_sight:
+                box, settings = track.estimate.box, self.settings
+                hidden = occlusion(box, kept, settings).sum() > settings.hidden_share
+                duplicate = (overlaps(box, kept) > settings.duplicate_iou).any()
+                if duplicate or (hidden and track.detectable and track.misses):
                     track.lose()
                 else:
                     kept.append(box)
 
-    def _confirm(self, tracks: Iterable[Track]) -> None:
-        for track in [it for it in tracks if not it.id and not it.estimate.lost]:
-            if track.hits < self.settings.confirm_detections:
-                continue
-            if sum(map(self._holds_its_place, self.confirmed)) < self.settings.max_targets:
-                self._trim(self.settings.max_targets - 1)
-                track.id = self._new_id()
-            else:
-                self.drop(track)
+    def _promote(self, track: Track, latest: PreparedFrame) -> None:
+        track.id, track.tracker = track.id or self._new_id(), self._create(self._config)
+        track.move_tracker(latest, track.state.expected, restart=True)
 
-    def _catch_up(self, frames: list[StoredFrame]) -> None:
-        """Bring the tracks that stand in the first of `frames` to the last."""
+    def _catch_up(self, frames: list[StoredFrame], view: View) -> None:
+        """Bring the tracks that stand in `view`, the first of `frames`, to the last."""
         behind = [track for track in self.all if track.frame is frames[0]]
-        for frame, image in replay(frames[1:] if behind else [], self.settings.catch_up_time):
-            self.follow(frame, image, [track for track in behind if track in self.all])
-
-    def _replaced_by(self, request: Request, new: Track) -> list[Track]:
-        """Raises ValueError if the request's id is that of another object in sight."""
-        if self.settings.max_targets == 1:
-            return list(self.all)
-        states = {track: track.state_at(new.frame).estimate for track in self.all}
-        replaced = [
-            track
-            for track, estimate in states.items()
-            if is_sighting(estimate) and overlaps(estimate.box, new.estimate.box) > SAME_OBJECT
-        ]
-        for track in self.confirmed:
-            if track.id == request.id and track not in replaced:
-                if track.in_sight and not overlaps(states[track].box, new.estimate.box):
-                    raise ValueError(f'the id {request.id!r} is that of another target in sight')
-                replaced.append(track)
-        return replaced
-
-    def _room(self) -> int:
-        """Return how many more tracks could be confirmed, in free places or those of lost ones."""
-        return max(self.settings.max_targets - sum(map(self._holds_its_place, self.all)), 0)
+        stride = sum(it.time - frames[0].time < self.settings.catch_up_step for it in frames[1:])
+        stride = 1 if any(track.tracker for track in behind) else max(stride, 1)
+        camera = self._camera
+        for frame, image in replay(
+            frames[1:] if behind else [], self.settings.catch_up_time, stride
+        ):
+            before, view = view, View(image, self.settings)
+            self.follow(frame, before, view, [track for track in behind if track in self.all])
+        self._camera = camera
 
     def _holds_its_place(self, track: Track) -> bool:
-        return not track.id or track is self.selected or track.lost_seconds <= _COAST_SECONDS
+        return track is self.selected or track.lost_seconds <= self.settings.max_coast_time
 
     def _trim(self, count: int) -> None:
-        """Drop the longest lost, and then the least sure. The selected track stays."""
-        others = [track for track in self.confirmed if track is not self.selected]
-        others.sort(key=lambda it: (it.estimate.lost, it.unseen_seconds, -it.estimate.score))
+        """Make bystanders of the longest lost, and then of the least sure. The selected stays."""
+        others = [track for track in self.targets if track is not self.selected]
+        others.sort(key=lambda it: (it.estimate.lost, -it.last_seen, -it.estimate.score))
         for track in others[count - (self.selected is not None) :]:
-            self.drop(track)
+            track.id, track.tracker, track.chosen = '', None, False
+            if not track.hits:
+                self.drop(track)
+
+    def _patience(self) -> float:
+        """Return the seconds of silence after which the detector sees nothing, or is gone."""
+        settings, times = self.settings, sorted(self._answer_times)
+        period = min((b - a for a, b in itertools.pairwise(times)), default=0)
+        return max(settings.detector_timeout or math.inf, (settings.max_misses + 1) * period)
+
+    def _is_overlooked(self, track: Track, patience: float) -> bool:
+        settings, seconds = self.settings, track.frame.time - track.last_detected
+        missed = track.misses >= settings.max_misses and seconds > settings.max_coast_time
+        return not track.chosen and (missed or seconds > patience)
 
     def _has_expired(self, track: Track) -> bool:
-        settings = self.settings
-        return 0 < settings.lost_timeout < track.lost_seconds or (
-            0 < settings.exit_timeout < track.lost_seconds and not track.chosen and track.has_left
+        settings, seconds = self.settings, track.lost_seconds
+        brief = not track.chosen and (track.has_left or not track.id)
+        return 0 < settings.lost_timeout < seconds or (
+            brief and 0 < settings.exit_timeout < seconds
         )
 
     def _new_id(self) -> str:
         used = {track.id for track in self.all}
         return next(name for name in self._ids if name not in used)
 
-    def _new_tracker(self) -> AnyTracker:
-        """Return a tracker in the process that has the fewest; this one if it is among them."""
-        homes = [track.worker for track in self.all]
-        worker = min([None, *self._workers], key=homes.count)
-        return RemoteTracker(worker, self._config) if worker else self._create(self._config)
 
-
-def _is_overlooked(track: Track) -> bool:
-    missed = track.misses >= _MISSES and track.undetected_seconds > _MISSED_SECONDS
-    return missed and not track.chosen
+def _is_gone(track: Track) -> bool:
+    """Tell whether it is of no use to look for a lost target along its predicted path."""
+    return track.lost_seconds > track.settings.max_coast_time or track.has_left

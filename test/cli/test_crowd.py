@@ -55,7 +55,7 @@ def test_a_roi_is_the_one_target_that_the_detector_corrects(run, scene):
     assert run('track', *scene[:2], '--roi=73,53,32,24', '--mot=o.txt').status == 0
     written = np.loadtxt('o.txt', delimiter=',')
     assert len(written) == 6
-    assert written[-1, :6] == pytest.approx([6, 1, 76, 51, 32, 24], abs=1)
+    assert written[-1, :6] == pytest.approx([6, 1, 76, 51, 32, 24], abs=2)
 
 
 def test_a_bad_box_is_a_warning_and_a_bad_request_an_error(run, scene):

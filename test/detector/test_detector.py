@@ -103,6 +103,7 @@ def test_what_cannot_run_is_refused_with_the_cause(export, tmp_path, monkeypatch
             make()
 
 
+@pytest.mark.slow
 def test_the_real_network_finds_the_annotated_people(shared):
     folder = shared / 'people' / 'TUD-Stadtmitte'
     detector = Detector(shared / 'weights' / 'yolox_nano.onnx', providers='CPUExecutionProvider')

@@ -8,9 +8,11 @@ from hypothesis.extra.numpy import arrays
 from scipy import linalg
 
 from elm_sparse_tracker.core.boxes import coverage, overlaps
-from elm_sparse_tracker.tracks import motion
 from elm_sparse_tracker.tracks.association import assign, evidence
+from elm_sparse_tracker.tracks.motion import Motion
+from elm_sparse_tracker.tracks.settings import TrackSettings
 
+SETTINGS = TrackSettings()
 boxes = st.tuples(*[st.integers(0, 12)] * 2, *[st.integers(1, 12)] * 2)
 
 
@@ -39,29 +41,31 @@ def test_the_assignment_is_the_best_of_all(gains):
 def test_appearance_decides_between_equal_places_and_motion_between_equal_looks():
     tracks, found = [(0, 0, 20, 40), (8, 0, 20, 40)], [(4, 2, 20, 40), (4, -2, 20, 40)]
     looks = np.array([[0.6, 1.0], [1.0, 0.6]])
-    assert assign(evidence(tracks, [9, 9], found, looks)) == [(0, 1), (1, 0)]
-    assert assign(evidence(tracks, [9, 9], tracks, np.ones((2, 2)))) == [(0, 0), (1, 1)]
-    assert not assign(evidence(tracks, [9, 9], [(200, 0, 20, 40)], np.ones((2, 1))))
+    assert assign(evidence(tracks, [9, 9], found, looks, SETTINGS)) == [(0, 1), (1, 0)]
+    assert assign(evidence(tracks, [9, 9], tracks, np.ones((2, 2)), SETTINGS)) == [(0, 0), (1, 1)]
+    assert not assign(evidence(tracks, [9, 9], [(200, 0, 20, 40)], np.ones((2, 1)), SETTINGS))
 
 
 @given(st.floats(0, 20))
 def test_the_prediction_is_van_loan_s_solution_of_the_motion_model(seconds):
-    rate, side = 1 / motion._STEADY_SECONDS, 30.0
+    rate, side = 1 / SETTINGS.velocity_time, 30.0
     drift = np.array([[0, 1], [0, -rate]])
-    noise = np.diag([0, 2 * rate * (motion._USUAL_SPEED * side) ** 2])
+    noise = np.diag([0, 2 * rate * (SETTINGS.speed_deviation * side) ** 2])
     both = linalg.expm(np.block([[-drift, noise], [np.zeros((2, 2)), drift.T]]) * seconds)
     step = both[2:, 2:].T
-    before = motion.Motion.at((5, 7), side).after(0.1, side).seen((9, 6), side)
-    after = before.after(seconds, side)
+    before = (
+        Motion.at(5 + 7j, side, SETTINGS).after(0.1, side, SETTINGS).seen(9 + 6j, side, SETTINGS)
+    )
+    after = before.after(seconds, side, SETTINGS)
     assert after[:2] == pytest.approx(step @ before[:2])
     expected = step @ covariance(before) @ step.T + step @ both[:2, 2:]
     assert covariance(after) == pytest.approx(expected, rel=1e-5)
 
 
 def test_a_sighting_is_a_kalman_update():
-    before = motion.Motion.at((5, 7), 30.0).after(0.2, 30.0)
-    after, prior = before.seen((9, 6), 30.0), covariance(before)
-    precision = np.diag([(motion._NOISE * 30) ** -2, 0])
+    before = Motion.at(5 + 7j, 30.0, SETTINGS).after(0.2, 30.0, SETTINGS)
+    after, prior = before.seen(9 + 6j, 30.0, SETTINGS), covariance(before)
+    precision = np.diag([(SETTINGS.position_deviation * 30) ** -2, 0])
     expected = np.linalg.inv(np.linalg.inv(prior) + precision)
     assert covariance(after) == pytest.approx(expected)
     mean = expected @ (np.linalg.solve(prior, before[:2]) + precision @ (9 + 6j, 0))

@@ -7,7 +7,6 @@ import pytest
 from elm_sparse_tracker import Detection
 from elm_sparse_tracker.core.boxes import overlaps
 from elm_sparse_tracker.tracks.detection import Request
-from elm_sparse_tracker.tracks.remote import MOST_WORKERS
 
 
 def start(stage, places, every):
@@ -47,7 +46,7 @@ def test_a_hidden_target_does_not_leave_with_whoever_hid_it(make_stage, every):
 def test_a_covered_target_learns_nothing(make_stage, monkeypatch):
     stage, learned = make_stage(max_targets=4), {}
     start(stage, {'red': (150, 60), 'green': (100, 60)}, every=1)
-    tracker = stage.manager.selected.aligned.tracker
+    tracker = stage.manager.selected.tracker
     conclude = tracker.conclude
 
     def spy(accept, learn):
@@ -73,7 +72,7 @@ def test_who_comes_back_from_outside_gets_the_old_id_and_a_stranger_does_not(
     for x in range(330, 210, -4):
         stage.show({'green': (x, 60)}, 4, late)
         assert stage.ids().get('green') != '1'
-    for x in range(-24, 70, 4):
+    for x in range(330, 240, -4):
         stage.show({'green': (214, 60), 'red': (x, 100)}, 4, late)
     assert stage.ids()['red'] == stage.manager.selected.id == '1'
 
@@ -118,7 +117,7 @@ def test_without_a_detector_a_lost_target_passes_over_a_tracked_look_alike(make_
 def test_a_detector_brings_back_a_target_whose_tracker_slipped(make_stage):
     stage, places = make_stage(), {'red': (40, 60)}
     start(stage, places, every=1)
-    stage.manager.selected.aligned.tracker.init(stage.draw(places), (200, 60, 24, 40))
+    stage.manager.selected.tracker.init(stage.draw(places), (200, 60, 24, 40))
     for _ in range(12):
         stage.show(places, every=2)
     assert stage.ids() == {'red': '1'}
@@ -164,7 +163,7 @@ def test_a_late_detection_starts_on_the_frame_of_its_stamp(make_stage):
     assert stage.ids(least=0.8) == {'red': '1'}
 
 
-def test_further_cores_give_the_same_boxes(make_stage):
+def test_further_threads_give_the_same_boxes(make_stage):
     results = []
     for threads in (1, 3):
         stage = make_stage(max_targets=4, threads=threads)
@@ -173,6 +172,5 @@ def test_further_cores_give_the_same_boxes(make_stage):
             places = {'red': (90 + 3 * index, 60), 'green': (160 - 2 * index, 62), 'yellow': (9, 9)}
             stage.show(places, every=3)
             results[-1] += [(track.id, track.estimate) for track in stage.manager.tracks]
-    assert len({track.worker for track in stage.manager.tracks}) == min(2, MOST_WORKERS) + 1
     assert len(results[0]) > 40
     assert results[0] == results[1]

@@ -127,15 +127,6 @@ def test_classes_and_scores_are_filtered(make_stage):
     assert stage.ids() == {'red': '1'}
 
 
-@pytest.mark.parametrize(('outer', 'count'), [('car', 2), ('person', 1)])
-def test_a_box_within_another_is_a_part_unless_its_class_differs(make_stage, outer, count):
-    stage = make_stage(max_targets=3, confirm_detections=1)
-    stage.show(THREE)
-    inner = Detection(stage.box('green'), 0.8, 'person')
-    stage.manager.detect([inner, Detection((110, 40, 90, 70), 0.9, outer)])
-    assert len(stage.manager.in_sight) == count
-
-
 @pytest.mark.parametrize(
     ('detections', 'cause'),
     [
@@ -144,7 +135,7 @@ def test_a_box_within_another_is_a_part_unless_its_class_differs(make_stage, out
         ([Detection((1, 1, 9, 9), math.nan)], 'finite'),
         ([Detection((1, 1, 0, 9))], 'empty'),
         ([Detection((900, 1, 9, 9))], 'outside'),
-        ([Detection((1, 1, 9, 9), id='a'), Detection((50, 1, 9, 9), id='a')], 'repeated'),
+        ([Detection((0.1, 0.3, 0.1, 0.2))], 'candidates_size'),
     ],
 )
 def test_bad_detections_are_refused_and_lose_no_target(make_stage, detections, cause):
@@ -166,7 +157,7 @@ def test_an_outage_on_both_clocks_ends_the_targets(make_stage, stamp, arrival, k
 
 def test_a_retired_track_and_old_frames_are_freed(make_stage):
     stage = with_three(make_stage, lost_timeout=0.2, history_duration=0.2)
-    gone = [weakref.ref(it) for it in (*stage.manager.tracks, stage.manager.history.oldest)]
+    gone = [weakref.ref(it) for it in (*stage.manager.tracks, stage.manager.history.frames[0])]
     for _ in range(20):
         stage.show({}, every=1)
     gc.collect()

@@ -1,7 +1,6 @@
 """The camera's side of the node: the newest frame, however fast or oddly frames come."""
 
 import functools
-import time
 from collections.abc import Callable
 
 from rclpy.node import Node
@@ -13,6 +12,7 @@ from elm_sparse_tracker.ros.common.endpoints import Endpoints
 from elm_sparse_tracker.ros.common.images import ImageMessage, to_frame
 from elm_sparse_tracker.ros.common.messages import nanoseconds
 from elm_sparse_tracker.ros.common.topics import COMPRESSED, image_topic
+from elm_sparse_tracker.ros.tracker.clock import SteadyClock
 from elm_sparse_tracker.tracks.history import StoredFrame
 
 QUEUE_DEPTH = 8
@@ -27,14 +27,15 @@ class Camera:
         self,
         node: Node,
         endpoints: Endpoints,
+        clock: SteadyClock,
         settings: NodeSettings,
         on_frames: Callable[[list[StoredFrame], int], None],
     ) -> None:
         """`on_frames` also learns how many were lost, where the middleware numbers messages."""
         self._node, self._endpoints, self._on_frames = node, endpoints, on_frames
-        self._settings = settings
+        self._clock, self._settings = clock, settings
         self._last_number: int | None = None
-        self._last_data: object = None
+        self._last: ImageMessage = None
         self._repeats, self._first_repeat = 0, 0.0
         self.frozen = False
         """Whether the images have been the same, byte for byte, for `frozen_timeout`."""
@@ -52,7 +53,7 @@ class Camera:
 
     def forget(self) -> None:
         """Take the next image as new, whatever came before."""
-        self._last_data = None
+        self._last = None
 
     def poll(self) -> None:
         """Hand over any waiting images now, ahead of the executor."""
@@ -93,14 +94,18 @@ class Camera:
         last, number = self._last_number, self._input.sequence_number
         self._last_number = number
         lost = max(0, number - last - len(waiting)) if number and last else 0
-        arrival = time.monotonic()
-        self._watch_for_repeats(waiting[-1].data, arrival)
+        arrival = self._clock.now()
+        self._watch_for_repeats(waiting[-1], arrival)
         self._on_frames([self._stored(message, arrival) for message in waiting], lost)
 
-    def _watch_for_repeats(self, data: object, arrival: float) -> None:
+    def _watch_for_repeats(self, message: ImageMessage, arrival: float) -> None:
         """A sensor's noise makes each picture differ, so equal ones come from a stuck driver."""
-        self._repeats = self._repeats + 1 if data and data == self._last_data else 0
-        self._last_data = data
+        last, self._last = self._last, message
+        stamp_ns = nanoseconds(message.header.stamp)
+        repeated = last is not None and message.data and message.data == last.data
+        if repeated and self._clock.is_simulated:  # A simulator has no noise, but its stamps go on.
+            repeated = 0 < stamp_ns == nanoseconds(last.header.stamp)
+        self._repeats = self._repeats + 1 if repeated else 0
         if self._repeats <= 1:
             self._first_repeat = arrival
         overdue = 0 < self._settings.frozen_timeout <= arrival - self._first_repeat

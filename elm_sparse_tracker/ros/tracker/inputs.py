@@ -1,7 +1,10 @@
 """Every input that starts, corrects, selects or removes a target."""
 
+import math
 import time
 from collections.abc import Callable
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 from geometry_msgs.msg import Point, PointStamped
@@ -13,16 +16,17 @@ from vision_msgs.msg import Detection2D, Detection2DArray
 from elm_sparse_tracker.io.bags.detections import detection_of
 from elm_sparse_tracker.io.boxes import doubt_about
 from elm_sparse_tracker.parameters.tracker_node import NodeSettings
-from elm_sparse_tracker.ros.common.endpoints import Endpoints
+from elm_sparse_tracker.ros.common.endpoints import MATCH_PERIOD, Endpoints
 from elm_sparse_tracker.ros.common.messages import nanoseconds
 from elm_sparse_tracker.ros.common.topics import COMPRESSED, image_topic, is_remapped
 from elm_sparse_tracker.ros.common.warning_log import WarningLog
-from elm_sparse_tracker.ros.tracker.clicks import Clicks
-from elm_sparse_tracker.ros.tracker.debug_image import DEBUG_TOPIC
-from elm_sparse_tracker.tracks.detection import Request, check_count
+from elm_sparse_tracker.ros.tracker.clicks import Click, Clicks, square
+from elm_sparse_tracker.ros.tracker.debug_image import DEBUG_TOPIC, DebugImage
+from elm_sparse_tracker.tracks.detection import Detection, Request, check_count
 from elm_sparse_tracker.tracks.manager import TrackManager
 
 FOXGLOVE_CLICK = '/foxglove/cursor/click'
+YOLO_DETECTIONS = 'yolo_msgs/msg/DetectionArray'
 
 
 class TargetInputs:
@@ -34,20 +38,22 @@ class TargetInputs:
         endpoints: Endpoints,
         manager: TrackManager,
         warnings: WarningLog,
+        debug_image: DebugImage,
         settings: NodeSettings,
         on_choice: Callable[[bool], None],
     ) -> None:
         """`on_choice` follows each choice of the operator's, and learns if a target started."""
         self._manager, self._warnings, self._on_choice = manager, warnings, on_choice
+        self._node, self._endpoints, self._debug_image = node, endpoints, debug_image
         self.settings = settings
         self.active = False
         self.clicks = Clicks()
         inputs: list[tuple[type, str, str, Callable[[Any], None]]] = [
             (RegionOfInterest, 'initial_roi', 'a target', self._on_roi),
             (Detection2D, 'initial_detection', 'a target', self._on_detection),
-            (Detection2DArray, 'candidates', 'detections', self._on_candidates),
             (String, 'select', 'a selection', self._on_select),
             (String, 'remove', 'a removal', self._on_remove),
+            (PointStamped, 'pick', 'a target', self._on_pick),
             (PointStamped, 'click', 'a target', self._on_stamped_click),
         ]
         if not is_remapped(node, 'click'):
@@ -60,6 +66,15 @@ class TargetInputs:
         ]
         for kind, topic, subject, callback in inputs:
             endpoints.subscribe(kind, topic, self._refusing(subject, callback))
+        self._subscribe_to_candidates(Detection2DArray)
+        if find_spec('yolo_msgs'):
+            endpoints.every(MATCH_PERIOD, self._match_candidates)
+
+    @property
+    def corner(self) -> Click | None:
+        """The first of two clicks, while it waits for the second and its frame is kept."""
+        corner = self.clicks.corner(time.monotonic())
+        return corner if corner and corner.frame in self._manager.history.frames else None
 
     def request(self, request: Request) -> None:
         """Ask for a target. Raises ValueError if it is refused at once."""
@@ -85,9 +100,23 @@ class TargetInputs:
         detection, stamp_ns = detection_of(message), nanoseconds(message.header.stamp)
         self.request(Request(detection.box, stamp_ns, detection.id, detection.class_id))
 
-    def _on_candidates(self, array: Detection2DArray) -> None:
+    def _subscribe_to_candidates(self, kind: type) -> None:
+        receive = self._refusing('detections', self._on_candidates)
+        self._candidates = self._endpoints.subscribe(kind, 'candidates', receive)
+        self._reads_yolo = kind is not Detection2DArray
+
+    def _match_candidates(self) -> None:
+        """Read yolo_ros's own messages for as long as that is what the topic carries."""
+        publishers = self._node.get_publishers_info_by_topic('candidates')
+        is_yolo = any(publisher.topic_type == YOLO_DETECTIONS for publisher in publishers)
+        if publishers and is_yolo != self._reads_yolo:
+            kind = import_module('yolo_msgs.msg').DetectionArray if is_yolo else Detection2DArray
+            self._endpoints.unsubscribe(self._candidates)
+            self._subscribe_to_candidates(kind)
+
+    def _on_candidates(self, array: Any) -> None:
         check_count(len(array.detections))
-        detections = [detection_of(message) for message in array.detections]
+        detections = list(map(_from_yolo if self._reads_yolo else detection_of, array.detections))
         self._manager.detect(detections, nanoseconds(array.header.stamp))
 
     def _on_select(self, track_id: String) -> None:
@@ -108,16 +137,47 @@ class TargetInputs:
             )
         self._on_stamped_click(click)
 
+    def _on_pick(self, pick: PointStamped) -> None:
+        place, stamp_ns = _place(pick.point), nanoseconds(pick.header.stamp)
+        self.clicks.clear()
+        if not self._select_at(place, stamp_ns):
+            self.request(Request(square(place, pick.point.z or self.settings.click_size), stamp_ns))
+
+    def _select_at(self, place: tuple[float, float], stamp_ns: int) -> bool:
+        targets = self._manager.tracks
+        if found := self._manager.select_at(*place, stamp_ns):
+            self._on_choice(self._manager.selected not in targets)
+        return found
+
     def _on_stamped_click(self, click: PointStamped) -> None:
-        # A viewer stamps a click with the frame that it showed, or with the time of day.
-        stamp_ns = nanoseconds(click.header.stamp)
-        self._on_click(click.point, stamp_ns if self._manager.history.holds(stamp_ns) else 0)
+        self._on_click(click.point, nanoseconds(click.header.stamp))
 
     def _on_click(self, point: Point, stamp_ns: int = 0) -> None:
-        # With a single target that is selected, a click inside it is the corner of a better box.
-        has_choice = self.settings.max_targets > 1 or self._manager.selected is None
-        if has_choice and self._manager.select_at(point.x, point.y):
-            self.clicks.use_up(point.x, point.y, time.monotonic())
-            self._on_choice(False)
-        elif box := self.clicks.add(point.x, point.y, time.monotonic(), self.settings):
-            self.request(Request(box, stamp_ns))
+        manager, corner, kept = self._manager, self.corner, self._manager.history.frames
+        # A click has the stamp of the frame that was shown, that of the time of day, or none.
+        shown = [it for it in kept if stamp_ns and it.stamp_ns == stamp_ns][-1:]
+        shown += [corner.frame] if corner and corner.frame else []
+        shown += [it for it in kept if it is self._debug_image.shown] + kept[-1:]
+        click = Click(_place(point), time.monotonic(), next(iter(shown), None))
+        stamp_ns = click.frame.stamp_ns if click.frame else 0
+        track = None if self.clicks.corner(click.time) else manager.track_at(*click.place, stamp_ns)
+        # A click inside the only target, unless a detector outlines it, begins a better box.
+        is_only = track is manager.selected and self.settings.max_targets == 1
+        if track and (track.hits or not is_only):
+            if not self.clicks.is_double(click):  # Twice would also confirm it to the follower.
+                self.clicks.use_up(click)
+                self._select_at(click.place, stamp_ns)
+        elif box := self.clicks.add(click, self.settings):
+            self.request(Request(box, frame=click.frame))
+
+
+def _place(point: Point) -> tuple[float, float]:
+    if not (math.isfinite(point.x) and math.isfinite(point.y)):
+        raise ValueError(f'the point ({point.x}, {point.y}) is not finite')
+    return point.x, point.y
+
+
+def _from_yolo(message: Any) -> Detection:
+    center, size = message.bbox.center.position, message.bbox.size
+    box = center.x - size.x / 2, center.y - size.y / 2, size.x, size.y
+    return Detection(box, message.score, message.class_name or str(message.class_id))

@@ -21,12 +21,13 @@ from elm_sparse_tracker.ros.common.parameters import SettingsNode
 from elm_sparse_tracker.ros.common.runner import spin
 from elm_sparse_tracker.ros.common.warning_log import WarningLog
 from elm_sparse_tracker.ros.tracker.camera import Camera
+from elm_sparse_tracker.ros.tracker.clock import SteadyClock
 from elm_sparse_tracker.ros.tracker.debug_image import DebugImage
 from elm_sparse_tracker.ros.tracker.diagnostics import Diagnostics
 from elm_sparse_tracker.ros.tracker.inputs import TargetInputs
 from elm_sparse_tracker.ros.tracker.outputs import Outputs
 from elm_sparse_tracker.runtime import blas_warning, limit_threads
-from elm_sparse_tracker.tracks.detection import Request
+from elm_sparse_tracker.tracks.detection import Request, parse_size
 from elm_sparse_tracker.tracks.history import StoredFrame
 from elm_sparse_tracker.tracks.manager import TrackManager
 
@@ -45,6 +46,7 @@ class TrackerNode(LifecycleNode, SettingsNode):
         self._warnings = WarningLog(self)
         self._manager = TrackManager(self.get_logger().info, self._warnings.report)
         self._endpoints: Endpoints | None = None
+        self._steady = SteadyClock(self)
         self._active = self._had_image = False
         self._threads = 0
 
@@ -64,6 +66,7 @@ class TrackerNode(LifecycleNode, SettingsNode):
     def check_values(self, values: Mapping[str, Value]) -> None:
         config = _tracker_config(values)
         parse_box('initial_roi', str(values['initial_roi']))
+        parse_size(str(values['candidates_size']))
         if self._endpoints is not None and any(values[it] != self.values[it] for it in SETTINGS):
             check_ready(config)
 
@@ -90,9 +93,15 @@ class TrackerNode(LifecycleNode, SettingsNode):
         self._debug_image = DebugImage(endpoints, self._manager)
         self._diagnostics = Diagnostics(self, endpoints)
         self._inputs = TargetInputs(
-            self, endpoints, self._manager, self._warnings, self._settings, self._on_choice
+            self,
+            endpoints,
+            self._manager,
+            self._warnings,
+            self._debug_image,
+            self._settings,
+            self._on_choice,
         )
-        self._camera = Camera(self, endpoints, self._settings, self._on_frames)
+        self._camera = Camera(self, endpoints, self._steady, self._settings, self._on_frames)
         endpoints.every(WATCH_PERIOD, self._watch_camera)
         endpoints.every(REPORT_PERIOD, self._report)
 
@@ -100,7 +109,7 @@ class TrackerNode(LifecycleNode, SettingsNode):
     def on_activate(self, state: LifecycleState) -> None:
         super().on_activate(state)
         self._active = self._inputs.active = True
-        self._last_image, self._refusal = time.monotonic(), ''
+        self._last_image, self._refusal = self._steady.now(), ''
         self._camera.forget()
         self._outputs.announce(again=True)
         # In any later image than the first, something else would lie in this box.
@@ -157,23 +166,26 @@ class TrackerNode(LifecycleNode, SettingsNode):
     def _on_frames(self, frames: list[StoredFrame], dropped: int) -> None:
         if not self._active:
             return
-        newest = frames[-1]
+        newest, began = frames[-1], time.monotonic()
         self._diagnostics.skipped += dropped + len(frames) - 1
         try:
-            image = None if self._camera.frozen else self._manager.step(frames)
+            image = None if self._camera.frozen else self._manager.step(frames, trim=False)
         except ValueError as error:
             self._diagnostics.refused += 1
             self._refuse(f'refused an image: {error}')
             return
         if image is None:
-            self._refuse('the camera is frozen: every image is the same; see frozen_timeout')
+            self._refuse(
+                'the camera is frozen: every image is the same; in a simulator, set use_sim_time'
+            )
             self._outputs.has_images = False
             self._outputs.announce()
             self._outputs.withdraw(newest.header)
         else:
             self._answer(newest, image)
-            self._last_image, self._refusal, self._had_image = time.monotonic(), '', True
-        self._diagnostics.count(time.monotonic() - newest.arrival, newest.stamp_ns)
+            self._last_image, self._refusal, self._had_image = self._steady.now(), '', True
+        self._diagnostics.count(time.monotonic() - began, newest.stamp_ns)
+        self._manager.trim_history()
 
     def _refuse(self, reason: str) -> None:
         self._refusal = reason
@@ -189,7 +201,10 @@ class TrackerNode(LifecycleNode, SettingsNode):
 
     def _answer(self, frame: StoredFrame, image: Array) -> None:
         self._outputs.publish(frame.header, (image.shape[1], image.shape[0]), self._settings)
-        self._debug_image.publish(frame.header, image, self._settings)
+        if (corner := self._inputs.corner) and corner.frame:
+            self._debug_image.hold(corner.frame, corner.place, self._settings)
+        else:
+            self._debug_image.publish(frame, image, self._settings)
 
     def _watch_camera(self) -> None:
         if self._is_silent():
@@ -203,8 +218,8 @@ class TrackerNode(LifecycleNode, SettingsNode):
     def _is_silent(self) -> bool:
         if not self._active:
             return False
-        # Judged at the last tick before the timeout, so that the word comes within it.
-        return time.monotonic() - self._last_image + WATCH_PERIOD >= self._settings.image_timeout
+        # Judged at the last tick before the timeout, so that the state is published within it.
+        return self._steady.now() - self._last_image + WATCH_PERIOD >= self._settings.image_timeout
 
     def _report(self) -> None:
         if not self._active:
@@ -214,6 +229,7 @@ class TrackerNode(LifecycleNode, SettingsNode):
             'target': selected.id if selected else '',
             'score': f'{selected.estimate.score:.3f}' if selected else '',
             'targets': len(self._manager.tracks),
+            'objects': len(self._manager.objects),
             'bearing': self._outputs.bearing_status,
             'kernels': KIND,
             'last_problem': self._warnings.latest,

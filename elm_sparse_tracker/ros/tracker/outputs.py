@@ -13,10 +13,11 @@ from elm_sparse_tracker.ros.common.topics import camera_info_topic
 from elm_sparse_tracker.ros.common.warning_log import WarningLog
 from elm_sparse_tracker.spatial.camera_model import ray_through
 from elm_sparse_tracker.tracks.manager import TrackManager
+from elm_sparse_tracker.tracks.track import Track
 
 
 class Outputs:
-    """The publishers of `detection`, `detections`, `bearing`, `~/state` and `~/selected`."""
+    """The publishers of `detection`, `detections`, `bearing` and the topics under `~`."""
 
     def __init__(
         self, node: Node, endpoints: Endpoints, manager: TrackManager, warnings: WarningLog
@@ -24,6 +25,7 @@ class Outputs:
         self._node, self._manager, self._warnings = node, manager, warnings
         self._detection = endpoints.publisher(Detection2D, 'detection')
         self._detections = endpoints.publisher(Detection2DArray, 'detections')
+        self._objects = endpoints.publisher(Detection2DArray, '~/objects')
         self._bearing = endpoints.publisher(Vector3Stamped, 'bearing')
         self._selected = endpoints.publisher(String, '~/selected', LATCHED)
         self._state = endpoints.publisher(String, '~/state', LATCHED)
@@ -44,27 +46,29 @@ class Outputs:
 
     def publish(self, header: Header, size: tuple[int, int], settings: NodeSettings) -> None:
         """Answer one frame of that width and height."""
-        selected = self._manager.selected
-        # Sizes in pixels change with the resolution, so a follower must start afresh. After an
-        # outage, though, it would take that for an order to move.
-        if selected and size != self._size and self.has_images:
-            self._told_choice = None
+        selected, shown = self._manager.selected, self._manager.in_sight
         self._size, self.has_images = size, True
         self.announce()
-        detections = [
-            to_detection(track.estimate, header, track.id, track.class_id, settings.oriented_boxes)
-            for track in self._manager.in_sight
-        ]
+
+        def describe(track: Track) -> Detection2D:
+            oriented = settings.oriented_boxes
+            return to_detection(track.estimate, header, track.id, track.class_id, oriented)
+
+        detections = list(map(describe, shown))
         if selected and selected.in_sight:
             self._detection.publish(detections[0])
         self._detections.publish(Detection2DArray(header=header, detections=detections))
         if selected and selected.in_sight:
             self._publish_bearing(header, selected.estimate.center, settings.rectified)
+        if self._objects.get_subscription_count():
+            detections += map(describe, self._manager.objects[len(shown) :])
+            self._objects.publish(Detection2DArray(header=header, detections=detections))
 
     def withdraw(self, header: Header | None = None) -> None:
         """Tell a controller that no target is in sight. Without a header, no frame is named."""
         header = header or Header(stamp=self._node.get_clock().now().to_msg())
         self._detections.publish(Detection2DArray(header=header))
+        self._objects.publish(Detection2DArray(header=header))
 
     def announce(self, again: bool = False) -> None:
         """Publish the state if it has changed, and each new choice, even of the same id."""

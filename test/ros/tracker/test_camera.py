@@ -149,7 +149,7 @@ def test_a_change_of_resolution_carries_the_target_over(rig, clip):
         detection = tracker.show(dataclasses.replace(frame, image=image))
         assert clip.holds(detection, frame.index, scale)
         assert to_estimate(detection).size[0] == pytest.approx(64 * scale, rel=0.2)
-    rig.wait(lambda: tracker.selections == ['', '1', '1', '1', '1'])
+    rig.wait(lambda: tracker.selections == ['', '1'])
 
 
 def test_odd_stamps_never_silence_the_node(rig, clip):
@@ -204,9 +204,9 @@ def test_a_frozen_camera_gives_no_detection_until_its_picture_changes(rig, clip,
     )
     assert tracker.show(clip.frames[1], next(stamps)) is None
     tracker.request_roi(clip.truths[1].box)
-    tracker.wait_for_log('following target 2')
+    tracker.wait_for_log('following target 1(.|\n)*following target 1')
     assert tracker.show(clip.frames[1], next(stamps)) is None
-    assert 'the camera is frozen' in tracker.report(lambda it: it['target'] == '2')['message']
+    assert 'the camera is frozen' in tracker.report(lambda it: it['target'] == '1')['message']
     assert clip.holds(tracker.show(clip.frames[2], next(stamps)), 2)
     tracker.wait_for_state('tracking')
 

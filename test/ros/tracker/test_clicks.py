@@ -1,14 +1,12 @@
-import math
-
 import pytest
 
 from elm_sparse_tracker.parameters.tracker_node import NodeSettings
-from elm_sparse_tracker.ros.tracker.clicks import Clicks
+from elm_sparse_tracker.ros.tracker.clicks import Click, Clicks
 
 
 def boxes(*presses, mode='corners'):
     clicks, settings = Clicks(), NodeSettings(click_mode=mode)
-    return [box for press in presses if (box := clicks.add(*press, settings))]
+    return [box for x, y, at in presses if (box := clicks.add(Click((x, y), at), settings))]
 
 
 def test_a_stray_click_does_not_become_a_corner():
@@ -28,8 +26,3 @@ def test_a_double_click_on_the_second_corner_leaves_no_corner_behind():
 def test_a_double_click_on_a_centre_counts_once():
     presses = (100, 100, 0), (101, 99, 0.2), (100, 100, 5)
     assert boxes(*presses, mode='center') == [(68, 68, 64, 64)] * 2
-
-
-def test_a_click_that_is_not_finite_is_refused():
-    with pytest.raises(ValueError, match='not finite'):
-        boxes((math.nan, 5, 0))

@@ -77,7 +77,7 @@ def test_bad_boxes_are_refused_and_the_target_stays(rig, clip):
 
 
 def test_a_late_detection_starts_on_its_own_frame_and_catches_up(rig, clip):
-    tracker = rig.tracker({'history_duration': 600, 'catch_up_time': 60})
+    tracker = rig.tracker({'history_duration': 600, 'history_megabytes': 300, 'catch_up_time': 60})
     for frame in clip.frames:
         tracker.show(frame)
     box, picked_in = clip.truths[3].box, clip.frames[3]
@@ -104,7 +104,7 @@ def test_a_detection_may_overtake_its_frame(rig, clip):
 
 
 def test_a_detection_whose_frame_is_gone_or_never_comes_is_refused(rig, clip):
-    tracker = rig.tracker({'history_duration': 600, 'history_megabytes': 5})
+    tracker = rig.tracker({'history_duration': 600, 'history_megabytes': 5, 'history_frames': 1})
     tracker.begin(clip)
     for frame in clip.frames[1:20]:
         tracker.show(frame)
@@ -127,7 +127,7 @@ def test_two_clicks_on_corners_in_any_order(rig, clip):
         first, second = (Point(x=float(x), y=float(y)) for x, y in corners)
         mouse.publish(first)
         assert box_of(tracker.send(second, mouse)) == (100, 50, 60, 40)
-    assert [answer.detections[0].id for answer in tracker.detections[1:]] == ['1', '2', '3']
+    assert [answer.detections[0].id for answer in tracker.detections[1:]] == ['1', '1', '1']
 
 
 def test_one_click_on_the_centre_of_the_frame_that_was_shown(rig, clip):

@@ -2,9 +2,6 @@
 
 import dataclasses
 import math
-import os
-import signal
-from pathlib import Path
 
 import pytest
 from geometry_msgs.msg import Point, Vector3Stamped
@@ -21,7 +18,6 @@ from elm_sparse_tracker.ros.common.images import to_frame
 from elm_sparse_tracker.ros.common.messages import to_detection, to_estimate
 from elm_sparse_tracker.ros.tools.demo.node import calibration
 from elm_sparse_tracker.tracks.detection import MAX_DETECTIONS
-from elm_sparse_tracker.tracks.remote import MOST_WORKERS
 
 RED, BLUE = 0, 1
 
@@ -134,25 +130,12 @@ def test_a_box_adds_a_target_and_selects_it(rig, footage):
     assert list(street.show().items()) == [('2', BLUE), ('1', RED)]
 
 
-@pytest.mark.skipif(not MOST_WORKERS, reason='needs a second core')
-def test_a_child_process_shares_the_targets_and_the_node_outlives_it(rig, footage):
+def test_threads_share_the_targets(rig, footage):
     street = Street(rig, footage, max_targets=2, threads=2)
-    tracker, pid = street.tracker, street.tracker.process.pid
     street.show()
     for vehicle in (RED, BLUE):
-        tracker.pick(street.truths[0][vehicle].box)
+        street.tracker.pick(street.truths[0][vehicle].box)
     assert [street.show() for _ in range(10)] == [{'1': RED, '2': BLUE}] * 10
-
-    child = int(Path(f'/proc/{pid}/task/{pid}/children').read_text())
-    os.kill(child, signal.SIGKILL)
-    status = Path(f'/proc/{child}/status')
-    rig.wait(lambda: all(it in status.read_text() for it in ('zombie', 'Threads:\t1\n')))
-    assert street.show() == {}
-    tracker.wait_for_log('gave every target up, since a child process has ended')
-    tracker.wait_for_state('idle')
-    for vehicle in (RED, BLUE):
-        tracker.pick(street.truths[street.index][vehicle].box)
-    assert street.show() == {'3': RED, '4': BLUE}
 
 
 def test_bad_input_is_refused_with_the_cause_and_loses_no_target(rig, footage):

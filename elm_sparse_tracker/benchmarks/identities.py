@@ -1,0 +1,168 @@
+"""`benchmark identities`: how well people keep their ids behind a detector."""
+
+import argparse
+import pickle
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from elm_sparse_tracker import Detection, Detector, TrackerConfig
+from elm_sparse_tracker.benchmarks import people
+from elm_sparse_tracker.core.boxes import coverage
+from elm_sparse_tracker.detector.pace import Pace
+from elm_sparse_tracker.detector.settings import DetectorSettings
+from elm_sparse_tracker.evaluation.identities import score
+from elm_sparse_tracker.evaluation.tables import markdown
+from elm_sparse_tracker.io.frame import NANOSECONDS, Frame, FrameRange
+from elm_sparse_tracker.io.mot import read_mot
+from elm_sparse_tracker.io.sources import open_source
+from elm_sparse_tracker.runtime import limit_threads
+from elm_sparse_tracker.tracks.detection import Request
+from elm_sparse_tracker.tracks.history import StoredFrame
+from elm_sparse_tracker.tracks.manager import TrackManager
+from elm_sparse_tracker.tracks.settings import TrackSettings
+
+Detections = Mapping[int, Sequence[Detection]]
+
+_EVERYONE = 20
+_STEP_PIXELS, _STEP_SECONDS = 120, 2
+
+
+@dataclass(frozen=True)
+class Crowd:
+    """A video in memory, with its annotation and a detector's boxes by frame."""
+
+    frames: list[Frame]
+    fps: float
+    truth: Detections
+    detections: Detections
+
+    @classmethod
+    def read(cls, folder: Path) -> 'Crowd':
+        """Read `video.*`, `gt.txt` and `det.txt`, as far as the annotation goes."""
+        truth = read_mot(folder / 'gt.txt')
+        with open_source(next(folder.glob('video.*'), folder / 'video.mp4')) as source:
+            frames = list(source.frames(FrameRange(end_frame=max(truth) + 1)))
+        return cls(frames, source.fps, truth, read_mot(folder / 'det.txt'))
+
+    def at_detector_rate(self, detections: Detections) -> 'Crowd':
+        """Keep the detections of the frames that the detector node would examine."""
+        pace, rate = Pace(), DetectorSettings.rate
+        due = [it.index for it in self.frames[2:] if pace.is_due(it.index / self.fps, rate)]
+        return replace(self, detections={index: detections.get(index, []) for index in due})
+
+    def cropped(self, panning: bool) -> 'Crowd':
+        """Look through a narrower window, which stays in the middle or steps to and fro."""
+        height, width = self.frames[0].image.shape[:2]
+        width -= _STEP_PIXELS
+        steps = np.arange(len(self.frames)) // round(_STEP_SECONDS * self.fps) % 2
+        lefts = (steps * _STEP_PIXELS if panning else steps * 0 + _STEP_PIXELS // 2).tolist()
+
+        def seen(rows: Detections) -> Detections:
+            shifted = {
+                index: [replace(it, box=(it.box[0] - left, *it.box[1:])) for it in rows[index]]
+                for index, left in enumerate(lefts)
+                if index in rows
+            }
+            return {
+                index: [it for it in row if coverage(it.box, (0, 0, width, height)) > 1 / 2]
+                for index, row in shifted.items()
+            }
+
+        frames = [
+            replace(frame, image=frame.image[:, left : left + width])
+            for frame, left in zip(self.frames, lefts, strict=True)
+        ]
+        return Crowd(frames, self.fps, seen(self.truth), seen(self.detections))
+
+    def play(self, manager: TrackManager, start: int, end: int) -> Iterator[int]:
+        """Give a manager frames and their detections, and yield each frame's index."""
+        for frame in self.frames[start:end]:
+            stamp_ns = NANOSECONDS + frame.time_ns
+            manager.step([StoredFrame(frame.image.view, stamp_ns, stamp_ns / NANOSECONDS)])
+            if frame.index in self.detections:
+                manager.detect(self.detections[frame.index])
+            yield frame.index
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Describe the command's arguments."""
+    parser.add_argument('folders', type=Path, nargs='+', help='with video.*, gt.txt and det.txt')
+    parser.add_argument('--detector', type=Path, metavar='FILE', help='if not the default one')
+    parser.add_argument('--cache', type=Path, metavar='DIR', help="keeps that detector's boxes")
+    parser.add_argument('--seeds', type=int, default=3, metavar='N', help='(default: 3)')
+
+
+def run(arguments: argparse.Namespace) -> int:
+    """Count swaps of one selected person behind the detector, and score everyone's ids."""
+    limit_threads(1)
+    configs = [TrackerConfig.preset(seed=seed) for seed in range(arguments.seeds)]
+    rows, everyone = [], []
+    for folder in arguments.folders:
+        crowd = Crowd.read(folder)
+        cache = arguments.cache and arguments.cache / f'{folder.name}.pickle'
+        detected = crowd.at_detector_rate(detect(crowd, arguments.detector, cache))
+        truth = people.read_crowd(folder / 'gt.txt')
+        persons = people.people_in(truth, crowd.frames[0].image.shape, crowd.fps)
+        swaps = [follow(detected, truth, it, config) for it in persons for config in configs]
+        everyone += swaps
+        rare = crowd.at_detector_rate(crowd.detections)
+        variants = crowd, rare.cropped(panning=False), rare.cropped(panning=True)
+        scores = [np.mean([idf1(it, config) for config in configs]) for it in variants]
+        rows.append([folder.name, *_cells(swaps, len(configs)), *(f'{it:.3f}' for it in scores)])
+    rows.append(['all', *_cells(everyone, len(configs)), '', '', ''])
+    header = ['video', 'people', 'swapped', 'on another', 'held', 'IDF1', 'still', 'panning']
+    print(markdown(header, rows))
+    return 0
+
+
+def detect(crowd: Crowd, weights: Path | None, cache: Path | None) -> Detections:
+    """Return the people that the detector finds in each frame."""
+    if cache and cache.exists():
+        return pickle.loads(cache.read_bytes())
+    detector = Detector(weights)
+    found = {
+        frame.index: [it for it in detector.detect(frame.image) if it.class_id == 'person']
+        for frame in crowd.frames
+    }
+    if cache:
+        cache.parent.mkdir(parents=True, exist_ok=True)
+        cache.write_bytes(pickle.dumps(found))
+    return found
+
+
+def follow(
+    crowd: Crowd, truth: np.ndarray, person: people.Person, config: TrackerConfig
+) -> people.Swaps:
+    """Mark one person, with `max_targets` at 1, and score the selected target."""
+    manager, boxes, lost = _manager(1, config), [], []
+    for index in crowd.play(manager, person.start, person.end):
+        if index == person.start:
+            manager.request(Request(tuple(truth[index, person.column])))
+        target = manager.selected
+        boxes.append(target.estimate.box if target else (0, 0, 1, 1))
+        lost.append(not (target and target.in_sight))
+    seen = truth[person.start : person.end]
+    return people.score_person(np.array(boxes), np.array(lost), seen, person.column, crowd.fps)
+
+
+def idf1(crowd: Crowd, config: TrackerConfig) -> float:
+    """Track everyone, and return the IDF1."""
+    manager = _manager(_EVERYONE, config)
+    boxes = {
+        index: {it.id: it.estimate.box for it in manager.in_sight}
+        for index in crowd.play(manager, 0, len(crowd.frames))
+    }
+    return score(crowd.truth, boxes).idf1
+
+
+def _manager(max_targets: int, config: TrackerConfig) -> TrackManager:
+    manager = TrackManager(lambda _: None, lambda _: None)
+    manager.configure(TrackSettings(max_targets=max_targets, history_duration=0), config)
+    return manager
+
+
+def _cells(swaps: list[people.Swaps], seeds: int) -> list[str]:
+    return [str(len(swaps) // seeds), *(f'{it:.1%}' for it in np.mean(swaps, axis=0))]

@@ -1,0 +1,74 @@
+"""Motion between two images: that of the camera, and that of the pixels in some boxes."""
+
+import functools
+
+import cv2
+import numpy as np
+
+from elm_sparse_tracker.core.arrays import Array, Image
+from elm_sparse_tracker.core.estimate import Box
+from elm_sparse_tracker.core.frames import PreparedFrame, to_grey
+from elm_sparse_tracker.tracks.settings import TrackSettings
+
+_THUMBNAIL = (128, 96)
+_TAPER = np.sqrt(cv2.createHanningWindow(_THUMBNAIL, cv2.CV_32F))
+_GRID = np.array([(x, y) for x in (3, 4, 5) for y in (2, 3, 4, 5)]) / 8
+"""Points in the middle of a unit box, where little is background."""
+_FEWEST_POINTS = 3
+
+
+class View:
+    """An image, with the small grey copies in which motion is measured."""
+
+    def __init__(self, image: PreparedFrame, settings: TrackSettings) -> None:
+        self.image, self._settings = image, settings
+        self.extent = np.array(image.shape[1::-1])
+
+    @functools.cached_property
+    def _grey(self) -> Image:
+        size = np.ceil(self.extent * min(self._settings.flow_side / self.extent.max(), 1))
+        return cv2.resize(to_grey(self.image.pixels), size.astype(int).tolist())
+
+    @functools.cached_property
+    def _thumbnail(self) -> Array:
+        doubled = cv2.resize(self._grey, (2 * _THUMBNAIL[0], 2 * _THUMBNAIL[1]))
+        small = cv2.pyrDown(doubled).astype(np.float32)
+        return (small - small.mean()) * _TAPER
+
+    def camera_shift(self, later: 'View') -> complex:
+        """Return how far the scene has moved in a later view, as x + iy, by phase correlation."""
+        shift, response = cv2.phaseCorrelate(self._thumbnail, later._thumbnail)
+        if not response > self._settings.camera_min_response:
+            return 0j
+        return complex(*(later.extent * shift / _THUMBNAIL))
+
+    def box_shifts(
+        self, later: 'View', boxes: list[Box], guesses: list[complex], obstacles: list[Box]
+    ) -> list[complex | None]:
+        """Return the median Lucas-Kanade flow in each box, or None where it cannot be measured.
+
+        The search starts at `guesses`. Points within `obstacles` that stand in front are left out:
+        on level ground, those are the boxes that end lower in the image.
+        """
+        if not boxes or self._grey.shape != later._grey.shape:
+            return [None] * len(boxes)
+        scale = self._grey.shape[::-1] / self.extent
+        own, others = np.reshape(boxes, (-1, 1, 4)), np.reshape(obstacles, (-1, 4))
+        points = own[..., :2] + own[..., 2:] * _GRID
+        guessed = points + np.array(guesses, complex).view(float).reshape(-1, 1, 2)
+        start, end = ((it * scale).reshape(-1, 2).astype(np.float32) for it in (points, guessed))
+        window = (self._settings.flow_window,) * 2
+        end, found, _ = cv2.calcOpticalFlowPyrLK(
+            self._grey, later._grey, start, end, None, None, window, 2,
+            flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
+        )  # fmt: skip
+        flows = ((end - start) / scale).reshape(points.shape)
+        ends = others[:, :2] + others[:, 2:]
+        within = ((points[:, :, None] > others[:, :2]) & (points[:, :, None] < ends)).all(axis=-1)
+        in_front = ends[:, 1] > own[..., 1:2] + own[..., 3:]
+        usable = found.reshape(len(boxes), -1).astype(bool) & ~(within & in_front).any(axis=-1)
+        ordered = np.sort(np.where(usable[..., None], flows, np.inf), axis=1)
+        return [
+            complex(*values[count // 2]) if count >= _FEWEST_POINTS else None
+            for values, count in zip(ordered, usable.sum(axis=1), strict=True)
+        ]
