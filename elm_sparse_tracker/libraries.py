@@ -10,6 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
+_MODULES = {'pyserial': 'serial', 'scikit-learn': 'sklearn'}
+
 
 def pip_command(*names: str) -> str:
     """Return a command that installs libraries, and keeps the numpy that OpenCV was built for."""
@@ -23,7 +25,7 @@ def pip_command(*names: str) -> str:
 def require(name: str, oldest: str, purpose: str) -> None:
     """Raise an ImportError that says what to run if a library is missing or older than `oldest`."""
     try:
-        found = metadata.version(name) if find_spec(name) else ''
+        found = metadata.version(name) if find_spec(_MODULES.get(name, name)) else ''
     except metadata.PackageNotFoundError:  # a bare copy on the path, whose age cannot be told
         return
     if _numbers(found) < _numbers(oldest):

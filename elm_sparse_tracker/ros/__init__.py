@@ -13,14 +13,16 @@ if TYPE_CHECKING:
     from elm_sparse_tracker.ros.detector_node import DetectorNode
     from elm_sparse_tracker.ros.follower_node import FollowerNode
     from elm_sparse_tracker.ros.localizer.node import LocalizerNode
+    from elm_sparse_tracker.ros.mavlink_node import MavlinkNode
     from elm_sparse_tracker.ros.tracker.node import TrackerNode
 
-__all__ = ['DetectorNode', 'FollowerNode', 'LocalizerNode', 'TrackerNode']
+__all__ = ['DetectorNode', 'FollowerNode', 'LocalizerNode', 'MavlinkNode', 'TrackerNode']
 
 _MODULES = {
     'DetectorNode': 'detector_node',
     'FollowerNode': 'follower_node',
     'LocalizerNode': 'localizer.node',
+    'MavlinkNode': 'mavlink_node',
     'TrackerNode': 'tracker.node',
 }
 

@@ -51,7 +51,9 @@ _numbers = itertools.count()
 # Importing takes most of a node's start, so nodes are forked from a process that has done it.
 _forks = multiprocessing.get_context('forkserver')
 _nodes = ('tracker.node', 'follower_node', 'localizer.node', 'tools.player.node', 'tools.demo.node')
-_forks.set_forkserver_preload([*(f'elm_sparse_tracker.ros.{name}' for name in _nodes), 'cv_bridge'])
+_forks.set_forkserver_preload(
+    [*(f'elm_sparse_tracker.ros.{name}' for name in _nodes), 'cv_bridge', 'pymavlink.mavutil']
+)
 
 
 class Fork:
