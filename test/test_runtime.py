@@ -6,10 +6,10 @@ import scipy.linalg  # noqa: F401 (loads BLAS)
 
 PROGRAM = """
 import os
-os.environ['OPENBLAS_NUM_THREADS'] = '2'
-import sys, cv2, threadpoolctl
+import sys
+os.environ['OPENBLAS_NUM_THREADS'] = '2' if sys.argv[1] == 'with' else '1'
+import cv2, threadpoolctl
 from elm_sparse_tracker.runtime import limit_threads, scipy_linalg
-threadpoolctl.threadpool_limits(2)
 if sys.argv[1] == 'without':
     sys.modules['threadpoolctl'] = None
 limited = limit_threads(1)

@@ -11,6 +11,8 @@ def _entry_point(module: str) -> Callable[[], int]:
     def main() -> int:
         # There is nothing to clean up yet, and an exception would surface inside some import.
         on_stop_signals(lambda *_: os._exit(0))
+        # BLAS reads this as it loads. Later, only the optional threadpoolctl can limit it.
+        os.environ.setdefault('OPENBLAS_NUM_THREADS', '1')
         return import_module(f'{__package__}.{module}').main()
 
     return main
