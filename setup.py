@@ -12,7 +12,7 @@ extras = {
     'cluster': ['distributed'],
     'hybrid': ['onnxruntime', 'pooch'],
     'mavlink': ['pymavlink', 'pyserial'],
-    'mot': ['motrics>=0.3'],
+    'mot': ['motrics>=0.3,<0.4'],
     # A newer one would replace Humble's numpy, for which its OpenCV was built.
     'svm': ['scikit-learn<1.7; python_version<"3.11"', 'scikit-learn; python_version>="3.11"'],
 }
@@ -62,7 +62,7 @@ setup(
     python_requires='>=3.10',
     install_requires=[
         'aiohttp',
-        'av',
+        'av>=17',
         'jinja2',
         'matplotlib',
         'mcap>=1.2.2',
@@ -72,6 +72,7 @@ setup(
         'pyyaml',
         'rosbags>=0.11.9',
         'scipy>=1.8',
+        'tabulate',
         'threadpoolctl',
         'tqdm',
     ],

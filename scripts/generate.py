@@ -78,7 +78,7 @@ do not steer a robot by them. Their values are set like [any other](parameters.m
 def table(header, rows):
     """Return a Markdown table without padding, so that a change touches only its own row."""
     padded = markdown(header, rows, labels=len(header))
-    return re.sub(r'(?<=[ ])[ ]+|(?<=---)-+', '', padded) + '\n'
+    return re.sub(r'(?<=[ ])[ ]+', '', re.sub(r'(?<=\|):-+(?=\|)', ' --- ', padded)) + '\n'
 
 
 def hyperparameters(presets):

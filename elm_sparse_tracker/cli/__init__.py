@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -27,6 +28,8 @@ _COMMANDS = {
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
     arguments = _parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A file's name may not be UTF-8.
+        sys.stdout.reconfigure(errors='backslashreplace')
     try:
         with on_stop_request(_interrupt):
             status = int(arguments.run(arguments))

@@ -20,7 +20,7 @@ _Item = TypeVar('_Item')
 def say(kind: str, texts: Iterable[str]) -> None:
     """Print warnings or errors, apart from the results on standard output."""
     for text in texts:
-        print(f'{kind}: {text}', file=sys.stderr)
+        print(f'{kind}: {text}'.encode(errors='backslashreplace').decode(), file=sys.stderr)
 
 
 def conclude(warnings: Iterable[str], errors: list[str], interrupted: bool) -> int:

@@ -1,12 +1,9 @@
 """Several targets in `elm-tracker evaluate`."""
 
-from __future__ import annotations
-
 import argparse
 import dataclasses
 import json
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
@@ -20,23 +17,34 @@ from elm_sparse_tracker.evaluation.results import group_by, mean
 from elm_sparse_tracker.evaluation.tables import markdown
 from elm_sparse_tracker.io.outputs import check_outputs, write_whole
 from elm_sparse_tracker.io.recordings import Recording
+from elm_sparse_tracker.io.truth_files import SeveralTargetsError, read_truth_file
 
 COLUMNS = ['IDF1', 'HOTA', 'MOTA', 'id switches', 'ms']
 _FOR_ONE_TARGET = ('report', 'store', 'scheduler', 'starts', 'summary', 'best_params')
+
+
+def is_wanted(arguments: argparse.Namespace) -> bool:
+    """Tell whether to score identities. Behind --detector, the ground truth decides."""
+    if arguments.detector is not None and len(arguments.paths) == 1:
+        try:
+            if file := Recording(arguments.paths[0], truth=arguments.truth).truth_file():
+                read_truth_file(file)
+        except (OSError, ValueError) as error:  # Any other fault is reported by the run.
+            return isinstance(error, SeveralTargetsError)
+    return arguments.detections is not None
 
 
 def evaluate(arguments: argparse.Namespace) -> int:
     """Score the identities of the targets behind a detector, in one recording."""
     for name in _FOR_ONE_TARGET:
         if getattr(arguments, name, None):
-            raise ValueError(f'--{name.replace("_", "-")} does not go with --detections')
+            raise ValueError(f'--{name.replace("_", "-")} does not go with several targets')
     if len(arguments.paths) > 1:
         raise ValueError('--detections are those of one recording')
     recording = input_options.configured(Recording(arguments.paths[0]), arguments)
     jobs = identity_jobs(arguments, recording)
     if arguments.json:
-        given = [Path(name) for name in (arguments.params, arguments.detections) if name]
-        inputs = recording.files() + [path for path in given if path.exists()]
+        inputs = recording.files() + tracker_options.input_files(arguments)
         check_outputs([arguments.json], [], inputs, arguments.overwrite)
     outcome = run_all(identities.run_identity_job, jobs, arguments.jobs)
     if outcome.results:
@@ -53,9 +61,9 @@ def evaluate(arguments: argparse.Namespace) -> int:
 
 def identity_jobs(arguments: argparse.Namespace, recording: Recording) -> list[IdentityJob]:
     """List a job for each tracker and seed."""
-    choice = tracker_options.read(arguments)
+    choice = tracker_options.read(arguments).for_every_target()
     return [
-        IdentityJob(recording, arguments.detections, spec, seed, choice.node)
+        IdentityJob(recording, spec, seed, detections=choice.detections)
         for spec in choice.specs
         for seed in choice.seeds
     ]

@@ -1,11 +1,10 @@
 """`elm-tracker evaluate`."""
 
-from __future__ import annotations
-
 import argparse
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -62,13 +61,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     """Compare trackers or settings against ground truth, and rank recordings by doubt."""
-    if arguments.detections:
+    if crowd.is_wanted(arguments):
         return crowd.evaluate(arguments)
     choice = tracker_options.read(arguments)
     with _results(arguments, choice) as results:
         means = {name: vars(summary) for name, summary in summarize(results.runs).items()}
         errors = [*results.errors(), *breaches(means, arguments.fail_below)]
-        texts = [evaluation_tables(results)] if results.runs else []
+        texts = [evaluation_tables(results)] if results.names else []
         outputs: list[tuple[Path | None, Iterable[str]]] = [
             (arguments.json, to_json(results)),
             (_page(arguments), to_html(results)),
@@ -107,8 +106,12 @@ def _results(arguments: argparse.Namespace, choice: tracker_options.Choice) -> I
     _check_outputs(arguments, [file for recording in recordings for file in recording.files()])
     with TemporaryDirectory(prefix='elm-tracker-') as scratch:
         store = Store(arguments.store or Path(scratch))
+        detections = choice.detections
+        if detections and 'lost_timeout' not in choice.given:  # as without a detector
+            detections = replace(detections, settings=replace(choice.node, lost_timeout=0.0))
+        workers = arguments.jobs, arguments.scheduler
         results = evaluate(
-            recordings, choice.specs, choice.seeds, arguments.jobs, arguments.scheduler, store
+            recordings, choice.specs, choice.seeds, *workers, store, False, detections
         )
         if arguments.store:
             made = len(results.runs) - results.reused
@@ -118,7 +121,7 @@ def _results(arguments: argparse.Namespace, choice: tracker_options.Choice) -> I
 
 def _check_outputs(arguments: argparse.Namespace, inputs: list[Path]) -> None:
     outputs = [arguments.json, _page(arguments), arguments.summary, arguments.best_params]
-    inputs = inputs + [path for path in (arguments.params, arguments.starts) if path]
+    inputs = [*inputs, *tracker_options.input_files(arguments), *filter(None, [arguments.starts])]
     check_outputs([path for path in outputs if path], [], inputs, arguments.overwrite)
 
 

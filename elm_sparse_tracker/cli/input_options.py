@@ -31,7 +31,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument('--topic', help="a bag's image topic, if it has several")
     group.add_argument(
         '--truth',
-        '--ground-truth',
         metavar='FILE_OR_TOPIC',
         help='the ground truth (default: what is found beside or in the recording)',
     )

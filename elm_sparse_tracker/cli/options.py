@@ -1,7 +1,5 @@
 """What the commands' arguments have in common."""
 
-from __future__ import annotations
-
 import argparse
 import os
 from collections.abc import Callable
@@ -49,6 +47,4 @@ def add_repetition(parser: argparse.ArgumentParser) -> None:
 
 def add_overwrite(parser: argparse.ArgumentParser) -> None:
     """Add --overwrite."""
-    parser.add_argument(
-        '--overwrite', '--force', action='store_true', help='replace outputs that exist already'
-    )
+    parser.add_argument('--overwrite', action='store_true', help='replace existing outputs')

@@ -1,7 +1,5 @@
 """`elm-tracker track`."""
 
-from __future__ import annotations
-
 import argparse
 import dataclasses
 import itertools
@@ -17,7 +15,9 @@ from elm_sparse_tracker.cli.console import conclude, on_stop_request, until_stop
 from elm_sparse_tracker.cli.options import add_overwrite
 from elm_sparse_tracker.cli.track_outputs import TrackOutputs
 from elm_sparse_tracker.evaluation.playback import Playback
-from elm_sparse_tracker.io.boxes import parse_box
+from elm_sparse_tracker.io.bags.boxes import read_commands
+from elm_sparse_tracker.io.bags.source import BagSource
+from elm_sparse_tracker.io.boxes import doubt_about, parse_box
 from elm_sparse_tracker.io.clips import open_clip
 from elm_sparse_tracker.io.frame import Frame
 from elm_sparse_tracker.io.recordings import Recording
@@ -49,29 +49,42 @@ def run(arguments: argparse.Namespace) -> int:
     recording = input_options.configured(Recording(arguments.input), arguments)
     TrackOutputs.check(arguments, recording)
     limit_threads(1)
-    gives_up = arguments.detections or 'lost_timeout' in choice.given
+    # With the node's own parameters, a bag's detections are replayed as the node took them.
+    is_replay = (
+        arguments.params and arguments.detections and not Path(arguments.detections).exists()
+    )
+    if not (recording.roi or is_replay):
+        choice = choice.for_every_target()
+    gives_up = choice.detections or 'lost_timeout' in choice.given
     settings = choice.node if gives_up else dataclasses.replace(choice.node, lost_timeout=0.0)
     playback = Playback(choice.specs[0], choice.seeds[0], settings)
     stop = threading.Event()
     tally, group = _Tally(playback.manager, choice.node.lost_timeout), OutputGroup(stop.is_set)
     with ExitStack() as stack:
         frames: Iterator[Frame]
-        if arguments.detections:
+        if choice.detections:
             source = stack.enter_context(open_source(recording.path, recording.topic))
-            playback.read_detections(arguments.detections, source, with_marks=not recording.roi)
+            playback.add_detections(choice.detections, source)
+            if isinstance(source, BagSource) and not recording.roi:
+                playback.add_commands(source)
             clip, length = None, source.frame_count
             frames = playback.play(source.frames(recording.frame_range), recording.roi)
         else:
             clip = stack.enter_context(open_clip(recording, with_truth=recording.roi is None))
             source, length, frames = clip.source, clip.length, playback.play(clip, clip.box)
-        first = next(frames)  # a refused box must leave earlier outputs as they are
+            if clip.mark and isinstance(source, BagSource) and read_commands(source.bag):
+                playback.add_commands(source, after=clip.mark)
+                clip.other_marks = 0
+        first = next(frames)  # A refused box must leave earlier outputs as they are.
+        if recording.roi and not clip and (doubt := doubt_about(recording.roi, first.image.shape)):
+            source.warn(doubt)
         with on_stop_request(stop.set), group:
             outputs = TrackOutputs(group, arguments, source.fps, choice.node.oriented_boxes)
             start = time.process_time()
             for frame in until_stopped(itertools.chain([first], frames), length, stop):
                 outputs.write(frame, playback.manager)
                 tally.count(frame)
-    outcome = f'{len(tally.ids)} targets' if arguments.detections else f'{tally.lost} lost'
+    outcome = f'{len(tally.ids)} targets' if choice.detections else f'{tally.lost} lost'
     print(
         f'{tally.frames} frames from frame {first.index}, {outcome}; '
         f'{time.process_time() - start:.4f} s of CPU time, {playback.seconds:.4f} s in the tracker',
@@ -97,7 +110,7 @@ class _Tally:
         self.lost += self._manager.state != 'tracking'
         self.ids.update(track.id for track in self._manager.tracks)
         timeout = f'near frame {frame.index}, after its lost_timeout of {self._node_timeout:g} s'
-        if earlier is not None and self._target is None:
+        if earlier is not None and earlier.estimate.lost and self._target is None:
             self.warnings.append(f'like the node, this run gave the target up {timeout}')
         elif self._target and 0 < self._node_timeout < self._target.lost_seconds:
             self.warnings = self.warnings or [

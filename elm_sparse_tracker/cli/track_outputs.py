@@ -1,19 +1,16 @@
 """The files that `elm-tracker track` writes."""
 
-from __future__ import annotations
-
 import argparse
 import sys
 from dataclasses import replace
-from pathlib import Path
 
 from elm_sparse_tracker import Estimate
+from elm_sparse_tracker.cli.tracker_options import input_files
 from elm_sparse_tracker.io.bag_writer import BagWriter
 from elm_sparse_tracker.io.bags import require_rosbags
-from elm_sparse_tracker.io.csv_writer import CsvWriter
+from elm_sparse_tracker.io.csv_writer import CsvWriter, write_mot
 from elm_sparse_tracker.io.drawing import annotate_tracks
 from elm_sparse_tracker.io.frame import Frame
-from elm_sparse_tracker.io.mot import MotWriter
 from elm_sparse_tracker.io.outputs import FileWriter, check_outputs
 from elm_sparse_tracker.io.recordings import Recording
 from elm_sparse_tracker.io.staging import OutputGroup
@@ -27,11 +24,14 @@ class TrackOutputs:
     def __init__(
         self, group: OutputGroup, arguments: argparse.Namespace, fps: float, oriented: bool
     ) -> None:
-        self._oriented, self._with_ids = oriented, bool(arguments.detections)
+        self._oriented, self._with_ids = (
+            oriented,
+            (arguments.detections, arguments.detector) != (None, None),
+        )
         self._last: Estimate | None = None
         self._csv = self._mot = self._video = self._bag = None
         if arguments.mot:
-            self._mot = MotWriter(group.add(FileWriter(arguments.mot, in_place=True)))
+            self._mot = group.add(FileWriter(arguments.mot, in_place=True))
         if arguments.video:
             self._video = group.add(VideoWriter(arguments.video, fps))
         if arguments.bag:
@@ -49,11 +49,10 @@ class TrackOutputs:
             codec_for(arguments.video)
         if arguments.bag:
             require_rosbags()
-        inputs = [Path(name) for name in (arguments.params, arguments.detections) if name]
         check_outputs(
             files=[path for path in (arguments.csv, arguments.mot, arguments.video) if path],
             bags=[arguments.bag] if arguments.bag else [],
-            inputs=recording.files() + [path for path in inputs if path.exists()],
+            inputs=recording.files() + input_files(arguments),
             overwrite=arguments.overwrite,
         )
 
@@ -64,7 +63,7 @@ class TrackOutputs:
                 self._csv.write(frame, estimate, target_id)
             sys.stdout.flush()
         if self._mot:
-            self._mot.write(frame, manager.in_sight)
+            write_mot(self._mot, frame, manager.in_sight)
         if self._video:
             label = f'frame {frame.index}'
             self._video.write(annotate_tracks(frame.image, manager.tracks, manager.selected, label))

@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 import argparse
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from elm_sparse_tracker import Detector
 from elm_sparse_tracker.cli.console import say
 from elm_sparse_tracker.cli.options import names
 from elm_sparse_tracker.core.config import SEED, find_setting
+from elm_sparse_tracker.core.networks.weights import DETECTOR_FILE, default_folder
 from elm_sparse_tracker.core.presets import PRESETS
-from elm_sparse_tracker.core.settings import Setting, Value
+from elm_sparse_tracker.core.settings import Setting, Value, settings_of
+from elm_sparse_tracker.detector.settings import DetectorSettings
+from elm_sparse_tracker.evaluation.playback import DetectionInput
 from elm_sparse_tracker.evaluation.tracker_specs import TRACKER_NAMES, TrackerSpec, warn_of_unused
 from elm_sparse_tracker.parameters.files import Parameters, read_parameter_file
 from elm_sparse_tracker.parameters.tracker_node import NODE_SETTINGS, NodeSettings
 
+_EVERY_TARGET = 100
 _TARGET_OPTIONS = {
     'max_targets': 'N',
     'classes': 'A,B',
@@ -34,6 +39,14 @@ class Choice:
     """The node's own parameters, from the options and the file."""
     given: frozenset[str]
     """Those of them that the user set."""
+    detections: DetectionInput | None
+
+    def for_every_target(self) -> Choice:
+        """Follow all that the detector finds, unless the user has set `max_targets`."""
+        if self.detections is None or 'max_targets' in self.given:
+            return self
+        node = replace(self.node, max_targets=_EVERY_TARGET)
+        return replace(self, node=node, detections=replace(self.detections, settings=node))
 
 
 def add_single(parser: argparse.ArgumentParser, preset: str | None = None) -> None:
@@ -56,7 +69,6 @@ def add_several(parser: argparse.ArgumentParser, trackers: str | None = None) ->
     group = parser.add_argument_group('trackers')
     group.add_argument(
         '--trackers',
-        '--preset',
         type=names,
         default=trackers,
         metavar='A,B',
@@ -76,11 +88,14 @@ def add_several(parser: argparse.ArgumentParser, trackers: str | None = None) ->
 def add_targets(parser: argparse.ArgumentParser, required: bool = False) -> None:
     """Add --detections, and the node's parameters for keeping targets."""
     group = parser.add_argument_group('targets')
+    add = group.add_mutually_exclusive_group(required=required).add_argument
+    meaning = "a detector's boxes: a MOTChallenge file, or a bag's Detection2DArray topic"
+    add('--detections', metavar='FILE_OR_TOPIC', help=meaning)
+    meaning = 'run a YOLOX or Ultralytics ONNX file (default: the one from elm-tracker weights)'
+    add('--detector', nargs='?', const='', metavar='FILE', help=meaning)
+    meaning = 'most images that --detector examines in a second of the recording (%(default)s)'
     group.add_argument(
-        '--detections',
-        required=required,
-        metavar='FILE_OR_TOPIC',
-        help="a detector's boxes: a MOTChallenge file, or a bag's Detection2DArray topic",
+        '--detector-rate', default=f'{DetectorSettings.rate:g}', metavar='HZ', help=meaning
     )
     for name, metavar in _TARGET_OPTIONS.items():
         group.add_argument(_option(name), metavar=metavar, help=NODE_SETTINGS[name].description)
@@ -107,11 +122,29 @@ def read(arguments: argparse.Namespace) -> Choice:
     if (arguments.set or sweeps) and not any(spec.config for spec in specs):
         raise ValueError('--set and --sweep change presets, and only peers were chosen')
     say('warning', warn_of_unused(specs, [*typed, *sweeps]))
-    if getattr(arguments, 'detections', None) and not all(spec.config for spec in specs):
-        raise ValueError('--detections needs a preset: a peer cannot be corrected')
+    detections = _detections(arguments, file.node_settings)
+    if detections and not all(spec.config for spec in specs):
+        raise ValueError('a detector needs a preset: a peer cannot be corrected')
     seed = int(SEED.check(file.node.get('seed', 0) if arguments.seed is None else arguments.seed))
     seeds = range(seed, seed + getattr(arguments, 'seeds', 1))
-    return Choice(specs, seeds, file.node_settings, frozenset(file.node))
+    return Choice(specs, seeds, file.node_settings, frozenset(file.node), detections)
+
+
+def input_files(arguments: argparse.Namespace) -> list[Path]:
+    """List the files that these options name, which must never be overwritten."""
+    names = (getattr(arguments, name, None) for name in ('params', 'detections', 'detector'))
+    return [Path(name) for name in names if name and Path(name).exists()]
+
+
+def _detections(arguments: argparse.Namespace, settings: NodeSettings) -> DetectionInput | None:
+    recorded, detector = (getattr(arguments, name, None) for name in ('detections', 'detector'))
+    if recorded is None and detector is None:
+        return None
+    if detector is not None:
+        Detector(detector)  # A bad file is named once, before any run.
+    weights = Path(detector).expanduser() if detector else default_folder() / DETECTOR_FILE.name
+    rate = float(settings_of(DetectorSettings)['rate'].parse(arguments.detector_rate))
+    return DetectionInput(settings, recorded, weights.absolute(), rate)
 
 
 def _option(name: str) -> str:

@@ -1,11 +1,10 @@
 """Write results as versioned JSON, with all that is needed to repeat them, and open them again."""
 
-from __future__ import annotations
-
 import dataclasses
 import json
 import math
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +16,6 @@ from elm_sparse_tracker.evaluation.results import RUN_FIGURES, Results, Run, sum
 from elm_sparse_tracker.evaluation.runs import ROW, Job, Trace
 from elm_sparse_tracker.evaluation.tracker_specs import TrackerSpec
 from elm_sparse_tracker.io.recordings import Recording
-from elm_sparse_tracker.parameters.migration import retired_names
 
 FORMAT = 'elm_sparse_tracker.evaluation'
 VERSION = 1
@@ -26,6 +24,7 @@ VERSION = 1
 _COLUMNS = {
     'frames': 'frame',
     'times': 'time',
+    'stamps_ns': 'stamp',
     'boxes': 'box',
     'scores': 'score',
     'lost': 'lost',
@@ -46,7 +45,8 @@ def to_json(results: Results) -> Iterator[str]:
         'trackers': {
             spec.name: {'base': spec.base, 'settings': spec.config and spec.config.values()}
             for spec in results.specs
-        },
+        }
+        | results.stored_settings,
         'suites': _summaries(results.by_suite()),
         'sequences': _summaries(results.by_recording()),
         'warnings': results.warnings(),
@@ -89,7 +89,7 @@ def _run(results: Results, run: Run) -> dict[str, Any]:
     return {
         **_job(results, run.job),
         'truth': trace.truth_name,
-        **_known(run.figures),
+        **_known(run.figures | {'start_time': trace.start_time}),
         'absent_frames': run.absent_frames,
         'warnings': run.warnings,
         'curves': {kind: curve.tolist() for kind, curve in run.curves.items()},
@@ -128,8 +128,10 @@ def _read_results(document: dict[str, Any]) -> Results:
     specs = {}
     for name, tracker in document['trackers'].items():
         base, values = tracker['base'], tracker['settings']
-        kept = {key: it for key, it in values.items() if key not in retired_names('tracker')}
-        config = TrackerConfig.preset(base).with_values(kept) if values else None
+        config = TrackerConfig.preset(base) if values else None
+        for setting in (values or {}).items():
+            with suppress(ValueError):  # An earlier release had other settings.
+                config = config and config.with_values(dict([setting]))
         specs[name] = TrackerSpec(name, base, config)
 
     def job(entry: dict[str, Any]) -> Job:
@@ -146,6 +148,7 @@ def _read_results(document: dict[str, Any]) -> Results:
         document['interrupted'],
         libraries=document['libraries'],
         machine=document['machine'],
+        stored_settings=document['trackers'],
     )
 
 
@@ -153,9 +156,11 @@ def _read_run(job: Job, entry: dict[str, Any], all_warnings: list[str]) -> Run:
     rows = np.zeros(len(entry['frames']), ROW)
     rows['truth'] = math.nan
     for key, name in _COLUMNS.items():
-        rows[name] = entry.get(key, math.nan) if rows[name].dtype == float else entry[key]
+        rows[name] = entry.get(key, math.nan) if rows[name].dtype == float else entry.get(key, 0)
     moments = [Moment(**moment) for moment in entry.get('moments', [])]
-    trace = Trace(rows, moments=moments, truth_name=entry['truth'])
+    start_time = entry.get('start_time', None if rows['frame'][0] else 0)
+    start_time = math.nan if start_time is None else float(start_time)
+    trace = Trace(rows, moments=moments, truth_name=entry['truth'], start_time=start_time)
     prefix = f'{entry["sequence"]}: '
     own = [text.removeprefix(prefix) for text in all_warnings if text.startswith(prefix)]
     figures = {name: entry.get(name) for name in RUN_FIGURES}
@@ -165,7 +170,7 @@ def _read_run(job: Job, entry: dict[str, Any], all_warnings: list[str]) -> Run:
         entry['absent_frames'],
         {name: math.nan if value is None else float(value) for name, value in figures.items()},
         {kind: np.array(curve) for kind, curve in entry.get('curves', {}).items()},
-        str(moments[0]) if moments else '',
+        trace.worst_moment,
         entry.get('warnings', own),
         lambda: trace,
     )

@@ -5,8 +5,7 @@ the signs are taken as independent: doubt = 1 - prod(1 - chance). A sign that le
 readings, of which one is wrong, gives at most one half. No constant here is fitted to videos.
 """
 
-from __future__ import annotations
-
+import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -24,6 +23,7 @@ WINDOW_BYTES = 256 * 2**20
 _EVEN_CHANCE = 0.5
 _SAME_OBJECT_OVERLAP = 0.5
 _UNKNOWN_RIVALRY = 1.0
+PASSES_PART = 'the two passes part'
 
 
 class Observation(NamedTuple):
@@ -42,12 +42,14 @@ class Assessment(NamedTuple):
     observation: Observation
     doubt: float
     own_doubt: float
-    """The part that this frame gives cause for, without what earlier ones left behind."""
+    """The part that this frame is the cause of. Moments are made of these."""
     reason: str
     reference: Box | None = None
     """The true box, or else that of the backward pass."""
     checked: bool = False
     """Whether ground truth decided."""
+    frames: int = 1
+    """For how many frames `own_doubt` stands."""
 
 
 def assess(observations: Iterable[Observation], seed: int = 0) -> Iterator[Assessment]:
@@ -74,17 +76,17 @@ def assess(observations: Iterable[Observation], seed: int = 0) -> Iterator[Asses
 
 
 def _by_truth(window: Sequence[Observation]) -> Iterator[Assessment]:
-    """Let the last frame, which is annotated, speak for those since the annotation before."""
+    """Give the frames since the previous annotation the doubt of the last, annotated one."""
     last = window[-1]
     if last.truth is None:
         reason = '' if last.estimate.lost else 'tracks an absent target'
     elif last.estimate.lost:
-        reason = 'reports lost'
+        reason = 'lost'
     else:
         reason = '' if overlap(last.estimate.box, last.truth) >= HELD_OVERLAP else 'off the target'
     doubt = float(bool(reason))
     yield from (Assessment(each, doubt, 0.0, '', checked=True) for each in window[:-1])
-    yield Assessment(last, doubt, doubt, reason, last.truth, checked=True)
+    yield Assessment(last, doubt, doubt, reason, last.truth, True, len(window))
 
 
 def _by_signs(
@@ -98,8 +100,13 @@ def _by_signs(
     backward = _backward_pass([anchor, *window], seed)
     assessments, previous = [], anchor.estimate
     arrival = _disagreement(anchor.estimate, backward.get(0)) if backward else 0.0
-    for place, observation in enumerate(window, 1):
-        estimate, other = observation.estimate, backward.get(place)
+    disagreements = [
+        _disagreement(each.estimate, backward.get(place)) if each.estimate.measured else 0.0
+        for place, each in enumerate(window, 1)
+    ]
+    partings = _partings(disagreements)
+    for place, (observation, disagreement) in enumerate(zip(window, disagreements, strict=True)):
+        estimate = observation.estimate
         if estimate.measured:
             rivalry = 0.0 if observation.rivalry == _UNKNOWN_RIVALRY else observation.rivalry
             step = math.dist(estimate.center, previous.center) / max(*previous.size, 1)
@@ -107,18 +114,30 @@ def _by_signs(
                 'low score': 1 - estimate.score,
                 'a look-alike is near': _EVEN_CHANCE * _ramp(rivalry, 0.5, 1),
                 'the box jumps': _EVEN_CHANCE * _ramp(step, 0.5, 1),
-                'the backward pass disagrees': _disagreement(estimate, other),
+                PASSES_PART: disagreement if place in partings else 0.0,
             }
             previous = estimate
         else:
-            chances = {'reports lost': 1.0} if estimate.lost else {'not seen': _EVEN_CHANCE}
-        trust = math.prod(1 - chance for chance in chances.values())
-        # Before the passes part, disagreement counts by itself; after that, its outcome does.
-        left = max(inherited, arrival - chances.get('the backward pass disagrees', 0.0))
+            chances = {'lost': 1.0} if estimate.lost else {'not seen': _EVEN_CHANCE}
+        own = 1 - math.prod(1 - chance for chance in chances.values())
+        # Before the passes part, their disagreement counts. After that, its outcome does.
+        carried = 1 - max(inherited, arrival - disagreement)
+        doubt = 1 - (1 - own) * carried * (1 if place in partings else 1 - disagreement)
         reason = max(chances, key=chances.__getitem__)
-        doubt = 1 - trust * (1 - left)
-        assessments.append(Assessment(observation, doubt, 1 - trust, reason, other))
+        frames = partings[place] if reason == PASSES_PART else 1
+        other = backward.get(place + 1)
+        assessments.append(Assessment(observation, doubt, own, reason, other, False, frames))
     return assessments, max(inherited, arrival)
+
+
+def _partings(disagreements: Sequence[float]) -> dict[int, int]:
+    """Return the places where the passes part, each with the number of frames that it affects.
+
+    The backward pass runs from the end, so it parts at the last of the frames that disagree most.
+    """
+    groups = itertools.groupby(range(len(disagreements)), lambda place: disagreements[place] > 0)
+    stretches = (list(places) for disagree, places in groups if disagree)
+    return {max(places[::-1], key=disagreements.__getitem__): len(places) for places in stretches}
 
 
 def _backward_pass(window: Sequence[Observation], seed: int) -> dict[int, Box]:

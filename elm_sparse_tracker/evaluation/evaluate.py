@@ -1,12 +1,11 @@
 """Make the runs that are not stored yet, and gather all of them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
 from elm_sparse_tracker.evaluation.parallel import run_all
+from elm_sparse_tracker.evaluation.playback import DetectionInput
 from elm_sparse_tracker.evaluation.results import Results, Run
 from elm_sparse_tracker.evaluation.runs import Job, Trace, plan, run_job
 from elm_sparse_tracker.evaluation.store import Store, load, save
@@ -23,9 +22,10 @@ def evaluate(
     scheduler: str | None = None,
     store: Store | None = None,
     hide_truth: bool = False,
+    detections: DetectionInput | None = None,
 ) -> Results:
     """Run every tracker on every recording. With a store, only figures stay in memory."""
-    jobs = plan(recordings, specs, seeds, hide_truth)
+    jobs = plan(recordings, specs, seeds, hide_truth, detections)
     paths = {job: store.path(job) for job in jobs} if store else {}
     runs: dict[Job, Run] = {}
     for job, path in paths.items():

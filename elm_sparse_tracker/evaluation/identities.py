@@ -1,29 +1,32 @@
-"""Score several targets against MOTChallenge ground truth: IDF1, HOTA and id switches."""
+"""Score several targets against MOTChallenge ground truth as TrackEval does."""
 
-from __future__ import annotations
-
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from elm_sparse_tracker import libraries
-from elm_sparse_tracker.core.boxes import overlaps
+from elm_sparse_tracker.core.boxes import coverage, overlaps
 from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.evaluation.playback import Playback
-from elm_sparse_tracker.evaluation.tracker_specs import TrackerSpec
-from elm_sparse_tracker.io.boxes import is_box
-from elm_sparse_tracker.io.mot import read_mot
+from elm_sparse_tracker.evaluation.runs import Job
+from elm_sparse_tracker.io.boxes import doubt_about, is_box
+from elm_sparse_tracker.io.mot import MotFile
 from elm_sparse_tracker.io.recordings import Recording
 from elm_sparse_tracker.io.sources import open_source
 from elm_sparse_tracker.tracks.association import assign
 from elm_sparse_tracker.tracks.detection import Detection
-from elm_sparse_tracker.tracks.settings import TrackSettings
 
 Boxes = Mapping[int, Mapping[str, Box]]
 """Boxes by the index of their frame, and then by id."""
 Truth = Mapping[int, Sequence[Detection]]
-"""A MOTChallenge annotation. A row whose score, the flag, is 0 counts neither way."""
+"""A MOTChallenge annotation. A row's score is its flag."""
 
-_LEAST_OVERLAP = 0.5
+_MATCH_IOU = 0.5 - np.finfo(float).eps
+_PEDESTRIAN, _MOT_CLASSES = '1', {str(number) for number in range(1, 14)}
+_DISTRACTORS = {'2', '7', '8', '12'}  # a rider, a static person, a distractor, a reflection
+_MOT20_DISTRACTOR = '6'  # a vehicle without a motor
 
 
 @dataclass(frozen=True)
@@ -37,57 +40,61 @@ class IdentityScores:
 
 
 @dataclass(frozen=True)
-class IdentityJob:
-    """One run behind a detector. Of a file's detections, only those in `frames` may be used."""
+class IdentityJob(Job):
+    """One run behind a detector. With `frames`, only those frames of a file's boxes are used."""
 
-    recording: Recording
-    detections: str
-    spec: TrackerSpec
-    seed: int
-    settings: TrackSettings
     frames: range | None = None
-
-    def __str__(self) -> str:
-        return f'{self.spec.name} on {self.recording.name}'
 
 
 @dataclass(frozen=True)
 class IdentityRun:
-    """A finished job."""
+    """A finished job, with its CPU time for a frame."""
 
     job: IdentityJob
     scores: IdentityScores
     milliseconds: float
-    """CPU time for a frame."""
     warnings: list[str]
 
 
 def run_identity_job(job: IdentityJob) -> IdentityRun:
-    """Track as far as the ground truth goes, and score the result."""
+    """Track through the frames that can be scored, and score the result."""
+    assert job.detections is not None
     recording, truth = job.recording, read_identities(job.recording)
-    last = max(truth)
-    playback = Playback(job.spec, job.seed, replace(job.settings, threads=1))
-    boxes = {}
+    last, is_sparse = max(truth), _stride(truth) > 1
+    playback = Playback(job.spec, job.seed, replace(job.detections.settings, threads=1))
+    boxes, classes = {}, set()
     with open_source(recording.path, recording.topic) as source:
-        playback.read_detections(job.detections, source, with_marks=False)
+        playback.add_detections(job.detections, source)
         if job.frames is not None:
             found = playback.detections
             playback.detections = {index: found[index] for index in found if index in job.frames}
         for frame in playback.play(source.frames(recording.frame_range), recording.roi):
             boxes[frame.index] = {it.id: it.estimate.box for it in playback.manager.in_sight}
-            if frame.index >= last:
+            classes |= {it.class_id for it in playback.manager.in_sight}
+            if is_sparse and frame.index >= last:
                 break
+    warnings = [recording.roi and doubt_about(recording.roi, frame.image.shape)]
+    if len(classes) > 1 and not job.detections.settings.classes:
+        warnings.append(f'{", ".join(sorted(classes))} were all scored; --classes chooses')
+    if frame.index > last or last >= source.frame_count:
+        warnings.append(
+            f'{truth.path} ends at frame {last + 1}, and the recording at {source.frame_count}. '
+            'Frames without rows count as empty; --end leaves them out'
+        )
+    if _has_mot_classes(truth) and _scored_classes(truth) != {_PEDESTRIAN}:
+        warnings.append(f"{truth.path} has MOTChallenge's classes, so only class 1 is scored")
+    scores = score(truth, boxes, is_mot20='MOT20' in str(truth.path.absolute()))
     milliseconds = 1000 * playback.seconds / max(len(boxes) - 1, 1)
-    return IdentityRun(job, score(truth, boxes), milliseconds, source.warnings + playback.warnings)
+    texts = [*source.warnings, *playback.warnings, *filter(None, warnings)]
+    return IdentityRun(job, scores, milliseconds, texts)
 
 
-def read_identities(recording: Recording) -> Truth:
-    """Read a recording's ground truth, and check that it can be scored."""
+def read_identities(recording: Recording) -> MotFile:
+    """Read a recording's ground truth. Raises ValueError if it cannot be scored."""
     libraries.require('motrics', '0.3', 'scoring several targets')
-    path = recording.truth_file()
-    if path is None:
+    if (path := recording.truth_file()) is None:
         raise ValueError(f'{recording.path}: give a MOTChallenge file of ground truth with --truth')
-    truth = read_mot(path)
+    truth = MotFile(path, recording.truth_origin)
     for index, rows in truth.items():
         ids = [row.id for row in rows if row.score]
         if not all(ids) or len(set(ids)) < len(ids):
@@ -97,30 +104,93 @@ def read_identities(recording: Recording) -> Truth:
     return truth
 
 
-def score(truth: Truth, boxes: Boxes) -> IdentityScores:
-    """Score the frames that were both annotated and tracked."""
+def score(truth: Truth, boxes: Boxes, is_mot20: bool = False) -> IdentityScores:
+    """Score the tracked frames, or raise ValueError if none of them is annotated.
+
+    A frame without rows is empty. But if only every nth frame is annotated, only those count.
+    """
     import motrics
 
-    frames = sorted(truth.keys() & boxes.keys())
-    if not frames:
+    stride, annotated = _stride(truth), sorted(truth)
+    if stride > 1:
+        grid = range(annotated[len(annotated) // 2] % stride, annotated[-1], stride)
+        boxes = {n: boxes[n] for n in boxes if n in truth or (n > annotated[0] and n in grid)}
+    if not any(index in truth for index in boxes):
         raise ValueError('none of the chosen frames has ground truth')
-    true = [{row.id: row.box for row in truth[index] if row.score} for index in frames]
-    found = [_without_ignored(boxes[index], truth[index]) for index in frames]
-    sides = (motrics.Frames(*_columns(side)) for side in (true, found))
+    distractors = None
+    if _has_mot_classes(truth):
+        distractors = _DISTRACTORS | {_MOT20_DISTRACTOR} if is_mot20 else _DISTRACTORS
+    frames = [_counted(truth.get(index, []), boxes[index], distractors) for index in sorted(boxes)]
+    sides = (motrics.Frames(*_columns(side)) for side in zip(*frames, strict=True))
     result = motrics.evaluate(*sides, box_format='xywh')
-    return IdentityScores(
-        result.identity.idf1, result.hota.hota, result.clear.mota, result.clear.num_switches
-    )
+    return IdentityScores(result.identity.idf1, result.hota.hota, *_clear_mot(frames))
 
 
-def _without_ignored(found: Mapping[str, Box], rows: Sequence[Detection]) -> dict[str, Box]:
+def _clear_mot(frames: Sequence[tuple[dict[str, Box], dict[str, Box]]]) -> tuple[float, int]:
+    """Return MOTA and the number of id switches.
+
+    As in TrackEval, only the matches of the previous frame are preferred. motrics counts otherwise.
+    """
+    latest: dict[str, str] = {}
+    previous: dict[str, str] = {}
+    matched = switches = 0
+    for true, found in filter(all, frames):
+        shared = overlaps(list(true.values()), list(found.values()))
+        continues = np.array([[previous.get(name) == other for other in found] for name in true])
+        pairs = assign((shared + 1000 * continues) * (shared >= _MATCH_IOU))
+        previous = {list(true)[row]: list(found)[column] for row, column in pairs}
+        switches += sum(latest.get(name, other) != other for name, other in previous.items())
+        latest, matched = latest | previous, matched + len(previous)
+    true_count, found_count = (sum(map(len, side)) for side in zip(*frames, strict=True))
+    return (2 * matched - found_count - switches) / max(true_count, 1), switches
+
+
+def _stride(truth: Truth) -> int:
+    """Return n if every nth frame is annotated. The first and the last may be added to those."""
+    steps = np.diff(sorted(truth)).tolist()
+    return math.gcd(*(steps[1:-1] if len(steps) > 5 else steps)) or 1
+
+
+def _scored_classes(truth: Truth) -> set[str]:
+    return {row.class_id for rows in truth.values() for row in rows if row.score}
+
+
+def _has_mot_classes(truth: Truth) -> bool:
+    return _PEDESTRIAN in (classes := _scored_classes(truth)) and classes <= _MOT_CLASSES
+
+
+def _counted(
+    rows: Sequence[Detection], found: Mapping[str, Box], distractors: Collection[str] | None
+) -> tuple[dict[str, Box], dict[str, Box]]:
+    """Return one frame's true and tracked boxes that count.
+
+    A tracked box does not count if it matches a distractor or, in a file without MOTChallenge's
+    classes, a row with flag 0. Nor does one that matches no row and lies mostly inside a row with
+    flag 0, which is TrackEval's rule for the ignored regions of KITTI and BDD100K.
+    """
+    regions = [row.box for row in rows if not row.score]
+    excused = [not row.score for row in rows]
+    scored = [row for row in rows if row.score]
+    if distractors is not None:
+        others = _MOT_CLASSES - {_PEDESTRIAN}
+        regions = [row.box for row in rows if not row.score and row.class_id not in others]
+        excused = [row.class_id in distractors for row in rows]
+        scored = [row for row in scored if row.class_id == _PEDESTRIAN]
     shared = overlaps(list(found.values()), [row.box for row in rows])
-    pairs = assign(shared * (shared >= _LEAST_OVERLAP))
-    ignored = {place for place, row in pairs if not rows[row].score}
-    return {name: box for place, (name, box) in enumerate(found.items()) if place not in ignored}
+    matches = dict(assign(shared * (shared >= _MATCH_IOU)))
+    kept = {
+        name: box
+        for place, (name, box) in enumerate(found.items())
+        if not (excused[matches[place]] if place in matches else _is_inside(box, regions))
+    }
+    return {row.id: row.box for row in scored}, kept
 
 
-def _columns(frames: list[dict[str, Box]]) -> tuple[list[list[int]], list[list[Box]]]:
+def _is_inside(box: Box, regions: Sequence[Box]) -> bool:
+    return any(coverage(box, region) > 1 / 2 for region in regions)
+
+
+def _columns(frames: Sequence[dict[str, Box]]) -> tuple[list[list[int]], list[list[Box]]]:
     """Return each frame's ids, as numbers, and its boxes."""
     numbers: dict[str, int] = {}
     ids = [[numbers.setdefault(name, len(numbers)) for name in frame] for frame in frames]

@@ -53,6 +53,8 @@ class OpenCVPeer:
         found = [file for file in files if Path(file.name.lower()).match(pattern)]
         if len(found) != 1:
             raise ValueError(f'{self.class_name} needs --weights FOLDER with one file {pattern}')
+        if not str(found[0]).isprintable():  # OpenCV would crash.
+            raise ValueError(f'{found[0]}: the path of the weights must be UTF-8')
         return found[0]
 
 

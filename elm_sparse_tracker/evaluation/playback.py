@@ -1,19 +1,19 @@
-"""Play a recording to the track manager, with its boxes when the node would have got them."""
-
-from __future__ import annotations
+"""Play a recording to the track manager, with each message at the time when the node got it."""
 
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import cast
 
-from elm_sparse_tracker import Tracker, TrackerConfig
+from elm_sparse_tracker import Detector, Tracker, TrackerConfig
 from elm_sparse_tracker.core.estimate import Box
+from elm_sparse_tracker.detector.pace import Pace
+from elm_sparse_tracker.evaluation.metrics import HELD_OVERLAP, overlap
 from elm_sparse_tracker.evaluation.tracker_specs import TrackerSpec
-from elm_sparse_tracker.io.bags.boxes import Mark, read_marks
-from elm_sparse_tracker.io.bags.detections import RecordedDetections, read_detections
+from elm_sparse_tracker.io.bags import boxes as bag_boxes
+from elm_sparse_tracker.io.bags.messages import DETECTIONS
 from elm_sparse_tracker.io.bags.source import BagSource
 from elm_sparse_tracker.io.frame import NANOSECONDS, Frame, Source
 from elm_sparse_tracker.io.mot import read_mot
@@ -22,9 +22,18 @@ from elm_sparse_tracker.tracks.history import StoredFrame
 from elm_sparse_tracker.tracks.manager import TrackManager
 from elm_sparse_tracker.tracks.settings import TrackSettings
 
-_MOST_WARNINGS = 5
-_DECODED_MEGABYTES = 1024.0
-"""Frames are kept decoded here, where the node may have kept them compressed."""
+_MAX_WARNINGS = 5
+
+
+@dataclass(frozen=True)
+class DetectionInput:
+    """Where a run gets its detections, and the settings for keeping targets behind them."""
+
+    settings: TrackSettings
+    recorded: str | None
+    """A MOTChallenge file or a bag's topic. Without one, the detector runs."""
+    weights: Path
+    rate: float
 
 
 class Playback:
@@ -33,13 +42,17 @@ class Playback:
     def __init__(self, spec: TrackerSpec, seed: int, settings: TrackSettings) -> None:
         self._warnings: dict[str, str] = {}
         self._refusals = self._index = 0
-        self._recorded: deque[RecordedDetections | Mark] = deque()
+        self._events: deque[bag_boxes.Event] = deque()
+        self._own_ids: dict[str, str] = {}
+        self._detector: Detector | None = None
         self._config = spec.config or TrackerConfig.preset()
+        # No deadline for catching up, so that the result does not depend on this machine's speed.
+        self._settings = replace(settings, catch_up_time=1e9)
         # A lone target without detections needs only `init` and `update`, which the peers have.
         self.manager = TrackManager(
             lambda _: None, self._warn, lambda _: cast(Tracker, spec.create(seed))
         )
-        self.manager.configure(replace(settings, history_megabytes=0), self._config)
+        self._configure()
         self.detections: Mapping[int, Sequence[Detection]] = {}
         """By the index of their frame. The detector has not seen a frame that has none."""
         self.seconds = 0.0
@@ -49,65 +62,111 @@ class Playback:
     def warnings(self) -> list[str]:
         """What was refused."""
         shown = list(self._warnings.values())
-        more = [f'{self._refusals} refusals in all'] if self._refusals > len(shown) else []
-        return shown + more
+        return shown + [f'{self._refusals} refusals in all'] * (self._refusals > len(shown))
 
-    def read_detections(self, name: str, source: Source, with_marks: bool) -> None:
-        """Read a MOTChallenge file, or a bag's topic and, if wanted, the targets picked in it."""
-        settings = self.manager.settings
-        if Path(name).exists():
-            self.detections = read_mot(Path(name))
-            if 0 < source.frame_count <= max(self.detections):
+    def add_detections(self, given: DetectionInput, source: Source) -> None:
+        """Load the detector, or read the recorded detections. Raises OSError or ValueError."""
+        if given.recorded is None:
+            self._detector = Detector(given.weights, min_score=max(given.settings.min_score, 0.01))
+            self._pace, self._rate = Pace(), given.rate
+        elif Path(given.recorded).exists():
+            self.detections = file = read_mot(Path(given.recorded))
+            if 0 < source.frame_count <= max(file):
                 source.warn(
-                    f'{name} goes up to frame {max(self.detections) + 1}, but the recording has '
+                    f'{file.path} goes up to frame {max(file) + 1}, but the recording has '
                     f'{source.frame_count} frames'
                 )
-            if settings.classes:
-                source.warn(f'{name} has no classes, so none was filtered out')
-            settings = replace(settings, classes='')
+            wanted = {name.strip() for name in self._settings.classes.split(',')} - {''}
+            if wanted and not file.names_classes:
+                source.warn(f'{file.path} has no column class, so no box was filtered out')
+                self._settings = replace(self._settings, classes='')
+            elif wanted and wanted.isdisjoint(file.classes):
+                source.warn(f'{file.path} has only the classes {", ".join(file.classes[:20])}')
         elif isinstance(source, BagSource):
-            marks = read_marks(source.bag) if with_marks else []
-            recorded: list[RecordedDetections | Mark] = [*marks, *read_detections(source.bag, name)]
-            self._recorded = deque(sorted(recorded, key=lambda message: message.time_ns))
-            # No deadline, so that the result does not depend on this machine's speed.
-            settings = replace(settings, history_megabytes=_DECODED_MEGABYTES, catch_up_time=1e9)
+            topic = source.bag.find_topic(given.recorded, DETECTIONS)
+            self._events += bag_boxes.read_boxes(source.bag, topic)
         else:
-            raise FileNotFoundError(f'{name}: no such file of detections')
-        self.manager.configure(settings, self._config)
+            raise FileNotFoundError(f'{given.recorded}: no such file of detections')
+        self._configure()
+
+    def add_commands(self, source: BagSource, after: bag_boxes.Event | None = None) -> None:
+        """Replay what the operator sent: marks, `select` and `remove`, all or those after one."""
+        bag, commands = source.bag, bag_boxes.read_commands(source.bag)
+        marks = bag_boxes.read_marks(bag) or [
+            answer
+            for answer in bag_boxes.read_first_answer(bag)
+            if not any(it.kind == 'select' and it.time_ns <= answer.time_ns for it in commands)
+        ]
+        events = [it for it in marks + commands if not after or it.time_ns > after.time_ns]
+        # The node's answers show which object each of its ids meant.
+        times = sorted(command.time_ns for command in commands)
+        for topic in bag.topics_named('detections', DETECTIONS) if commands else ():
+            answers = bag_boxes.read_boxes(bag, topic, is_upright=True)
+            events += (
+                answer._replace(kind='answer')
+                for answer in answers
+                if any(0 <= time_ns - answer.time_ns < NANOSECONDS for time_ns in times)
+            )
+        self._events += events
+        self._configure()
 
     def play(self, frames: Iterable[Frame], box: Box | None = None) -> Iterator[Frame]:
         """Yield each frame once the manager has tracked it. `box` starts a target in the first."""
         for place, frame in enumerate(frames):
+            found = self.detections.get(frame.index)
+            if self._detector and self._pace.is_due(frame.time_ns / NANOSECONDS, self._rate):
+                found = self._detector.detect(frame.image)
             self._index, start = frame.index, time.process_time()
-            while self._recorded and self._recorded[0].time_ns < frame.time_ns:
-                message = self._recorded.popleft()
-                if place or not frame.index:  # Those before a later start are left out.
-                    self._deliver(message)
-            self.manager.step([_stored(frame)])
+            self._deliver_before(frame.time_ns, is_skipped=not place and frame.index > 0)
+            arrival = frame.time_ns / NANOSECONDS
+            stored = StoredFrame(frame.image.view, frame.stamp_ns, arrival, frame.image.nbytes)
+            self.manager.step([stored])
             if box is not None and not place:
                 self.manager.request(Request(box))
-            while self._recorded and self._recorded[0].time_ns == frame.time_ns:
-                self._deliver(self._recorded.popleft())
-            if frame.index in self.detections:
-                self.manager.detect(self.detections[frame.index])
+            self._deliver_before(frame.time_ns + 1)
+            if found is not None:
+                self.manager.detect(found)
             self.seconds += time.process_time() - start if place else 0.0
             yield frame
 
-    def _deliver(self, message: RecordedDetections | Mark) -> None:
-        if isinstance(message, RecordedDetections):
-            self.manager.detect(message.detections, message.stamp_ns)
-            return
-        try:
-            self.manager.request(Request(message.box, message.stamp_ns))
-        except ValueError as error:
-            self._warn(f'refused a target: {error}')
+    def _configure(self) -> None:
+        """Keep earlier frames only if a recorded message may come late."""
+        self._events = deque(sorted(self._events, key=lambda event: event.time_ns))
+        megabytes = self._settings.history_megabytes if self._events else 0
+        self.manager.configure(replace(self._settings, history_megabytes=megabytes), self._config)
+
+    def _deliver_before(self, time_ns: int, is_skipped: bool = False) -> None:
+        while self._events and self._events[0].time_ns < time_ns:
+            event = self._events.popleft()
+            try:
+                if not is_skipped:
+                    self._deliver(event)
+            except ValueError as error:
+                self._warn(f'refused a {event.kind}: {error}')
+
+    def _deliver(self, event: bag_boxes.Event) -> None:
+        if event.kind == 'boxes':
+            self.manager.detect(event.detections, event.stamp_ns)
+        elif event.kind == 'mark':
+            (mark,) = event.detections
+            self.manager.request(Request(mark.box, event.stamp_ns, mark.id, mark.class_id))
+        elif event.kind == 'answer':
+            self._match_ids(event.detections)
+        else:
+            own_id = self._own_ids.get(event.track_id, event.track_id)
+            if event.track_id and not own_id:
+                raise ValueError(f'the target {event.track_id[:40]!r} is not tracked in this run')
+            (self.manager.select if event.kind == 'select' else self.manager.remove)(own_id)
+
+    def _match_ids(self, published: Sequence[Detection]) -> None:
+        """Find our ids for the node's, which differ if it ran before the recording began."""
+        for theirs in published:
+            ours = [(overlap(theirs.box, it.estimate.box), it.id) for it in self.manager.in_sight]
+            best, own_id = max(ours, default=(0, ''))
+            if theirs.id:
+                self._own_ids[theirs.id] = own_id if best >= HELD_OVERLAP else ''
 
     def _warn(self, text: str) -> None:
         self._refusals += 1
-        if len(self._warnings) < _MOST_WARNINGS:
+        if len(self._warnings) < _MAX_WARNINGS:
             self._warnings.setdefault(text, f'at frame {self._index} (from 0), {text}')
-
-
-def _stored(frame: Frame) -> StoredFrame:
-    arrival = frame.time_ns / NANOSECONDS
-    return StoredFrame(lambda: frame.image, frame.stamp_ns, arrival, frame.image.nbytes)

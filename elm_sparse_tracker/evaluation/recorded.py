@@ -8,8 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from elm_sparse_tracker import Estimate
-from elm_sparse_tracker.io.bags.boxes import box_of, score_of
-from elm_sparse_tracker.io.bags.messages import DETECTION, DETECTIONS, stamp_of
+from elm_sparse_tracker.io.bags.boxes import read_boxes
+from elm_sparse_tracker.io.bags.messages import DETECTION, DETECTIONS
 from elm_sparse_tracker.io.bags.source import BagSource
 from elm_sparse_tracker.io.boxes import is_box
 from elm_sparse_tracker.io.clips import Clip
@@ -65,12 +65,10 @@ class RecordedTracker:
         """Return the `detection` and `detections` of one namespace; either may be missing."""
         kinds = [
             {
-                f'/{namespace.strip("/")}': topic
-                for topic in self._bag.topics_of(kind)
-                for namespace, _, name in [topic.rpartition('/')]
-                if name == own_name
+                f'/{it.rpartition("/")[0].strip("/")}': it
+                for it in self._bag.topics_named(name, kind)
             }
-            for own_name, kind in (('detection', DETECTION), ('detections', DETECTIONS))
+            for name, kind in (('detection', DETECTION), ('detections', DETECTIONS))
         ]
         # A detector may well publish `detections` too, but only the node has `detection`.
         found = sorted(kinds[0] or kinds[1]) if wanted is None else [f'/{wanted.strip("/")}']
@@ -85,12 +83,9 @@ class RecordedTracker:
     def _read(self, topic: str) -> dict[int, tuple[int, Estimate | None]]:
         """Return, by stamp, when the first message was recorded and what it says."""
         answers: dict[int, tuple[int, Estimate | None]] = {}
-        for message in self._bag.messages(topic):
-            fields = message.deserialize()
-            found = fields.detections[:1] if message.topic.type == DETECTIONS else [fields]
+        for event in read_boxes(self._bag, topic, is_upright=True):
             estimate = None
-            if found and is_box(box := box_of(found[0])):
-                score = np.clip(np.nan_to_num(score_of(found[0])), 0, 1)
-                estimate = Estimate.from_box(box, score)
-            answers.setdefault(stamp_of(fields), (message.time_ns, estimate))
+            if event.detections and is_box((first := event.detections[0]).box):
+                estimate = Estimate.from_box(first.box, np.clip(np.nan_to_num(first.score), 0, 1))
+            answers.setdefault(event.stamp_ns, (event.time_ns, estimate))
         return answers

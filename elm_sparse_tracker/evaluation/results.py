@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -78,10 +78,8 @@ class Run:
         if rows['absent'].any():
             curves['long_term'] = metrics.long_term_curves(*columns)
             figures['f_score'] = metrics.f_score(curves['long_term'])
-        worst = str(trace.moments[0]) if trace.moments else ''
-        return cls(
-            job, len(rows), int(rows['absent'].sum()), figures, curves, worst, warnings, load
-        )
+        absences = int(rows['absent'].sum())
+        return cls(job, len(rows), absences, figures, curves, trace.worst_moment, warnings, load)
 
 
 @dataclass(frozen=True)
@@ -170,6 +168,8 @@ class Results:
     """How many of the runs came from the store."""
     libraries: dict[str, str | None] = field(default_factory=library_versions)
     machine: str = field(default_factory=platform.machine)
+    stored_settings: dict[str, Any] = field(default_factory=dict)
+    """Each tracker's settings as an opened JSON gives them, which may be an earlier release's."""
 
     @cached_property
     def names(self) -> dict[Recording, str]:
@@ -205,10 +205,16 @@ class Results:
             pairs.append((f'{len(unchecked)} recordings', NO_TRUTH))
         return [f'{name}: {text}' for name, text in dict.fromkeys(pairs)]
 
-    def errors(self) -> list[str]:
-        """List each reason for failure once, with the recording and trackers that it struck."""
+    def failed(self) -> dict[str, list[str]]:
+        """List each recording's reasons for failure once, with the trackers unless it hit all."""
+        failed: dict[str, list[str]] = {}
         groups = group_by(self.failures, lambda each: (self.names[each[0].recording], each[1]))
-        return [
-            f'{", ".join(dict.fromkeys(job.spec.name for job, _ in struck))} on {name}: {why}'
-            for (name, why), struck in groups.items()
-        ]
+        for (name, reason), hit in groups.items():
+            trackers = list(dict.fromkeys(job.spec.name for job, _ in hit))
+            whose = f'{", ".join(trackers)}: ' if len(trackers) < len(self.specs) else ''
+            failed.setdefault(name, []).append(whose + reason)
+        return failed
+
+    def errors(self) -> list[str]:
+        """List each reason for failure once, after the name of its recording."""
+        return [f'{name}: {text}' for name, texts in self.failed().items() for text in texts]

@@ -1,7 +1,5 @@
 """Run one tracker through one recording."""
 
-from __future__ import annotations
-
 import math
 import os
 import time
@@ -16,8 +14,10 @@ from elm_sparse_tracker import Estimate
 from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.evaluation.doubt import Observation, assess
 from elm_sparse_tracker.evaluation.moments import Moment, MomentPicker
+from elm_sparse_tracker.evaluation.playback import DetectionInput, Playback
 from elm_sparse_tracker.evaluation.recorded import RecordedTracker
 from elm_sparse_tracker.evaluation.tracker_specs import RECORDED, AnyTracker, TrackerSpec
+from elm_sparse_tracker.io.bags.source import BagSource
 from elm_sparse_tracker.io.clips import Clip, open_clip
 from elm_sparse_tracker.io.frame import NANOSECONDS, Frame
 from elm_sparse_tracker.io.ground_truth import GroundTruth
@@ -27,6 +27,7 @@ ROW = np.dtype(
     [
         ('frame', np.int64),
         ('time', float),  # seconds since the run's first frame
+        ('stamp', np.int64),  # a bag's header stamp in nanoseconds, or else 0
         ('box', float, 4),
         ('score', float),
         ('lost', bool),
@@ -69,11 +70,12 @@ class Job:
     seed: int
     hide_truth: bool = False
     """Estimate the doubt as if there were no ground truth."""
+    detections: DetectionInput | None = None
 
     def __str__(self) -> str:
         return f'{self.spec.name} on {self.recording.name}'
 
-    def with_absolute_paths(self) -> Job:
+    def with_absolute_paths(self) -> 'Job':
         """Return the same job for a worker in another directory."""
         truth, weights = self.recording.truth, self.spec.weights
         truth = os.path.abspath(truth) if truth and os.path.isfile(truth) else truth
@@ -87,10 +89,11 @@ def plan(
     specs: Sequence[TrackerSpec],
     seeds: Sequence[int],
     hide_truth: bool = False,
+    detections: DetectionInput | None = None,
 ) -> list[Job]:
     """List a job for each recording, tracker and seed that can make a difference."""
     return [
-        Job(recording, spec, seed, hide_truth)
+        Job(recording, spec, seed, hide_truth, detections)
         for recording in recordings
         for spec in specs
         for seed in (seeds if spec.is_random else seeds[:1])
@@ -109,6 +112,35 @@ class Trace:
     ends: list[Moment] = field(default_factory=list)
     truth_name: str | None = None
     warnings: list[str] = field(default_factory=list)
+    start_time: float = math.nan
+    """Seconds from the recording's first frame to the run's; NaN if unknown."""
+
+    @property
+    def worst_moment(self) -> str:
+        """Say when the run was most in doubt and why, or '' if it never was."""
+        if not self.moments:
+            return ''
+        frame, reason = self.moments[0].frame, self.moments[0].reason
+        return f'frame {frame}{f" ({when})" if (when := self.when(frame)) else ""}: {reason}'
+
+    def when(self, frame: int) -> str:
+        """Return a frame's time in the recording, such as 1:02.50, or '' if it is unknown."""
+        elapsed = np.interp(frame, self.rows['frame'], self.rows['time'])
+        return clock(self.start_time + float(elapsed))
+
+    def stamp(self, frame: int) -> str:
+        """Return a frame's stamp in seconds, or '' if the recording is not a bag."""
+        stamp_ns = int(self.rows['stamp'][self.rows['frame'] == frame].sum())
+        return '{}.{:09}'.format(*divmod(stamp_ns, NANOSECONDS)) if stamp_ns else ''
+
+
+def clock(seconds: float) -> str:
+    """Spell a time as a video player does, or as '' if it is NaN."""
+    if math.isnan(seconds):
+        return ''
+    minutes, hundredths = divmod(round(100 * seconds), 6000)
+    whole = f'{minutes // 60}:{minutes % 60:02}' if minutes >= 60 else minutes
+    return f'{whole}:{hundredths / 100:05.2f}'
 
 
 def stretches(flags: np.ndarray) -> list[tuple[int, int]]:
@@ -134,12 +166,14 @@ def run_job(job: Job, with_progress: bool = False) -> Trace:
             frame, estimate = assessment.observation[:2]
             truth, absent = _label(clip.truth, frame)
             elapsed = (frame.time_ns - clip.first.time_ns) / NANOSECONDS
+            when = frame.index, elapsed, frame.stamp_ns * isinstance(clip.source, BagSource)
             belief = estimate.box, estimate.score, estimate.lost
             verdict = assessment.doubt, assessment.checked
-            rows.append((frame.index, elapsed, *belief, *verdict, truth or _NO_BOX, absent))
+            rows.append((*when, *belief, *verdict, truth or _NO_BOX, absent))
             picker.add(assessment)
-        truth_name, warnings = clip.truth.name if clip.truth else None, clip.warnings
-    return Trace(np.array(rows, ROW), timing, picker.moments(), picker.ends(), truth_name, warnings)
+    start_time = (clip.first.time_ns - clip.source.start_ns) / NANOSECONDS
+    about = clip.truth.name if clip.truth else None, clip.warnings, start_time
+    return Trace(np.array(rows, ROW), timing, picker.moments(), picker.ends(), *about)
 
 
 def _observe(job: Job, clip: Clip, timing: dict[str, float]) -> Iterator[Observation]:
@@ -150,6 +184,17 @@ def _observe(job: Job, clip: Clip, timing: dict[str, float]) -> Iterator[Observa
         for frame in clip:
             yield Observation(frame, recorded.answer(frame), 0.0, *_label(shown, frame))
         timing.update(recorded.figures())
+        return
+    if job.detections:
+        playback = Playback(job.spec, job.seed, job.detections.settings)
+        playback.add_detections(job.detections, clip.source)
+        estimate, count = Estimate.from_box(clip.box), 0
+        for frame in playback.play(clip, clip.box):
+            target, count = playback.manager.selected, count + 1
+            estimate = target.estimate if target else replace(estimate, score=0.0, lost=True)
+            yield Observation(frame, estimate, 0.0, *_label(shown, frame))
+        timing['milliseconds'] = 1000 * playback.seconds / (count - 1) if count > 1 else math.nan
+        clip.source.warnings += playback.warnings
         return
     tracker, seconds = job.spec.create(job.seed), []
     for step in follow(tracker, clip, clip.box):

@@ -1,7 +1,5 @@
 """Keep each finished run in a file, named by all that decides its result."""
 
-from __future__ import annotations
-
 import base64
 import dataclasses
 import gzip
@@ -26,7 +24,7 @@ class Store:
         if folder.exists() and not folder.is_dir():
             raise NotADirectoryError(f'{folder} is a file; the store is a folder')
         self._folder = folder
-        self._code = [code_version(), *map(installed_version, ('rosbags', 'scikit-learn'))]
+        self._code = [code_version(), *map(installed_version, ('av', 'rosbags', 'scikit-learn'))]
         self._inputs: dict[Recording, str] = {}
 
     def path(self, job: Job) -> Path:
@@ -37,9 +35,9 @@ class Store:
             self._inputs[recording] = _digest(repr(recording), _describe(recording.files()))
         tracker = spec.config.values() if spec.config else spec.name
         weights = _describe(sorted(spec.weights.glob('*.onnx'))) if spec.weights else None
-        key = _digest(
-            self._inputs[recording], tracker, weights, job.seed, job.hide_truth, self._code
-        )
+        detector = job.detections and (repr(job.detections), _describe([job.detections.weights]))
+        run = tracker, weights, detector, job.seed, job.hide_truth
+        key = _digest(self._inputs[recording], run, self._code)
         return self._folder / f'{key}.json.gz'
 
 

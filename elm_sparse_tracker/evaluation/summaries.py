@@ -1,7 +1,5 @@
 """Results as tables for the terminal, and as CSV."""
 
-from __future__ import annotations
-
 import csv
 import io
 import math
@@ -28,6 +26,7 @@ class Column(NamedTuple):
         return figure(figures[self.field], self.style)
 
 
+DOUBT = Column('doubt', 'doubt', '.2f')
 _COLUMNS = (
     Column('AUC', 'auc'),
     Column('best AUC', 'best_auc'),
@@ -40,7 +39,7 @@ _COLUMNS = (
     Column('lost', 'lost_share', '.1%'),
     Column('absent flagged', 'absent_flagged', '.1%'),
     Column('F-score', 'f_score'),
-    Column('doubt', 'doubt', '.2f'),
+    DOUBT,
     Column('ms', 'milliseconds', '.1f'),
     Column('latency ms', 'latency_ms', '.1f'),
     Column('p95 ms', 'latency_p95_ms', '.1f'),
@@ -70,22 +69,20 @@ def basis(run: Run) -> str:
 def evaluation_tables(results: Results) -> str:
     """Show each recording, each suite's mean and, without ground truth, what to look at first."""
     columns = columns_for(results)
-    parts = [('sequence', results.by_recording(), columns)]
+
+    def table(title: str, groups: dict[str, list[Run]], shown: list[Column], *more: list) -> str:
+        rows = [
+            [name, tracker, *(column.text(vars(summary)) for column in shown)]
+            for name, runs in groups.items()
+            for tracker, summary in summarize(runs).items()
+        ]
+        return markdown([title, 'tracker', *(it.title for it in shown)], [*rows, *more], labels=2)
+
+    failed = ([name, 'failed', *'-' * len(columns)] for name in results.failed())
+    tables = [table('sequence', results.by_recording(), columns, *failed)]
     if len(results.by_recording()) > 1:
         counted = [Column('sequences', 'recordings', 'd'), *columns]
-        parts.append(('mean of', results.by_suite(), counted))
-    tables = [
-        markdown(
-            [title, 'tracker', *(column.title for column in shown)],
-            [
-                [name, tracker, *(column.text(vars(summary)) for column in shown)]
-                for name, runs in groups.items()
-                for tracker, summary in summarize(runs).items()
-            ],
-            labels=2,
-        )
-        for title, groups, shown in parts
-    ]
+        tables.append(table('mean of', results.by_suite(), counted))
     return '\n\n'.join(tables + [_doubt_table(results)] * _has_unchecked(results))
 
 
@@ -110,7 +107,7 @@ def _doubt_table(results: Results) -> str:
 def to_csv(results: Results) -> Iterator[str]:
     """Yield a header and a row for each run, with the cause in place of figures if it failed."""
     names = ['sequence', 'suite', 'path', 'tracker', 'seed', 'status', 'frames']
-    yield _csv_line([*names, *RUN_FIGURES, 'worst_moment', 'error'])
+    yield _csv_line([*names, *RUN_FIGURES, 'worst_moment', 'error', 'warnings'])
 
     def labels(job: Job) -> list[object]:
         recording = job.recording
@@ -118,14 +115,11 @@ def to_csv(results: Results) -> Iterator[str]:
         return [name, recording.suite, str(recording.path), job.spec.name, job.seed]
 
     for run in results.runs:
-        figures = [
-            '' if math.isnan(run.figures[name]) else run.figures[name] for name in RUN_FIGURES
-        ]
-        yield _csv_line(
-            [*labels(run.job), basis(run), run.frame_count, *figures, run.worst_moment, '']
-        )
+        figures = ['' if math.isnan(run.figures[key]) else run.figures[key] for key in RUN_FIGURES]
+        notes = [run.worst_moment, '', '; '.join(run.warnings)]
+        yield _csv_line([*labels(run.job), basis(run), run.frame_count, *figures, *notes])
     for job, reason in results.failures:
-        yield _csv_line([*labels(job), 'failed', *[''] * (len(RUN_FIGURES) + 2), reason])
+        yield _csv_line([*labels(job), 'failed', *[''] * (len(RUN_FIGURES) + 2), reason, ''])
 
 
 def _csv_line(cells: list[object]) -> str:

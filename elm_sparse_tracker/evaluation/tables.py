@@ -1,9 +1,9 @@
-"""The one table writer: Markdown, which also reads well in a terminal."""
-
-from __future__ import annotations
+"""Tables in Markdown, which also reads well in a terminal."""
 
 import math
 from collections.abc import Iterable, Sequence
+
+from tabulate import tabulate
 
 
 def figure(value: float, style: str = '.3f') -> str:
@@ -13,19 +13,9 @@ def figure(value: float, style: str = '.3f') -> str:
 
 def markdown(header: Sequence[str], rows: Iterable[Sequence[str]], labels: int = 1) -> str:
     """Lay a table out, with the first `labels` columns to the left and the rest to the right."""
-    table = [[_escape(cell) for cell in row] for row in [header, *rows]]
-    widths = [max(3, *map(len, column)) for column in zip(*table, strict=True)]
-    rule = ['-' * (width - 1) + '-:'[place >= labels] for place, width in enumerate(widths)]
-    table.insert(1, rule)
-
-    def line(row: list[str]) -> str:
-        cells = (
-            cell.ljust(width) if place < labels else cell.rjust(width)
-            for place, (cell, width) in enumerate(zip(row, widths, strict=True))
-        )
-        return f'| {" | ".join(cells)} |'
-
-    return '\n'.join(map(line, table))
+    titles, *body = ([_escape(cell) for cell in row] for row in [header, *rows])
+    sides = ['left' if place < labels else 'right' for place in range(len(titles))]
+    return tabulate(body, titles, 'pipe', colalign=sides if body else None, disable_numparse=True)
 
 
 def _escape(cell: str) -> str:

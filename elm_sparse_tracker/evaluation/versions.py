@@ -1,7 +1,5 @@
 """Name the software that results depend on."""
 
-from __future__ import annotations
-
 import hashlib
 import importlib.metadata
 import platform
@@ -34,8 +32,7 @@ def library_versions() -> dict[str, str | None]:
         'numpy': np.__version__,
         'scipy': scipy.__version__,
         'opencv': cv2.__version__,
-        'rosbags': installed_version('rosbags'),
-        'scikit-learn': installed_version('scikit-learn'),
+        **{name: installed_version(name) for name in ('av', 'rosbags', 'scikit-learn')},
     }
 
 

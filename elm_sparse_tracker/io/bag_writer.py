@@ -30,13 +30,6 @@ IMAGE_FORMATS = ('raw', 'png', 'jpeg')
 
 _METADATA_VERSION: Final = 8  # the newest whose QoS fields Humble can parse
 _SIGNATURE = {'written_by': 'elm_sparse_tracker'}
-# The first release signed nothing, so its bags are known by their topics.
-_UNSIGNED_TOPICS = (
-    {'/detections'},
-    {'/detection', '/detections'},
-    {'/image', '/initial_detection'},
-    {'/image/compressed', '/initial_detection'},
-)
 
 
 def check_own_bag(path: Path) -> None:
@@ -47,11 +40,8 @@ def check_own_bag(path: Path) -> None:
             return
         metadata = yaml.safe_load((path / BAG_METADATA).read_bytes())['rosbag2_bagfile_information']
         (file,) = metadata['relative_file_paths']
-        topics = {row['topic_metadata']['name'] for row in metadata['topics_with_message_count']}
-        is_signed = metadata['custom_data'] == _SIGNATURE
-        is_unsigned = not metadata['custom_data'] and topics - {'/ground_truth'} in _UNSIGNED_TOPICS
         is_alone = names == {BAG_METADATA, file} and (path / file).is_file()
-        if is_alone and metadata['ros_distro'] == 'rosbags' and (is_signed or is_unsigned):
+        if is_alone and metadata['custom_data'] == _SIGNATURE:
             return
     except (OSError, yaml.YAMLError, KeyError, TypeError, ValueError):
         pass
@@ -74,7 +64,8 @@ class BagWriter(Output):
         if Path(path).exists():
             check_own_bag(Path(path))
         super().__init__(path)
-        if set('?#%') & set(str(self.draft)):  # `rosbags` puts the path into SQLite's URI as it is
+        # `rosbags` puts the path into SQLite's URI as it is.
+        if set('?#%') & set(str(self.draft)) or not str(self.draft).isprintable():
             storage = 'mcap'
         plugin = StoragePlugin[storage.upper()]
         with self._opening():
@@ -94,12 +85,17 @@ class BagWriter(Output):
     ) -> None:
         """Record what the node publishes: `detections` always, and the selected `detection`."""
         self._connection('/detection', DETECTION)
-        found = []
         for track in in_sight:
-            found.append(self._detection(frame, track.estimate, oriented, track.id, track.class_id))
             if track is selected:
-                self._write('/detection', frame, found[-1])
-        self._write('/detections', frame, self._new(DETECTIONS, self._header(frame), found))
+                self._write('/detection', frame, self._of_track(frame, track, oriented))
+        self.write_detections('/detections', frame, in_sight, oriented)
+
+    def write_detections(
+        self, topic: str, frame: Frame, tracks: Sequence[Track], oriented: bool = False
+    ) -> None:
+        """Record one Detection2DArray."""
+        found = [self._of_track(frame, track, oriented) for track in tracks]
+        self._write(topic, frame, self._new(DETECTIONS, self._header(frame), found))
 
     def write_detection(self, topic: str, frame: Frame, estimate: Estimate) -> None:
         """Record one upright Detection2D."""
@@ -144,6 +140,9 @@ class BagWriter(Output):
     def _header(self, frame: Frame) -> Any:
         stamp = self._new('builtin_interfaces/msg/Time', *divmod(frame.stamp_ns, NANOSECONDS))
         return self._new('std_msgs/msg/Header', stamp, frame.frame_id)
+
+    def _of_track(self, frame: Frame, track: Track, oriented: bool) -> Any:
+        return self._detection(frame, track.estimate, oriented, track.id, track.class_id)
 
     def _detection(
         self,

@@ -24,10 +24,20 @@ def parse_box(name: str, text: str) -> Box | None:
     return x, y, width, height
 
 
-def doubt_about(box: Box) -> str | None:
-    """Warn of a box that looks like shares of the image, as some detectors give them."""
-    if max(box) > 1:
+def doubt_about(box: Box, shape: Sequence[int] = (), is_typed: bool = True) -> str | None:
+    """Return a warning if a first box seems to be shares of the image, or two corners.
+
+    Args:
+        box: The box.
+        shape: The image's height and width, if they are known.
+        is_typed: False for an annotated box, which may well reach beyond the image.
+    """
+    if max(box) <= 1:
+        return 'the first box lies within one pixel; its numbers must be pixels, not shares'
+    (x, y, w, h), (height, width) = box, shape[:2] or (math.inf, math.inf)
+    if x + w <= width + 1 and y + h <= height + 1:
         return None
-    return (
-        'the first box lies within one pixel; its numbers must be pixels, not shares of the image'
-    )
+    text = f'the first box {x:g},{y:g},{w:g},{h:g} reaches beyond the {width}x{height} image'
+    if x < w <= width + 1 and y < h <= height + 1:
+        return f'{text}. A box is x,y,w,h: for two corners, give {x:g},{y:g},{w - x:g},{h - y:g}'
+    return text if is_typed else None

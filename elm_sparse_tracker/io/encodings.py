@@ -1,8 +1,7 @@
 """Turn the pixel encodings of sensor_msgs into the grey or BGR frames that the tracker takes."""
 
-from __future__ import annotations
-
 import re
+import struct
 import warnings
 from contextlib import suppress
 from dataclasses import dataclass
@@ -67,6 +66,16 @@ LAYOUTS = {
 
 _COMPRESSED_FORMATS = ('JPEG', 'PNG', 'TIFF', 'BMP', 'PPM', 'WEBP')
 _DEPTH_HEADER_BYTES = 12
+_EXIF_ORIENTATION = 0x0112
+_EXIF_MATRICES = {
+    2: (-1, 0, 0, 1),
+    3: (-1, 0, 0, -1),
+    4: (1, 0, 0, -1),
+    5: (0, 1, 1, 0),
+    6: (0, 1, -1, 0),
+    7: (0, -1, -1, 0),
+    8: (0, -1, 1, 0),
+}
 
 
 def layout_of(encoding: str) -> Layout:
@@ -146,13 +155,38 @@ def decode_compressed(
     if content.startswith(b'\x89PNG', _DEPTH_HEADER_BYTES):  # the compressedDepth transport
         content = content[_DEPTH_HEADER_BYTES:]
     _check_header(content, max_pixels, image_format)
-    array = _decode(content)
+    array = None
+    with suppress(cv2.error):
+        array = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
+    if array is None:
+        raise ValueError('the compressed image is damaged or cut off')
     image_format = image_format.lower()
     if array.ndim == 2 and (mosaic := re.search(r'bayer_(rggb|bggr|gbrg|grbg)', image_format)):
         return to_frame(array, f'{mosaic[0]}8')
     if array.ndim == 3 and 'compressed rgb' in image_format:
         array = array[..., 2::-1]
     return as_frame(array)
+
+
+def decode_image_file(content: bytes) -> np.ndarray:
+    """Decode an image file, turned as its Exif tag says. OpenCV turns a TIFF by itself."""
+    image, exif = decode_compressed(content), Image.Exif()
+    # A viewer ignores a damaged tag too.
+    with warnings.catch_warnings(), suppress(OSError, SyntaxError, ValueError, struct.error):
+        warnings.simplefilter('ignore')
+        exif.load(Image.open(BytesIO(content)).info.get('exif', b''))
+        image = orient(image, _EXIF_MATRICES.get(exif.get(_EXIF_ORIENTATION, 1), (1, 0, 0, 1)))
+    return image
+
+
+def orient(image: np.ndarray, matrix: tuple[int, ...]) -> np.ndarray:
+    """Move pixel (x, y) to (a x + c y, b x + d y), for a quarter turn or mirror (a, b, c, d)."""
+    a, b, c, d = matrix
+    if not a and b:
+        image, a, d = cv2.transpose(image), c, b
+    if a < 0 or d < 0:
+        image = cv2.flip(image, -1 if a < 0 and d < 0 else int(a < 0))
+    return image
 
 
 def _check_header(content: bytes, max_pixels: int, image_format: str) -> None:
@@ -169,11 +203,3 @@ def _check_header(content: bytes, max_pixels: int, image_format: str) -> None:
             f'the {len(content)} bytes are no JPEG, PNG, TIFF, BMP, PNM or WebP image{declared}'
         ) from None
     check_size(*header.size, max_pixels)
-
-
-def _decode(content: bytes) -> np.ndarray:
-    with suppress(cv2.error):
-        array = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
-        if array is not None:
-            return array
-    raise ValueError('the compressed image is damaged or cut off')

@@ -63,7 +63,9 @@ class Source(ABC):
     def __init__(self, path: Path, frame_count: int, fps: float) -> None:
         self.path = path
         self.frame_count = frame_count
-        """As declared, until a pass has reached the end; 0 if unknown."""
+        """Including frames that cannot be decoded; 0 if unknown."""
+        self.start_ns = 0
+        """The `time_ns` of the recording's first frame."""
         self.fps = fps
         self.warnings: list[str] = []
         """What the user should know about this recording; it grows while frames are read."""

@@ -1,66 +1,81 @@
-"""Where the target really is, frame by frame."""
+"""Where one target really is, frame by frame."""
 
-from __future__ import annotations
-
-import bisect
 from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.io.frame import Frame
 
+ABSENT = (0.0, 0.0, 0.0, 0.0)
 STAMP_TOLERANCE_NS = 1_000_000
 """Stamps that went through floating point or text are rarely exact."""
 
 
 class GroundTruth:
-    """Labels by frame index or by stamp: a box, or None where the target is known to be absent.
+    """A box for each annotated frame. Raises ValueError if there is none.
 
-    A frame without a label is not annotated. `row_count` is given for a file whose rows stand
-    for all frames in turn, and should therefore be as many.
+    Args:
+        name: The file or topic, for messages.
+        keys: (N,) frame indices, or with `by_stamp` stamps in nanoseconds.
+        boxes: (N, 4) boxes. ABSENT means out of sight, and NaN means not annotated.
+        is_complete: Whether the rows stand for all frames in turn, and so should be as many.
     """
 
     def __init__(
         self,
         name: str,
-        labels: dict[int, Box | None],
+        keys: ArrayLike,
+        boxes: ArrayLike,
         *,
         by_stamp: bool = False,
-        row_count: int | None = None,
+        is_complete: bool = False,
         warnings: Sequence[str] = (),
     ) -> None:
-        if not any(labels.values()):
+        keys, boxes = np.asarray(keys, np.int64), np.reshape(boxes, (-1, 4))
+        if not (boxes[:, 2] > 0).any():
             raise ValueError(f'{name}: the ground truth holds no box')
-        self.name = name
-        self.labels = labels
-        self.warnings = warnings
-        self._row_count = row_count
-        self._stamps = sorted(labels) if by_stamp else None
+        self.name, self.warnings, self._by_stamp = name, warnings, by_stamp
+        self._row_count = len(keys) if is_complete else None
+        annotated = np.flatnonzero(boxes[:, 2] >= 0)
+        self._rows = annotated[np.argsort(keys[annotated], kind='stable')]
+        self._keys, self._boxes = keys[self._rows], boxes
+
+    @cached_property
+    def labels(self) -> dict[int, Box | None]:
+        """Each annotated frame's box by its key, or None where the target is absent."""
+        return {int(key): self._label(place) for place, key in enumerate(self._keys)}
 
     def box_at(self, frame: Frame) -> Box | None:
         """Return the target's box, or None if it is absent or the frame is not annotated."""
-        return self.labels.get(self._key(frame))
+        return None if (place := self._find(frame)) is None else self._label(place)
 
     def is_absent(self, frame: Frame) -> bool:
         """Tell whether the target is known to be out of sight."""
-        key = self._key(frame)
-        return key in self.labels and self.labels[key] is None
+        return (place := self._find(frame)) is not None and self._label(place) is None
 
     def mismatch(self, frame_count: int) -> str | None:
         """Describe how the number of labels disagrees with the number of frames, if it does."""
         if self._row_count is not None:
             count, consequence = self._row_count, 'rows are matched from the first frame on'
-        elif self._stamps is None and max(self.labels) >= frame_count:
-            count, consequence = max(self.labels) + 1, 'the rest are left out'
+        elif not self._by_stamp and self._keys[-1] >= frame_count:
+            count, consequence = self._keys[-1] + 1, 'the rest are left out'
         else:
-            count, consequence = len(self.labels), 'only frames with a match are scored'
+            count, consequence = len(self._keys), 'only frames with a match are scored'
         if count == frame_count:
             return None
         return f'{self.name} has rows for {count} frames but there are {frame_count}; {consequence}'
 
-    def _key(self, frame: Frame) -> int:
-        if self._stamps is None:
-            return frame.index
-        place = bisect.bisect(self._stamps, frame.stamp_ns)
-        neighbours = self._stamps[max(0, place - 1) : place + 1]
-        nearest = min(neighbours, key=lambda stamp: abs(stamp - frame.stamp_ns))
-        return nearest if abs(nearest - frame.stamp_ns) <= STAMP_TOLERANCE_NS else frame.stamp_ns
+    def _label(self, place: int) -> Box | None:
+        x, y, width, height = self._boxes[self._rows[place]].tolist()
+        return (x, y, width, height) if width else None
+
+    def _find(self, frame: Frame) -> int | None:
+        key, tolerance = (
+            (frame.stamp_ns, STAMP_TOLERANCE_NS) if self._by_stamp else (frame.index, 0)
+        )
+        first = max(0, int(np.searchsorted(self._keys, key)) - 1)
+        distances = abs(self._keys[first : first + 2] - key)
+        return first + int(distances.argmin()) if distances.min() <= tolerance else None

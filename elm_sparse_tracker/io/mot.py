@@ -1,88 +1,81 @@
-"""MOTChallenge files: rows of frame,id,x,y,w,h,score, with frames and pixels counted from 1."""
+"""Read MOTChallenge files: rows of frame,id,x,y,w,h,score, with frames and pixels from 1."""
 
-from __future__ import annotations
-
-import csv
-import math
-from collections.abc import Iterable
+from array import array
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from elm_sparse_tracker.io.frame import Frame
-from elm_sparse_tracker.io.tables import Row, is_number, parse_number, read_rows
-from elm_sparse_tracker.tracks.detection import Detection
-from elm_sparse_tracker.tracks.track import Track
+import numpy as np
 
-if TYPE_CHECKING:
-    from _typeshed import SupportsWrite
-
-_FORMAT = 'frame,id,x,y,w,h,score'
-_LEAST_COLUMNS = 6
-_HEADINGS = (
-    ('frame',),
-    ('id', 'track', 'object', 'target'),
-    ('x', 'left'),
-    ('y', 'top'),
-    ('w',),
-    ('h',),
-)
-"""What the first columns' headings may contain, if the file has any."""
+from elm_sparse_tracker.io.columns import KNOWN_NAMES, MOT, BoxTable
+from elm_sparse_tracker.tracks.detection import DEFAULT_CLASS, Detection
 
 
-def read_mot(path: Path) -> dict[int, list[Detection]]:
-    """Return the boxes by the index of their frame, both from 0. An id below 1 is none."""
-    frames: dict[int, list[Detection]] = {}
-    try:
-        for row in read_rows(path):
-            if row.cells[0].startswith('#') or (not frames and _precedes_the_table(row)):
-                continue
-            index, detection = _read_row(row)
-            frames.setdefault(index, []).append(detection)
-        if not frames:
-            raise ValueError(f'no row of {_FORMAT} was found')
-    except ValueError as error:
-        raise ValueError(f'{path}: {error}') from None
-    return frames
+class MotFile(Mapping[int, list[Detection]]):
+    """The boxes of a file by the index of their frame, both from 0. A negative id is none.
+
+    In ground truth, a box's score is the flag that says whether it counts. A header may name the
+    columns in any order. Raises a ValueError that names the line and the cause.
+    """
+
+    def __init__(self, path: Path, first_pixel: int | None = None) -> None:
+        self.path, table = path, BoxTable(path, _guess_names)
+        self.names_classes = table.has_header and 'class' in table.names
+        first_frame = 0 if table.is_track_csv else 1
+        origin = first_frame if first_pixel is None else first_pixel
+        classes: dict[str, int] = {}
+        values = array('d')
+        with table.naming_errors():
+            if 'frame' not in table.names:
+                raise ValueError(f'no column is called frame: {KNOWN_NAMES}')
+            for cells in filter(None, table.records()):
+                if (frame := table.whole_number('frame', cells['frame'])) < first_frame:
+                    raise ValueError(f'frames count from {first_frame}, but this is {frame}')
+                x, y, width, height = table.box(cells, is_checked=False)  # Its user does that.
+                name = classes.setdefault(cells.get('class') or DEFAULT_CLASS, len(classes))
+                number, score = table.number(cells.get('id', '')), _score(table, cells)
+                if table.number(cells.get('lost', '0')) != 1:
+                    row = (frame - first_frame, number, x - origin, y - origin, width, height)
+                    values.extend((*row, score, name))
+            if not values:
+                raise ValueError(f'no row of {",".join(MOT)},score was found')
+        self._rows, self.classes = np.asarray(values).reshape(-1, 8), list(classes)
+        self._order = np.argsort(self._rows[:, 0], kind='stable')
+        self._frames = self._rows[self._order, 0]
+
+    def __getitem__(self, index: int) -> list[Detection]:
+        first, end = np.searchsorted(self._frames, (index, index + 1.0))
+        if first == end:
+            raise KeyError(index)
+        return [
+            Detection((x, y, w, h), score, self.classes[int(name)], f'{n:.0f}' if n >= 0 else '')
+            for _, n, x, y, w, h, score, name in self._rows[self._order[first:end]].tolist()
+        ]
+
+    def __iter__(self) -> Iterator[int]:
+        return map(int, np.unique(self._frames))
+
+    def __len__(self) -> int:
+        return len(np.unique(self._frames))
 
 
-class MotWriter:
-    """A row for each track in sight in each frame."""
-
-    def __init__(self, file: SupportsWrite[str]) -> None:
-        self._writer = csv.writer(file, lineterminator='\n')
-
-    def write(self, frame: Frame, tracks: Iterable[Track]) -> None:
-        """Append a frame's rows."""
-        for track in tracks:
-            x, y, width, height = track.estimate.box
-            numbers = (
-                f'{value:.3f}' for value in (x + 1, y + 1, width, height, track.estimate.score)
-            )
-            self._writer.writerow([frame.index + 1, track.id, *numbers, -1, -1, -1])
+read_mot = MotFile
 
 
-def _precedes_the_table(row: Row) -> bool:
-    """Tell a title or a header from data, and refuse a header with the columns in another order."""
-    if sum(map(is_number, row.cells)) * 2 > sum(map(bool, row.cells)):
-        return False
-    headings = [cell.lower() for cell in row.cells]
-    if len(headings) >= _LEAST_COLUMNS and all(headings[:_LEAST_COLUMNS]):
-        for heading, words in zip(headings, _HEADINGS, strict=False):
-            if not any(word in heading for word in words):
-                raise ValueError(f'line {row.line}: the columns must be {_FORMAT}, in this order')
-    return True
+def _guess_names(rows: Iterator[list[str]]) -> tuple[str, ...]:
+    first = next(rows)
+    count = max(place for place, cell in enumerate(first, 1) if cell)
+    if count < len(MOT):
+        raise ValueError(f'{count} columns; expected {",".join(MOT)},score')
+    # Since MOT16, ground truth has a class and a visibility in place of three world coordinates.
+    has_class = count in (8, 9) and first[7] != '-1'
+    return (*MOT, 'score', 'class' if has_class else '', *[''] * (count - 8))
 
 
-def _read_row(row: Row) -> tuple[int, Detection]:
-    try:
-        if len(row.cells) < _LEAST_COLUMNS:
-            raise ValueError(f'{len(row.cells)} columns; expected {_FORMAT}')
-        frame, number, x, y, width, height = map(parse_number, row.cells[:_LEAST_COLUMNS])
-        score = parse_number(row.cells[6]) if any(row.cells[6:7]) else 1.0
-        if not (frame >= 1 and frame.is_integer()):
-            raise ValueError(f'the frame must be a whole number from 1, not {row.cells[0][:40]!r}')
-    except ValueError as error:
-        raise ValueError(f'line {row.line}: {error}') from None
-    identity = f'{number:.0f}' if 1 <= number < math.inf else ''
-    score = 1.0 if score == -1 else score  # The format's word for "not given".
-    return int(frame) - 1, Detection((x - 1, y - 1, width, height), score, id=identity)
+def _score(table: BoxTable, cells: dict[str, str]) -> float:
+    """Return 1 where no score is given. Refuse a column that may be the score by another name."""
+    if 'score' not in cells:
+        for name in cells.keys() - {*MOT, *table.shape, 'stamp', 'visibility', 'angle', ''}:
+            if cells[name].startswith(('0.', '0,')) and table.number(cells[name]):
+                raise ValueError(f'if the column {name!r} is the score, call it so: {KNOWN_NAMES}')
+    score = table.number(cells.get('score') or '1')
+    return 1.0 if score == -1 else score

@@ -10,13 +10,20 @@ from pathlib import Path
 VIDEO_SUFFIXES = (
     *('.mp4', '.m4v', '.mov', '.3gp', '.avi', '.mkv', '.webm', '.wmv', '.flv', '.ogv'),
     *('.mpg', '.mpeg', '.ts', '.mts', '.m2ts', '.mjpeg', '.mjpg', '.h264', '.h265', '.hevc'),
+    *('.264', '.265', '.ivf', '.y4m', '.mxf', '.asf', '.vob', '.m2v', '.dv', '.nut'),
 )
 IMAGE_SUFFIXES = ('.jpg', '.jpeg', '.png', '.bmp', '.tif', '.tiff', '.pgm', '.ppm', '.webp')
 BAG_SUFFIXES = ('.db3', '.mcap', '.bag', '.db3.zstd', '.mcap.zstd', '.bag.active')
 BAG_METADATA = 'metadata.yaml'
+SEQUENCE_INFO = 'seqinfo.ini'
 
 IMAGE_FOLDERS = ('img', 'color', 'images', 'frames', 'imgs', 'img1')
-_BAG_PART = re.compile(r'(_\d+)?\.(db3|mcap|bag)(\.zstd|\.active)?$', re.IGNORECASE)
+_DATE = r'\d{4}(?:[-_]\d\d){5}'
+_BAG_PARTS = (
+    re.compile(rf'(?P<number>\d+)_(?P<name>.*)_{_DATE}'),  # rosbag2 since Lyrical
+    re.compile(rf'(?P<name>.*?)(?:{_DATE})?_(?P<number>0|[1-9]\d*)'),
+)
+_BAG_SUFFIX = re.compile(r'\.(db3|mcap|bag)(\.zstd|\.active)?$', re.IGNORECASE)
 _CAMERA = re.compile(r'(cam(?:era)?[_-]?\d\d?)\.(?=\d)')
 _FRACTION = re.compile(r'\d\.(\d+)')
 
@@ -47,7 +54,7 @@ def recording_files(path: Path) -> list[Path]:
     if not path.is_dir():
         return recording_files(path.parent) if path.name == BAG_METADATA else [path]
     bags = files_in(path, BAG_SUFFIXES)
-    if (path / BAG_METADATA).exists() and bags:
+    if bags and (path / BAG_METADATA).exists():
         return bags
     for name in IMAGE_FOLDERS:
         if (path / name).is_dir() and (images := files_in(path / name, IMAGE_SUFFIXES)):
@@ -59,9 +66,25 @@ def recording_files(path: Path) -> list[Path]:
     if len(images) > len(videos) + len(bags):
         return images
     if bags:
-        is_split = len({_BAG_PART.sub('', bag.name) for bag in bags}) == 1
-        return bags if is_split and not videos else []
+        return bags if _is_one_bag(bags) and not videos else []
     return videos if len(videos) == 1 else []
+
+
+def sequence_info(image: Path) -> Path | None:
+    """Return the seqinfo.ini of the sequence that an image file belongs to, if there is one."""
+    files = (folder / SEQUENCE_INFO for folder in image.absolute().parents[:2])
+    return next(filter(Path.is_file, files), None)
+
+
+def _is_one_bag(files: list[Path]) -> bool:
+    """Tell whether files are the parts of one split bag: one name, and no number twice."""
+    stems = {_BAG_SUFFIX.sub('', file.name) for file in files}
+    for pattern in _BAG_PARTS:
+        parts = [part for stem in stems if (part := pattern.fullmatch(stem))]
+        names, numbers = ({part[group] for part in parts} for group in ('name', 'number'))
+        if len(names) == 1 and len(numbers) == len(stems):
+            return True
+    return len(stems) == 1
 
 
 def _by_number(paths: list[Path]) -> list[Path]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +13,7 @@ from elm_sparse_tracker.io import paths
 from elm_sparse_tracker.io.frame import WHOLE, FrameRange
 from elm_sparse_tracker.io.truth_files import ABSENCE_FILES
 
-_TRUTH_PREFIXES = ('groundtruth', 'ground_truth', 'gt.', 'gt_')
+_TRUTH_NAME = re.compile(r'(ground_?truth.*|gt|gt[._].*)\.(txt|csv)', re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ class Recording:
         with suppress(OSError):  # reported when the recording is opened
             files += paths.recording_files(self.path)
             files += [file.with_name(paths.BAG_METADATA) for file in files[-1:]]
+            files += filter(None, map(paths.sequence_info, files[-1:]))
             files += _truth_files(self.path)
         files += [file.with_name(name) for file in files[:1] + files[-1:] for name in ABSENCE_FILES]
         return [file for file in files if os.path.isfile(file)]
@@ -67,47 +69,63 @@ def find_recordings(path: Path) -> list[Recording]:
 
 
 def _recordings_in(folder: Path, above: tuple[Path, ...], suite: str) -> list[Recording]:
-    """Return the folder if it is one recording, or else those in it, at any depth."""
+    """Return whatever looks like a recording: the folder itself, or what it holds at any depth."""
     real = folder.resolve()
     if any(parent.is_relative_to(real) for parent in above):  # a link that leads back up
         return []
-    itself = [Recording(folder, suite=suite)]
+    itself = Recording(folder, suite=suite)
     if not os.access(folder, os.R_OK | os.X_OK):
-        return itself  # so that it fails by itself, with the reason
-    has_truth = _truth_files(folder) and not paths.files_in(folder, paths.BAG_SUFFIXES)
-    has_frames = paths.recording_files(folder)
-    if has_truth and (has_frames or paths.files_in(folder, paths.VIDEO_SUFFIXES)):
-        return itself
+        return [itself]  # It fails with the reason when it is opened.
+    frames, truth = paths.recording_files(folder), _truth_files(folder)
+    parts = [file.absolute().parent for file in frames[:1] + truth]  # such as img1 and gt
     found, is_suite = [], False
     for entry in paths.entries(folder):
         if entry.is_dir():
-            inner = _recordings_in(entry, (*above, real), real.name)
-            is_suite |= bool(inner) and entry.name not in paths.IMAGE_FOLDERS
-            found += inner
-        elif paths.has_suffix(entry, paths.VIDEO_SUFFIXES + paths.BAG_SUFFIXES):
+            if entry.absolute() not in parts:
+                found += (inner := _recordings_in(entry, (*above, real), real.name))
+                is_suite |= bool(inner) and entry.name not in paths.IMAGE_FOLDERS
+        elif paths.has_suffix(entry, paths.VIDEO_SUFFIXES + paths.BAG_SUFFIXES) or (
+            not entry.suffix and not entry.exists()  # a link to a disk that is not mounted
+        ):
             found.append(Recording(entry, suite=real.name))
-    # A suite may have a stray picture, video or table in it.
-    return itself if (has_frames or has_truth) and not is_suite else found
+    loose = [each for each in found if each.path.parent == folder and not each.path.is_dir()]
+    has_bag = any(paths.has_suffix(each.path, paths.BAG_SUFFIXES) for each in loose)
+    is_bag = has_bag and (folder / paths.BAG_METADATA).exists()
+    own = set(frames)
+    others = [each for each in found if each.path not in own]
+    if is_bag or (truth and not has_bag and (frames or loose)):
+        # Its masks, plots and annotated videos are no recordings. Those with ground truth are.
+        return [itself, *(each for each in others if _is_recording_for_sure(each.path))]
+    if not frames or is_suite:  # A suite may have a stray picture or table in it.
+        signs = (paths.BAG_METADATA, paths.SEQUENCE_INFO, *paths.IMAGE_FOLDERS)
+        has_signs = bool(truth) or any(os.path.lexists(folder / name) for name in signs)
+        return found or [itself] * has_signs
+    if len(others) == 1 < len(frames) and not _is_recording_for_sure(others[0].path):
+        others = []  # an annotated video that was saved beside the images
+    return [itself, *others]
+
+
+def _is_recording_for_sure(path: Path) -> bool:
+    is_bag = paths.has_suffix(path, paths.BAG_SUFFIXES) or (path / paths.BAG_METADATA).exists()
+    return is_bag or bool(_truth_files(path))
 
 
 def _truth_files(path: Path) -> list[Path]:
-    """List NAME.txt beside a recording, or else the groundtruth*.txt of its own folder."""
+    """List NAME.txt beside a recording, or else the ground truth in its own folder."""
     path = path.absolute()
     beside = path.parent / f'{path.name if path.is_dir() else path.stem}.txt'
     if beside.is_file() and beside != path:
         return [beside]
-    if not path.exists():
-        return []
-    # Among many loose bags, a look at the names saves sorting the folder once for each of them.
-    names = os.listdir(path.parent) if path.is_file() else []
-    has_truth = any(name.lower().startswith(_TRUTH_PREFIXES) for name in names)
-    # A folder's ground truth is this recording's only if the folder holds no other.
-    is_alone = has_truth and paths.recording_files(path.parent) == [path]
-    is_inner = path.name in paths.IMAGE_FOLDERS
-    folders = [path] * path.is_dir() + [path.parent] * (is_alone or is_inner)
-    return [
-        file
-        for folder in folders
-        for file in paths.files_in(folder, ('.txt', '.csv'))
-        if file.name.lower().startswith(_TRUTH_PREFIXES)
-    ]
+    found = _truth_in(path) if path.is_dir() else []
+    if path.name in paths.IMAGE_FOLDERS:
+        return found + _truth_in(path.parent)
+    # A folder's ground truth is a file's only if the folder holds no other recording.
+    if path.is_file() and (shared := _truth_in(path.parent)):
+        return shared if paths.recording_files(path.parent) == [path] else []
+    return found
+
+
+def _truth_in(folder: Path) -> list[Path]:
+    names = sorted(name for name in os.listdir(folder) if _TRUTH_NAME.fullmatch(name))
+    files = [folder / name for name in names or ['gt/gt.txt']]
+    return [file for file in files if file.is_file()]

@@ -1,138 +1,155 @@
-"""Read ground truth from the text files of OTB, LaSOT, VOT, MOT and their kin, and from CSV."""
+"""Read one target's ground truth from the text files of OTB, LaSOT, VOT, MOT and from CSV."""
 
-from __future__ import annotations
-
+import itertools
 import math
 import re
-from decimal import Decimal
+from array import array
+from collections.abc import Iterator
 from pathlib import Path
 
-from elm_sparse_tracker.core.estimate import Box
-from elm_sparse_tracker.io.frame import NANOSECONDS
-from elm_sparse_tracker.io.ground_truth import GroundTruth
-from elm_sparse_tracker.io.tables import (
-    MAX_BYTES,
-    Row,
-    is_number,
-    parse_number,
-    read_rows,
-    read_text,
-)
-from elm_sparse_tracker.io.truth_columns import (
-    CENTERED,
-    CORNERS,
-    POLYGON,
-    Columns,
-    check_one_target,
-    find_table,
-    is_unannotated,
-)
+import numpy as np
 
-MAX_COORDINATE = 1e6
+from elm_sparse_tracker.io.columns import MOT, POLYGON, RECTANGLE, BoxTable
+from elm_sparse_tracker.io.ground_truth import ABSENT, GroundTruth
+from elm_sparse_tracker.io.tables import MAX_BYTES, is_missing, read_text
+
 ABSENCE_FILES = ('out_of_view.txt', 'full_occlusion.txt', 'absence.label')
 """LaSOT's and GOT-10k's flags, one a frame, beside a groundtruth.txt."""
 
+_NOT_ANNOTATED = (math.nan,) * 4
+
+
+class SeveralTargetsError(ValueError):
+    """The file is the ground truth of several targets."""
+
 
 def read_truth_file(path: Path, origin: int | None = None, frame_count: int = 0) -> GroundTruth:
-    """Read a file whose first pixel is numbered `origin`, by default as is usual for its format.
+    """Read a ground-truth file, or raise a ValueError that names the line and the cause.
 
-    Empty lines between rows are frames without a box if that makes `frame_count` rows.
+    Args:
+        path: The file.
+        origin: The number of its first pixel. By default, what is usual for its format.
+        frame_count: Empty lines between rows count as frames if that gives this many rows.
     """
-    try:
-        columns, rows = find_table(read_rows(path))
-        if origin is None:
-            is_csv = columns.is_own_csv or (columns.named and path.suffix.lower() == '.csv')
-            origin = 0 if is_csv or columns.shape == POLYGON else 1
-        key = next((name for name in ('frame', 'stamp') if name in columns.names), None)
-        if key is not None:
-            rows = [row for row in rows if not is_unannotated(row)]
-        elif rows and rows[-1].line - rows[0].line + 1 == frame_count:
-            by_line = {row.line: row for row in rows}
-            lines = range(rows[0].line, rows[-1].line + 1)
-            rows = [by_line.get(line, Row(line, [''])) for line in lines]
-        check_one_target(columns, rows, key)
-        labels, lines_by_key = _read_labels(columns, rows, key, origin)
-    except ValueError as error:
-        raise ValueError(f'{path}: {error}') from None
-    has_flags = key is None and path.stem == 'groundtruth'
-    warnings = _apply_flags(path, labels, len(rows)) if has_flags else []
-    if negative := [frame for frame, box in labels.items() if box and min(box[2:]) < 0]:
-        warnings.append(
-            f'{path}: line {lines_by_key[negative[0]]}: the size is negative; such rows '
-            f'({len(negative)} in all) count as not annotated'
+    table = BoxTable(path, _guess_names)
+    key = next((name for name in ('frame', 'stamp') if name in table.names), None)
+    keys, lines, boxes = _read_rows(table, key)
+    if key is None:
+        has_blank_frames = len(lines) and lines[-1] - lines[0] + 1 == frame_count
+        keys = lines - lines[0] if has_blank_frames else np.arange(len(lines))
+    row_count = int(keys.max(initial=-1)) + 1 if key is None else len(keys)
+    if row_count > len(keys):
+        lines, given, boxes = (
+            np.arange(row_count) + lines[0],
+            boxes,
+            np.full((row_count, 4), np.nan),
         )
-        labels = {frame: labels[frame] for frame in sorted(labels.keys() - set(negative))}
-    name, keys = str(path), lines_by_key.keys()
-    if key == 'frame' and not columns.is_own_csv and min(keys, default=0) > 0:
-        name += ' (frames counted from 1)'
-        labels = {frame - 1: box for frame, box in labels.items()}
-    has_every_frame = key is None or (key == 'frame' and max(keys, default=0) <= len(keys))
-    row_count = len(keys) if has_every_frame else None
+        boxes[keys], keys = given, np.arange(row_count)
+    sizes = boxes[:, 2:]
+    boxes[(sizes == 0).any(axis=1) | (sizes == -1).all(axis=1)] = ABSENT
+    has_flags = key is None and path.stem == 'groundtruth'
+    warnings = _apply_absence_files(path, boxes) if has_flags else []
+    if (negative := (sizes < 0).any(axis=1)).any():
+        warnings.append(
+            f'{path}: line {lines[negative][0]}: the size is negative; such rows '
+            f'({negative.sum()} in all) count as not annotated'
+        )
+        boxes[negative] = _NOT_ANNOTATED
+    if (sizes > 0).any() and not (boxes > 1).any():
+        raise ValueError(f'{path}: every number is 1 or less; give pixels, not shares of the image')
+    if origin is None:
+        is_csv = table.is_track_csv or (table.has_header and path.suffix.lower() == '.csv')
+        origin = 0 if is_csv or table.shape == POLYGON else 1
+    boxes[:, :2] -= origin
+    name, by_stamp = str(path), key == 'stamp'
+    is_complete = not by_stamp and keys.max(initial=0) <= len(keys)
+    if key == 'frame' and not table.is_track_csv and keys.all():
+        name, keys = f'{path} (frames counted from 1)', keys - 1
     return GroundTruth(
-        name, labels, by_stamp=key == 'stamp', row_count=row_count, warnings=warnings
+        name, keys, boxes, by_stamp=by_stamp, is_complete=is_complete, warnings=warnings
     )
 
 
-def _apply_flags(path: Path, labels: dict[int, Box | None], row_count: int) -> list[str]:
+def _guess_names(rows: Iterator[list[str]]) -> tuple[str, ...]:
+    first = next(rows)
+    count = max(place for place, cell in enumerate(first, 1) if cell)
+
+    def holds_flags(column: int) -> bool:
+        cells = (
+            cell for row in itertools.chain([first], rows) for cell in row[column : column + 1]
+        )
+        return all(
+            re.fullmatch(r'(?i)-?[01]([.,]0*)?|[a-z]+', it) or is_missing(it) for it in cells
+        )
+
+    if count <= 4:
+        return RECTANGLE
+    if count == 5 and first[0] in ('0', '1'):  # Otherwise it may be a box and something else.
+        return ('frame', *RECTANGLE)
+    if count == 6:
+        return ('frame', *RECTANGLE, 'lost') if holds_flags(5) else MOT
+    if count == 8 and not holds_flags(6):
+        return POLYGON
+    if count in (8, 9, 10) or (count == 7 and holds_flags(6)):
+        return (*MOT, 'score', *[''] * (count - 7))
+    raise ValueError(
+        f'{count} columns; expected x,y,w,h, or frame,x,y,w,h,lost, or frame,id,x,y,w,h, or the 8 '
+        'coordinates of a polygon, or a header that names x, y, w and h'
+    )
+
+
+def _read_rows(table: BoxTable, key: str | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the rows' (N,) frames or stamps, their (N,) lines and their (N, 4) boxes."""
+    keys, lines, boxes = array('q'), array('i'), array('d')
+    first_id, has_several_ids = None, False
+    has_mot_flag = {'id', 'score'} <= set(table.names) and not table.is_track_csv
+    with table.naming_errors():
+        for cells in table.records():
+            if key and not cells:
+                continue
+            if key == 'stamp':
+                keys.append(table.nanoseconds(cells[key]))
+            elif key:
+                keys.append(table.whole_number(key, cells[key]))
+                if keys[-1] < 0:
+                    raise ValueError('the frame must not be negative')
+            first_id = first_id or cells.get('id')
+            has_several_ids |= cells.get('id', first_id) != first_id
+            lines.append(table.line)
+            if table.number(cells.get('lost', '0')) > 0 or not table.number(
+                cells.get('present', '1')
+            ):
+                boxes.extend(ABSENT)
+            elif not cells or (has_mot_flag and table.number(cells['score']) == 0):
+                boxes.extend(_NOT_ANNOTATED)
+            else:
+                boxes.extend(table.box(cells))
+    order = np.argsort(keys, kind='stable')
+    repeats = order[1:][np.diff(np.asarray(keys)[order]) == 0]
+    # A column that a header calls id may just number the rows.
+    if key and has_several_ids and (len(repeats) or not table.has_header):
+        raise SeveralTargetsError(
+            f'{table.path}: its frame,id,x,y,w,h rows (MOT format) hold several targets; keep the '
+            'rows of one id, or score them all with evaluate --detections or --detector'
+        )
+    if len(repeats):
+        raise ValueError(
+            f'{table.path}: line {lines[repeats.min()]}: this {key} came before; the file must '
+            'hold one target'
+        )
+    return np.asarray(keys), np.asarray(lines), np.asarray(boxes).reshape(-1, 4)
+
+
+def _apply_absence_files(path: Path, boxes: np.ndarray) -> list[str]:
     """Mark the frames that the files beside `path` flag as absent, and return warnings."""
     warnings = []
     for file in filter(Path.is_file, map(path.with_name, ABSENCE_FILES)):
         try:
-            flags = list(map(parse_number, re.findall(r'[^\s,;]+', read_text(file, MAX_BYTES))))
+            words = re.finditer(r'[^\s,;]+', read_text(file, MAX_BYTES))
+            flags = np.fromiter((float(word[0]) > 0 for word in words), bool)
         except ValueError as error:
             raise ValueError(f'{file}: {error}') from None
-        labels.update({frame: None for frame, flag in enumerate(flags[:row_count]) if flag > 0})
-        if len(flags) != row_count:
-            warnings.append(f'{file} has {len(flags)} flags for {row_count} rows')
+        boxes[np.flatnonzero(flags[: len(boxes)])] = ABSENT
+        if len(flags) != len(boxes):
+            warnings.append(f'{file} has {len(flags)} flags for {len(boxes)} rows')
     return warnings
-
-
-def _read_labels(
-    columns: Columns, rows: list[Row], key_name: str | None, origin: int
-) -> tuple[dict[int, Box | None], dict[int, int]]:
-    """Return the labels, and the line of each row by its key, annotated or not."""
-    labels: dict[int, Box | None] = {}
-    keys: dict[int, int] = {}
-    for place, row in enumerate(rows):
-        try:
-            cells = columns.cells_of(row)
-            key = place if key_name is None else _parse_key(key_name, cells[key_name])
-            if key in keys:
-                raise ValueError(f'this {key_name} came before; the file must hold one target')
-            keys[key] = row.line
-            values = [parse_number(cells[name]) for name in columns.shape]
-            if parse_number(cells.get('lost', '0')) > 0:
-                labels[key] = None
-            elif not columns.named and parse_number(cells.get('flag', '1')) == 0:
-                continue  # MOT's mark of a row that is not to be scored
-            elif not any(map(math.isnan, values)):
-                labels[key] = _to_box(values, columns.shape, origin)
-            elif not all(map(math.isnan, values)):
-                raise ValueError('part of the box is missing')
-        except ValueError as error:
-            raise ValueError(f'line {row.line}: {error}') from None
-    return labels, keys
-
-
-def _parse_key(name: str, cell: str) -> int:
-    value = parse_number(cell)
-    if name == 'stamp' and is_number(cell) and math.isfinite(value):
-        return round(Decimal(cell.replace(',', '.')) * NANOSECONDS)
-    if name == 'frame' and value >= 0 and value.is_integer():
-        return int(value)
-    raise ValueError(f'{cell[:40]!r} is not a {name} number')
-
-
-def _to_box(values: list[float], shape: tuple[str, ...], origin: int) -> Box | None:
-    """Return the upright 0-based box, or None for the empty one that stands for "absent"."""
-    if max(map(abs, values)) > MAX_COORDINATE:
-        raise ValueError(f'a coordinate is beyond {MAX_COORDINATE:.0f} pixels')
-    x, y, width, height = values[:4]
-    if shape in (POLYGON, CORNERS):
-        x, y = min(values[::2]), min(values[1::2])
-        width, height = max(values[::2]) - x, max(values[1::2]) - y
-    elif shape == CENTERED:
-        x, y = x - width / 2, y - height / 2
-    if width == 0 or height == 0 or width == height == -1:
-        return None
-    return (x - origin, y - origin, width, height)

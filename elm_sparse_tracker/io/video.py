@@ -1,21 +1,23 @@
-"""Write video files."""
+"""Write video files: with PyAV, or with OpenCV where only rosdep's packages are installed."""
 
-from __future__ import annotations
-
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from fractions import Fraction
+from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 
 from elm_sparse_tracker.core.frames import to_bgr
-from elm_sparse_tracker.io.capture import codec_of, count_packets, open_capture, quiet_opencv
-from elm_sparse_tracker.io.containers import read_container
 from elm_sparse_tracker.io.staging import Output
 
-CODECS = {'.mp4': 'mp4v', '.mov': 'mp4v', '.mkv': 'mp4v', '.avi': 'MJPG'}
+CODECS = {'.mp4': 'h264', '.mov': 'h264', '.mkv': 'h264', '.avi': 'mjpeg'}
 
-_OWN_CODECS = {'mp4v': ('mp4v', 'fmp4', 'mpeg'), 'MJPG': ('mjpg',)}  # as OpenCV reports them
+_SIGNATURE = 'written by elm_sparse_tracker'
 _SMALLEST_SIDE = 16
+_BT601 = 6  # FFmpeg's number for the colour space. Without it, players guess by the size.
 
 
 def codec_for(path: Path) -> str:
@@ -25,71 +27,115 @@ def codec_for(path: Path) -> str:
     return CODECS[path.suffix.lower()]
 
 
+@contextmanager
+def opencv_capture(path: Path) -> Iterator[cv2.VideoCapture]:
+    """Open a video with OpenCV, by its descriptor: a name that is not UTF-8 would crash it."""
+    with path.open('rb') as file:
+        yield cv2.VideoCapture(f'/dev/fd/{file.fileno()}', cv2.CAP_FFMPEG)
+
+
 def check_own_video(path: Path) -> None:
-    """Raise FileExistsError for a video in a codec that we never write, such as a camera's."""
-    own = _OWN_CODECS.get(CODECS.get(path.suffix.lower(), ''), ())
-    if own and not read_container(path).is_known:  # of which FFmpeg would complain
-        return
-    capture = open_capture(path)
-    if capture.isOpened() and codec_of(capture) not in own:
+    """Raise FileExistsError for a video that this program did not write, such as a camera's."""
+    # OpenCV cannot sign a file, so what it wrote is known by its codec.
+    unsigned = ('mjpeg', 'mjpg') if path.suffix.lower() == '.avi' else ('mpeg4', 'mp4v', 'fmp4')
+    codec = None
+    if find_spec('av'):
+        from elm_sparse_tracker.io.video_source import open_container
+
+        with suppress(ValueError), open_container(path) as container:
+            if _SIGNATURE not in container.metadata.values():
+                codec = getattr(container.streams.video[0], 'name', '')
+    else:
+        with opencv_capture(path) as capture:
+            if capture.isOpened():
+                code = max(0, int(capture.get(cv2.CAP_PROP_FOURCC)))
+                codec = code.to_bytes(4, 'little').decode(errors='replace').lower()
+    if codec is not None and (codec not in unsigned or path.suffix.lower() not in CODECS):
         raise FileExistsError(
             f'{path} is a video that this program did not write, so it is never replaced'
         )
 
 
 class VideoWriter(Output):
-    """A video file that takes its size from the first frame; later frames are scaled to it."""
+    """A video file that takes its size from the first frame. Later frames are scaled to it.
+
+    Raises:
+        ValueError: The name does not end in one of CODECS.
+        OSError: The file is someone else's video, or cannot be written.
+    """
 
     def __init__(self, path: str | Path, fps: float) -> None:
-        self._codec = codec_for(Path(path))
+        codec_for(Path(path))
         if Path(path).is_file():
             check_own_video(Path(path))
         super().__init__(path)
-        # MPEG-4 cannot store a rate whose fraction has terms above 65535.
-        self._fps = round(min(max(fps, 0.1), 600.0), 2)
-        self._writer: cv2.VideoWriter | None = None
-        self._size = (0, 0)
-        self._count = 0
+        self._rate = Fraction(min(max(fps, 0.1), 600.0)).limit_denominator(1001)
+        self._encoder: _PyAVEncoder | _OpenCVEncoder | None = None
 
     def write(self, frame: np.ndarray) -> None:
         """Append a grey or BGR frame."""
-        with self._writing(), quiet_opencv():
-            if self._writer is None:
-                self._writer = self._open(frame)
+        with self._writing():
+            if self._is_device:
+                raise OSError('a video needs a file, not a device or a pipe')
+            if self._encoder is None:
+                height, width = (max(_SMALLEST_SIDE, side + side % 2) for side in frame.shape[:2])
+                self._size = (width, height)
+                encoder = _PyAVEncoder if find_spec('av') else _OpenCVEncoder
+                self._encoder = encoder(self.draft, self._rate, self._size)
             if frame.shape[1::-1] != self._size:
                 frame = cv2.resize(frame, self._size, interpolation=cv2.INTER_AREA)
-            self._writer.write(to_bgr(frame))
-        self._count += 1
-
-    def _open(self, frame: np.ndarray) -> cv2.VideoWriter:
-        height, width = (max(_SMALLEST_SIDE, side + side % 2) for side in frame.shape[:2])
-        self._size = (width, height)
-        if self._is_device:
-            raise OSError('a video needs a file, not a device or a pipe')
-        fourcc = int.from_bytes(self._codec.encode(), 'little')
-        writer = cv2.VideoWriter(str(self.draft), fourcc, self._fps, self._size)
-        if not writer.isOpened():
-            self._check_room()
-            raise OSError(f'OpenCV cannot make a {width}x{height} video')
-        return writer
+            self._encoder.write(to_bgr(frame))
 
     def _close(self) -> None:
-        """Finish the file and read it back, since OpenCV does not report a failed write."""
-        if self._writer is None:
-            return
-        self._abort()
-        self._check_room()
-        if (count := count_packets(self.draft)) != self._count:
-            raise OSError(f'only {count} of {self._count} frames reached the disk')
+        encoder, self._encoder = self._encoder, None
+        if encoder is not None:
+            encoder.close()
 
-    def _abort(self) -> None:
-        if self._writer is not None:
-            with quiet_opencv():
-                self._writer.release()
 
-    def _check_room(self) -> None:
-        """Raise what OpenCV kept to itself, if the file cannot grow by one more byte."""
-        with self.draft.open('ab', buffering=0) as file:
-            size = file.tell()
-            file.write(b'\0')
-            file.truncate(size)
+class _PyAVEncoder:
+    def __init__(self, path: Path, rate: Fraction, size: tuple[int, int]) -> None:
+        import av
+
+        self._picture = av.VideoFrame.from_ndarray
+        self._container = av.open(f'file:{path}', 'w', options={'movflags': '+faststart'})
+        self._container.metadata['comment'] = _SIGNATURE
+        stream: Any = self._container.add_stream(codec_for(path), rate)
+        stream.width, stream.height = size
+        stream.codec_context.thread_count, stream.codec_context.colorspace = 1, _BT601
+        if codec_for(path) == 'mjpeg':
+            stream.pix_fmt, stream.options = 'yuvj420p', {'qmin': '3', 'qmax': '3'}
+        else:
+            stream.pix_fmt, stream.options = 'yuv420p', {'preset': 'superfast', 'crf': '21'}
+        self._stream, self._is_sound = stream, False
+
+    def write(self, image: np.ndarray) -> None:
+        self._is_sound = False
+        self._container.mux(self._stream.encode(self._picture(image, format='bgr24')))
+        self._is_sound = True
+
+    def close(self) -> None:
+        with self._container:
+            if self._is_sound:  # FFmpeg crashes if it gets more packets after a failed write.
+                self._container.mux(self._stream.encode())
+
+
+class _OpenCVEncoder:
+    """Writes MPEG-4 Part 2, which browsers do not play, or Motion JPEG."""
+
+    def __init__(self, path: Path, rate: Fraction, size: tuple[int, int]) -> None:
+        fourcc = int.from_bytes(b'MJPG' if codec_for(path) == 'mjpeg' else b'mp4v', 'little')
+        if not str(path).isprintable():  # OpenCV would crash.
+            raise OSError('without PyAV, the name of a video must be UTF-8')
+        self._writer = cv2.VideoWriter(str(path), fourcc, round(float(rate), 2), size)
+        self._path, self._count = path, 0
+
+    def write(self, image: np.ndarray) -> None:
+        self._writer.write(image)
+        self._count += 1
+
+    def close(self) -> None:
+        """Read the file back, because OpenCV does not report a failed write."""
+        self._writer.release()
+        with opencv_capture(self._path) as capture:
+            if (count := sum(iter(capture.grab, False))) != self._count:
+                raise OSError(f'only {count} of {self._count} frames reached the disk')

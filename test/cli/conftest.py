@@ -43,7 +43,7 @@ def run(capsys, tmp_path, monkeypatch):
         except SystemExit as error:
             status = error.code
         out, err = capsys.readouterr()
-        lines = [line for line in out.splitlines() if line.startswith('| ')]
+        lines = [line for line in out.splitlines() if line.startswith('|')]
         table = [[cell.strip() for cell in line.split('|')[1:-1]] for line in lines]
         return SimpleNamespace(status=status, out=out, err=err, table=table)
 

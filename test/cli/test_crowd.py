@@ -1,6 +1,8 @@
 """The commands behind a detector."""
 
 import json
+from contextlib import closing
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
@@ -10,11 +12,12 @@ import pytest
 
 from elm_sparse_tracker import Estimate
 from elm_sparse_tracker.io.bag_writer import BagWriter
-from elm_sparse_tracker.io.bags.detections import read_detections
+from elm_sparse_tracker.io.bags.boxes import read_boxes
 from elm_sparse_tracker.io.frame import Frame
 from elm_sparse_tracker.io.sources import open_source
 from elm_sparse_tracker.tracks.detection import Detection
 
+STRING = 'std_msgs/msg/String'
 CORNERS = [(11, 11), (71, 51)]
 
 
@@ -31,7 +34,7 @@ def scene(run, make_sequence):
     """Two patches of a sliding texture, detected in frames 1, 2 and 5 and annotated in 4 and 6."""
     Path('det.txt').write_text(table([1, 2, 5], with_ids=False))
     Path('truth.txt').write_text(table([4, 6], with_ids=True))
-    return [make_sequence(), '--detections=det.txt', '--max-targets=5']
+    return [make_sequence(), '--detections=det.txt']
 
 
 @pytest.fixture
@@ -52,7 +55,7 @@ def test_tracks_are_written_with_frames_and_pixels_from_one(run, scene):
 
 
 def test_a_roi_is_the_one_target_that_the_detector_corrects(run, scene):
-    assert run('track', *scene[:2], '--roi=73,53,32,24', '--mot=o.txt').status == 0
+    assert run('track', *scene, '--roi=73,53,32,24', '--mot=o.txt').status == 0
     written = np.loadtxt('o.txt', delimiter=',')
     assert len(written) == 6
     assert written[-1, :6] == pytest.approx([6, 1, 76, 51, 32, 24], abs=2)
@@ -91,7 +94,7 @@ def test_a_bag_s_detections_arrive_as_late_as_they_were_recorded(run, scene, wit
     options = ['--detections=/detections', '--classes=dog', '--max-targets=5']
     assert run('track', 'bag', *options, '--bag=o').status == 0
     with open_source('bag') as source:
-        assert read_detections(source.bag, 'detections')[0].detections[0] == Detection(
+        assert next(read_boxes(source.bag, '/detections')).detections[0] == Detection(
             (10, 10, 32, 24), 1.0, 'cat'
         )
     assert run('track', 'bag', *options, '--mot=o.txt').status == 0
@@ -125,3 +128,89 @@ def test_identities_hold_in_a_real_crowd(run, shared, with_motrics):
     options = ['--detections', crowd / 'det.txt', '--truth', crowd / 'gt.txt', '--max-targets=20']
     result = run('evaluate', crowd / 'video.avi', *options, '--start=225f', '--end=325f')
     assert float(result.table[-1][1]) > 0.75
+
+
+def test_motchallenge_s_layout_with_ids_from_zero_needs_no_option(run, scene, with_motrics):
+    (scene[0] / 'groundtruth_rect.txt').unlink()
+    (scene[0] / 'gt').mkdir()
+    rows = [
+        f'{n},{k},{x + n - 1},{y},32,24,1,1,1\n' for n in (4, 6) for k, (x, y) in enumerate(CORNERS)
+    ]
+    (scene[0] / 'gt/gt.txt').write_text(''.join(rows))
+    assert run('evaluate', *scene).table[-1][:2] == ['default', '1.000']
+
+
+def record_flight(sequence, commands, node_ids=None, with_candidates=True):
+    """Write a bag with two detected patches, or a mark on the first, and the given commands."""
+    from elm_sparse_tracker.io.bags.messages import ros2_types
+
+    types = ros2_types()
+    with BagWriter('bag') as bag:
+        for frame in open_source(sequence):
+            frame = replace(frame, stamp_ns=frame.time_ns + 10**9, time_ns=frame.time_ns + 10**9)
+            bag.write_image('/image', frame)
+            estimates = [
+                Estimate.from_box((x - 1 + frame.index, y - 1, 32, 24)) for x, y in CORNERS
+            ]
+            if with_candidates:
+                found = [SimpleNamespace(id='', class_id='a', estimate=it) for it in estimates]
+                bag.write_detections('/candidates', frame, found)
+            elif frame.index == 0:
+                bag.write_detection('/initial_detection', frame, estimates[0])
+            if node_ids:
+                pairs = zip(node_ids, estimates, strict=True)
+                tracks = [SimpleNamespace(id=n, class_id='a', estimate=it) for n, it in pairs]
+                bag.write_tracks(frame, tracks, None, False)
+            if frame.index in commands:
+                topic, text = commands[frame.index]
+                data = types.serialize_cdr(types.types[STRING](text), STRING)
+                bag.write_serialized(topic, STRING, frame.time_ns + 1000, data)
+
+
+@pytest.mark.parametrize('node_ids', [None, ('2', '1'), ('17', '40')])
+def test_a_bag_s_select_and_remove_are_replayed(run, sequence, with_rosbags, node_ids):
+    from elm_sparse_tracker.io.bags.reader import Bag
+
+    name = node_ids[1] if node_ids else '2'
+    record_flight(sequence, {2: ('/select', name), 4: ('/remove', name)}, node_ids)
+    result = run('track', 'bag', '--detections=/candidates', '--bag=o', '--mot=o.txt')
+    assert 'warning' not in result.err
+    with closing(Bag(Path('o'), list(Path('o').glob('*.db3')), pytest.fail)) as bag:
+        selected = [it.detections[0].box[0] for it in read_boxes(bag, '/detection')]
+    assert selected == pytest.approx([73, 74], abs=1)
+    assert np.loadtxt('o.txt', delimiter=',')[-2:, 0].tolist() == [5, 6]
+
+
+def test_a_removal_is_replayed_without_a_detector(run, sequence, with_rosbags):
+    record_flight(sequence, {2: ('/remove', '1')}, with_candidates=False)
+    result = run('track', 'bag')
+    assert [row[-1] for row in result.out.splitlines()[1:]] == list('000111')
+    assert 'warning' not in result.err
+
+
+@pytest.mark.slow
+def test_the_real_detector_serves_several_targets_and_one(run, shared, with_motrics):
+    pytest.importorskip('onnxruntime')
+    folder = shared / 'people/TUD-Stadtmitte'
+    options = [
+        '--end=12f',
+        '--classes=person',
+        '--detector',
+        *shared.glob('weights/**/yolox*.onnx'),
+    ]
+    assert run('track', folder, '--mot=o.txt', *options).status == 0
+    assert len(set(np.loadtxt('o.txt', delimiter=',')[:, 1])) >= 4
+    result = run('evaluate', folder, '--detector-rate=25', *options)
+    assert result.table[0][1] == 'IDF1'
+    assert float(result.table[-1][1]) > 0.6
+    rows = [row for row in (folder / 'gt.txt').read_text().split() if row.split(',')[1] == '2']
+    Path('one.txt').write_text('\n'.join(rows))
+    result = run('evaluate', folder, '--truth=one.txt', '--store=store', *options)
+    assert result.table[0][2] == 'AUC'
+    assert float(result.table[-1][2]) > 0.6
+
+
+def test_a_missing_detector_is_named_once(run, sequence):
+    pytest.importorskip('onnxruntime')
+    result = run('evaluate', sequence, '--seeds=2', '--detector=none.onnx')
+    assert (result.status, result.err.count('none.onnx')) == (1, 1)

@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import shutil
 from pathlib import Path
@@ -118,8 +119,8 @@ def test_the_report_is_self_contained_and_shows_failures_and_names_as_text(run, 
     page = Path('out/index.html').read_text()
     assert page.count('<script') == 1
     assert '&lt;script&gt;$x^$' in page
-    assert 'Frame 3: off the target' in page
-    assert re.findall('aria-label="(.*?)"', page)[:3] == [
+    assert 'off the target' in page
+    assert re.findall('"img" aria-label="(.*?)"', page)[:3] == [
         'Success',
         'Precision',
         'What a score means',
@@ -135,7 +136,7 @@ def test_a_report_needs_no_ground_truth(run, sequence):
     assert 'accuracy is not measured' in result.err
     assert saved()['runs'][0]['auc'] is None
     assert result.table[-1][:3] == ['walk', 'default', 'unchecked']
-    assert 'Unchecked <small>' in Path('out/index.html').read_text()
+    assert 'only an estimate' in Path('out/index.html').read_text()
 
 
 def test_the_first_box_alone_is_no_ground_truth(run, sequence):
@@ -191,3 +192,32 @@ def test_json_of_the_first_release_opens_whole(run):
 def test_other_json_is_refused(run, text):
     Path('other.json').write_text(text)
     assert 'other.json is no evaluation JSON of version 1' in run('evaluate', 'other.json').err
+
+
+def test_a_bag_without_its_data_gets_a_row_and_fails_the_command(run, sequence):
+    Path('suite/flight').mkdir()
+    Path('suite/flight/metadata.yaml').touch()
+    result = run('evaluate', 'suite', '--fail-below=auc=0.1', '--sweep=templates.count=5,7')
+    assert (result.status, result.table[-1][:2]) == (1, ['flight', 'failed'])
+    (error,) = result.err.splitlines()
+    assert 'no data file' in error
+
+
+def test_names_that_are_not_utf8_work_everywhere(run, sequence, with_rosbags):
+    name = os.fsdecode(b'caf\xe9')
+    assert run('track', sequence, f'--video={name}/{name}.mp4').status == 0
+    assert run('to-bag', sequence, f'{name}/bag {name}').status == 0
+    assert run('frame', f'{name}/{name}.mp4', f'--output={name}.png').status == 0
+    Path('starts.csv').write_bytes(b'caf\xe9,0,40,30,32,24')
+    outputs = ['--json=r.json', '--report=out', '--summary=r.csv', '--store=store']
+    assert run('evaluate', name, '--starts=starts.csv', *outputs).status == 0
+    assert [len(each['boxes']) for each in saved()['runs']] == [6, 6]
+
+
+def test_times_count_from_the_recording_s_first_frame(run, sequence, with_rosbags):
+    (sequence / 'groundtruth_rect.txt').write_text('41,31,32,24\n' * 4 + '99,70,20,20\n' * 2)
+    run('to-bag', sequence, 'flight')
+    run('evaluate', 'flight', '--start=3f', '--json=r.json', '--summary=r.csv')
+    (only,) = saved()['runs']
+    assert (only['start_time'], only['times'][0], only['stamps_ns'][0]) == (0.1, 0, 1_100_000_000)
+    assert 'frame 4 (0:00.13): off the target' in Path('r.csv').read_text()

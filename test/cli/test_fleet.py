@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -64,7 +65,7 @@ def test_a_rerun_does_only_what_is_missing_or_changed(run, make_sequence, monkey
     first, _ = make_sequence('suite/a'), make_sequence('suite/b')
 
     def made(*options):
-        result = run('evaluate', 'suite', '--store=store', '--json=r.json', '--force', *options)
+        result = run('evaluate', 'suite', '--store=store', '--json=r.json', '--overwrite', *options)
         return int(result.err.partition(' runs made')[0])
 
     assert made() == 2
@@ -122,6 +123,8 @@ def test_a_scheduler_gives_the_same_figures_though_a_worker_is_killed(
     [
         'recording,start,x,y,w,h\nmy walk,0.1,43,30,32,24\n',
         'my walk,3f,43,30,32,24',
+        'video,start_frame,xmin,ymin,xmax,ymax\nmy walk,3,43,30,75,54',
+        'file name,start (ms),x_center,y_center,w,h\nmy walk,100,59,42,32,24',
         '\ufeffFlights\r\n\r\nX;Y;Width;Height;Note;Start (s);Name\r\n'
         '43;30;32;24;ok;0,1;"my walk"\r\n',
         '# first try\nsuite/my walk/\t0.1\t43\t30\t32\t24\nanother\t0\t1\t1\t9\t9',
@@ -141,16 +144,19 @@ def test_starts_give_the_time_and_the_box(run, make_sequence, text):
 @pytest.mark.parametrize(
     ('text', 'cause'),
     [
-        ('b,0,1,2,3', 'line 1: expected recording,start,x,y,w,h'),
-        ('b,0,5,1,2,3,4', 'line 1: expected'),
-        ('b,soon,1,2,3,4', "line 1: 'soon' is not a number"),
+        ('b,0,1,2,3', 'line 1: 5 columns; expected recording,start,x,y,w,h'),
+        ('b,0,5,1,2,3,4', 'line 1: 7 columns'),
+        ('b,0,"1,003",2,3,4', 'may be a thousand'),
+        ('name,start,a,b,c,d\nb,0,1,2,3,4', 'not understood'),
+        ('b,soon,1,2,3,4', "line 1: the start must be .* not 'soon'"),
         ('b,,1,2,3,4', 'the start must be'),
         ('b,-1,1,2,3,4', 'the start must be'),
         ('b,0,1,2,0,4', 'the box is empty'),
         ('b,0,1,2,3,4\nb,1,1,2,3,4', "line 2: 'b' has a start already"),
         ('a,0,1,2,3,4', 'give the path'),
-        ('name,x,y,w,h\nb,1,2,3,4', 'needs one column start'),
-        ('', 'no row names'),
+        ('name,x,y,w,h\nb,1,2,3,4', 'one column start'),
+        ('', 'no row of boxes'),
+        ('c,0,1,2,3,4', 'no row names'),
     ],
 )
 def test_a_mistake_in_starts_is_named(run, make_sequence, text, cause):
@@ -159,7 +165,7 @@ def test_a_mistake_in_starts_is_named(run, make_sequence, text, cause):
     Path('starts.csv').write_text(text)
     result = run('evaluate', 'all', '--starts=starts.csv')
     assert (result.status, result.out) == (1, '')
-    assert cause in result.err
+    assert re.search(cause, result.err)
 
 
 def test_frame_saves_the_picture_that_the_same_start_begins_on(run, sequence):

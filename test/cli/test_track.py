@@ -170,3 +170,15 @@ def test_the_module_runs_as_a_program(sequence):
     command = [sys.executable, '-m', 'elm_sparse_tracker', 'track', sequence, '--end=2f']
     output = subprocess.check_output(command, cwd=Path(__file__).parents[2], text=True)
     assert len(rows(output)) == 2
+
+
+@pytest.mark.parametrize('command', ['track', 'evaluate'])
+def test_corners_in_place_of_a_box_are_named(run, sequence, command):
+    warning = run(command, sequence, '--roi=70,50,102,74', '--end=2f').err
+    assert 'beyond the 128x96 image' in warning
+    assert 'give 70,50,32,24' in warning
+
+
+def test_without_a_first_box_the_message_names_the_page(run, sequence):
+    (sequence / 'groundtruth_rect.txt').unlink()
+    assert f'elm-tracker view {sequence}' in run('track', sequence).err

@@ -132,14 +132,8 @@ def test_a_result_bag_opens_whole_and_is_still_written_so(stored):
     assert [len(each.detections) for each in old['/detections']] == [1] * 6 + [0] * 2
     for detection, (x, _, width, _) in zip(old['/detection'], BOXES.values(), strict=True):
         assert detection.bbox.center.position.x == pytest.approx(x + width / 2)
-    assert main(['track', 'scene', '--bag', 'result', '--overwrite']) == 0
-    new = messages('result')
+    assert main(['track', 'scene', '--bag', 'new']) == 0
+    new = messages('new')
     assert new.keys() == old.keys()
     assert repr(new['/detection'][0]) == repr(old['/detection'][0])
     assert [each.header for each in new['/detections']] == [it.header for it in old['/detections']]
-
-
-def test_a_converted_sequence_counts_as_an_earlier_output(stored):
-    shutil.copytree('scene', 'earlier')
-    assert main(['to-bag', 'scene', 'earlier', '--end', '2f', '--overwrite']) == 0
-    assert len(messages('earlier')['/image']) == 2

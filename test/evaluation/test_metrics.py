@@ -94,8 +94,5 @@ def test_stretches():
 
 
 def test_names_cannot_break_a_table():
-    assert markdown(['name', 'n'], [['a|b\n', '1']]).splitlines() == [
-        '| name  |   n |',
-        '| ----- | --: |',
-        r'| a\|b? |   1 |',
-    ]
+    _, _, row = markdown(['name', 'n'], [['a|b\n', '01']]).splitlines()
+    assert row.split() == ['|', r'a\|b?', '|', '01', '|']

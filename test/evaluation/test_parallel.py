@@ -16,18 +16,11 @@ def test_a_failing_job_spares_the_others():
 
 
 @pytest.fixture
-def with_dask():
-    pytest.importorskip('distributed')
-
-
-@pytest.fixture
 def without_dask(monkeypatch):
     monkeypatch.setitem(sys.modules, 'distributed', None)
 
 
-@pytest.mark.parametrize('executor', ['with_dask', 'without_dask'])
-def test_a_dying_process_spares_the_others(executor, request):
-    request.getfixturevalue(executor)
+def test_a_dying_process_spares_the_others():
     jobs = [partial(abs, -1), partial(os._exit, 1), partial(abs, -3)]
     outcome = run_all(operator.methodcaller('__call__'), jobs, processes=2)
     assert outcome.results == [1, 3]
@@ -44,7 +37,7 @@ def test_an_interruption_keeps_what_is_finished():
     assert (outcome.results, outcome.interrupted) == ([1, 2], True)
 
 
-def test_the_local_cluster_listens_on_loopback_only(with_dask):
+def test_local_workers_open_no_port():
     psutil = pytest.importorskip('psutil')  # comes with Dask
     addresses = set()
 
@@ -55,7 +48,7 @@ def test_the_local_cluster_listens_on_loopback_only(with_dask):
             addresses.update(each.laddr.ip for each in sockets if each.status == 'LISTEN')
 
     run_all(operator.methodcaller('__call__'), [os.getpid] * 2, processes=2, collect=look)
-    assert addresses == {'127.0.0.1'}
+    assert not addresses
 
 
 def test_a_scheduler_without_dask_says_what_to_install(without_dask):

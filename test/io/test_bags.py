@@ -436,3 +436,55 @@ def test_a_hole_in_a_bag_is_reported_and_spares_the_later_frames(bags, storage, 
     assert stamps == sorted(set(stamps))
     assert (stamps[0], stamps[-1]) == (bags.time(0), bags.time(59))
     assert 'damaged' in warnings[0]
+
+
+def test_a_split_lyrical_bag_that_was_cut_off_reads_in_order(bags, images):
+    folder = bags.split(bags.images(images), 'mcap')
+    (folder / 'metadata.yaml').unlink()
+    for number in range(12):
+        name = f'{number}_flight_2026_06_01-10_00_{number:02}.mcap'
+        (folder / f'flight_{number}.mcap').rename(folder / name)
+    (folder / name).write_bytes((folder / name).read_bytes()[:2000])
+    with open_source(folder) as source:
+        np.testing.assert_array_equal([frame.image for frame in source], images[:11])
+        assert 'cut off' in source.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ('kind', 'codec', 'b_frames', 'first'),
+    [
+        ('CompressedImage', 'h264', 0, 0),
+        ('CompressedImage', 'h264', 0, 2),  # The recording began between two keyframes.
+        ('Image', 'h264', 0, 0),
+        ('CompressedVideo', 'h264', 0, 0),
+        ('CompressedVideo', 'libx265', 0, 0),
+        ('FFMPEGPacket', 'libx264', 2, 0),
+    ],
+)
+def test_video_packets_give_their_frames_under_their_stamps(bags, kind, codec, b_frames, first):
+    av = pytest.importorskip('av')
+    encoder = av.CodecContext.create(codec, 'w')
+    encoder.width, encoder.height, encoder.pix_fmt, encoder.time_base = 64, 64, 'yuv420p', 1
+    options = f'keyint=6:scenecut=0:bframes={b_frames}:b-adapt=0:qp=1:log-level=none:pools=none'
+    encoder.options = {'x264-params': options, 'x265-params': options}
+    packets = []
+    for number in range(12):
+        picture = av.VideoFrame.from_ndarray(np.full((64, 64, 3), 20 * number, np.uint8))
+        picture.pts = number
+        packets += encoder.encode(picture.reformat(format='yuv420p'))
+    new = next(it for name, it in bags.ros2.types.items() if name.endswith(f'/{kind}'))
+    entries = []
+    for place, packet in enumerate(packets + encoder.encode()):
+        header, data = bags.header(bags.time(packet.pts)), np.frombuffer(bytes(packet), np.uint8)
+        fields = {
+            'CompressedImage': (header, codec, data),
+            'Image': (header, 64, 64, codec, 0, 0, data),
+            'CompressedVideo': (header.stamp, 'lens', data, codec),
+            'FFMPEGPacket': (header, 64, 64, codec, packet.pts, 0, False, data),
+        }
+        entries.append(('/video', bags.time(place), new(*fields[kind])))
+    with open_source(bags.write(entries[first:])) as source:
+        shown = [(it.index + first, round(it.image.mean() / 20), it.stamp_ns) for it in source]
+        assert shown == [(n, n, bags.time(n)) for n in range(6 if first else 0, 12)]
+        assert bool(source.warnings) == bool(first)
+        assert round(next(source.frames(FrameRange(9 - first))).image.mean() / 20) == 9

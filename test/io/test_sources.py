@@ -131,3 +131,51 @@ def test_suites_are_found_at_any_depth_past_strays_and_loops(tmp_path):
 def test_the_flags_of_a_sequence_are_among_its_inputs(tmp_path):
     touch(tmp_path, 'img/1.jpg', 'groundtruth.txt', 'out_of_view.txt')
     assert tmp_path / 'out_of_view.txt' in Recording(tmp_path).files()
+
+
+@pytest.mark.parametrize(
+    ('files', 'names'),
+    [
+        ('bag/metadata.yaml', 'bag'),
+        ('seq/seqinfo.ini', 'seq'),
+        ('seq/gt/gt.txt', 'seq'),
+        ('seq/img1/.keep', 'seq'),
+        ('day/a.mp4 day/b.mp4 day/1.png day/2.png day/3.png', 'day a b'),
+        ('day/a.mcap day/1.png day/2.png', 'day a'),
+        ('day/video.mp4 day/other.mp4', 'day other'),
+        ('day/1.png day/2.png day/annotated.mp4', 'day'),
+        ('day/flight_07.mcap day/flight_08.mcap', 'flight_07 flight_08'),
+        ('seq/1.png seq/gt.txt seq/masks/1.png seq/b/1.png seq/b/gt.txt', 'seq b'),
+        ('bag/metadata.yaml bag/x_0.db3 bag/x_1.db3 bag/plots/1.png', 'bag'),
+        ('bag/0_f_2026_06_01-10_00_00.mcap bag/1_f_2026_06_01-10_05_00.mcap', 'bag'),
+        ('bag/f_2026-06-01-10-00-00_0.bag bag/f_2026-06-01-10-05-00_1.bag.active', 'bag'),
+        (
+            'day/0_f_2026_06_01-10_00_00.mcap day/0_f_2026_06_02-10_00_00.mcap',
+            '0_f_2026_06_01-10_00_00 0_f_2026_06_02-10_00_00',
+        ),
+        ('notes/todo.txt', ''),
+    ],
+)
+def test_whatever_looks_like_a_recording_is_found(tmp_path, files, names):
+    touch(tmp_path, 'z/1.png', *files.split())
+    assert [each.name for each in find_recordings(tmp_path)] == [*names.split(), 'z']
+
+
+def test_a_link_to_nowhere_is_found(tmp_path):
+    touch(tmp_path, 'z/1.png')
+    for name in ('a', 'b.mp4'):
+        (tmp_path / name).symlink_to(tmp_path / 'unmounted' / name)
+    assert [each.name for each in find_recordings(tmp_path)] == ['a', 'b', 'z']
+
+
+@pytest.mark.parametrize('inner', ['', 'img1'])
+def test_motchallenge_s_layout_gives_the_rate_and_the_ground_truth(tmp_path, images, inner):
+    touch(tmp_path, 'gt/gt.txt', 'img1/.keep')
+    for number in (1, 2):
+        cv2.imwrite(str(tmp_path / f'img1/00000{number}.jpg'), images[0])
+    (tmp_path / 'seqinfo.ini').write_text('[Sequence]\r\nimDir=img1\r\nframerate = 12.5\r\n')
+    assert [frame.stamp_ns for frame in open_source(tmp_path / inner)] == [0, 80_000_000]
+    assert Recording(tmp_path / inner).truth_file() == tmp_path / 'gt/gt.txt'
+    (tmp_path / 'seqinfo.ini').write_text('[Sequence]\nframeRate=0')
+    with pytest.raises(ValueError, match=r'seqinfo\.ini: frameRate must be above 0'):
+        open_source(tmp_path / inner)

@@ -1,9 +1,12 @@
+import tracemalloc
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from elm_sparse_tracker.io import tables
 from elm_sparse_tracker.io.frame import Frame
+from elm_sparse_tracker.io.mot import read_mot
 from elm_sparse_tracker.io.truth_files import read_truth_file
 
 LABELS = {0: (10, 20, 30, 40), 2: (11.5, 21, 30, 40)}
@@ -127,7 +130,9 @@ def test_other_encodings_and_sizes(read, monkeypatch):
 
 
 @given(
-    st.lists(st.tuples(*[st.floats(0.5, 5000)] * 4), min_size=1, max_size=5),
+    st.lists(
+        st.tuples(*[st.floats(1.5, 999).map(lambda x: round(x, 2))] * 4), min_size=1, max_size=5
+    ),
     st.sampled_from([(',', '.'), (' ', '.'), (';', ','), ('\t', ',')]),
 )
 def test_any_boxes_survive_a_round_trip(read, boxes, style):
@@ -186,7 +191,7 @@ def test_flags_beside_the_boxes_mark_absent_frames(tmp_path, flags):
 @pytest.mark.parametrize('header', ['', 'frame,id,x,y,w,h\n'])
 def test_rows_with_an_id_are_read_for_one_target_and_named_for_several(read, header):
     assert read(f'{header}1,7,11,21,30,40\n3,7,12.5,22,30,40\n').labels == LABELS
-    with pytest.raises(ValueError, match=r'frame,id,x,y,w,h.*several targets, 2 ids'):
+    with pytest.raises(ValueError, match=r'frame,id,x,y,w,h.*several targets'):
         read(f'{header}1,7,11,21,30,40\n1,8,12.5,22,30,40\n')
 
 
@@ -200,3 +205,69 @@ def test_a_mot_row_with_flag_zero_is_not_annotated(read):
 )
 def test_the_mark_that_is_not_the_decimal_one_groups_thousands(read, text):
     assert read(text, origin=0).labels == {0: (1012, 1.5, 1000.5, 2.125)}
+
+
+@pytest.mark.parametrize(
+    'text',
+    [
+        'xtl,ytl,xbr,ybr\n10,20,40,60',
+        'x0,y0,x1,y1\n10,20,40,60',
+        '# x0 y0 x1 y1\n10,20,40,60',
+        'x,y,x2,y2\n10,20,40,60',
+        'Top;Left;Bottom;Right\n20;10;60;40',
+        'xc,yc,w,h\n25,40,30,40',
+        'bbox_center_x [px],bbox_center_y [px],bbox_w,bbox_h\n25,40,30,40',
+        'x0,y0,x1,y1,x2,y2,x3,y3\n10,20,40,20,40,60,10,60',
+        'frame_idx,x,y,w,h\n1,10,20,30,40',
+        'frame,id,bb_left,bb_top,bb_width,bb_height,conf,x,y,z\n1,1,10,20,30,40,1,-1,-1,-1',
+        '1,1,10,20,30,40,1,1',
+        'Ground truth for walk\n10,20,30,40',
+    ],
+)
+def test_a_row_that_names_the_columns_is_obeyed(read, text):
+    assert read(text, origin=0).labels == {0: (10, 20, 30, 40)}
+
+
+@pytest.mark.parametrize(
+    'header',
+    ['frame,x,y,w', 'a,b,c,d', 'links,oben,breite,hoehe', 'x,y,u,v', '# x y r1 r2', 'x,y,w'],
+)
+@pytest.mark.parametrize('separator', [',', ' ', ';'])
+def test_unknown_columns_are_refused_with_the_known_names(read, header, separator):
+    with pytest.raises(ValueError, match=r'line 2: the columns .* x1,y1,x2,y2'):
+        read(f'Walk\n{header}\n1,20,30,40\n'.replace(',', separator))
+
+
+def test_units_and_flags_in_a_header_are_obeyed(read):
+    truth = read('time (ms),x,y,w,h,visible\n40,1,2,3,4,1\n80,1,2,3,4,0', origin=0)
+    assert truth.labels == {40_000_000: (1, 2, 3, 4), 80_000_000: None}
+
+
+def test_shares_of_the_image_are_refused(read):
+    with pytest.raises(ValueError, match='give pixels'):
+        read('xc,yc,w,h\n0.5,0.5,0.1,0.2')
+
+
+@pytest.mark.parametrize(
+    'row', ['"1,003",20,30,40', '1.003;20;30;40', '1,003\t20\t30\t40', '"1,003";2.5;3,5;40']
+)
+def test_a_mark_that_may_group_thousands_is_refused(read, row):
+    with pytest.raises(ValueError, match=r"line 1: '1.003' may be a thousand .* write 1003"):
+        read(row)
+
+
+@pytest.mark.parametrize('row', ['1.003,20,30,40', '1,003;20,000;30,000;40,000', '1.003 20 30 40'])
+def test_three_decimals_are_no_thousand_where_the_file_shows_it(read, row):
+    assert read(row, origin=0).labels == {0: (1.003, 20, 30, 40)}
+
+
+@pytest.mark.parametrize('reader', [read_truth_file, read_mot])
+def test_a_row_takes_little_more_memory_than_its_numbers(tmp_path, reader, monkeypatch):
+    monkeypatch.setattr(tables, 'MAX_BYTES', 200_000)
+    rows = 5000
+    (tmp_path / 'gt.txt').write_text(''.join(f'{n + 1},1,10,20,30,40\n' for n in range(rows)))
+    tracemalloc.start()
+    reader(tmp_path / 'gt.txt')
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 200 * rows

@@ -1,5 +1,7 @@
+import os
 import re
 import struct
+import sys
 from pathlib import Path
 
 import cv2
@@ -9,6 +11,8 @@ import pytest
 from elm_sparse_tracker.io.frame import FrameRange
 from elm_sparse_tracker.io.sources import open_source
 from elm_sparse_tracker.io.video import VideoWriter
+
+av = pytest.importorskip('av')
 
 VIDEOS = Path(__file__).with_name('videos')
 
@@ -26,6 +30,8 @@ def shown(frame):
 @pytest.mark.parametrize(
     ('name', 'numbers'),
     [
+        ('av1.mkv', range(20)),
+        ('av1.mp4', range(20)),
         ('plain.mp4', range(20)),
         ('plain.ts', range(20)),
         ('sound.mkv', range(20)),
@@ -50,16 +56,7 @@ def test_a_start_in_seconds_follows_a_variable_rate():
 @pytest.mark.parametrize('name', ['plain.mp4', 'sound.mkv'])
 def test_a_file_that_is_really_cut_off_is_called_so(tmp_path, name):
     (tmp_path / name).write_bytes((VIDEOS / name).read_bytes()[:-90])
-    assert 'cut off' in read(tmp_path / name)[1][-1]
-
-
-@pytest.mark.parametrize('name', ['av1.mp4', 'av1.mkv'])
-def test_av1_is_read_or_named(name):
-    if cv2.VideoCapture(str(VIDEOS / name)).read()[0]:
-        assert [shown(frame) for frame in read(VIDEOS / name)[0]] == list(range(20))
-    else:
-        with pytest.raises(ValueError, match='cannot decode the codec AV1'):
-            read(VIDEOS / name)
+    assert 'cut off' in read(tmp_path / name)[1][0]
 
 
 @pytest.mark.parametrize(
@@ -124,7 +121,7 @@ def test_damage_is_reported_and_later_frames_keep_their_numbers(
     for frame in frames:
         assert frame.stamp_ns == intact[frame.index].stamp_ns
         np.testing.assert_array_equal(frame.image, intact[frame.index].image)
-    assert warnings[0] == f'frame {lost[0]} was skipped: it is damaged'
+    assert f'frame {lost[0]} was skipped: it is damaged' in warnings
 
 
 def test_a_transport_stream_with_a_hole_keeps_its_numbers(tmp_path):
@@ -135,3 +132,79 @@ def test_a_transport_stream_with_a_hole_keeps_its_numbers(tmp_path):
     assert 10 < len(frames) < 20
     assert [frame.index for frame in frames] == [shown(frame) for frame in frames]
     assert 'damaged' in warnings[0]
+
+
+def encode(path, count, codec='h264', **options):
+    """Write frames that show their number as binary stripes, with B-frames where possible."""
+    with av.open(str(path), 'w') as container:
+        stream = container.add_stream(codec, 30, {'bf': '2', 'g': '12', **options})
+        stream.width, stream.height = 128, 32
+        for number in range(count):
+            row = np.unpackbits(np.uint8([number])).repeat(16) * 160 + 40
+            picture = av.VideoFrame.from_ndarray(np.tile(row, (32, 1)), format='gray')
+            container.mux(stream.encode(picture.reformat(format='yuv420p')))
+        container.mux(stream.encode())
+    return path
+
+
+def stripes(frame):
+    return int(np.packbits(frame.image[16, 8::16, 0] > 120)[0])
+
+
+@pytest.mark.parametrize(
+    ('name', 'codec', 'options'),
+    [
+        ('a.mp4', 'h264', {}),
+        ('a.mp4', 'h264', {'x264-params': 'open-gop=1'}),
+        ('a.mkv', 'h264', {}),
+        ('a.avi', 'h264', {}),
+        ('a.avi', 'mpeg4', {}),
+        ('a.h264', 'h264', {}),
+        ('a.ts', 'h264', {}),
+        ('a.mpg', 'mpeg2video', {}),
+    ],
+)
+def test_any_start_gives_the_frames_of_a_whole_pass(tmp_path, name, codec, options):
+    source = open_source(encode(tmp_path / name, 90, codec, **options))
+    assert (source.frame_count, source.fps) == (90, 30)
+    for start in (0, 47, 60, 89):
+        frames = list(source.frames(FrameRange(start)))
+        assert [(it.index, stripes(it)) for it in frames] == [(n, n) for n in range(start, 90)]
+        assert frames[0].stamp_ns == round(start * 1e9 / 30)
+    assert not source.warnings
+
+
+@pytest.mark.parametrize('name', ['a.mp4', 'a.mkv', 'a.avi'])
+def test_a_cut_is_reported_before_it_is_reached(tmp_path, images, name):
+    with VideoWriter(path := tmp_path / name, 30) as video:
+        for image in images * 5:
+            video.write(image)
+    assert not open_source(path).warnings
+    os.truncate(path, path.stat().st_size * 3 // 4)
+    assert 'cut off' in open_source(path).warnings[0]
+
+
+@pytest.mark.parametrize('name', ['a.mp4', 'a.mov', 'a.mkv'])
+def test_our_videos_are_h264_and_only_they_are_replaced(tmp_path, images, name):
+    for _ in range(2):
+        with VideoWriter(tmp_path / name, 30) as video:
+            video.write(images[0])
+    with av.open(str(tmp_path / name)) as container:
+        stream = container.streams.video[0]
+        assert (stream.name, stream.pix_fmt) == ('h264', 'yuv420p')
+    with pytest.raises(FileExistsError, match='did not write'):
+        VideoWriter(encode(tmp_path / f'camera_{name}', 2), 30)
+
+
+def test_the_nodes_read_and_write_video_without_pyav(tmp_path, images, monkeypatch):
+    camera = encode(tmp_path / 'camera.mp4', 3).rename(tmp_path / os.fsdecode(b'caf\xe9.mp4'))
+    monkeypatch.setitem(sys.modules, 'av', None)
+    for _ in range(2):
+        with VideoWriter(tmp_path / 'a.mp4', 30) as video:
+            video.write(images[0])
+    frames, warnings = read(tmp_path / 'a.mp4')
+    assert np.abs(frames[0].image - images[0].astype(int)).mean() < 10
+    assert 'without PyAV' in warnings[0]
+    assert [stripes(frame) for frame in read(camera)[0]] == [0, 1, 2]
+    with pytest.raises(FileExistsError, match='did not write'):
+        VideoWriter(camera, 30)

@@ -1,7 +1,5 @@
 """Lines for the page to draw as SVG. A plotting library would take longer than the runs did."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -24,6 +22,7 @@ class Chart:
     x_label: str
     low: float
     high: float
+    ticks: Sequence[str] = ('0', '0.5', '1')
     lines: dict[str, str] = field(default_factory=dict)
     """The points of each tracker's polyline."""
     bands: list[tuple[float, float]] = field(default_factory=list)
@@ -53,6 +52,7 @@ def curves(runs: Mapping[str, Sequence[Run]]) -> list[Chart]:
     """Chart each tracker's success, precision, and share of boxes on the target by score."""
     success = Chart('Success', 'share of frames above an overlap', 0, 1)
     precision = Chart('Precision', 'share of frames within a centre error in pixels', 0, 50)
+    precision.ticks = ('0', '25', '50')
     scores = Chart('What a score means', 'share of boxes on the target, by score', 0, 1)
     for name, own in runs.items():
         if (curve := mean_curve(own, 'success')) is not None:
@@ -69,10 +69,13 @@ def curves(runs: Mapping[str, Sequence[Run]]) -> list[Chart]:
 
 def timelines(traces: Mapping[str, Trace]) -> list[Chart]:
     """Chart overlap, score and doubt by frame, with the target's absences shaded."""
-    first = next(iter(traces.values())).rows
-    span = first['frame'][0], first['frame'][-1]
+    trace = next(iter(traces.values()))
+    first = trace.rows
+    low, high = first['frame'][[0, -1]].tolist()
+    ticks = [f'{trace.when(n)} (frame {n})' for n in (low, (low + high) // 2, high)]
     overlap, score, doubt = (
-        Chart(title, 'frame', *span) for title in ('overlap', 'score', 'doubt')
+        Chart(title, 'time in the recording', low, high, ticks)
+        for title in ('overlap', 'score', 'doubt')
     )
     for name, trace in traces.items():
         rows = trace.rows

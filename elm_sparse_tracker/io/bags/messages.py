@@ -12,7 +12,8 @@ from elm_sparse_tracker.io.frame import NANOSECONDS
 
 IMAGE = 'sensor_msgs/msg/Image'
 COMPRESSED_IMAGE = 'sensor_msgs/msg/CompressedImage'
-REGION_OF_INTEREST = 'sensor_msgs/msg/RegionOfInterest'
+COMPRESSED_VIDEO = 'foxglove_msgs/msg/CompressedVideo'
+FFMPEG_PACKET = 'ffmpeg_image_transport_msgs/msg/FFMPEGPacket'
 DETECTION = 'vision_msgs/msg/Detection2D'
 DETECTIONS = 'vision_msgs/msg/Detection2DArray'
 
@@ -28,6 +29,15 @@ _VISION_MSGS = {
         'std_msgs/Header header\nObjectHypothesisWithPose[] results\nBoundingBox2D bbox\nstring id'
     ),
     'Detection2DArray': 'std_msgs/Header header\nDetection2D[] detections',
+}
+_VIDEO_MSGS = {
+    COMPRESSED_VIDEO: (
+        'builtin_interfaces/Time timestamp\nstring frame_id\nuint8[] data\nstring format'
+    ),
+    FFMPEG_PACKET: (
+        'std_msgs/Header header\nint32 width\nint32 height\nstring encoding\nuint64 pts\n'
+        'uint8 flags\nbool is_bigendian\nuint8[] data'
+    ),
 }
 # What differs on the wire, under today's names.
 _WITH_IMAGE = _VISION_MSGS['Detection2D'].replace('string id', 'sensor_msgs/Image source_img')
@@ -82,7 +92,8 @@ class Message(NamedTuple):
 
 def stamp_of(message: Any) -> int:
     """Return the stamp in a deserialized message's header, in nanoseconds."""
-    return int(message.header.stamp.sec * NANOSECONDS + message.header.stamp.nanosec)
+    stamp = message.header.stamp if hasattr(message, 'header') else message.timestamp
+    return int(stamp.sec * NANOSECONDS + stamp.nanosec)
 
 
 @cache
@@ -93,15 +104,17 @@ def ros2_types(release: str = '') -> Any:
     store = get_typestore(Stores.ROS2_HUMBLE)
     for name, fields in (_VISION_MSGS | _OLDER_VISION_MSGS.get(release, {})).items():
         store.register(get_types_from_msg(fields, f'vision_msgs/msg/{name}'))
+    for name, fields in _VIDEO_MSGS.items():
+        store.register(get_types_from_msg(fields, name))
     return store
 
 
 @lru_cache(maxsize=16)
 def _type_stores(topic: Topic) -> list[Any]:
-    """List the layouts to try. Only ROS 1 and vision_msgs have changed under one type name."""
+    """List the layouts to try. ROS 2's own types have never changed under one name."""
     from rosbags.typesys import Stores, TypesysError, get_types_from_msg, get_typestore
 
-    if topic.encoding == 'cdr' and not topic.type.startswith('vision_msgs/'):
+    if topic.encoding == 'cdr' and topic.type.startswith(('sensor_msgs/', 'std_msgs/')):
         return [ros2_types()]
     with suppress(TypesysError, KeyError):
         if topic.definition:

@@ -53,6 +53,10 @@ class Bag:
         """Name the topics that have messages of one of `types`."""
         return sorted({topic.name for topic in self.counts if topic.type in types})
 
+    def topics_named(self, name: str, message_type: str) -> list[str]:
+        """Name the topics of one type that are called `name`, in any namespace."""
+        return [topic for topic in self.topics_of(message_type) if topic.split('/')[-1] == name]
+
     def find_topic(self, name: str, *types: str) -> str:
         """Return the topic called `name`, whatever its leading slash, or raise ValueError."""
         for topic in self.topics_of(*types):

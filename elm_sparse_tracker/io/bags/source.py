@@ -3,23 +3,30 @@
 from __future__ import annotations
 
 import itertools
+import math
+import re
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from elm_sparse_tracker.io.bags import require_rosbags
-from elm_sparse_tracker.io.bags.messages import COMPRESSED_IMAGE, IMAGE, Message, stamp_of
+from elm_sparse_tracker.io.bags import messages, require_rosbags
+from elm_sparse_tracker.io.bags.messages import COMPRESSED_IMAGE, IMAGE, stamp_of
 from elm_sparse_tracker.io.encodings import decode_compressed, decode_raw
 from elm_sparse_tracker.io.frame import DEFAULT_FPS, NANOSECONDS, Frame, FrameRange, Source
+from elm_sparse_tracker.libraries import require
 
 _FEWEST_FRAMES_FOR_RATE, _MOST_FRAMES_FOR_RATE = 10, 500
 _BURST_STEP_NS = 10_000_000
+_IMAGE_TYPES = (IMAGE, COMPRESSED_IMAGE, messages.COMPRESSED_VIDEO, messages.FFMPEG_PACKET)
+_DECODERS = {'264|avc': 'h264', '265|hevc': 'hevc', 'av1': 'libdav1d', 'vp9': 'vp9', 'vp8': 'vp8'}
 
 
 class BagSource(Source):
-    """Raw or compressed images, decoded as the node decodes them."""
+    """Raw or compressed images, decoded as the node decodes them, or a stream of video packets."""
 
     def __init__(self, path: Path, files: list[Path], topic: str | None) -> None:
         require_rosbags()
@@ -34,7 +41,8 @@ class BagSource(Source):
             raise ValueError('\n'.join([f'{path}: {error}', *self.warnings])) from None
         counts = self.bag.counts
         self.frame_count = sum(counts[each] for each in counts if each.name == self.topic)
-        self.fps = self._measure_rate()
+        self._codec: str | None = None
+        self._inspect()
 
     def close(self) -> None:
         """Close the bag."""
@@ -42,40 +50,95 @@ class BagSource(Source):
 
     def _image_topic(self, name: str | None) -> str:
         if name is not None:
-            return self.bag.find_topic(name, IMAGE, COMPRESSED_IMAGE)
-        topics = self.bag.topics_of(IMAGE, COMPRESSED_IMAGE)
+            return self.bag.find_topic(name, *_IMAGE_TYPES)
+        topics = self.bag.topics_of(*_IMAGE_TYPES)
         if len(topics) == 1:
             return topics[0]
         several = 'several image topics; choose one with --topic (topic:= to a launch file)'
         raise ValueError(f'{several if topics else "no image topic"}. {self.bag.contents()}')
 
-    def _measure_rate(self) -> float:
-        """Go by the camera's stamps in the first seconds, or else by the times of recording."""
+    def _inspect(self) -> None:
+        """Find the start, the codec and the rate. The camera's stamps count before the times."""
         stamps: list[int] = []
         times: list[int] = []
         for message in itertools.islice(self.bag.messages(self.topic), _MOST_FRAMES_FOR_RATE):
             times.append(message.time_ns)
             with suppress(ValueError):
-                stamps.append(stamp_of(message.deserialize()))
+                stamps.append(stamp_of(fields := message.deserialize()))
+                if len(stamps) == 1:
+                    self._codec = _video_codec(fields)
             spans = (clock[-1] - clock[0] for clock in (stamps, times) if clock)
             if len(times) >= _FEWEST_FRAMES_FOR_RATE and max(spans) > 2 * NANOSECONDS:
                 break
-        return _rate_of(stamps) or _rate_of(times) or DEFAULT_FPS
+        self.start_ns = times[0] if times else 0
+        self.fps = _rate_of(stamps) or _rate_of(times) or DEFAULT_FPS
 
     def _read(self, frame_range: FrameRange) -> Iterator[Frame]:
-        start_ns = None
+        if self._codec:
+            yield from self._read_video(frame_range)
+            return
         for index, message in enumerate(self.bag.messages(self.topic)):
-            start_ns = message.time_ns if start_ns is None else start_ns
-            if frame_range.has_ended(index, message.time_ns - start_ns):
+            if frame_range.has_ended(index, message.time_ns - self.start_ns):
                 return
-            if not frame_range.has_begun(index, message.time_ns - start_ns):
+            if not frame_range.has_begun(index, message.time_ns - self.start_ns):
                 continue
             try:
-                frame = _decode(index, message)
+                fields = message.deserialize()
+                if message.topic.type == IMAGE:
+                    image = decode_raw(fields)
+                else:
+                    image = decode_compressed(fields.data, image_format=_format_of(fields))
+                yield Frame(index, image, stamp_of(fields), message.time_ns, _frame_id(fields))
             except ValueError as error:
                 self._skip(index, error)
-            else:
-                yield frame
+
+    def _read_video(self, frame_range: FrameRange) -> Iterator[Frame]:
+        """Decode from the first message on, because a packet depends on the earlier ones."""
+        require('av', '17', 'reading video from a bag')
+        from elm_sparse_tracker.io.video_source import Decoder
+
+        waiting: deque[tuple[int, int, str]] = deque()  # the index, time and frame_id of packets
+        stamps: list[int] = []
+
+        def packets() -> Iterator[tuple[int, bytes]]:
+            for index, message in enumerate(self.bag.messages(self.topic)):
+                try:
+                    fields = message.deserialize()
+                except ValueError as error:
+                    self._skip(index, error)
+                    continue
+                waiting.append((index, message.time_ns, _frame_id(fields)))
+                stamps.append(stamp_of(fields))
+                yield index, fields.data.tobytes()
+
+        decoder = Decoder(self._codec)
+        for place, picture in itertools.chain(decoder.pictures(packets()), [(math.inf, None)]):
+            if decoder.reorders:  # B-frames are recorded after a frame that is shown later.
+                stamps.sort()
+            while waiting and waiting[0][0] <= place:
+                (index, time_ns, frame_id), stamp_ns = waiting.popleft(), stamps.pop(0)
+                if frame_range.has_ended(index, time_ns - self.start_ns):
+                    return
+                if not frame_range.has_begun(index, time_ns - self.start_ns):
+                    continue
+                if index == place:
+                    yield Frame(index, decoder.image(picture), stamp_ns, time_ns, frame_id)
+                else:
+                    self._skip(index, 'it is damaged, or comes before the first keyframe')
+
+
+def _format_of(fields: Any) -> str:
+    return str(fields.format if hasattr(fields, 'format') else fields.encoding)
+
+
+def _frame_id(fields: Any) -> str:
+    return str(getattr(fields, 'header', fields).frame_id)
+
+
+def _video_codec(fields: Any) -> str | None:
+    """Return the decoder for a format such as `h264` or `libx265`, or None for single images."""
+    text = _format_of(fields).lower()
+    return next((name for pattern, name in _DECODERS.items() if re.search(pattern, text)), None)
 
 
 def _rate_of(times_ns: list[int]) -> float:
@@ -89,12 +152,3 @@ def _rate_of(times_ns: list[int]) -> float:
         steps = steps[steps < max(NANOSECONDS, 10 * median)]
     rate = NANOSECONDS / steps[: np.flatnonzero(steps >= steps.mean())[-1] + 1].mean()
     return float(rate) if 0.01 <= rate <= 2000 else 0
-
-
-def _decode(index: int, message: Message) -> Frame:
-    fields = message.deserialize()
-    if message.topic.type == COMPRESSED_IMAGE:
-        image = decode_compressed(fields.data, image_format=fields.format)
-    else:
-        image = decode_raw(fields)
-    return Frame(index, image, stamp_of(fields), message.time_ns, fields.header.frame_id)
