@@ -87,6 +87,8 @@ async def _watch(port: int, pid: int, commands: list[float]) -> str:
                 raise OSError('the follower was not driving, or a viewer was disconnected')
             delays.append(commands[-1] - pressed)  # The follower sends one zero and falls silent.
             megabytes.append(resident.megabytes(pid=pid))
+        for task in tasks:
+            task.cancel()
     ages, widths = np.transpose(frames)
     return (
         f'{len(ages) / (time.monotonic() - start):.1f} frames a second, '

@@ -10,10 +10,10 @@ from elm_sparse_tracker.console.backend import Picture
 # The longest side in pixels and the JPEG quality, from the largest frames to the smallest.
 _LEVELS = [(1920, 85), (1280, 75), (1280, 60), (960, 50), (800, 40), (640, 32), (640, 24)]
 _LEVELS += [(640, 17), (640, 12), (640, 8), (480, 10), (320, 10)]
-_WANTED_RATE, _MAX_RATE = 11.0, 30.0  # frames a second
+_WANTED_RATE, _MAX_RATE = 10.0, 30.0  # frames a second
 _LINK_SHARE = 0.9  # The rest of the bandwidth lets a queue drain.
-_MAX_QUEUE_TIME = 0.2  # seconds that a frame may be overdue before the next is held back
-_MEMORY = 0.8  # the weight of earlier frames in the estimate of the bandwidth
+_MAX_QUEUE_TIME = 0.15  # seconds that a frame may be overdue before the next is held back
+_MEMORY = 1.0  # seconds for which a measurement of the bandwidth counts
 
 
 class Stream:
@@ -23,8 +23,8 @@ class Stream:
         self.round_trips: deque[float] = deque(maxlen=100)
         """Of the latest status messages. The shortest is the delay of the idle link."""
         self._in_flight: deque[tuple[float, int]] = deque()
-        self._bytes, self._seconds = 10_000.0, 0.1  # Their ratio is the bandwidth.
-        self._due = self._last_acknowledged = 0.0
+        self._rates = [(0.0, 100_000.0)]  # times, and bytes a second
+        self._due = 0.0
         self._level = len(_LEVELS) // 2
 
     def is_ready(self, now: float) -> bool:
@@ -43,10 +43,8 @@ class Stream:
         """Note that the oldest frame in flight has arrived."""
         if self._in_flight:
             sent, size = self._in_flight.popleft()
-            start = max(sent + min(self.round_trips), self._last_acknowledged)
-            self._bytes = _MEMORY * self._bytes + size
-            self._seconds = _MEMORY * self._seconds + max(now - start, 1e-3)
-            self._last_acknowledged = now
+            rate = size / max(now - sent - min(self.round_trips), 1e-3)
+            self._rates = [it for it in self._rates if now - it[0] < _MEMORY] + [(now, rate)]
 
     def encode(self, picture: Picture) -> bytes:
         """Return a line of JSON and a JPEG. Raises ValueError for a frame that is no image."""
@@ -66,4 +64,5 @@ class Stream:
         return json.dumps(header | {'width': width, 'height': height}).encode() + b'\n' + jpeg
 
     def _bandwidth(self) -> float:
-        return _LINK_SHARE * self._bytes / self._seconds
+        """Jitter and queues only ever slow a frame down, so the fastest one tells the truth."""
+        return _LINK_SHARE * max(rate for _, rate in self._rates)

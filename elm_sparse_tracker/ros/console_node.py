@@ -40,7 +40,7 @@ _OFFERED = {
     )
 }
 _IMAGE_TYPES = {'sensor_msgs/msg/Image': Image, 'sensor_msgs/msg/CompressedImage': CompressedImage}
-_BOX_WAIT = 0.2  # seconds for which a frame waits for the tracker's answer to it
+_BOX_WAIT = 0.15  # seconds for which a frame waits for the tracker's answer to it
 _REPORT_LIFETIME = 3.0  # seconds without diagnostics after which a node counts as gone
 _PICK_WAIT = 3.0  # seconds within which the tracker takes a pick, or reports why not
 

@@ -12,11 +12,12 @@ from elm_sparse_tracker.demo import flight
 from elm_sparse_tracker.demo.scene import Scene
 
 
-def simulate(bits_per_second, delay, seconds=5.0):
+def simulate(bits_per_second, delay, seconds=5.0, jitter=0.0):
     """Return the age on arrival, the width and the size of each frame of the last two seconds."""
     image = next(flight.frames(Scene(), 1)).image
     stream, picture = Stream(), Picture('1', [], lambda: image)
     stream.round_trips.append(2 * delay)
+    random = np.random.default_rng(0)
     acknowledgements, free, frames = deque(), 0.0, []
     for now in np.arange(0, seconds, 0.01):
         while acknowledgements and acknowledgements[0] <= now:
@@ -25,15 +26,16 @@ def simulate(bits_per_second, delay, seconds=5.0):
             data = stream.encode(picture)
             stream.sent(len(data), now, now)
             free = max(free, now) + 8 * len(data) / bits_per_second
-            acknowledgements.append(free + 2 * delay)
+            acknowledgements.append(free + 2 * delay + random.uniform(0, jitter))
             jpeg = np.frombuffer(data.partition(b'\n')[2], np.uint8)
             if now >= seconds - 2:
                 frames.append((free + delay - now, cv2.imdecode(jpeg, 1).shape[1], len(data)))
     return np.array(frames).T
 
 
-def test_one_megabit_carries_fresh_frames_at_full_size():
-    ages, widths, _ = simulate(1e6, 0.15)
+@pytest.mark.parametrize('jitter', [0.0, 0.08])
+def test_one_megabit_carries_fresh_frames_at_full_size(jitter):
+    ages, widths, _ = simulate(1e6, 0.15, jitter=jitter)
     assert len(ages) >= 2 * 8
     assert ages.max() < 0.35
     assert set(widths) == {640}
