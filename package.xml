@@ -2,11 +2,12 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>elm_sparse_tracker</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>Follows a marked object in a camera stream, and says when it has lost it.</description>
   <maintainer email="maintainers@users.noreply.elmsparsetracker.example">Elmsparsetracker maintainers</maintainer>
   <license>Apache-2.0</license>
 
+  <build_depend>pybind11-dev</build_depend>
   <build_depend>python3-dev</build_depend>
 
   <exec_depend>ament_index_python</exec_depend>
@@ -33,14 +34,12 @@
   <exec_depend>rclpy</exec_depend>
   <exec_depend>ros2launch</exec_depend>
   <exec_depend>rosgraph_msgs</exec_depend>
+  <exec_depend>rviz2</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>tf2_ros_py</exec_depend>
   <exec_depend>vision_msgs</exec_depend>
-
-  <!-- The preset hybrid. Its key is pip's, so rosdep installs it only if this is set. -->
-  <exec_depend condition="$ELM_TRACKER_HYBRID == 1">python3-onnxruntime-pip</exec_depend>
 
   <test_depend>python3-hypothesis</test_depend>
   <test_depend>python3-pytest</test_depend>

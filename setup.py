@@ -5,6 +5,11 @@ from xml.etree import ElementTree
 
 from setuptools import Extension, find_packages, setup
 
+try:
+    import pybind11
+except ImportError:  # rosdep's pybind11-dev puts the headers where the compiler looks anyway.
+    pybind11 = None
+
 manifest = ElementTree.parse('package.xml').getroot()
 name = manifest.findtext('name')
 
@@ -13,8 +18,7 @@ extras = {
     'hybrid': ['onnxruntime', 'pooch'],
     'mavlink': ['pymavlink', 'pyserial'],
     'mot': ['motrics>=0.3,<0.4'],
-    # A newer one would replace Humble's numpy, for which its OpenCV was built.
-    'svm': ['scikit-learn<1.7; python_version<"3.11"', 'scikit-learn; python_version>="3.11"'],
+    'svm': ['scikit-learn'],
 }
 ros_programs = [
     'tracker_node',
@@ -33,6 +37,7 @@ ros_programs = [
 kernels = Extension(
     f'{name}.core.kernels._compiled',
     sources=[f'{name}/core/kernels/module.cpp'],
+    include_dirs=[pybind11.get_include()] if pybind11 else [],
     depends=glob(f'{name}/core/kernels/*.hpp'),
     # The parts of -ffast-math that let loops vectorise; the whole would change the process's FPU.
     extra_compile_args=[

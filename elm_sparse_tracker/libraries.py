@@ -13,17 +13,32 @@ import numpy as np
 _MODULES = {'pyserial': 'serial', 'scikit-learn': 'sklearn'}
 
 
-def pip_command(*names: str) -> str:
-    """Return a command that installs libraries, and keeps the numpy that OpenCV was built for."""
-    words = [sys.executable, '-m', 'pip', 'install', *names, f'numpy=={np.__version__}', '-U']
-    is_managed = Path(sysconfig.get_path('stdlib'), 'EXTERNALLY-MANAGED').exists()  # PEP 668
-    if is_managed and sys.prefix == sys.base_prefix:
-        words += ['--user', '--break-system-packages']
+def pip_command(name: str) -> str:
+    """Return the command of docs/install.md that installs one library and leaves numpy as it is.
+
+    A system's OpenCV and cv_bridge are compiled against its numpy, and fail with another.
+    """
+    # onnxruntime asks for a newer numpy than Humble's, but runs on it and needs nothing else.
+    keep_numpy = '--no-deps' if name == 'onnxruntime' else f'numpy=={np.__version__}'
+    words = [sys.executable, '-m', 'pip', 'install', name, keep_numpy, '--upgrade']
+    if sys.prefix == sys.base_prefix:
+        words.append('--user')
+        if Path(sysconfig.get_path('stdlib'), 'EXTERNALLY-MANAGED').exists():  # PEP 668
+            words.append('--break-system-packages')
     return shlex.join(words)
 
 
 def require(name: str, oldest: str, purpose: str) -> None:
-    """Raise an ImportError that says what to run if a library is missing or older than `oldest`."""
+    """Check for an optional library.
+
+    Args:
+        name: Its name on PyPI.
+        oldest: The oldest version that will do.
+        purpose: What needs it, as the subject of a sentence.
+
+    Raises:
+        ImportError: If it is missing or too old. The message says what to run.
+    """
     try:
         found = metadata.version(name) if find_spec(_MODULES.get(name, name)) else ''
     except metadata.PackageNotFoundError:  # a bare copy on the path, whose age cannot be told

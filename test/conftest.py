@@ -10,6 +10,9 @@ from hypothesis import HealthCheck, settings
 
 SHARED = Path(__file__).resolve().parents[2] / 'shared'
 
+STRICT = bool(os.environ.get('ELM_TRACKER_STRICT'))
+"""Set by .ci/run, which installs everything, so that nothing missing can hide behind a skip."""
+
 settings.register_profile(
     'repeatable',
     derandomize=True,
@@ -21,10 +24,26 @@ settings.register_profile(
 settings.load_profile('repeatable')
 
 
+def fail_for_a_missing_library(report):
+    """In a strict run, fail where `importorskip` has skipped without a reason of its own."""
+    if STRICT and report.skipped and "could not import '" in str(report.longrepr):
+        report.outcome, report.longrepr = 'failed', f'ELM_TRACKER_STRICT: {report.longrepr[2]}'
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_make_collect_report():
+    fail_for_a_missing_library((yield).get_result())
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    fail_for_a_missing_library((yield).get_result())
+
+
 @pytest.fixture(scope='session')
 def unavailable():
-    """A function that skips the test for want of something, or fails it in CI, which has all."""
-    return pytest.fail if os.environ.get('CI') == 'true' else pytest.skip
+    """A function that skips the test for want of something, or fails it in a strict run."""
+    return pytest.fail if STRICT else pytest.skip
 
 
 @pytest.fixture(scope='session')

@@ -1,4 +1,5 @@
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -35,5 +36,15 @@ def test_only_a_python_that_apt_manages_gets_the_flag_that_older_pips_refuse(
     monkeypatch.setattr(sys, 'base_prefix', '/elsewhere' if is_virtual else sys.prefix)
     if is_managed:
         (tmp_path / 'EXTERNALLY-MANAGED').touch()
-    has_flags = libraries.pip_command('rosbags').endswith('--user --break-system-packages')
-    assert has_flags == (is_managed and not is_virtual)
+    flags = libraries.pip_command('rosbags').split()
+    assert ('--break-system-packages' in flags) == (is_managed and not is_virtual)
+    assert ('--user' in flags) == (not is_virtual)
+
+
+def test_the_hint_for_onnxruntime_is_the_manuals():
+    manual = (Path(__file__).parents[1] / 'docs/install.md').read_text()
+    documented = next(line for line in manual.splitlines() if line.endswith(' onnxruntime'))
+    hint = libraries.pip_command('onnxruntime')
+    assert set(hint.partition(' -m ')[2].split()) - {'--break-system-packages'} <= set(
+        documented.split()
+    )

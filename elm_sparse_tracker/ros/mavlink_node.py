@@ -81,7 +81,7 @@ class MavlinkNode(SettingsNode):
         self._opened.callback(self._link.close)
         self._video = None
         if settings.video_address:
-            libraries.require('av', '12.0', 'video_address')
+            libraries.require('av', '17', 'video_address')
             from elm_sparse_tracker.mavlink.video import VideoStream
 
             self._video = VideoStream(settings, warn)
