@@ -36,7 +36,7 @@ async def _relay(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> 
     loop, free = asyncio.get_running_loop(), 0.0
     while packet := await reader.read(1448):
         free = max(free, loop.time()) + 8 * (len(packet) + 52) / BITS_PER_SECOND  # with TCP/IP
-        loop.call_at(free + DELAY, writer.write, packet)
+        loop.call_at(free + DELAY, lambda it: writer.is_closing() or writer.write(it), packet)
 
 
 async def _stall(session: aiohttp.ClientSession, port: int) -> None:
@@ -86,7 +86,7 @@ async def _watch(port: int, pid: int, commands: list[float]) -> str:
             if not commands or commands[-1] < pressed or any(task.done() for task in tasks):
                 raise OSError('the follower was not driving, or a viewer was disconnected')
             delays.append(commands[-1] - pressed)  # The follower sends one zero and falls silent.
-            megabytes.append(resident.megabytes(pid=pid))
+            megabytes.append(resident.megabytes('RssAnon', pid))
         for task in tasks:
             task.cancel()
     ages, widths = np.transpose(frames)
@@ -95,7 +95,7 @@ async def _watch(port: int, pid: int, commands: list[float]) -> str:
         f'{np.mean(widths == VGA[0]):.0%} of them at 640x480\n'
         f'age since the camera: median {np.median(ages):.2f} s, worst {ages.max():.2f} s\n'
         f'Stop to cmd_vel: median {np.median(delays):.3f} s, worst {max(delays):.3f} s\n'
-        f"the console's memory: {megabytes[0]:.1f} MB at first, {megabytes[-1]:.1f} MB at last"
+        f"the console's heap: {megabytes[0]:.1f} MB at first, {megabytes[-1]:.1f} MB at last"
     )
 
 
