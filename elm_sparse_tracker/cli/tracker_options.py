@@ -26,6 +26,8 @@ _TARGET_OPTIONS = {
     'min_score': 'SCORE',
     'lost_timeout': 'SECONDS',
     'exit_timeout': 'SECONDS',
+    'candidates_size': 'WxH',
+    'candidates_fit': 'FIT',
 }
 
 

@@ -16,7 +16,7 @@ MIN_DOUBT = 0.5
 GAP_FRAMES = 10
 """Doubtful frames that lie at most this far apart belong to one moment."""
 
-_PICTURE_SIDE, _JPEG_QUALITY = 400, 60
+_PICTURE_SIDE, _JPEG_QUALITY = 360, 80
 _CROP_SIZES, _MIN_CROP_PIXELS = 5, 64  # A crop is this many targets wide.
 
 

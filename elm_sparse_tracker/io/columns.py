@@ -69,6 +69,7 @@ class BoxTable(Table):
             super().__init__(path)
             self._find_start(guess_names)
             self.shape = next(shape for shape in _SHAPES if set(shape) <= set(self.names))
+        self.coordinate_columns = list(map(self.names.index, self.shape))
         self.is_track_csv = {'frame', 'stamp', 'angle', 'score'} <= set(self.names)
 
     @contextmanager
@@ -82,13 +83,15 @@ class BoxTable(Table):
 
     def records(self) -> Iterator[dict[str, str]]:
         """Yield each row's cells by name, and keep `line` current. A row of NaN gives {}."""
-        needed = 1 + max(map(self.names.index, self.shape))
+        needed = 1 + max(self.coordinate_columns)
         for line, cells in self._body():
             self.line = line
             if all(map(is_missing, cells)):
                 yield {}
             elif len(cells) < needed or any(cells[len(self.names) :]):
-                raise ValueError(f'{len(cells)} columns; expected {",".join(self.names)}')
+                raise ValueError(
+                    f'{len(cells)} columns; expected {",".join(self.names).strip(",")}'
+                )
             else:
                 yield dict(itertools.zip_longest(self.names, cells, fillvalue=''))
         self.line = 0
@@ -128,7 +131,7 @@ class BoxTable(Table):
 
     def _is_comment(self, cells: list[str]) -> bool:
         is_name = 'recording' in self._patterns and is_number(cells[-1]) and len(cells) > 5
-        return cells[0].startswith('#') and not is_missing(cells[0]) and not is_name
+        return cells[0].startswith(('#', '```')) and not is_missing(cells[0]) and not is_name
 
     def _find_start(self, guess_names: Callable[[Iterator[list[str]]], Sequence[str]]) -> None:
         """Go to the header, or else to the first row of numbers."""

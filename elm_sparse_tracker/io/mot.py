@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from elm_sparse_tracker.io.columns import KNOWN_NAMES, MOT, BoxTable
+from elm_sparse_tracker.io.tables import is_number
 from elm_sparse_tracker.tracks.detection import DEFAULT_CLASS, Detection
 
 
@@ -31,7 +32,7 @@ class MotFile(Mapping[int, list[Detection]]):
                 if (frame := table.whole_number('frame', cells['frame'])) < first_frame:
                     raise ValueError(f'frames count from {first_frame}, but this is {frame}')
                 x, y, width, height = table.box(cells, is_checked=False)  # Its user does that.
-                name = classes.setdefault(cells.get('class') or DEFAULT_CLASS, len(classes))
+                name = classes.setdefault(_class(table, cells.get('class', '')), len(classes))
                 number, score = table.number(cells.get('id', '')), _score(table, cells)
                 if table.number(cells.get('lost', '0')) != 1:
                     row = (frame - first_frame, number, x - origin, y - origin, width, height)
@@ -68,7 +69,11 @@ def _guess_names(rows: Iterator[list[str]]) -> tuple[str, ...]:
         raise ValueError(f'{count} columns; expected {",".join(MOT)},score')
     # Since MOT16, ground truth has a class and a visibility in place of three world coordinates.
     has_class = count in (8, 9) and first[7] != '-1'
-    return (*MOT, 'score', 'class' if has_class else '', *[''] * (count - 8))
+    return (*MOT, 'score', 'class' if has_class else '', *[''] * max(count - 8, 2))
+
+
+def _class(table: BoxTable, cell: str) -> str:
+    return f'{table.number(cell):g}' if is_number(cell) else cell or DEFAULT_CLASS
 
 
 def _score(table: BoxTable, cells: dict[str, str]) -> float:

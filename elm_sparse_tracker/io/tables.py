@@ -18,6 +18,7 @@ MAX_LINE_LENGTH = 10_000
 _MISSING = re.compile(r'(?i:|[+-]?nan|n/?a|<na>|null|none|-|#n/?[abdv])|#[^\sa-z]{3,10}[!?]')
 _NUMBER = re.compile(r'[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d{1,3})?|[+-]?nan', re.IGNORECASE)
 _GROUPED = re.compile(r'[+-]?([1-9]\d{0,2})([.,])\d{3}((?:\2\d{3})*(?:(?!\2)[.,]\d+)?)')
+_SPACED = re.compile(r"(?<=\d)[ '\u2019](?=\d{3}(?!\d))")  # 1 003 and 1'003
 _TRUTH_VALUES = {'true': 1.0, 'yes': 1.0, 'false': 0.0, 'no': 0.0}
 
 
@@ -53,6 +54,7 @@ class Table:
 
     def __init__(self, path: Path) -> None:
         self._text = read_text(path, MAX_BYTES)
+        self.coordinate_columns: list[int] = []
         self._separator = _find_separator(list(itertools.islice(self._lines(), 100)))
 
     def rows(self) -> Iterator[tuple[int, list[str], bool]]:
@@ -83,14 +85,15 @@ class Table:
 
     def plain_number(self, cell: str) -> str:
         """Spell a cell's number with a decimal point and without marks between thousands."""
+        cell = _SPACED.sub('', cell)
         if grouped := _GROUPED.fullmatch(cell):
             mark = grouped[2]
-            if not grouped[3] and len(self._decimal_marks) != 1:
+            if not grouped[3] and self._is_ambiguous(mark):
                 raise ValueError(
                     f'{cell!r} may be a thousand or a fraction; write {cell.replace(mark, "")}, '
                     f'or {cell}0 for the fraction'
                 )
-            if grouped[3] or mark not in self._decimal_marks:
+            if grouped[3] or mark not in self._decimal_marks[0]:
                 cell = cell.replace(mark, '')
         if _NUMBER.fullmatch(cell):
             return cell.replace(',', '.')
@@ -98,18 +101,22 @@ class Table:
             return str(_TRUTH_VALUES.get(cell.lower(), math.nan))
         raise ValueError(f'{cell[:40]!r} is not a number')
 
-    @cached_property
-    def _decimal_marks(self) -> set[str]:
-        """The decimal marks in those of the file's numbers that can be read in only one way."""
-        rows = (cells for _, cells, _ in self.rows() if is_mostly_numbers(cells))
-        # The first column may count frames beyond 10,000. No coordinate is that large.
-        marks = (_decimal_mark(cell, place > 0) for row in rows for place, cell in enumerate(row))
-        return set(itertools.islice(filter(None, marks), 1000)) or self._usual_marks()
+    def _is_ambiguous(self, mark: str) -> bool:
+        """Tell whether `mark` before three digits may be decimal, and may also group thousands."""
+        anywhere, in_coordinates = self._decimal_marks
+        return len(anywhere) != 1 or (mark in anywhere and not in_coordinates)
 
-    def _usual_marks(self) -> set[str]:
-        """Between commas or spaces a dot is a decimal point, unless quoted numbers have commas."""
-        is_plain = self._separator == ',' and not re.search(r'"\s*-?\d+,\d{3}\s*"', self._text)
-        return {'.'} if is_plain else set()
+    @cached_property
+    def _decimal_marks(self) -> tuple[set[str], bool]:
+        """The marks in numbers that can be read in only one way, and if a coordinate has one."""
+        # Between commas or spaces a dot is a decimal point, unless quoted numbers have commas.
+        if self._separator == ',' and not re.search(r'"\s*-?[\d.]+,[\d.]+\s*"', self._text):
+            return {'.'}, True
+        rows = (cells for _, cells, _ in self.rows() if is_mostly_numbers(cells))
+        found = ((_decimal_mark(it, n > 0), n) for cells in rows for n, it in enumerate(cells))
+        marks = list(itertools.islice((pair for pair in found if pair[0]), 1000))
+        columns = self.coordinate_columns
+        return {mark for mark, _ in marks}, any(place in columns for _, place in marks)
 
     def _lines(self) -> Iterator[str]:
         for number, match in enumerate(re.finditer('(?m)^.*', self._text), 1):
@@ -124,6 +131,7 @@ def _decimal_mark(cell: str, is_small: bool) -> str:
         return re.sub('[^.,]', '', cell) if _NUMBER.fullmatch(cell) else ''
     if grouped[3]:
         return '.,'.replace(grouped[2], '')
+    # A first column may count frames beyond 10,000, but no coordinate is that large.
     return grouped[2] if is_small and len(grouped[1]) > 1 else ''
 
 

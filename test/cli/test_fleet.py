@@ -84,6 +84,7 @@ def test_a_rerun_does_only_what_is_missing_or_changed(run, make_sequence, monkey
     assert made() == 2
 
 
+@pytest.mark.slow
 def test_killing_the_command_loses_only_the_run_under_way(run, start, make_sequence):
     make_sequence(frames=30)
     command = start('suite', '--seeds=12', '--store=store')
@@ -95,6 +96,7 @@ def test_killing_the_command_loses_only_the_run_under_way(run, start, make_seque
     assert f'{12 - kept} runs made, {kept} taken from the store' in result.err
 
 
+@pytest.mark.slow
 def test_a_scheduler_gives_the_same_figures_though_a_worker_is_killed(
     run, start, make_sequence, monkeypatch
 ):

@@ -201,7 +201,13 @@ def test_a_mot_row_with_flag_zero_is_not_annotated(read):
 
 
 @pytest.mark.parametrize(
-    'text', ['"1,012",1.5,"1,000.5",2.125', '1.012;1,5;1.000,5;2,125', '1012,1.5,1000.5,2.125']
+    'text',
+    [
+        '"1,012",1.5,"1,000.5",2.125',
+        '1.012;1,5;1.000,5;2,125',
+        '1012,1.5,1000.5,2.125',
+        "1 012;1,5;1'000,5;2,125",
+    ],
 )
 def test_the_mark_that_is_not_the_decimal_one_groups_thousands(read, text):
     assert read(text, origin=0).labels == {0: (1012, 1.5, 1000.5, 2.125)}
