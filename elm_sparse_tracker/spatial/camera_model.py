@@ -15,6 +15,7 @@ _PINHOLE_COEFFICIENTS = (4, 5, 8, 12, 14)
 _UNTIL_CONVERGED = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 100, 1e-6)
 _undistort = getattr(cv2, 'undistortPointsIter', cv2.undistortPoints)  # one function in OpenCV 5
 _SHORTEST_FOCAL_LENGTH = 2.0  # pixels; drivers without a calibration send 0 or 1
+_OFF_CENTRE = 0.2  # of the image, along both axes
 _TOLERANCE = 0.5  # pixels between a point and its ray's projection
 _NO_DIRECTION = 'the calibration gives no direction for this pixel'
 
@@ -37,6 +38,20 @@ class CameraModel:
         sensor = (info.roi.width or info.width, info.roi.height or info.height)
         self.size = sensor / self._binning
         """Width and height of the images; zero where the calibration leaves them out."""
+        full = np.array((info.width, info.height))
+        if full.all() and (np.abs(matrix[:2, 2] - full / 2) > _OFF_CENTRE * full).all():
+            raise ValueError(
+                f'the camera matrix is not one for {info.width}x{info.height} images: its '
+                'principal point is far from their middle'
+            )
+
+    def check_size(self, width: int, height: int) -> None:
+        """Raise ValueError if the calibration is for images of another size."""
+        if self.size.all() and np.abs(self.size - (width, height)).max() >= 1:
+            raise ValueError(
+                f'camera_info describes {self.size[0]:.0f}x{self.size[1]:.0f} images, '
+                f'but they are {width}x{height}'
+            )
 
     def rays(self, points: np.ndarray | Sequence[Sequence[float]]) -> np.ndarray:
         """Return the (N, 3) unit rays through (N, 2) points, or raise ValueError."""
@@ -97,11 +112,7 @@ def ray_through(
 ) -> np.ndarray:
     """Return the unit ray through a point of an image, or raise ValueError with the cause."""
     camera = CameraModel(info, rectified)
-    if camera.size.all() and np.abs(camera.size - image_size).max() >= 1:
-        raise ValueError(
-            f'camera_info describes {camera.size[0]:.0f}x{camera.size[1]:.0f} images, '
-            f'but they are {image_size[0]}x{image_size[1]}'
-        )
+    camera.check_size(*image_size)
     return camera.rays([point])[0]
 
 

@@ -14,7 +14,10 @@ MOST_BYTES = 128 * 2**20
 _SAMPLES = 48  # along a side of the box, whatever its size
 _THICKNESS = (0.15, 0.04)  # half that of one surface: metres, and a share of its depth
 _LEAST_COVER = 0.1
-_DEEPEST = 1e4
+_DEEPEST = 1e6
+_CELL = 6  # samples along a side of the cells in which depths must agree
+_BLIND = 0.4  # of the nearest surface's share of agreeing depths; a cell with fewer is blind
+_MOST_NOISE = 0.25  # of the box
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,7 @@ class DepthImage:
     pixels: np.ndarray
     stamp_ns: int
     arrival: float = 0.0
+    frame_id: str = ''
 
 
 @dataclass(frozen=True)
@@ -41,18 +45,14 @@ def surfaces_in(image: DepthImage, box: Box) -> list[Surface]:
     as large as the largest, since background lies behind. The largest follows if it is another,
     since the first may be an occluder. Raises ValueError if there is too little depth.
     """
-    depths, weights = _samples(image, box)
-    valid = (depths > 0) & (depths < _DEEPEST)
-    least = _LEAST_COVER * weights.sum()
-    middle = weights >= 0.7 * weights.max()
-    if valid[middle].mean() < _LEAST_COVER:  # What is left around a hole is background.
-        raise ValueError('no valid depth in the middle of the box')
-    order = np.argsort(depths[valid])
-    depths, weights = depths[valid][order], weights[valid][order]
+    grid, grid_weights = _samples(image, box)
+    valid, least = np.isfinite(grid), _LEAST_COVER * grid_weights.sum()
+    order = np.argsort(grid[valid])
+    depths, weights = grid[valid][order], grid_weights[valid][order]
 
     found: list[Surface] = []
     while len(depths) and len(found) < 2:
-        reach = _THICKNESS[0] + _THICKNESS[1] * depths
+        reach = _thickness(depths)
         first, end = np.searchsorted(depths, [depths - reach, depths + reach])
         totals = np.append(0, np.cumsum(weights))
         covers = totals[end] - totals[first]
@@ -65,22 +65,52 @@ def surfaces_in(image: DepthImage, box: Box) -> list[Surface]:
         least = max(least, covers[peak] / 2)
     if not found:
         raise ValueError('no valid depth: no surface covers a tenth of the box')
+    _check_not_blind(grid, grid_weights, found[0].depth)
     return found
 
 
+def _check_not_blind(depths: np.ndarray, weights: np.ndarray, nearest: float) -> None:
+    """Raise ValueError if the nearest surface may be only what shows around the target.
+
+    A target that is too near, dark or shiny gives holes, often with random depths among them. The
+    sky gives holes too, but not in the middle of the box, and foliage gives depths that lie behind.
+    """
+    depths, weights = (_cells(it) for it in (depths, weights))
+    agreeing = (np.abs(depths[:, None] - depths[..., None]) < _thickness(depths[:, None])).sum(-1)
+    most, valid, weight = agreeing.max(axis=1), np.isfinite(depths).sum(axis=1), weights.sum(axis=1)
+    usual = np.median(agreeing[np.abs(depths - nearest) <= 2 * _thickness(nearest)])
+    blind = most < _BLIND * usual
+    nearer = (depths < nearest - 2 * _thickness(nearest)).any(axis=1)
+    sparse = (most < valid) & (valid < _CELL**2 / 3)
+    noisy = weight[blind & (nearer | sparse)].sum() / weight.sum()
+    if blind[weight >= 0.7 * weight.max()].mean() >= 0.5 or noisy > _MOST_NOISE:
+        raise ValueError('no valid depth on the target; is it nearer than the camera can measure?')
+
+
+def _cells(grid: np.ndarray) -> np.ndarray:
+    """Return a row for each square cell of the samples."""
+    count = _SAMPLES // _CELL
+    return grid.reshape(count, _CELL, count, _CELL).swapaxes(1, 2).reshape(count**2, _CELL**2)
+
+
+def _thickness(depth: np.ndarray | float) -> np.ndarray | float:
+    return _THICKNESS[0] + _THICKNESS[1] * depth
+
+
 def _samples(image: DepthImage, box: Box) -> tuple[np.ndarray, np.ndarray]:
-    """Return the depths in metres on a grid over the box, and their weights."""
-    shares = (np.arange(_SAMPLES) + 0.5) / _SAMPLES
-    bell = np.exp(-0.5 * ((shares - 0.5) / 0.3) ** 2)
-    columns, rows = box[0] + shares * box[2], box[1] + shares * box[3]
-    height, width = image.pixels.shape
-    across, down = (columns >= 0) & (columns < width), (rows >= 0) & (rows < height)
-    if not (across.any() and down.any()):
+    """Return metres, or NaN, on a grid over the box's part in the image, and their weights."""
+    corner, size, limit = np.array(box[:2]), np.array(box[2:]), image.pixels.shape[::-1]
+    low, high = np.maximum(corner, 0), np.minimum(corner + size, limit)
+    if (high <= low).any():
         raise ValueError('no valid depth: the box lies outside the depth image')
-    depths = image.pixels[np.ix_(rows[down].astype(int), columns[across].astype(int))]
+    places = low + np.outer((np.arange(_SAMPLES) + 0.5) / _SAMPLES, high - low)
+    across, down = np.exp(-0.5 * (((places - corner) / size - 0.5) / 0.3) ** 2).T
+    columns, rows = np.minimum(places.astype(int), np.subtract(limit, 1)).T
+    depths = image.pixels[np.ix_(rows, columns)]
     if depths.dtype.kind != 'f':  # The greatest integer means "too far".
         depths = 1e-3 * np.where(depths < np.iinfo(depths.dtype).max, depths, 0)
-    return depths.astype(float), np.outer(bell[down], bell[across])
+    valid = (depths > 0) & (depths < _DEEPEST)
+    return np.where(valid, depths, np.nan).astype(float), np.outer(down, across)
 
 
 class DepthHistory:

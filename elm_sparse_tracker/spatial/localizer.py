@@ -15,6 +15,7 @@ from elm_sparse_tracker.spatial.targets import Location, TargetFilters
 
 _UP_IN_IMAGE = np.array([0.0, -1.0, 0.0])
 _MOST_REMEMBERED = 1024
+_LEAST_DEPTH = 0.05  # metres; no depth camera measures less
 
 
 @dataclass(frozen=True)
@@ -68,13 +69,18 @@ class Localizer:
 
 
 def _measure(box: Box, frame: Frame, settings: LocalizerSettings) -> list[Measurement]:
-    view, in_world = (
-        View(box, frame.camera, frame.pose, settings.box_noise),
-        settings.pose_source != 'none',
-    )
+    view = View(box, frame.camera, frame.pose, settings.box_noise)
+    in_world = settings.pose_source != 'none'
     if frame.depth is not None:
         image, pose = frame.depth
-        return view.by_depth(image, pose, abs(image.stamp_ns - frame.stamp_ns) / 1e9)
+        found = view.by_depth(image, pose, abs(image.stamp_ns - frame.stamp_ns) / 1e9)
+        depth = (found[0].position - pose.position) @ pose.rotation[:, 2]
+        if not _LEAST_DEPTH <= depth <= settings.max_depth:
+            raise ValueError(
+                f'a depth of {depth:.2f} m is not plausible; 32FC1 must be in metres and 16UC1 in '
+                'millimetres; see max_depth'
+            )
+        return found
     if settings.range_source == 'size':
         return [view.by_height(settings.target_height, UP if in_world else _UP_IN_IMAGE)]
     if not in_world:

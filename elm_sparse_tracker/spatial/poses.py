@@ -41,6 +41,15 @@ class Pose:
             self.rotation @ Rotation.from_rotvec(share * turn).as_matrix(),
         )
 
+    def may_be_body_frame(self) -> bool:
+        """Tell whether this looks like a body frame (x ahead, z up) in place of an optical one.
+
+        However a camera is tilted, the x axis of its optical frame is level, and the y axis of its
+        body frame. Both hold for an optical frame that looks down, whose z gives it away.
+        """
+        x, y, z = self.rotation[2]
+        return bool(z > -0.15 and x < 0.9 and abs(y) < max(0.35, abs(x)))
+
     def levelled(self, optical: bool) -> 'Pose':
         """Return the frame at this place with z up and x along the heading.
 

@@ -15,7 +15,7 @@ UP = np.array([0.0, 0.0, 1.0])
 _EDGES = np.array([(-1, 0), (1, 0), (0, -1), (0, 1)])  # left, right, top, bottom
 _SMALLEST = 1.0  # pixels
 _LARGEST_SIDE = 2**15  # of an image whose calibration gives no size
-_BORDER = 1.0  # pixels from the image's border within which a box counts as cut off
+_BORDER = (4.0, 0.06)  # pixels, and a share of the box; nearer the border, it counts as cut off
 _SHALLOW, _STEEP = math.radians(45), math.radians(65)
 _DEPTH_NOISE = 0.01  # as a share of the depth
 _ROUGHNESS = 0.02  # metres of the ground
@@ -48,7 +48,8 @@ class View:
         if (self._size > 4 * limit).any():
             raise ValueError('the box is far larger than the image')
         points = center + _EDGES * self._size / 2
-        self._cut = ((points < _BORDER) | (points > limit - _BORDER)) & (_EDGES != 0)
+        margin = np.maximum(_BORDER[0], _BORDER[1] * self._size)
+        self._cut = ((points < margin) | (points > limit - margin)) & (_EDGES != 0)
         rays = camera.rays([center, *points.clip(0, limit)]) @ pose.rotation.T
         self._pose, self._ray, self._edges = pose, rays[0], rays[1:]
         spans = (self._edges[1::2] - self._edges[::2]).T
@@ -94,7 +95,7 @@ class View:
         from_above = float(np.clip((depression - _SHALLOW) / (_STEEP - _SHALLOW), 0, 1))
         lowest = self._lowest_edge(UP)
         if from_above < 1 and self._cut[lowest].any():
-            raise ValueError("the target's foot is outside the image")
+            raise ValueError("the target's foot may be outside the image")
         ray = self._edges[lowest]
         if from_above:
             height = self._apparent_height(lowest, depression, altitude)
@@ -119,7 +120,7 @@ class View:
         lowest = self._lowest_edge(up)
         ends = [lowest, lowest ^ 1]
         if self._cut[ends].any():
-            raise ValueError("the target's top or foot is outside the image")
+            raise ValueError("the target's top or foot may be outside the image")
         if abs(self._ray @ up) > math.sin(_STEEP):
             raise ValueError('the view is too steep to show the height of the target')
         foot, top = (ray / np.linalg.norm(np.cross(ray, up)) for ray in self._edges[ends])

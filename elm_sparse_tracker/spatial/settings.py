@@ -25,7 +25,15 @@ class LocalizerSettings:
     target_height: float = setting(1.7, 0.001, 1000.0, live=True, basic=True,
         doc='The height of what a box holds, in metres; ground takes it as the most from above.')
     rectified: bool = setting(False, live=True,
-        doc='The images are rectified, so rays use P instead of K and D.')
+        doc='The images are rectified, so rays use P instead of K and D. A topic such as '
+        'image_rect needs no setting.')
+    trust_optical_frame: bool = setting(False, live=True,
+        doc="Take the images' frame as optical even if it looks like a body frame, as it does for "
+        'a camera that looks straight up or lies on its side.')
+    trust_depth_frame: bool = setting(False, live=True,
+        doc="Take the depth image as aligned even if its frame_id is not the colour image's.")
+    max_depth: float = setting(100.0, 0.1, 10000.0, live=True,
+        doc='A greater depth, in metres, is refused as being in the wrong unit.')
     box_noise: float = setting(0.05, 0.0, 1.0, live=True,
         doc='Deviation of a box over the root of its area; more gives a smoother, later velocity.')
     target_acceleration: float = setting(1.0, 0.01, 100.0, live=True,

@@ -63,6 +63,27 @@ def test_without_depth_on_the_target_there_is_none(pixels):
         depths_in(pixels)
 
 
+@pytest.mark.parametrize('wall', ['beside', 'around', 'through the middle', 'both sides', 'half'])
+@pytest.mark.parametrize('holes', [0.7, 0.8, 0.9])
+@pytest.mark.parametrize('span', [(0.1, 10), (0.2, 3), (2, 65), (0.3, 1.5)])
+def test_the_wall_behind_a_target_that_is_too_near_is_not_its_range(wall, holes, span):
+    random = np.random.default_rng(0)
+    walls = BACKGROUNDS | {'both sides': abs(COLUMNS - 49.5) > 18, 'half': COLUMNS < 55}
+    noise = random.uniform(*span, (100, 100)) * (random.random((100, 100)) > holes)
+    try:
+        assert depths_in(np.where(walls[wall], 5.0, noise))[0] < 1.5
+    except ValueError as error:
+        assert 'no valid depth' in str(error)
+
+
+@pytest.mark.parametrize('sky', ['beside', 'around'])
+def test_a_target_before_the_sky_or_foliage_has_its_range(sky):
+    random = np.random.default_rng(0)
+    foliage = random.uniform(4, 20, (100, 100)) * (random.random((100, 100)) > 0.3)
+    for background in (0, foliage):
+        assert depths_in(np.where(BACKGROUNDS[sky], background, 3.0)) == [3.0]
+
+
 def test_the_nearest_image_is_waited_for_and_a_far_one_refused():
     history, ms = DepthHistory(), 10**6
     for stamp in (1000, 1200):

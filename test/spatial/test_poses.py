@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
 
 from elm_sparse_tracker.demo.walk import camera_pose
 from elm_sparse_tracker.spatial.poses import NotYet, Pose, PoseHistory
@@ -57,3 +58,13 @@ def test_the_heading_of_a_camera_does_not_depend_on_its_tilt(yaw, pitch):
 def test_a_broken_pose_is_refused(pose):
     with pytest.raises(ValueError, match='not finite'):
         Pose.from_quaternion(*pose)
+
+
+@pytest.mark.parametrize('pitch', [-50, -20, 0, 30, 60, 90])
+@pytest.mark.parametrize('roll', [-15, 0, 15])
+def test_a_body_frame_is_told_from_an_optical_one_at_any_tilt(pitch, roll):
+    body = Rotation.from_euler('ZYX', (70, pitch, 0), degrees=True)
+    body = (Rotation.from_euler('ZXZ', (70, roll / 2, -70), degrees=True) * body).as_matrix()
+    optical = body @ np.array([[0, 0, 1], [-1, 0, 0], [0, -1, 0]])
+    assert Pose(np.zeros(3), body).may_be_body_frame()
+    assert not Pose(np.zeros(3), optical).may_be_body_frame()

@@ -14,8 +14,6 @@ def fast_dds_environment() -> dict[str, str]:
     jazzy, kilted = 'FASTRTPS_DEFAULT_PROFILES_FILE', 'FASTDDS_DEFAULT_PROFILES_FILE'
     if jazzy in os.environ or kilted in os.environ:
         return {}
-    if os.environ.get('ROS_LOCALHOST_ONLY') == '1':  # The profile's UDP uses every interface.
-        return {}
     prefixes = [*os.environ.get('AMENT_PREFIX_PATH', '').split(os.pathsep), sys.prefix]
     folders = [Path(__file__).parents[3], *(Path(prefix, 'share', PACKAGE) for prefix in prefixes)]
     for folder in folders:
@@ -28,5 +26,5 @@ def private_environment() -> dict[str, str]:
     """Return the variables that keep DDS on this machine, in a domain away from the usual ones."""
     domain = {'ROS_DOMAIN_ID': str(random.randint(50, 99))}
     if os.environ.get('ROS_DISTRO') == 'humble':
-        return domain | {'ROS_LOCALHOST_ONLY': '1'}
+        return domain | {'ROS_LOCALHOST_ONLY': '1'} | fast_dds_environment()
     return domain | {'ROS_AUTOMATIC_DISCOVERY_RANGE': 'LOCALHOST'} | fast_dds_environment()

@@ -28,14 +28,15 @@ class TfPoses:
     def __init__(self, node: Node) -> None:
         self._tf2 = import_tf2('pose_source tf, unlike topic and none,')
         self._buffer = self._tf2.Buffer()
+        self._static: dict[str, Any] = {}
+        self._set_static = self._buffer.set_transform_static
+        self._buffer.set_transform_static = self._keep_static
         self._listener = self._tf2.TransformListener(self._buffer, node)
         # After a restart of a bag or a simulation, tf2 would refuse the new transforms as old.
         back = JumpThreshold(
             min_forward=None, min_backward=Duration(seconds=-1), on_clock_change=False
         )
-        self._on_jump = node.get_clock().create_jump_callback(
-            back, post_callback=lambda _: self._buffer.clear()
-        )
+        self._on_jump = node.get_clock().create_jump_callback(back, post_callback=self._clear)
 
     def at(self, world: str, frame: str, stamp_ns: int) -> Pose:
         """Return a frame's pose at a stamp, or raise ValueError."""
@@ -53,6 +54,16 @@ class TfPoses:
         """Unsubscribe."""
         self._listener.unregister()
         self._on_jump.unregister()
+
+    def _keep_static(self, transform: Any, authority: str) -> None:
+        self._static[transform.child_frame_id] = (transform, authority)
+        self._set_static(transform, authority)
+
+    def _clear(self, _: object) -> None:
+        """From Lyrical on, clearing drops the static transforms too, which are not sent again."""
+        self._buffer.clear()
+        for transform, authority in self._static.values():
+            self._set_static(transform, authority)
 
     def _look_up(self, world: str, frame: str, stamp_ns: int) -> tuple[int, Pose]:
         try:

@@ -1,5 +1,7 @@
 """The names of the topics that lie beside the camera's."""
 
+import re
+
 from rclpy.node import Node
 
 COMPRESSED = '/compressed'
@@ -13,6 +15,11 @@ def is_remapped(node: Node, topic: str) -> bool:
 def image_topic(node: Node) -> str:
     """Return the raw image topic after remapping, even if it was remapped to a compressed one."""
     return node.resolve_topic_name('image').removesuffix(COMPRESSED) or '/image'
+
+
+def is_rectified(topic: str) -> bool:
+    """Tell whether an image topic is named as rectified, like `image_rect` or `rect/image`."""
+    return re.search(r'[/_]rect(ified)?([/_]|$)', topic) is not None
 
 
 def camera_info_topic(node: Node) -> str:

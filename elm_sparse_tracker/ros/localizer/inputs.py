@@ -1,17 +1,19 @@
 """What the localizer knows of an image beside its detections: calibration, pose and depth."""
 
-import time
+import re
 
 import numpy as np
 from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 
+from elm_sparse_tracker.control.clock import TimeoutClock
 from elm_sparse_tracker.io import encodings
 from elm_sparse_tracker.ros.common.endpoints import Endpoints
 from elm_sparse_tracker.ros.common.messages import nanoseconds
 from elm_sparse_tracker.ros.common.pose_sources import TfPoses, TopicPoses
 from elm_sparse_tracker.ros.common.topics import camera_info_topic
+from elm_sparse_tracker.ros.localizer.images import TrackedImages
 from elm_sparse_tracker.spatial.camera_model import CameraModel
 from elm_sparse_tracker.spatial.depth import DepthHistory, DepthImage
 from elm_sparse_tracker.spatial.localizer import Frame
@@ -26,14 +28,17 @@ _DEPTH_ENCODINGS = ('16uc1', 'mono16', '32fc1')
 
 
 class Inputs:
-    """The subscriptions to `camera_info`, `depth`, and `camera_pose` or tf."""
+    """The subscriptions to `camera_info`, the images, `depth`, and `camera_pose` or tf."""
 
-    def __init__(self, node: Node, endpoints: Endpoints, settings: LocalizerSettings) -> None:
+    def __init__(
+        self, node: Node, endpoints: Endpoints, settings: LocalizerSettings, clock: TimeoutClock
+    ) -> None:
         """Raise ImportError if tf2 is asked for and missing."""
         self._poses: TfPoses | TopicPoses | None = None
         if settings.pose_source != 'none':
             self._poses = TfPoses(node) if settings.pose_source == 'tf' else TopicPoses(endpoints)
-        self._world = settings.world_frame
+        self._world, self._clock = settings.world_frame, clock
+        self._images = TrackedImages(node, endpoints)
         self._info: CameraInfo | None = None
         self._depths, self._depth_refusal = DepthHistory(), ''
         self._depth_seconds = DEPTH_SECONDS + settings.sync_timeout
@@ -54,15 +59,29 @@ class Inputs:
         """Return what belongs to an image, or raise ValueError: NotYet if it may still come."""
         if self._info is None:
             raise NotYet('no camera_info has arrived')
-        camera, stamp_ns = CameraModel(self._info, settings.rectified), nanoseconds(header.stamp)
+        camera = CameraModel(self._info, self._images.is_rectified() or settings.rectified)
+        self._images.check(camera)
+        stamp_ns = nanoseconds(header.stamp)
         pose, world = self._pose(header, stamp_ns), self.world(header)
+        is_body = pose.may_be_body_frame() if self._poses else _is_body_name(header.frame_id)
+        if is_body and not settings.trust_optical_frame:
+            raise ValueError(
+                f"the camera's frame or pose ({header.frame_id!r}) seems to be a body frame, not "
+                'the optical one with x right, y down and z ahead; see trust_optical_frame'
+            )
         if settings.range_source != 'depth':
             return Frame(stamp_ns, world, camera, pose)
         if self._depth_refusal:
             raise NotYet(self._depth_refusal)
         self._depth_seconds = DEPTH_SECONDS + settings.sync_timeout
-        self._depths.forget(time.monotonic() - self._depth_seconds)
+        self._depths.forget(self._clock.now() - self._depth_seconds)
         depth = self._depths.nearest(stamp_ns, settings.depth_tolerance, patient)
+        frames = {it.strip('/') for it in (depth.frame_id, header.frame_id) if it}
+        if len(frames) > 1 and not settings.trust_depth_frame:
+            raise ValueError(
+                f'depth is in {depth.frame_id!r} and the image in {header.frame_id!r}; use the '
+                'aligned depth, or see trust_depth_frame'
+            )
         depth_pose = pose if depth.stamp_ns == stamp_ns else self._pose(header, depth.stamp_ns)
         return Frame(stamp_ns, world, camera, pose, (depth, depth_pose))
 
@@ -85,9 +104,14 @@ class Inputs:
         except ValueError as error:
             self._depth_refusal = f'refused a depth image: {error}'
             return
-        self._depth_refusal, now = '', time.monotonic()
+        self._depth_refusal, now = '', self._clock.now()
         self._depths.forget(now - self._depth_seconds)
-        self._depths.add(DepthImage(pixels, nanoseconds(message.header.stamp), now))
+        header = message.header
+        self._depths.add(DepthImage(pixels, nanoseconds(header.stamp), now, header.frame_id))
+
+
+def _is_body_name(frame_id: str) -> bool:
+    return 'link' in re.split('[_/]', frame_id) and 'optical' not in frame_id
 
 
 def _depth_pixels(message: Image) -> np.ndarray:

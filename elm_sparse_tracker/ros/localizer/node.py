@@ -1,6 +1,6 @@
 """The localizer as a lifecycle node."""
 
-import time
+import math
 from collections import deque
 from typing import Any
 
@@ -9,6 +9,7 @@ from rclpy.lifecycle import LifecycleNode, LifecycleState
 from std_msgs.msg import String
 from vision_msgs.msg import Detection2D, Detection2DArray
 
+from elm_sparse_tracker.control.clock import TimeoutClock
 from elm_sparse_tracker.core.settings import settings_of
 from elm_sparse_tracker.ros.common import rclpy_compat
 from elm_sparse_tracker.ros.common.diagnostics import to_report
@@ -31,7 +32,7 @@ MOST_DETECTIONS = 256
 """In one message."""
 MOST_WAITING = 128
 RETRY_PERIOD = 0.005
-WATCH_PERIOD = 1.0
+WATCH_PERIOD = 0.5
 
 
 class LocalizerNode(LifecycleNode, SettingsNode):
@@ -45,7 +46,9 @@ class LocalizerNode(LifecycleNode, SettingsNode):
         self._warnings = WarningLog(self)
         self._endpoints: Endpoints | None = None
         self._waiting: deque[tuple[float, Any]] = deque()
+        self._time = TimeoutClock(lambda: self.get_clock().now().nanoseconds)
         self._located = self._refused = 0
+        self._range = ''
         self._cause: str | None = None
         self.declare_settings(LOCALIZER_SETTINGS, LOCALIZER_FIXED)
         self._warnings.guard_services()
@@ -59,7 +62,7 @@ class LocalizerNode(LifecycleNode, SettingsNode):
     def on_configure(self, state: LifecycleState) -> None:
         endpoints = Endpoints(self, self._warnings)
         try:
-            self._inputs = Inputs(self, endpoints, self._settings)
+            self._inputs = Inputs(self, endpoints, self._settings, self._time)
         except ImportError:
             endpoints.close()
             raise
@@ -98,15 +101,16 @@ class LocalizerNode(LifecycleNode, SettingsNode):
         if isinstance(message, Detection2DArray) and len(message.detections) > MOST_DETECTIONS:
             self._refuse(f'{len(message.detections)} detections are more than {MOST_DETECTIONS}')
             return
-        self._waiting.append((time.monotonic(), message))
+        self._waiting.append((self._time.now(), message))
         self._answer_waiting()
 
     def _answer_waiting(self) -> None:
         """Answer the messages in order, each once its pose and depth are there or overdue."""
         while self._waiting:
             arrival, message = self._waiting.popleft()
-            waited = time.monotonic() - arrival
-            patient = waited < self._settings.sync_timeout and len(self._waiting) < MOST_WAITING
+            timeout = self._settings.sync_timeout
+            overdue = self._time.now() - arrival >= timeout or self._time.stands_still(timeout)
+            patient = not overdue and len(self._waiting) < MOST_WAITING
             if not self._answer(message, patient):
                 self._waiting.appendleft((arrival, message))
                 self._retry.reset()
@@ -139,7 +143,8 @@ class LocalizerNode(LifecycleNode, SettingsNode):
         world = self._inputs.world(message.header)
         if is_array:
             self._outputs.publish_all(message.header.stamp, world, found)
-        elif found:
+        elif found and frame:
+            self._range = f'{math.dist(found[0][1].state.mean[:3], frame.pose.position):.2f}'
             self._outputs.publish_selected(message.header.stamp, world, *found[0])
         if found and self._cause is None:
             self._cause = ''
@@ -160,6 +165,7 @@ class LocalizerNode(LifecycleNode, SettingsNode):
         values = {
             'range_source': self._settings.range_source,
             'pose_source': self._settings.pose_source,
+            'range_m': self._range,
             'located': self._located,
             'refused': self._refused,
             'last_problem': self._warnings.latest,
@@ -169,7 +175,7 @@ class LocalizerNode(LifecycleNode, SettingsNode):
         self._diagnostics.publish(
             to_report(self, 'position', level, cause or summary, values, device)
         )
-        self._cause = None
+        self._cause, self._range = None, ''
 
 
 def main() -> int:

@@ -18,6 +18,7 @@ from vision_msgs.msg import Detection2DArray, Detection3DArray
 
 from elm_sparse_tracker import Estimate
 from elm_sparse_tracker.demo.walk import camera_pose
+from elm_sparse_tracker.ros.common.images import to_jpeg_message, to_message
 from elm_sparse_tracker.ros.common.messages import nanoseconds, to_detection
 from elm_sparse_tracker.ros.common.pose_sources import TfPoses
 from elm_sparse_tracker.ros.tools.demo.node import calibration
@@ -27,6 +28,7 @@ from elm_sparse_tracker.ros.tools.following.testbed import (
     pose_message,
     vector,
 )
+from elm_sparse_tracker.spatial.poses import Pose
 
 INFO = calibration(640, 480)
 MIDDLE, BELOW = (300, 200, 40, 80), (300, 288, 40, 80)
@@ -186,6 +188,51 @@ def test_the_ground_needs_a_pose_in_the_world_and_a_ray_below_the_horizon(rig):
     assert np.array(places) == pytest.approx(np.array([(1, 6, 0.5), (2, 6, 0.5)]))
 
 
+def test_depth_in_another_frame_or_unit_and_a_body_frame_give_no_position(rig):
+    localizer = Probe(rig, sync_timeout=0.05)
+    localizer.send('camera_info', INFO)
+
+    def send_depth(metres, encoding='16UC1', frame='optical'):
+        def send(stamp_ns):
+            depth = wall(metres, stamp_ns, encoding)
+            depth.header.frame_id = frame
+            localizer.send('depth', depth)
+
+        return send
+
+    localizer.send('camera_pose', pose_message(Pose(np.zeros(3), np.eye(3)), 0))
+    localizer.refuses('body frame', before=send_depth(3.0))
+    localizer.send('camera_pose', pose_message(LEVEL, 0))
+    localizer.refuses('aligned', before=send_depth(3.0, frame='depth_optical'))
+    for metres in (400.0, 20000.0):
+        localizer.refuses(f'{metres:.2f} m is not plausible', before=send_depth(metres, '32FC1'))
+    assert not localizer.poses
+
+
+@pytest.mark.parametrize('transport', ['raw', 'compressed'])
+def test_the_calibration_is_that_of_the_images_that_the_tracker_reads(rig, transport):
+    localizer = Probe(rig, range_source='size', pose_source='none', target_height=1.25)
+    image = np.zeros((480, 640, 3), np.uint8)
+    message = (
+        to_jpeg_message(image, header(0), 50)
+        if transport != 'raw'
+        else to_message(image, header(0))
+    )
+    rig.listen(type(message), 'left/image_rect')  # The probe publishes `detection`, as a tracker.
+    camera = rig.node.create_publisher(type(message), 'left/image_rect', 1)
+    localizer.send('camera_info', calibration(1280, 960))
+    localizer.refuses('but they are 640x480', before=lambda _: camera.publish(message))
+    assert not localizer.poses
+
+    info = calibration(640, 480)
+    info.k[0] = info.k[4] = 1.1 * info.k[0]
+    localizer.send('camera_info', info)
+    rig.repeat(
+        lambda: localizer.detect(next(localizer.stamps), [('1', MIDDLE)]), lambda: localizer.poses
+    )
+    assert vector(localizer.poses[-1].pose.position) == pytest.approx((0, 0, 8))
+
+
 def test_it_locates_by_size_only_while_active_and_survives_a_cycle(rig):
     localizer = Probe(rig, range_source='size', pose_source='none', target_height=1.25)
     for labels in ((), ('deactivate', 'cleanup', 'configure', 'activate')):
@@ -256,8 +303,11 @@ def test_with_tf2_the_pose_is_that_at_the_stamp_and_the_follower_steers_by_it(ri
     listener.unregister()
 
 
-def test_tf2_forgets_the_future_when_simulated_time_runs_back(rig):
+def test_tf2_forgets_all_but_static_frames_when_simulated_time_runs_back(rig, monkeypatch):
     tf2_ros = pytest.importorskip('tf2_ros', reason='tf2 has no wheel')
+    # As from Lyrical on, where clearing drops the static transforms too.
+    core = tf2_ros.Buffer.__mro__[1]
+    monkeypatch.setattr(tf2_ros.Buffer, 'clear', core.__init__, raising=False)
     clock = rig.node.create_publisher(Clock, 'clock', 1)
     arguments = ['--ros-args', '-p', 'use_sim_time:=true', '-r', f'/clock:={clock.topic_name}']
     node = rclpy.create_node('user', cli_args=arguments)
@@ -270,8 +320,10 @@ def test_tf2_forgets_the_future_when_simulated_time_runs_back(rig):
 
     def has_reached(stamp_ns):
         with contextlib.suppress(ValueError):
-            return poses.robot('a', 'b')[0] == node.get_clock().now().nanoseconds == stamp_ns
+            return poses.robot('a', 'c')[0] == node.get_clock().now().nanoseconds == stamp_ns
 
+    static = tf2_ros.StaticTransformBroadcaster(rig.node)
+    static.sendTransform(TransformStamped(header=header(0, 'b'), child_frame_id='c'))
     for stamp_ns in (10**11, 10**9):
         rig.repeat(lambda it=stamp_ns: send(it), lambda it=stamp_ns: has_reached(it))
     poses.close()

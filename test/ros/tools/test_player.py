@@ -9,6 +9,7 @@ import pytest
 from rcl_interfaces.srv import ListParameters
 from rclpy.serialization import deserialize_message
 from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import CompressedImage, Image
 from vision_msgs.msg import Detection2D, Detection2DArray
 
 from elm_sparse_tracker.demo import flight
@@ -125,3 +126,16 @@ def test_the_player_fails_with_the_reason(rig, clip, tmp_path, parameters, reaso
     assert player.wait(60) == 2
     assert reason in player.log()
     assert not (tmp_path / 'result').exists()
+
+
+@pytest.mark.parametrize(
+    ('kind', 'topic'), [(Image, 'image'), (CompressedImage, 'image/compressed')]
+)
+def test_it_refuses_to_start_beside_a_live_camera(rig, clip, tmp_path, kind, topic):
+    rig.node.create_publisher(kind, topic, 1)
+    marks = rig.listen(Detection2D, 'initial_detection')
+    source = str(save_as_images(clip.frames[:2], tmp_path))
+    player = rig.start('player_node', {'input': source, 'roi': ROI})
+    assert player.wait(60) == 2
+    assert f'another node publishes {rig.namespace}/image' in player.log()
+    assert not marks

@@ -89,11 +89,12 @@ def show(runner: NodeRunner) -> None:
     node = runner.add(SettingsNode('demo_camera'))
     node.declare_settings(DEMO_SETTINGS, fixed=DEMO_SETTINGS)
     settings = node.snapshot(DemoSettings)
+    playback = Playback(runner, node, settings)
     node.create_publisher(CameraInfo, camera_info_topic(node), LATCHED).publish(calibration(*VGA))
     path = Path(settings.video).expanduser()
     show_scene = show_flight if settings.scene == 'flight' else show_crossing
     with VideoWriter(path, flight.FPS) as video:
-        scorecard = show_scene(Playback(runner, node, settings), video)
+        scorecard = show_scene(playback, video)
     print(f'{scorecard}\nSaved {path}', flush=True)
 
 

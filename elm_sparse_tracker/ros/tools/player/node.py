@@ -84,8 +84,8 @@ def play(runner: NodeRunner) -> None:
         clip = stack.enter_context(open_clip(recording, with_truth=roi is None))
         geometry.from_box(clip.box, clip.first.image)  # The tracker's refusal would not reach us.
         recorder = Recorder(settings.output, stack)
-        calibration = Calibration(node, clip, settings.calibration, settings.world_frame)
         playback = Playback(runner, node, settings)
+        calibration = Calibration(node, clip, settings.calibration, settings.world_frame)
         played = playback.play(clip, clip.box, recorder.add, calibration.publish)
         for warning in clip.warnings:
             node.get_logger().warning(warning)

@@ -17,9 +17,11 @@ from elm_sparse_tracker.io.frame import Frame
 from elm_sparse_tracker.ros.common.images import to_message
 from elm_sparse_tracker.ros.common.messages import to_detection, to_stamp
 from elm_sparse_tracker.ros.common.runner import NodeRunner
+from elm_sparse_tracker.ros.common.topics import COMPRESSED, image_topic
 
 TARGET_ID = '1'
 
+_DISCOVERY_SECONDS = 1.0
 _SHOWING_SECONDS = 1.0
 _MARKING_SECONDS = 10.0
 _LAST_ANSWER_SECONDS = 2.0
@@ -49,7 +51,12 @@ class Playback:
     """Publishes `image`, `/clock` and the first box, and listens to `detections`."""
 
     def __init__(self, runner: NodeRunner, node: Node, settings: PlaybackSettings) -> None:
+        """Raise ValueError if another node publishes `image`, as a robot's camera does."""
         self._runner, self.node, self._settings = runner, node, settings
+        self._topic, self._own = image_topic(node), 0
+        runner.wait(self._other_cameras, _DISCOVERY_SECONDS)
+        self._check_alone()
+        self._own = 1
         self._images = node.create_publisher(Image, 'image', 2)
         self._clock = node.create_publisher(Clock, '/clock', 1)
         self._box = node.create_publisher(Detection2D, 'initial_detection', 1)
@@ -104,9 +111,23 @@ class Playback:
         raise TimeoutError('the tracker did not start; is it active, and is the box in the image?')
 
     def _heard(self) -> bool:
+        self._check_alone()
         return bool(self._images.get_subscription_count() and self._box.get_subscription_count())
 
+    def _other_cameras(self) -> int:
+        topics = (self._topic, self._topic + COMPRESSED)
+        return sum(map(self.node.count_publishers, topics)) - self._own
+
+    def _check_alone(self) -> None:
+        """A recording must not steer a live robot, nor take its tracker off its target."""
+        if self._other_cameras() > 0:
+            raise ValueError(
+                f'another node publishes {self._topic}; stop it, or play in another namespace or '
+                'ROS_DOMAIN_ID'
+            )
+
     def _send(self, frame: Frame) -> None:
+        self._check_alone()
         header = _header(frame)
         self._unanswered = [*self._unanswered[-_MOST_UNANSWERED:], (header, frame)]
         self._clock.publish(Clock(clock=to_stamp(frame.time_ns)))
