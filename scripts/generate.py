@@ -8,7 +8,9 @@ from pathlib import Path
 
 from elm_sparse_tracker.core.config import GROUPS, SETTINGS
 from elm_sparse_tracker.core.presets import PRESETS
+from elm_sparse_tracker.core.settings import settings_of
 from elm_sparse_tracker.evaluation.tables import markdown
+from elm_sparse_tracker.mavlink.settings import MAVLINK_FIXED, MAVLINK_SETTINGS
 from elm_sparse_tracker.parameters.migration import CURRENT, MIGRATIONS, retired_names
 from elm_sparse_tracker.parameters.reference import (
     parameter_file,
@@ -17,6 +19,7 @@ from elm_sparse_tracker.parameters.reference import (
     settings_table,
 )
 from elm_sparse_tracker.parameters.tracker_node import FIXED_AT_START, NODE_SETTINGS
+from elm_sparse_tracker.ros.console_node import ConsoleSettings
 from elm_sparse_tracker.ros.detector_node import DETECTOR_FIXED, DETECTOR_SETTINGS
 from elm_sparse_tracker.ros.follower_node import FOLLOWER_FIXED, FOLLOWER_SETTINGS
 from elm_sparse_tracker.ros.localizer.node import LOCALIZER_FIXED, LOCALIZER_SETTINGS
@@ -31,6 +34,8 @@ OTHER_NODES = {
     'follower': (FOLLOWER_SETTINGS, FOLLOWER_FIXED),
     'localizer': (LOCALIZER_SETTINGS, LOCALIZER_FIXED),
     'detector': (DETECTOR_SETTINGS, DETECTOR_FIXED),
+    'MAVLink node': (MAVLINK_SETTINGS, MAVLINK_FIXED),
+    'console': (settings_of(ConsoleSettings), settings_of(ConsoleSettings)),
     'player': (PLAYER_SETTINGS, PLAYER_SETTINGS),
 }
 

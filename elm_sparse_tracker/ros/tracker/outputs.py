@@ -9,7 +9,7 @@ from vision_msgs.msg import Detection2D, Detection2DArray
 from elm_sparse_tracker.parameters.tracker_node import NodeSettings
 from elm_sparse_tracker.ros.common.endpoints import LATCHED, Endpoints
 from elm_sparse_tracker.ros.common.messages import to_detection
-from elm_sparse_tracker.ros.common.topics import camera_info_topic
+from elm_sparse_tracker.ros.common.topics import camera_info_topic, image_topic, is_rectified
 from elm_sparse_tracker.ros.common.warning_log import WarningLog
 from elm_sparse_tracker.spatial.camera_model import ray_through
 from elm_sparse_tracker.tracks.manager import TrackManager
@@ -59,7 +59,8 @@ class Outputs:
             self._detection.publish(detections[0])
         self._detections.publish(Detection2DArray(header=header, detections=detections))
         if selected and selected.in_sight:
-            self._publish_bearing(header, selected.estimate.center, settings.rectified)
+            rectified = settings.rectified or is_rectified(image_topic(self._node))
+            self._publish_bearing(header, selected.estimate.center, rectified)
         if self._objects.get_subscription_count():
             detections += map(describe, self._manager.objects[len(shown) :])
             self._objects.publish(Detection2DArray(header=header, detections=detections))

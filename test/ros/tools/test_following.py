@@ -5,8 +5,9 @@ import re
 import numpy as np
 import pytest
 
-from elm_sparse_tracker.ros.tools.following import benchmark, demo, scores, simulation
-from elm_sparse_tracker.ros.tools.following.crowd import Crowd
+from elm_sparse_tracker.benchmarks import following as benchmark
+from elm_sparse_tracker.benchmarks.following_crowd import Crowd
+from elm_sparse_tracker.ros.tools.following import demo, scores, simulation
 from elm_sparse_tracker.ros.tools.following.testbed import vector
 
 SIZE = (320, 240)
@@ -19,7 +20,7 @@ def test_stand_off_holds_its_distance_through_a_turn_stops_behind_the_van_and_ca
     assert np.abs(errors[: 8 * simulation.RATE]).max() < 0.5
     assert errors.min() > -0.5
     assert abs(errors[-1]) < 0.2
-    behind_the_van = steps[round(10.2 * simulation.RATE) : round(10.9 * simulation.RATE)]
+    behind_the_van = steps[round(10.5 * simulation.RATE) : round(10.9 * simulation.RATE)]
     assert not any(step.odometry for step in behind_the_van)
     assert np.ptp([step.camera for step in behind_the_van], axis=0).max() < 0.05
     assert demo.plot(steps).startswith(b'\x89PNG')

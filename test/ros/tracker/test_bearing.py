@@ -55,3 +55,13 @@ def test_the_node_publishes_the_bearing_once_calibrated(rig, clip, topic, qos, r
     tracker.set({'rectified': True})
     tracker.pick(box)
     rig.wait(lambda: np.allclose(vector(), unit((429.5 - 300) / 400, (119.5 - 250) / 410, 1)))
+
+
+def test_a_topic_named_as_rectified_needs_no_parameter(rig, clip):
+    bearings = rig.listen(Vector3Stamped, 'bearing')
+    rig.node.create_publisher(CameraInfo, 'camera_info', LATCHED).publish(calibration())
+    tracker = rig.tracker({}, ['-r', 'image:=image_rect_color'], camera=None)
+    tracker.camera = rig.publisher(Image, 'image_rect_color')
+    tracker.show(clip.frames[0])
+    rig.repeat(lambda: tracker.pick((400, 100, 60, 40)), lambda: bearings)
+    assert bearings[0].vector.x / bearings[0].vector.z == pytest.approx((429.5 - 300) / 400)

@@ -15,16 +15,8 @@ def level_distances(steps: Sequence[Step]) -> np.ndarray:
 
 def table(runs: Mapping[str, Sequence[Step]]) -> str:
     """Return a row for each mode's run, with lengths in metres."""
-    header = [
-        'mode',
-        'median error',
-        'mean',
-        'worst',
-        'nearest',
-        'lowest',
-        'in view',
-        'no position',
-    ]
+    errors = ['median error', 'mean', 'worst']
+    header = ['mode', *errors, 'nearest', 'lowest', 'in view', 'no position']
     return markdown(header, [_row(mode, steps) for mode, steps in runs.items()])
 
 
@@ -32,8 +24,8 @@ def _row(mode: str, steps: Sequence[Step]) -> list[str]:
     distances = level_distances(steps)
     wanted = np.nan if mode == 'gimbal' else SCENARIOS[mode].follower.get('distance', 0.0)
     errors = np.abs(distances - wanted)
-    nearest = distances.min() if mode == 'stand_off' else np.nan
-    lowest = min(step.camera[2] for step in steps) if mode == 'overhead' else np.nan
+    nearest = distances.min() if mode in ('stand_off', 'chase') else np.nan
+    lowest = min(step.camera[2] for step in steps) if mode in ('overhead', 'chase') else np.nan
     lengths = (np.median(errors), errors.mean(), errors.max(), nearest, lowest)
     return [
         mode,

@@ -45,6 +45,7 @@ class Scenario:
 
 SCENARIOS = {
     'stand_off': Scenario((-3, 0, 0.9), 0.0, 'depth', {'distance': 3.0, 'min_distance': 1.0}),
+    'chase': Scenario((-8, 0, 6), 0.5, 'ground', {'distance': 8.0, 'altitude': 5.0}),
     'overhead': Scenario((0, 0, 9), math.pi / 2, 'ground', {'altitude': 6.0, 'min_altitude': 6.0}),
     'gimbal': Scenario((-7, 0, 3), 0.3, 'ground', {}),
 }

@@ -42,19 +42,25 @@ class Testbed:
     """Publishes the nodes' inputs, and keeps the latest message of each output."""
 
     def __init__(self, runner: NodeRunner, node: Node, processes: Mapping[str, Popen]) -> None:
-        self._runner, self._node, self._processes = runner, node, processes
+        self.runner, self.node, self.processes = runner, node, processes
         self._publishers: dict[str, Any] = {}
         self.latest: dict[str, Any] = {}
 
-    def listen(self, kind: type, topic: str) -> None:
-        """Keep a topic's latest message, from when its publisher is there."""
-        self._node.create_subscription(kind, topic, lambda it: self.latest.update({topic: it}), 10)
-        self.expect(lambda: self._node.count_publishers(topic))
+    def listen(self, kind: type, topic: str, also: Callable[[Any], None] | None = None) -> None:
+        """Keep a topic's latest message, from when its publisher is there; `also` gets each."""
+
+        def keep(message: Any) -> None:
+            self.latest[topic] = message
+            if also:
+                also(message)
+
+        self.node.create_subscription(kind, topic, keep, 100)
+        self.expect(lambda: self.node.count_publishers(topic))
 
     def send(self, topic: str, message: Any) -> None:
         """Publish a message; the first on a topic waits for a subscriber."""
         if topic not in self._publishers:
-            self._publishers[topic] = self._node.create_publisher(type(message), topic, 100)
+            self._publishers[topic] = self.node.create_publisher(type(message), topic, 100)
             self.expect(self._publishers[topic].get_subscription_count)
         self._publishers[topic].publish(message)
 
@@ -71,7 +77,7 @@ class Testbed:
         """Act until a condition holds: what is sent before the nodes have met is lost."""
         deadline = time.monotonic() + PATIENCE
         action()
-        while not self._runner.wait(until, 0.25):
+        while not self.runner.wait(until, 0.25):
             self._check(deadline)
             action()
 
@@ -80,7 +86,7 @@ class Testbed:
         self.repeat(lambda: None, condition)
 
     def _check(self, deadline: float) -> None:
-        for name, process in self._processes.items():
+        for name, process in self.processes.items():
             if process.poll() is not None:
                 raise ChildProcessError(f'{name} has ended with status {process.returncode}')
         if time.monotonic() > deadline:
@@ -91,18 +97,13 @@ class Testbed:
 def open_testbed(runner: NodeRunner, **nodes: Mapping[str, object]) -> Iterator[Testbed]:
     """Start each executable with its parameters, in a namespace and on a clock of their own."""
     namespace = f'/testbed_{os.getpid()}_{next(_numbers)}'
-    common = [
-        '-r',
-        f'__ns:={namespace}',
-        '-r',
-        f'/clock:={namespace}/clock',
-        '--log-level',
-        'error',
-    ]
+    common = f'-r __ns:={namespace} -r /clock:={namespace}/clock --log-level error'.split()
     with ExitStack() as stack:
         processes = {
             name: stack.enter_context(
-                started(name, common + parameter_arguments({**_PATIENT[name], **parameters}))
+                started(
+                    name, common + parameter_arguments({**_PATIENT.get(name, {}), **parameters})
+                )
             )
             for name, parameters in nodes.items()
         }

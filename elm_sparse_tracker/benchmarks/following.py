@@ -2,7 +2,6 @@
 
 import argparse
 import itertools
-import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,15 +9,14 @@ import numpy as np
 from geometry_msgs.msg import PoseStamped
 
 from elm_sparse_tracker import Estimate
+from elm_sparse_tracker.benchmarks.following_crowd import Crowd
+from elm_sparse_tracker.benchmarks.ros_tables import print_tables
 from elm_sparse_tracker.demo.scene import VGA
 from elm_sparse_tracker.evaluation.tables import markdown
-from elm_sparse_tracker.ros.common.dds import private_environment
 from elm_sparse_tracker.ros.common.messages import to_detection
-from elm_sparse_tracker.ros.common.runner import NodeRunner, run
+from elm_sparse_tracker.ros.common.runner import NodeRunner
 from elm_sparse_tracker.ros.tools.demo.node import calibration
 from elm_sparse_tracker.ros.tools.following import scores, simulation, testbed
-from elm_sparse_tracker.ros.tools.following.crowd import Crowd
-from elm_sparse_tracker.runtime import limit_threads
 
 BACKGROUND = 0.4
 """The share of the box that shows what is behind the target."""
@@ -85,14 +83,6 @@ def loop_table(runner: NodeRunner, options: argparse.Namespace) -> str:
     return scores.table(runs)
 
 
-TABLES = {
-    'ground': ground_table,
-    'depth': depth_table,
-    'standing': standing_table,
-    'loop': loop_table,
-}
-
-
 def _depth_case(random: np.random.Generator) -> tuple[np.ndarray, Estimate, float]:
     """Return a noisy depth image with holes, a box with background in it, and the true depth."""
     truth = random.uniform(1, 10)
@@ -111,14 +101,6 @@ def main() -> int:
     parser = argparse.ArgumentParser(
         description="Measure the localizer's and the follower's errors, over real topics."
     )
-    parser.add_argument('--only', choices=TABLES, help='print just this table')
     parser.add_argument('--crowd', type=Path, help="the folder of PETS 2009's S2.L1, for ground")
-    options = parser.parse_args()
-    os.environ.update(private_environment())
-    limit_threads(1)
-
-    def measure(runner: NodeRunner) -> None:
-        for name in [options.only] if options.only else TABLES:
-            print(TABLES[name](runner, options), end='\n\n', flush=True)
-
-    return run(measure)
+    tables = (ground_table, depth_table, standing_table, loop_table)
+    return print_tables(parser, tables)
