@@ -115,6 +115,7 @@ function render() {
   const isBlind = Boolean(stale || picture.frozen || known.picking);
   $('go').disabled = isBlind || isGoing || !known.follower;
   $('driving').hidden = !isGoing;
+  setText('advice', known.follower === 'following' ? 'The robot still moves.' : 'Drag a box.');
   $('drop').disabled = $('unmark').disabled = (known.tracker || 'idle') === 'idle';
   if (isLive || !state.length) return;
   for (const button of document.querySelectorAll('[data-save], #copy')) {
@@ -153,11 +154,11 @@ function settingRow({ name, help, choices }) {
 /** The score is the height of the green bars. A loss is red, and a marked box blue. */
 function drawTimeline() {
   const bars = state.timeline;
-  const canvas = Object.assign($('timeline'), { width: 4 * bars.length, height: 100 });
-  const context = canvas.getContext('2d');
+  const canvas = Object.assign($('timeline'), { width: 1600, height: 100 });
+  const [context, width] = [canvas.getContext('2d'), canvas.width / bars.length];
   bars.forEach((score, place) => {
     context.fillStyle = score < 0 ? '#c4121a' : '#4caf72';
-    context.fillRect(4 * place, 100, 4, score < 0 ? -100 : -100 * score);
+    context.fillRect(place * width, 100, width + 1, score < 0 ? -100 : -100 * score);
   });
   context.fillStyle = '#0a4fc4';
   for (const frame of state.marks) {
@@ -217,7 +218,10 @@ function onKey(event) {
 addEventListener('keydown', onKey, true);
 addEventListener('keyup', onKey, true);
 $('stop').onpointerdown = $('stop').onclick = stop;
-$('go').onclick = () => send('go');
+$('go').onclick = () => {
+  send('go');
+  $('go').blur(); // A later Enter must not start the robot again.
+};
 $('drop').onclick = $('unmark').onclick = () => send('drop');
 $('resume').onclick = () => picture.resume();
 $('play').onclick = play;

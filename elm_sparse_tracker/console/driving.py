@@ -7,6 +7,8 @@ from elm_sparse_tracker.console.backend import Command, Viewer
 
 MAX_LAG = 1.0
 """A page that has heard nothing newer than this many seconds cannot see what it commands."""
+EXPLAINED_STATES = ('no_images', 'lost', 'waiting', 'holding')
+"""The states for which `explain` gives the node's warning in its own words."""
 
 _STOP_RETRY_SECONDS = 5.0
 _ENABLE_SECONDS = 2.0  # within which the follower says that it is enabled
@@ -76,15 +78,16 @@ def explain(states: dict[str, str], reports: dict[str, str]) -> str:
     if tracker == 'no_images':
         return f'The tracker has {reports["tracker"]}.'
     if tracker == 'idle':
-        armed = ' The robot will then move at once.' if follower == 'waiting' else ''
+        armed = ' The robot will then move at once.' if follower not in ('', 'disabled') else ''
         return f'Drag a box around the target, or tap a marked object.{armed}'
     if tracker == 'lost':
         armed = ' The robot moves again when it is found.' if follower == 'waiting' else ''
         return f'The target is out of sight, and the tracker is searching for it.{armed}'
-    reason = reports.get('follower', '').partition(';')[0]  # The rest is advice for a shell.
+    report = reports.get('follower', '')
+    reason = report.partition(';')[0]  # The rest is advice for a shell.
     return {
         '': 'The target is tracked. No follower answers, so this page cannot steer.',
         'disabled': f'Press Go to follow the target. The robot is stopped: {reason}.',
-        'waiting': f'The robot stands still, and will move by itself: {reason}.',
+        'waiting': f'The robot stands still, and will move by itself: {report}.',
         'holding': f'The robot stands still: {reason}. If the box is on the target, press Go.',
     }.get(follower, 'The robot follows the target.')

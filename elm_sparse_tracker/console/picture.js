@@ -132,7 +132,7 @@ class Picture {
     const draft = this.draft ? [{ kind: 'draft', box: this.draft, label: '' }] : [];
     $('boxes').replaceChildren(...[...boxes, ...draft].map(({ kind, box: [x, y, w, h], label }) => {
       const shares = [y / height, 1 - (x + w) / width, 1 - (y + h) / height, x / width];
-      const outline = create('div', { className: kind });
+      const outline = create('div', { className: y < height / 12 ? `${kind} at-top` : kind });
       outline.style.inset = shares.map((share) => `${100 * share}%`).join(' ');
       outline.append(create('span', { textContent: label }));
       return outline;

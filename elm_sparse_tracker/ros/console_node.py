@@ -16,7 +16,7 @@ from std_srvs.srv import SetBool
 from vision_msgs.msg import Detection2D, Detection2DArray
 
 from elm_sparse_tracker.console.backend import Backend, Command, Picture, Viewer, describe_box
-from elm_sparse_tracker.console.driving import Driving, explain
+from elm_sparse_tracker.console.driving import EXPLAINED_STATES, Driving, explain
 from elm_sparse_tracker.console.server import DEFAULT_PORT, serving
 from elm_sparse_tracker.control.settings import FollowerSettings
 from elm_sparse_tracker.core.config import SETTINGS
@@ -254,17 +254,17 @@ class ConsoleNode(SettingsNode):
         reports = watcher.reports()
         states = {node: watcher.latched.get(f'{node}/state', '') for node in reports}
         message = explain(states, {node: it.message for node, it in reports.items()})
-        troubled = {node: it for node, it in reports.items() if it.level != DiagnosticStatus.OK}
+        problems = [
+            f'{node}: {report.message}'
+            for node, report in reports.items()
+            if report.level != DiagnosticStatus.OK and states[node] not in EXPLAINED_STATES
+        ]
         return {
             'title': self.get_namespace().strip('/'),
             'tracker': states.get('tracker', ''),
             'follower': states.get('follower', ''),
             'message': 'The follower has not confirmed Stop yet.' if is_stopping else message,
-            'problems': [
-                f'{node}: {it.message}'
-                for node, it in troubled.items()
-                if it.message not in message
-            ],
+            'problems': problems,
             'range': watcher.value('localizer', 'range_m'),
             'picking': self.pending_pick is not None,
             'settings': [it for node in sorted(reports) for it in self._fields.get(node, [])],
