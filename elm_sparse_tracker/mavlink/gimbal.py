@@ -12,7 +12,7 @@ Rates = tuple[float, float]
 """Tilt down and pan to the left, in rad/s: the follower's angular.y and angular.z."""
 
 _CONFIGURE = mavlink.MAV_CMD_DO_GIMBAL_MANAGER_CONFIGURE
-_UNCHANGED, _RELEASE = -1, -3
+_UNCHANGED, _RELEASE = -1, -3  # A release has no effect unless we are in control.
 _LEVEL = mavlink.GIMBAL_MANAGER_FLAGS_ROLL_LOCK | mavlink.GIMBAL_MANAGER_FLAGS_PITCH_LOCK
 _ATTEMPTS = 3  # of all that must arrive, since the link may lose packets
 _ACK_TIMEOUT = 0.5  # seconds
@@ -33,9 +33,8 @@ class Gimbal:
         self._steering = self._granted = False
         self.overruled = False
         """Whether the pilot has taken the gimbal from us. Clear it for each new target."""
-        self._zeros_left = 0
         self._unanswered: tuple[int, int] | None = None
-        self._attempt, self._next_attempt = 0, 0.0
+        self._zeros_left, self._attempt, self._next_attempt = 0, 0, 0.0
 
     def update(self, rates: Rates | None, now: float) -> None:
         """Send the rates; None stops the gimbal and releases it. Call it at a steady rate."""
@@ -63,7 +62,7 @@ class Gimbal:
         elif message.get_type() == 'GIMBAL_MANAGER_STATUS' and self._steering and self._granted:
             owner = (message.primary_control_sysid, message.primary_control_compid)
             if owner not in (self._own, (0, 0)):
-                self._steering, self.overruled = False, True
+                self.overruled = True
                 self._warn('another component has taken the gimbal; pick a target to take it back')
 
     def close(self) -> None:

@@ -24,7 +24,7 @@ _RECONNECT_PERIOD = 1.0  # seconds
 _CLIENT_TIMEOUT = 10.0  # seconds until a UDP server stops sending to a silent client
 _LONGEST_PAUSE = 0.1  # seconds within one packet on a byte stream
 _READ_BYTES = 4096
-_MAX_KEY_FILE_BYTES = 4096
+_MAX_KEY_CHARACTERS = 1024
 _SIGNING_EPOCH = 1420070400  # Signatures count tens of microseconds from 1 January 2015.
 
 
@@ -129,12 +129,15 @@ def open_port(address: str) -> Any:
     """
     try:
         if _NETWORK_ADDRESS.fullmatch(address) and 0 < int(address.rpartition(':')[2]) < 2**16:
-            return mavutil.mavlink_connection(address, retries=1, udp_timeout=_CLIENT_TIMEOUT)
+            port = mavutil.mavlink_connection(address, retries=1, udp_timeout=_CLIENT_TIMEOUT)
+            if address.startswith('udpout:'):  # Or it would take commands from any sender.
+                port.port.connect(port.destination_addr)
+            return port
         if Path(address.partition(',')[0]).is_char_device():
             libraries.require('pyserial', '3.0', 'a serial connection')
-            serial = mavutil.mavserial(address)
-            serial.port.write_timeout = 0
-            return serial
+            port = mavutil.mavserial(address)
+            port.port.write_timeout = 0
+            return port
     except (OSError, ValueError) as error:
         raise ValueError(f'cannot open the connection {address}: {error}') from error
     raise ValueError(
@@ -144,17 +147,12 @@ def open_port(address: str) -> Any:
 
 
 def read_signing_key(name: str) -> bytes:
-    """Return the 32-byte key in a file: 64 hexadecimal digits, or the SHA-256 of a passphrase.
-
-    Raises ValueError if the file cannot be read, is empty or is too large.
-    """
-    path = Path(name).expanduser()
+    """Return a file's key, given in hexadecimal or as a passphrase, or raise ValueError."""
     try:
-        if path.stat().st_size > _MAX_KEY_FILE_BYTES or not path.is_file():
-            raise ValueError(f'it must be a file of at most {_MAX_KEY_FILE_BYTES} bytes')
-        text = path.read_text(encoding='utf-8-sig').strip()
-        if not text or not text.isprintable():
-            raise ValueError('it must hold one line of text')
+        with Path(name).expanduser().open(encoding='utf-8-sig') as file:
+            text = file.read(_MAX_KEY_CHARACTERS).strip()
+        if not 0 < len(text) < _MAX_KEY_CHARACTERS or not text.isprintable():
+            raise ValueError(f'it must hold one line of under {_MAX_KEY_CHARACTERS} characters')
     except (OSError, ValueError) as error:
         raise ValueError(f'cannot read signing_key_file {name}: {error}') from error
     if re.fullmatch('[0-9a-fA-F]{64}', text):

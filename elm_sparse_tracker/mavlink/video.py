@@ -89,7 +89,7 @@ class VideoStream:
             self._open(size)
         image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
         frame = av.VideoFrame.from_ndarray(image, format='gray' if image.ndim == 2 else 'bgr24')
-        frame.pts, frame.time_base = round((now - self._opened) / _RTP_TICK), _RTP_TICK
+        frame.pts, frame.time_base = round(now / _RTP_TICK), _RTP_TICK
         if self._keyframe_pace.is_due(now, _KEYFRAME_RATE):
             frame.pict_type = av.video.frame.PictureType.I
         self._container.mux(self._stream.encode(frame))
@@ -99,16 +99,15 @@ class VideoStream:
             self._container.close()
         # FFmpeg's own rtp:// would open a second port, for RTCP.
         options = {'rtpflags': 'skip_rtcp'}
-        self._container = av.open(self, 'w', 'rtp', options, buffer_size=_PACKET_BYTES)
+        container = av.open(self, 'w', 'rtp', options, buffer_size=_PACKET_BYTES)
         bit_rate = self._settings.video_bit_rate
-        encoder = {'preset': 'ultrafast', 'tune': 'zerolatency', 'threads': '1'}
+        encoder = {'preset': 'ultrafast', 'tune': 'zerolatency', 'threads': '1', 'b': str(bit_rate)}
         encoder |= {'maxrate': str(bit_rate), 'bufsize': str(round(bit_rate * _BUFFER_SECONDS))}
         rate = round(self._settings.video_rate)
-        self._stream = self._container.add_stream('libx264', rate, options=encoder)
+        self._stream = container.add_stream('libx264', rate, options=encoder)
         self._stream.width, self._stream.height = size
-        self._stream.bit_rate = bit_rate
         self._stream.codec_context.time_base = _RTP_TICK
-        self._opened = time.monotonic()
+        self._container = container
 
 
 def _resolve(address: str) -> tuple[str, int]:

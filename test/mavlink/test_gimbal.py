@@ -71,7 +71,8 @@ def test_a_pilot_who_takes_the_gimbal_keeps_it():
     bench.run(DOWN_LEFT)
     bench.acknowledge()
     bench.answer(mavlink.MAVLink_gimbal_manager_status_message(0, 0, 1, 255, 190, 0, 0))
-    assert set(bench.run(DOWN_LEFT, 5) + bench.run(None, 5)) <= {ZERO, 'release'}
-    assert bench.run(DOWN_LEFT) == []
+    assert set(bench.run(DOWN_LEFT, 5)) == {ZERO, 'release'}  # ArduPilot would keep turning.
+    bench.acknowledge()
+    assert bench.run(None, 5) + bench.run(DOWN_LEFT) == []
     bench.gimbal.overruled = False
     assert bench.run(DOWN_LEFT)[0] == 'claim'

@@ -83,6 +83,14 @@ def test_garbage_costs_no_command(udp):
         assert commands_until(link, number) == [number]
 
 
+def test_udpout_hears_only_the_address_that_was_named(udp):
+    link, peer, _ = udp()
+    with socket.socket(type=socket.SOCK_DGRAM) as other:
+        other.sendto(packet(1), peer.getpeername())
+    peer.send(packet(2))
+    assert commands_until(link, 2) == [2]
+
+
 def test_a_packet_may_span_datagrams_and_a_datagram_may_hold_many(udp):
     link, peer, _ = udp()
     data = b''.join(map(packet, range(100)))
