@@ -1,7 +1,5 @@
 """The command line, `elm-tracker`. Each subcommand has a module with `add_arguments` and `run`."""
 
-from __future__ import annotations
-
 import argparse
 import io
 import os
@@ -52,7 +50,7 @@ def _parser() -> argparse.ArgumentParser:
     from elm_sparse_tracker.benchmarks import commands as benchmark  # It imports this package.
 
     parser = argparse.ArgumentParser(
-        prog='elm-tracker', description='Follow one target through videos, images and ROS bags.'
+        prog='elm-tracker', description='Follow objects through videos, images and ROS bags.'
     )
     version = installed_version('elm_sparse_tracker') or 'not installed'
     parser.add_argument('--version', action='version', version=f'%(prog)s {version}')

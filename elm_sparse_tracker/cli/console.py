@@ -1,7 +1,5 @@
 """Messages, progress, signals and exit statuses."""
 
-from __future__ import annotations
-
 import signal
 import sys
 import threading

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from elm_sparse_tracker.cli import input_options, tracker_options
-from elm_sparse_tracker.cli.console import FAILED, conclude, say
+from elm_sparse_tracker.cli.console import conclude
 from elm_sparse_tracker.evaluation import identities
 from elm_sparse_tracker.evaluation.gate import breaches
 from elm_sparse_tracker.evaluation.identities import IdentityJob, IdentityRun, IdentityScores
@@ -55,8 +55,7 @@ def evaluate(arguments: argparse.Namespace) -> int:
         name: {key: mean(vars(run.scores)[key] for run in own) for key in vars(own[0].scores)}
         for name, own in group_by(outcome.results, lambda run: run.job.spec.name).items()
     }
-    say('error', unmet := list(breaches(means, arguments.fail_below)))
-    return conclude_runs(outcome, []) or (FAILED if unmet else 0)
+    return conclude_runs(outcome, [], *breaches(means, arguments.fail_below))
 
 
 def identity_jobs(arguments: argparse.Namespace, recording: Recording) -> list[IdentityJob]:
@@ -72,8 +71,7 @@ def identity_jobs(arguments: argparse.Namespace, recording: Recording) -> list[I
 def score_rows(runs: Sequence[IdentityRun]) -> list[list[str]]:
     """Return each tracker's means over the seeds."""
     rows = []
-    for name in dict.fromkeys(run.job.spec.name for run in runs):
-        own = [run for run in runs if run.job.spec.name == name]
+    for name, own in group_by(runs, lambda run: run.job.spec.name).items():
         milliseconds = np.mean([run.milliseconds for run in own])
         rows.append([name, *score_cells([run.scores for run in own]), f'{milliseconds:.1f}'])
     return rows
@@ -95,8 +93,8 @@ def _to_json(runs: Sequence[IdentityRun]) -> str:
     return json.dumps({'identity_runs': records}, indent=2)
 
 
-def conclude_runs(outcome: Outcome[IdentityJob, IdentityRun], warnings: list[str]) -> int:
+def conclude_runs(outcome: Outcome, warnings: list[str], *unmet: str) -> int:
     """Print the warnings and errors, and return the exit status."""
     warnings += dict.fromkeys(text for run in outcome.results for text in run.warnings)
     errors = [f'{job}: {reason}' for job, reason in outcome.failures]
-    return conclude(warnings, errors, outcome.interrupted)
+    return conclude(warnings, [*errors, *unmet], outcome.interrupted)

@@ -10,11 +10,11 @@ from tempfile import TemporaryDirectory
 
 from elm_sparse_tracker.cli import crowd, input_options, tracker_options
 from elm_sparse_tracker.cli.console import conclude, say
-from elm_sparse_tracker.cli.options import add_overwrite, add_repetition
+from elm_sparse_tracker.cli.options import add_overwrite, add_repetition, checked
 from elm_sparse_tracker.core.settings import Value
 from elm_sparse_tracker.evaluation.archive import read_json, to_json
 from elm_sparse_tracker.evaluation.evaluate import evaluate
-from elm_sparse_tracker.evaluation.gate import Limit, breaches
+from elm_sparse_tracker.evaluation.gate import breaches, parse_limit
 from elm_sparse_tracker.evaluation.report import to_html
 from elm_sparse_tracker.evaluation.results import Results, summarize
 from elm_sparse_tracker.evaluation.starts import apply_starts
@@ -28,13 +28,8 @@ from elm_sparse_tracker.parameters.tracker_node import NodeSettings
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Describe the command's arguments."""
-    parser.add_argument(
-        'paths',
-        type=Path,
-        nargs='+',
-        metavar='PATH',
-        help='a recording or a folder of them; or the JSON of an earlier evaluation',
-    )
+    text = 'a recording or a folder of them; or the JSON of an earlier evaluation'
+    parser.add_argument('paths', type=Path, nargs='+', metavar='PATH', help=text)
     input_options.add_arguments(parser)
     tracker_options.add_several(parser)
     tracker_options.add_targets(parser)
@@ -48,14 +43,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add('--report', type=Path, metavar='DIR', help='write DIR/index.html')
     add('--summary', type=Path, metavar='CSV', help='one row a run')
     add('--best-params', type=Path, metavar='YAML', help="a sweep's winner, for the node")
-    add(
-        '--fail-below',
-        type=_limit,
-        action='append',
-        default=[],
-        metavar='METRIC=VALUE',
-        help="exit with 1 if a tracker's mean is worse than this, such as auc=0.6; may be repeated",
-    )
+    text = "exit with 1 if a tracker's mean is worse than this, such as auc=0.6; may be repeated"
+    limit = checked(parse_limit)
+    add('--fail-below', type=limit, action='append', default=[], metavar='METRIC=VALUE', help=text)
     add_overwrite(parser)
 
 
@@ -96,10 +86,8 @@ def _results(arguments: argparse.Namespace, choice: tracker_options.Choice) -> I
         _check_outputs(arguments, arguments.paths)
         yield read_json(arguments.paths[0])
         return
-    recordings = [
-        input_options.configured(recording, arguments)
-        for recording in input_options.recordings_at(arguments.paths)
-    ]
+    found = input_options.recordings_at(arguments.paths)
+    recordings = [input_options.configured(recording, arguments) for recording in found]
     if arguments.starts:
         recordings, warnings = apply_starts(arguments.starts, recordings)
         say('warning', warnings)
@@ -109,10 +97,8 @@ def _results(arguments: argparse.Namespace, choice: tracker_options.Choice) -> I
         detections = choice.detections
         if detections and 'lost_timeout' not in choice.given:  # as without a detector
             detections = replace(detections, settings=replace(choice.node, lost_timeout=0.0))
-        workers = arguments.jobs, arguments.scheduler
-        results = evaluate(
-            recordings, choice.specs, choice.seeds, *workers, store, False, detections
-        )
+        plan = recordings, choice.specs, choice.seeds
+        results = evaluate(*plan, arguments.jobs, arguments.scheduler, store, detections=detections)
         if arguments.store:
             made = len(results.runs) - results.reused
             print(f'{made} runs made, {results.reused} taken from the store', file=sys.stderr)
@@ -129,7 +115,7 @@ def _write(outputs: list[tuple[Path | None, Iterable[str]]], results: Results) -
     """Write all outputs or none, and return warnings."""
     if not results.runs and not results.failures:
         return []
-    # An evaluation in which nothing ran replaces an earlier one no more than an interrupted one.
+    # If every run failed, an earlier output is kept, as it is after an interruption.
     with OutputGroup(lambda: results.interrupted or not results.runs) as group:
         for path, pieces in outputs:
             if path:
@@ -147,10 +133,3 @@ def _changes(choice: tracker_options.Choice) -> Mapping[str, Value]:
     """Return the node's own parameters that --params changed, so that the winner keeps them."""
     defaults = vars(NodeSettings())
     return {name: value for name, value in vars(choice.node).items() if value != defaults[name]}
-
-
-def _limit(text: str) -> Limit:
-    try:
-        return Limit.parse(text)
-    except ValueError as error:
-        raise argparse.ArgumentTypeError(str(error)) from None

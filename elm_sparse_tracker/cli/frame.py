@@ -1,7 +1,5 @@
 """`elm-tracker frame`."""
 
-from __future__ import annotations
-
 import argparse
 import math
 from pathlib import Path
@@ -21,13 +19,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Describe the command's arguments."""
     parser.add_argument('input', type=Path, help='a video, a folder of images or a bag')
     parser.add_argument('--topic', help="a bag's image topic, if it has several")
-    parser.add_argument(
-        '--at',
-        type=float,
-        default=0.0,
-        metavar='SECONDS',
-        help='the time after the first frame, as in --start and --starts (default: 0)',
-    )
+    text = 'the time after the first frame, as in --start and --starts (default: 0)'
+    parser.add_argument('--at', type=float, default=0.0, metavar='SECONDS', help=text)
     parser.add_argument('--output', type=Path, required=True, metavar='PNG')
     add_overwrite(parser)
 

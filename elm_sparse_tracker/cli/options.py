@@ -3,6 +3,7 @@
 import argparse
 import os
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 Command = Callable[[argparse.Namespace], int]
@@ -14,6 +15,18 @@ def add_command(commands: Any, name: str, run: Command) -> argparse.ArgumentPars
     parser = commands.add_parser(name, help=summary, description=run.__doc__)
     parser.set_defaults(run=run)
     return parser
+
+
+def checked(parse: Callable[[str], Any]) -> Callable[[str], Any]:
+    """Make an option's `type` from a function, so that the text of its ValueError is shown."""
+
+    def parse_or_explain(text: str) -> Any:
+        try:
+            return parse(text)
+        except ValueError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+
+    return parse_or_explain
 
 
 def count(text: str) -> int:
@@ -33,16 +46,9 @@ def names(text: str) -> list[str]:
 
 def add_repetition(parser: argparse.ArgumentParser) -> None:
     """Add --seeds and --jobs."""
-    parser.add_argument(
-        '--seeds', type=count, default=1, metavar='N', help='run each tracker with N seeds'
-    )
-    parser.add_argument(
-        '--jobs',
-        type=count,
-        default=1,
-        metavar='N',
-        help=f'make N runs at a time (this machine has {os.cpu_count()} cores)',
-    )
+    add = partial(parser.add_argument, type=count, default=1, metavar='N')
+    add('--seeds', help='run each tracker with N seeds')
+    add('--jobs', help=f'make N runs at a time (this machine has {os.cpu_count()} cores)')
 
 
 def add_overwrite(parser: argparse.ArgumentParser) -> None:

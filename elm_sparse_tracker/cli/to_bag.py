@@ -1,7 +1,5 @@
 """`elm-tracker to-bag`."""
 
-from __future__ import annotations
-
 import argparse
 import dataclasses
 import threading
@@ -15,11 +13,10 @@ from elm_sparse_tracker.io.bag_writer import IMAGE_FORMATS, STORAGES, BagWriter
 from elm_sparse_tracker.io.bags import require_rosbags
 from elm_sparse_tracker.io.clips import Clip, open_clip
 from elm_sparse_tracker.io.frame import NANOSECONDS, Frame
+from elm_sparse_tracker.io.ground_truth import ABSENT
 from elm_sparse_tracker.io.outputs import check_outputs
 from elm_sparse_tracker.io.recordings import Recording
 from elm_sparse_tracker.io.staging import OutputGroup
-
-_ABSENT = Estimate.from_box((0, 0, 0, 0), score=0.0)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,9 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('bag', type=Path, help='the folder to create')
     input_options.add_arguments(parser)
     parser.add_argument('--storage', choices=STORAGES, default=STORAGES[0])
-    parser.add_argument(
-        '--images', choices=IMAGE_FORMATS, default='raw', help='raw and png are lossless'
-    )
+    parser.add_argument('--images', choices=IMAGE_FORMATS, default='raw', help='jpeg loses detail')
     add_overwrite(parser)
 
 
@@ -53,12 +48,11 @@ def _write(bag: BagWriter, clip: Clip, frame: Frame, image_format: str) -> None:
     if frame.stamp_ns == 0 or clip.first.stamp_ns == 0:  # ROS takes a stamp of zero for none
         time_ns = frame.time_ns + NANOSECONDS
         stamped = dataclasses.replace(frame, stamp_ns=time_ns, time_ns=time_ns)
-    bag.write_image(
-        '/image' if image_format == 'raw' else '/image/compressed', stamped, image_format
-    )
+    topic = '/image' if image_format == 'raw' else '/image/compressed'
+    bag.write_image(topic, stamped, image_format)
     if frame is clip.first:
         bag.write_detection('/initial_detection', stamped, Estimate.from_box(clip.box))
     if clip.truth and (box := clip.truth.box_at(frame)):
         bag.write_detection('/ground_truth', stamped, Estimate.from_box(box))
     elif clip.truth and clip.truth.is_absent(frame):
-        bag.write_detection('/ground_truth', stamped, _ABSENT)
+        bag.write_detection('/ground_truth', stamped, Estimate.from_box(ABSENT, score=0.0))

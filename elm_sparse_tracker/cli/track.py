@@ -6,7 +6,6 @@ import itertools
 import sys
 import threading
 import time
-from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -49,11 +48,8 @@ def run(arguments: argparse.Namespace) -> int:
     recording = input_options.configured(Recording(arguments.input), arguments)
     TrackOutputs.check(arguments, recording)
     limit_threads(1)
-    # With the node's own parameters, a bag's detections are replayed as the node took them.
-    is_replay = (
-        arguments.params and arguments.detections and not Path(arguments.detections).exists()
-    )
-    if not (recording.roi or is_replay):
+    is_topic = arguments.detections and not Path(arguments.detections).exists()
+    if not recording.roi and not (is_topic and arguments.params):  # That is a replay of the node.
         choice = choice.for_every_target()
     gives_up = choice.detections or 'lost_timeout' in choice.given
     settings = choice.node if gives_up else dataclasses.replace(choice.node, lost_timeout=0.0)
@@ -61,7 +57,6 @@ def run(arguments: argparse.Namespace) -> int:
     stop = threading.Event()
     tally, group = _Tally(playback.manager, choice.node.lost_timeout), OutputGroup(stop.is_set)
     with ExitStack() as stack:
-        frames: Iterator[Frame]
         if choice.detections:
             source = stack.enter_context(open_source(recording.path, recording.topic))
             playback.add_detections(choice.detections, source)

@@ -24,10 +24,8 @@ class TrackOutputs:
     def __init__(
         self, group: OutputGroup, arguments: argparse.Namespace, fps: float, oriented: bool
     ) -> None:
-        self._oriented, self._with_ids = (
-            oriented,
-            (arguments.detections, arguments.detector) != (None, None),
-        )
+        self._oriented = oriented
+        self._with_ids = arguments.detections is not None or arguments.detector is not None
         self._last: Estimate | None = None
         self._csv = self._mot = self._video = self._bag = None
         if arguments.mot:

@@ -1,9 +1,8 @@
 """The arguments that choose trackers and their settings."""
 
-from __future__ import annotations
-
 import argparse
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from elm_sparse_tracker import Detector
@@ -19,7 +18,7 @@ from elm_sparse_tracker.evaluation.tracker_specs import TRACKER_NAMES, TrackerSp
 from elm_sparse_tracker.parameters.files import Parameters, read_parameter_file
 from elm_sparse_tracker.parameters.tracker_node import NODE_SETTINGS, NodeSettings
 
-_EVERY_TARGET = 100
+_EVERY_TARGET = 100  # the largest max_targets
 _TARGET_OPTIONS = {
     'max_targets': 'N',
     'classes': 'A,B',
@@ -43,7 +42,7 @@ class Choice:
     """Those of them that the user set."""
     detections: DetectionInput | None
 
-    def for_every_target(self) -> Choice:
+    def for_every_target(self) -> 'Choice':
         """Follow all that the detector finds, unless the user has set `max_targets`."""
         if self.detections is None or 'max_targets' in self.given:
             return self
@@ -54,14 +53,9 @@ class Choice:
 def add_single(parser: argparse.ArgumentParser, preset: str | None = None) -> None:
     """Add the options of a command that runs one preset."""
     group = parser.add_argument_group('tracker')
-    group.add_argument(
-        '--preset',
-        dest='trackers',
-        type=lambda name: [name],
-        default=preset,
-        metavar='NAME',
-        help=f'one of {", ".join(PRESETS)} (default: {preset or "default"})',
-    )
+    add = partial(group.add_argument, dest='trackers', default=preset, metavar='NAME')
+    text = f'one of {", ".join(PRESETS)} (default: {preset or "default"})'
+    add('--preset', type=lambda name: [name], help=text)
     _add_settings(group)
     parser.set_defaults(sweep=[], weights=None)
 
@@ -69,21 +63,11 @@ def add_single(parser: argparse.ArgumentParser, preset: str | None = None) -> No
 def add_several(parser: argparse.ArgumentParser, trackers: str | None = None) -> None:
     """Add the options of a command that compares trackers."""
     group = parser.add_argument_group('trackers')
-    group.add_argument(
-        '--trackers',
-        type=names,
-        default=trackers,
-        metavar='A,B',
-        help=f'any of {", ".join(TRACKER_NAMES)} (default: {trackers or "default"})',
-    )
+    text = f'any of {", ".join(TRACKER_NAMES)} (default: {trackers or "default"})'
+    group.add_argument('--trackers', type=names, default=trackers, metavar='A,B', help=text)
     _add_settings(group)
-    group.add_argument(
-        '--sweep',
-        action='append',
-        default=[],
-        metavar='NAME=V1,V2',
-        help='compare values of a setting; given several times, every combination',
-    )
+    text = 'compare values of a setting; given several times, every combination'
+    group.add_argument('--sweep', action='append', default=[], metavar='NAME=V1,V2', help=text)
     group.add_argument('--weights', type=Path, metavar='DIR', help='ONNX files for nano and vit')
 
 
@@ -91,14 +75,12 @@ def add_targets(parser: argparse.ArgumentParser, required: bool = False) -> None
     """Add --detections, and the node's parameters for keeping targets."""
     group = parser.add_argument_group('targets')
     add = group.add_mutually_exclusive_group(required=required).add_argument
-    meaning = "a detector's boxes: a MOTChallenge file, or a bag's Detection2DArray topic"
-    add('--detections', metavar='FILE_OR_TOPIC', help=meaning)
-    meaning = 'run a YOLOX or Ultralytics ONNX file (default: the one from elm-tracker weights)'
-    add('--detector', nargs='?', const='', metavar='FILE', help=meaning)
-    meaning = 'most images that --detector examines in a second of the recording (%(default)s)'
-    group.add_argument(
-        '--detector-rate', default=f'{DetectorSettings.rate:g}', metavar='HZ', help=meaning
-    )
+    text = "a detector's boxes: a MOTChallenge file, or a bag's Detection2DArray topic"
+    add('--detections', metavar='FILE_OR_TOPIC', help=text)
+    text = 'run a YOLOX or Ultralytics ONNX file (default: the one from elm-tracker weights)'
+    add('--detector', nargs='?', const='', metavar='FILE', help=text)
+    text = 'most images that --detector examines in a second of the recording (%(default)s)'
+    group.add_argument('--detector-rate', default=DetectorSettings.rate, metavar='HZ', help=text)
     for name, metavar in _TARGET_OPTIONS.items():
         group.add_argument(_option(name), metavar=metavar, help=NODE_SETTINGS[name].description)
 
@@ -145,7 +127,7 @@ def _detections(arguments: argparse.Namespace, settings: NodeSettings) -> Detect
     if detector is not None:
         Detector(detector)  # A bad file is named once, before any run.
     weights = Path(detector).expanduser() if detector else default_folder() / DETECTOR_FILE.name
-    rate = float(settings_of(DetectorSettings)['rate'].parse(arguments.detector_rate))
+    rate = float(settings_of(DetectorSettings)['rate'].parse(str(arguments.detector_rate)))
     return DetectionInput(settings, recorded, weights.absolute(), rate)
 
 
@@ -154,12 +136,11 @@ def _option(name: str) -> str:
 
 
 def _add_settings(group: argparse._ArgumentGroup) -> None:
-    group.add_argument(
-        '--set', action='append', default=[], metavar='NAME=VALUE', help='change a setting'
-    )
-    group.add_argument('--seed', type=int, help='the (first) random seed (default: 0)')
-    group.add_argument('--params', type=Path, metavar='FILE', help="the node's parameter file")
-    group.add_argument('--node', metavar='NAME', help='which node of that file, if it has several')
+    add = group.add_argument
+    add('--set', action='append', default=[], metavar='NAME=VALUE', help='change a setting')
+    add('--seed', type=int, help='the (first) random seed (default: 0)')
+    add('--params', type=Path, metavar='FILE', help="the node's parameter file")
+    add('--node', metavar='NAME', help='which node of that file, if it has several')
 
 
 def _setting(name: str) -> Setting:

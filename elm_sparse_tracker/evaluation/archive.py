@@ -1,6 +1,5 @@
 """Write results as versioned JSON, with all that is needed to repeat them, and open them again."""
 
-import dataclasses
 import json
 import math
 from collections.abc import Iterator, Mapping
@@ -70,14 +69,7 @@ def _known(figures: Mapping[str, float]) -> dict[str, float | None]:
 
 
 def _job(results: Results, job: Job) -> dict[str, Any]:
-    return {
-        'sequence': results.names[job.recording],
-        'suite': job.recording.suite,
-        'path': str(job.recording.path),
-        'topic': job.recording.topic,
-        'tracker': job.spec.name,
-        'seed': job.seed,
-    }
+    return results.describe(job) | {'topic': job.recording.topic}
 
 
 def _run(results: Results, run: Run) -> dict[str, Any]:
@@ -113,17 +105,6 @@ def read_json(path: Path) -> Results:
         raise ValueError(f'{path} is no evaluation JSON of version {VERSION}: {cause}') from None
 
 
-@dataclasses.dataclass(frozen=True)
-class _StoredRecording(Recording):
-    """A recording that may be gone by now, and so keeps the name that it had."""
-
-    stored_name: str = ''
-
-    @property
-    def name(self) -> str:
-        return self.stored_name or super().name
-
-
 def _read_results(document: dict[str, Any]) -> Results:
     specs = {}
     for name, tracker in document['trackers'].items():
@@ -137,7 +118,7 @@ def _read_results(document: dict[str, Any]) -> Results:
     def job(entry: dict[str, Any]) -> Job:
         place = {'topic': entry.get('topic'), 'suite': entry.get('suite', '')}
         name = entry.get('sequence', '')
-        recording = _StoredRecording(Path(entry['path']), **place, stored_name=name)
+        recording = Recording(Path(entry['path']), **place, stored_name=name)
         return Job(recording, specs[entry['tracker']], entry.get('seed', document['seeds'][0]))
 
     return Results(

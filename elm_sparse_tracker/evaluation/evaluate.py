@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 from elm_sparse_tracker.evaluation.parallel import run_all
-from elm_sparse_tracker.evaluation.playback import DetectionInput
 from elm_sparse_tracker.evaluation.results import Results, Run
 from elm_sparse_tracker.evaluation.runs import Job, Trace, plan, run_job
 from elm_sparse_tracker.evaluation.store import Store, load, save
@@ -21,11 +21,13 @@ def evaluate(
     processes: int = 1,
     scheduler: str | None = None,
     store: Store | None = None,
-    hide_truth: bool = False,
-    detections: DetectionInput | None = None,
+    **more: Any,
 ) -> Results:
-    """Run every tracker on every recording. With a store, only figures stay in memory."""
-    jobs = plan(recordings, specs, seeds, hide_truth, detections)
+    """Run every tracker on every recording. With a store, only figures stay in memory.
+
+    `processes` and `scheduler` are those of `run_all`, and `more` are fields of each Job.
+    """
+    jobs = plan(recordings, specs, seeds, **more)
     paths = {job: store.path(job) for job in jobs} if store else {}
     runs: dict[Job, Run] = {}
     for job, path in paths.items():

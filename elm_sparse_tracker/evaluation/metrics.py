@@ -3,8 +3,6 @@
 A row of NaN in `truth` is a frame that is not annotated, or whose target is absent.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import NamedTuple

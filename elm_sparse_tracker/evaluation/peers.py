@@ -1,6 +1,4 @@
-"""Other trackers, behind the same `init` and `update` as ours."""
-
-from __future__ import annotations
+"""OpenCV's trackers, behind the same `init` and `update` as ours."""
 
 import ctypes
 import dataclasses
@@ -14,7 +12,6 @@ import numpy as np
 from elm_sparse_tracker import Estimate
 from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.core.frames import to_bgr
-from elm_sparse_tracker.evaluation.nanotrack_peer import NanoTrackTracker
 
 
 @dataclass(frozen=True)
@@ -25,10 +22,6 @@ class OpenCVPeer:
     weights: dict[str, str] = field(default_factory=dict)
     is_random: bool = False
     smallest_side: int = 2
-
-    def tracker(self, weights: Path | None, seed: int) -> OpenCVPeerTracker:
-        """Make a fresh tracker, or raise ValueError saying what is missing."""
-        return OpenCVPeerTracker(self, weights, seed)
 
     def create(self, folder: Path | None) -> Any:
         """Construct the tracker, or raise ValueError saying what is missing."""
@@ -58,23 +51,12 @@ class OpenCVPeer:
         return found[0]
 
 
-class NanoTrackPeer:
-    """The network of the preset hybrid, alone."""
-
-    is_random = False
-
-    def tracker(self, weights: Path | None, seed: int) -> NanoTrackTracker:
-        """Make a fresh tracker, or raise ValueError saying what is missing."""
-        return NanoTrackTracker(weights)
-
-
-PEERS: dict[str, OpenCVPeer | NanoTrackPeer] = {
+OPENCV_PEERS = {
     'csrt': OpenCVPeer('TrackerCSRT'),
     'kcf': OpenCVPeer('TrackerKCF'),
     # In a smaller box MIL searches for ever for a feature that fits.
     'mil': OpenCVPeer('TrackerMIL', is_random=True, smallest_side=6),
     'nano': OpenCVPeer('TrackerNano', {'backbone': '*backbone*.onnx', 'neckhead': '*head*.onnx'}),
-    'nano3': NanoTrackPeer(),
     'vit': OpenCVPeer('TrackerVit', {'net': '*vit*.onnx'}),
 }
 
@@ -117,6 +99,3 @@ class OpenCVPeerTracker:
         score = self._tracker.getTrackingScore() if self._peer.weights else 1.0
         self._last = Estimate.from_box(box, min(max(score, 0.0), 1.0))
         return self._last
-
-
-PeerTracker = OpenCVPeerTracker | NanoTrackTracker

@@ -13,7 +13,7 @@ from elm_sparse_tracker.detector.pace import Pace
 from elm_sparse_tracker.evaluation.metrics import HELD_OVERLAP, overlap
 from elm_sparse_tracker.evaluation.tracker_specs import TrackerSpec
 from elm_sparse_tracker.io.bags import boxes as bag_boxes
-from elm_sparse_tracker.io.bags.messages import DETECTIONS
+from elm_sparse_tracker.io.bags.messages import DETECTION, DETECTIONS
 from elm_sparse_tracker.io.bags.source import BagSource
 from elm_sparse_tracker.io.frame import NANOSECONDS, Frame, Source
 from elm_sparse_tracker.io.mot import read_mot
@@ -45,6 +45,7 @@ class Playback:
         self._events: deque[bag_boxes.Event] = deque()
         self._own_ids: dict[str, str] = {}
         self._detector: Detector | None = None
+        self._topic = ''
         self._config = spec.config or TrackerConfig.preset()
         # No deadline for catching up, so that the result does not depend on this machine's speed.
         self._settings = replace(settings, catch_up_time=1e9)
@@ -83,8 +84,8 @@ class Playback:
             elif wanted and wanted.isdisjoint(file.classes):
                 source.warn(f'{file.path} has only the classes {", ".join(file.classes[:20])}')
         elif isinstance(source, BagSource):
-            topic = source.bag.find_topic(given.recorded, DETECTIONS)
-            self._events += bag_boxes.read_boxes(source.bag, topic)
+            self._topic = source.bag.find_topic(given.recorded, DETECTIONS)
+            self._events += bag_boxes.read_boxes(source.bag, self._topic)
         else:
             raise FileNotFoundError(f'{given.recorded}: no such file of detections')
         self._configure()
@@ -101,6 +102,8 @@ class Playback:
         # The node's answers show which object each of its ids meant.
         times = sorted(command.time_ns for command in commands)
         for topic in bag.topics_named('detections', DETECTIONS) if commands else ():
+            if topic == self._topic and topic[:-1] not in bag.topics_of(DETECTION):
+                continue  # These are the detector's, because only the node also has `detection`.
             answers = bag_boxes.read_boxes(bag, topic, is_upright=True)
             events += (
                 answer._replace(kind='answer')
@@ -163,7 +166,7 @@ class Playback:
         for theirs in published:
             ours = [(overlap(theirs.box, it.estimate.box), it.id) for it in self.manager.in_sight]
             best, own_id = max(ours, default=(0, ''))
-            if theirs.id:
+            if theirs.id and (best >= HELD_OVERLAP or theirs.id not in self._own_ids):
                 self._own_ids[theirs.id] = own_id if best >= HELD_OVERLAP else ''
 
     def _warn(self, text: str) -> None:

@@ -1,7 +1,5 @@
 """Play back what the node published during a flight, as if it were one more tracker."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """The figures of finished runs, and their means over seeds and recordings."""
 
-from __future__ import annotations
-
 import dataclasses
 import math
 import platform
@@ -53,7 +51,7 @@ class Run:
     trace: Callable[[], Trace]
 
     @classmethod
-    def of(cls, job: Job, trace: Trace, load: Callable[[], Trace]) -> Run:
+    def of(cls, job: Job, trace: Trace, load: Callable[[], Trace]) -> 'Run':
         """Score a trace, which `load` can bring back."""
         rows, warnings = trace.rows, list(trace.warnings)
         overlaps = metrics.overlap(rows['box'], rows['truth'])
@@ -82,37 +80,40 @@ class Run:
         return cls(job, len(rows), absences, figures, curves, trace.worst_moment, warnings, load)
 
 
+def _figure(title: str, style: str = '.3f', less_is_better: bool = False) -> Any:
+    return field(metadata={'title': title, 'style': style, 'less_is_better': less_is_better})
+
+
 @dataclass(frozen=True)
 class Summary:
     """Figures for one tracker, in which recordings weigh equally. NaN means unknown.
 
-    A `best_` figure takes, for each recording, the seed that did best by that figure.
+    A `best_` figure takes, for each recording, the seed that did best by that figure. A figure
+    without a title is not shown in tables.
     """
 
     recordings: int
-    auc: float
-    false_boxes: float
-    held: float
-    overlap: float
-    precision: float
-    center_error: float
-    best_auc: float
-    best_overlap: float
-    best_center_error: float
-    lost_share: float
-    absent_flagged: float
-    f_score: float
-    """VOT-LT's, at the one threshold that is best for all the recordings with absences."""
-    doubt: float
-    checked_share: float
-    milliseconds: float
-    """The mean time of `update`, over all frames."""
-    latency_ms: float
-    latency_p95_ms: float
-    dropped_share: float
+    auc: float = _figure('AUC')
+    best_auc: float = _figure('best AUC')
+    false_boxes: float = _figure('false boxes', '.1%', less_is_better=True)
+    held: float = _figure('held', '.1%')
+    overlap: float = _figure('overlap')
+    best_overlap: float = _figure('best overlap')
+    precision: float = _figure('precision')
+    center_error: float = _figure('error px', '.1f', less_is_better=True)
+    best_center_error: float = _figure('', less_is_better=True)
+    lost_share: float = _figure('lost', '.1%', less_is_better=True)
+    absent_flagged: float = _figure('absent flagged', '.1%')
+    f_score: float = _figure('F-score')
+    doubt: float = _figure('doubt', '.2f', less_is_better=True)
+    checked_share: float = _figure('')
+    milliseconds: float = _figure('ms', '.1f', less_is_better=True)
+    latency_ms: float = _figure('latency ms', '.1f', less_is_better=True)
+    latency_p95_ms: float = _figure('p95 ms', '.1f', less_is_better=True)
+    dropped_share: float = _figure('dropped', '.1%', less_is_better=True)
 
     @classmethod
-    def of(cls, runs: Sequence[Run]) -> Summary:
+    def of(cls, runs: Sequence[Run]) -> 'Summary':
         """Summarize the runs of one tracker."""
         groups = group_by(runs, lambda run: run.job.recording).values()
 
@@ -131,8 +132,8 @@ class Summary:
         return cls(len(groups), **figures)
 
 
-FIGURES = tuple(each.name for each in dataclasses.fields(Summary))
-RUN_FIGURES = tuple(name for name in FIGURES[1:] if not name.startswith('best_'))
+FIGURES = {each.name: each.metadata for each in dataclasses.fields(Summary)}
+RUN_FIGURES = [name for name in FIGURES if FIGURES[name] and not name.startswith('best_')]
 NO_TRUTH = 'no frame after the first has ground truth, so accuracy is not measured'
 
 _ACCURACY = ('auc', 'overlap', 'precision', 'center_error')
@@ -175,9 +176,15 @@ class Results:
     def names(self) -> dict[Recording, str]:
         """Each recording's name, or its path where names repeat."""
         jobs = [run.job for run in self.runs] + [job for job, _ in self.failures]
-        names = {each: each.name for each in group_by(jobs, lambda job: job.recording)}
+        names = {job.recording: job.recording.name for job in jobs}
         counts = Counter(names.values())
         return {each: name if counts[name] == 1 else str(each.path) for each, name in names.items()}
+
+    def describe(self, job: Job) -> dict[str, Any]:
+        """Return what names a run in the JSON and the summary."""
+        name, recording = self.names[job.recording], job.recording
+        place = {'sequence': name, 'suite': recording.suite, 'path': str(recording.path)}
+        return place | {'tracker': job.spec.name, 'seed': job.seed}
 
     def by_recording(self) -> dict[str, list[Run]]:
         """Group the runs under their recording's name."""

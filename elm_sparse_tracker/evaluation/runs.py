@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from tqdm import tqdm
@@ -85,15 +85,11 @@ class Job:
 
 
 def plan(
-    recordings: Iterable[Recording],
-    specs: Sequence[TrackerSpec],
-    seeds: Sequence[int],
-    hide_truth: bool = False,
-    detections: DetectionInput | None = None,
+    recordings: Iterable[Recording], specs: Sequence[TrackerSpec], seeds: Sequence[int], **more: Any
 ) -> list[Job]:
-    """List a job for each recording, tracker and seed that can make a difference."""
+    """List a job for each recording, tracker and seed that matters. `more` are fields of Job."""
     return [
-        Job(recording, spec, seed, hide_truth, detections)
+        Job(recording, spec, seed, **more)
         for recording in recordings
         for spec in specs
         for seed in (seeds if spec.is_random else seeds[:1])
@@ -154,14 +150,9 @@ def run_job(job: Job, with_progress: bool = False) -> Trace:
     rows, picker = [], MomentPicker()
     timing: dict[str, float] = {}
     with open_clip(job.recording) as clip:
-        observations = tqdm(
-            _observe(job, clip, timing),
-            str(job),
-            clip.length or None,
-            leave=False,
-            unit='frame',
-            disable=None if with_progress else True,  # None hides it unless on a terminal
-        )
+        hidden = None if with_progress else True  # None hides the bar unless on a terminal.
+        bar = {'total': clip.length or None, 'leave': False, 'unit': 'frame', 'disable': hidden}
+        observations = tqdm(_observe(job, clip, timing), str(job), **bar)
         for assessment in assess(observations, job.seed):
             frame, estimate = assessment.observation[:2]
             truth, absent = _label(clip.truth, frame)

@@ -6,8 +6,7 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from elm_sparse_tracker.evaluation.results import RUN_FIGURES, Results, Run, summarize
-from elm_sparse_tracker.evaluation.runs import Job
+from elm_sparse_tracker.evaluation.results import FIGURES, RUN_FIGURES, Results, Run, summarize
 from elm_sparse_tracker.evaluation.tables import figure, markdown
 
 _LISTED_DOUBTS = 10
@@ -26,25 +25,7 @@ class Column(NamedTuple):
         return figure(figures[self.field], self.style)
 
 
-DOUBT = Column('doubt', 'doubt', '.2f')
-_COLUMNS = (
-    Column('AUC', 'auc'),
-    Column('best AUC', 'best_auc'),
-    Column('false boxes', 'false_boxes', '.1%'),
-    Column('held', 'held', '.1%'),
-    Column('overlap', 'overlap'),
-    Column('best overlap', 'best_overlap'),
-    Column('precision', 'precision'),
-    Column('error px', 'center_error', '.1f'),
-    Column('lost', 'lost_share', '.1%'),
-    Column('absent flagged', 'absent_flagged', '.1%'),
-    Column('F-score', 'f_score'),
-    DOUBT,
-    Column('ms', 'milliseconds', '.1f'),
-    Column('latency ms', 'latency_ms', '.1f'),
-    Column('p95 ms', 'latency_p95_ms', '.1f'),
-    Column('dropped', 'dropped_share', '.1%'),
-)
+COLUMNS = {name: Column(it['title'], name, it['style']) for name, it in FIGURES.items() if it}
 
 
 def columns_for(results: Results) -> list[Column]:
@@ -54,8 +35,8 @@ def columns_for(results: Results) -> list[Column]:
     if len(results.seeds) > 1:
         known |= {f'best_{name}' for name in known}
     if not _has_unchecked(results):
-        known.discard('doubt')  # false boxes and held say it better
-    return [column for column in _COLUMNS if column.field in known]
+        known.discard('doubt')  # With ground truth, false boxes and held tell more.
+    return [column for name, column in COLUMNS.items() if column.title and name in known]
 
 
 def basis(run: Run) -> str:
@@ -91,16 +72,12 @@ def _has_unchecked(results: Results) -> bool:
 
 
 def _doubt_table(results: Results) -> str:
-    rows = [
-        [
-            results.names[run.job.recording],
-            run.job.spec.name,
-            basis(run),
-            run.worst_moment or '-',
-            figure(run.figures['doubt'], '.2f'),
-        ]
-        for run in results.by_doubt()[:_LISTED_DOUBTS]
-    ]
+    rows = []
+    for run in results.by_doubt()[:_LISTED_DOUBTS]:
+        names = results.names[run.job.recording], run.job.spec.name
+        rows.append(
+            [*names, basis(run), run.worst_moment or '-', COLUMNS['doubt'].text(run.figures)]
+        )
     return markdown(['most in doubt', 'tracker', 'status', 'worst moment', 'doubt'], rows, labels=4)
 
 
@@ -108,18 +85,16 @@ def to_csv(results: Results) -> Iterator[str]:
     """Yield a header and a row for each run, with the cause in place of figures if it failed."""
     names = ['sequence', 'suite', 'path', 'tracker', 'seed', 'status', 'frames']
     yield _csv_line([*names, *RUN_FIGURES, 'worst_moment', 'error', 'warnings'])
-
-    def labels(job: Job) -> list[object]:
-        recording = job.recording
-        name = results.names[recording]
-        return [name, recording.suite, str(recording.path), job.spec.name, job.seed]
-
     for run in results.runs:
         figures = ['' if math.isnan(run.figures[key]) else run.figures[key] for key in RUN_FIGURES]
         notes = [run.worst_moment, '', '; '.join(run.warnings)]
-        yield _csv_line([*labels(run.job), basis(run), run.frame_count, *figures, *notes])
+        yield _csv_line(
+            [*results.describe(run.job).values(), basis(run), run.frame_count, *figures, *notes]
+        )
     for job, reason in results.failures:
-        yield _csv_line([*labels(job), 'failed', *[''] * (len(RUN_FIGURES) + 2), reason, ''])
+        yield _csv_line(
+            [*results.describe(job).values(), 'failed', *[''] * (len(RUN_FIGURES) + 2), reason, '']
+        )
 
 
 def _csv_line(cells: list[object]) -> str:

@@ -1,7 +1,5 @@
 """The trackers that take part in a comparison."""
 
-from __future__ import annotations
-
 import dataclasses
 import itertools
 from collections.abc import Collection, Mapping, Sequence
@@ -13,13 +11,15 @@ from elm_sparse_tracker.core.builder import check_ready
 from elm_sparse_tracker.core.config import unused_settings
 from elm_sparse_tracker.core.presets import PRESETS
 from elm_sparse_tracker.core.settings import Value
-from elm_sparse_tracker.evaluation.peers import PEERS, PeerTracker
+from elm_sparse_tracker.evaluation.nanotrack_peer import NanoTrackTracker
+from elm_sparse_tracker.evaluation.peers import OPENCV_PEERS, OpenCVPeerTracker
 
 MAX_SWEEP = 200
 RECORDED = 'recorded'
+PEERS = sorted([*OPENCV_PEERS, 'nano3'])
 TRACKER_NAMES = (*PRESETS, *PEERS, RECORDED)
 
-AnyTracker = Tracker | PeerTracker
+AnyTracker = Tracker | OpenCVPeerTracker | NanoTrackTracker
 
 
 @dataclass(frozen=True)
@@ -35,13 +35,13 @@ class TrackerSpec:
     @classmethod
     def named(
         cls, name: str, values: Mapping[str, Value] | None = None, weights: Path | None = None
-    ) -> TrackerSpec:
+    ) -> 'TrackerSpec':
         """Look a preset or a peer up, raising ValueError now if it could not run later."""
         if name.partition(':')[0] == RECORDED:
             return cls(name, RECORDED)
         if name in PEERS:
-            PEERS[name].tracker(weights, seed=0)
-            return cls(name, name, weights=weights)
+            (spec := cls(name, name, weights=weights)).create(seed=0)
+            return spec
         if name not in PRESETS:
             known = ', '.join(TRACKER_NAMES)
             raise ValueError(f'there is no tracker {name!r}; choose from {known}')
@@ -52,7 +52,8 @@ class TrackerSpec:
     @property
     def is_random(self) -> bool:
         """Whether another seed can give other boxes."""
-        return self.config is not None or (self.base in PEERS and PEERS[self.base].is_random)
+        peer = OPENCV_PEERS.get(self.base)
+        return peer.is_random if peer else self.config is not None
 
     @property
     def namespace(self) -> str | None:
@@ -63,11 +64,13 @@ class TrackerSpec:
         """Make a fresh tracker."""
         if self.base == RECORDED:
             raise ValueError('only evaluate scores recorded detections')
+        if self.base in OPENCV_PEERS:
+            return OpenCVPeerTracker(OPENCV_PEERS[self.base], self.weights, seed)
         if self.config is None:
-            return PEERS[self.base].tracker(self.weights, seed)
+            return NanoTrackTracker(self.weights)
         return Tracker(dataclasses.replace(self.config, seed=seed))
 
-    def swept(self, sweeps: Mapping[str, Sequence[Value]]) -> list[TrackerSpec]:
+    def swept(self, sweeps: Mapping[str, Sequence[Value]]) -> 'list[TrackerSpec]':
         """Return a spec for every combination of values. A peer stays as it is."""
         if self.config is None or not sweeps:
             return [self]

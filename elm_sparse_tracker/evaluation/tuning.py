@@ -1,7 +1,5 @@
 """Pick the best settings of a sweep, and test their lead on recordings that had no say."""
 
-from __future__ import annotations
-
 import math
 import textwrap
 from collections.abc import Mapping

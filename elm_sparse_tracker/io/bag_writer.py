@@ -1,7 +1,5 @@
 """Write rosbag2 folders without ROS."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Final
@@ -85,21 +83,17 @@ class BagWriter(Output):
     ) -> None:
         """Record what the node publishes: `detections` always, and the selected `detection`."""
         self._connection('/detection', DETECTION)
-        for track in in_sight:
+        found = [
+            self._detection(frame, it.estimate, oriented, it.id, it.class_id) for it in in_sight
+        ]
+        for track, detection in zip(in_sight, found, strict=True):
             if track is selected:
-                self._write('/detection', frame, self._of_track(frame, track, oriented))
-        self.write_detections('/detections', frame, in_sight, oriented)
-
-    def write_detections(
-        self, topic: str, frame: Frame, tracks: Sequence[Track], oriented: bool = False
-    ) -> None:
-        """Record one Detection2DArray."""
-        found = [self._of_track(frame, track, oriented) for track in tracks]
-        self._write(topic, frame, self._new(DETECTIONS, self._header(frame), found))
+                self._write('/detection', frame, detection)
+        self._write('/detections', frame, self._new(DETECTIONS, self._header(frame), found))
 
     def write_detection(self, topic: str, frame: Frame, estimate: Estimate) -> None:
         """Record one upright Detection2D."""
-        self._write(topic, frame, self._detection(frame, estimate))
+        self._write(topic, frame, self._detection(frame, estimate, False, '1', DEFAULT_CLASS))
 
     def write_image(self, topic: str, frame: Frame, image_format: str = 'raw') -> None:
         """Record the frame as an Image, or as a 'png' or 'jpeg' CompressedImage."""
@@ -141,29 +135,16 @@ class BagWriter(Output):
         stamp = self._new('builtin_interfaces/msg/Time', *divmod(frame.stamp_ns, NANOSECONDS))
         return self._new('std_msgs/msg/Header', stamp, frame.frame_id)
 
-    def _of_track(self, frame: Frame, track: Track, oriented: bool) -> Any:
-        return self._detection(frame, track.estimate, oriented, track.id, track.class_id)
-
     def _detection(
-        self,
-        frame: Frame,
-        estimate: Estimate,
-        oriented: bool = False,
-        track_id: str = '1',
-        class_id: str = DEFAULT_CLASS,
+        self, frame: Frame, estimate: Estimate, oriented: bool, track_id: str, class_id: str
     ) -> Any:
         new = self._new
         position = new('vision_msgs/msg/Point2D', *estimate.center)
         center = new('vision_msgs/msg/Pose2D', position, estimate.angle if oriented else 0.0)
         bbox = new('vision_msgs/msg/BoundingBox2D', center, *estimate.size)
-        pose = new(
-            'geometry_msgs/msg/Pose',
-            new('geometry_msgs/msg/Point', 0.0, 0.0, 0.0),
-            new('geometry_msgs/msg/Quaternion', 0.0, 0.0, 0.0, 1.0),
-        )
-        result = new(
-            'vision_msgs/msg/ObjectHypothesisWithPose',
-            new('vision_msgs/msg/ObjectHypothesis', class_id, estimate.score),
-            new('geometry_msgs/msg/PoseWithCovariance', pose, np.zeros(36)),
-        )
+        point = new('geometry_msgs/msg/Point', 0.0, 0.0, 0.0)
+        pose = new('geometry_msgs/msg/Pose', point, new('geometry_msgs/msg/Quaternion', 0, 0, 0, 1))
+        pose = new('geometry_msgs/msg/PoseWithCovariance', pose, np.zeros(36))
+        hypothesis = new('vision_msgs/msg/ObjectHypothesis', class_id, estimate.score)
+        result = new('vision_msgs/msg/ObjectHypothesisWithPose', hypothesis, pose)
         return new(DETECTION, self._header(frame), [result], bbox, track_id)

@@ -1,7 +1,5 @@
 """Draw estimates on frames."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 

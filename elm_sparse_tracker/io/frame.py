@@ -1,20 +1,15 @@
 """What every source of frames has in common."""
 
-from __future__ import annotations
-
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
 NANOSECONDS = 10**9
 DEFAULT_FPS = 30.0
-
-_Source = TypeVar('_Source', bound='Source')
 
 
 @dataclass(frozen=True)
@@ -71,7 +66,7 @@ class Source(ABC):
         """What the user should know about this recording; it grows while frames are read."""
         self._skipped = 0
 
-    def __enter__(self: _Source) -> _Source:
+    def __enter__(self) -> 'Source':
         return self
 
     def __exit__(self, *_: object) -> None:

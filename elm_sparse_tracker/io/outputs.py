@@ -1,7 +1,5 @@
 """Check outputs before any work is done, and write text and other plain files safely."""
 
-from __future__ import annotations
-
 import itertools
 import os
 from collections.abc import Collection

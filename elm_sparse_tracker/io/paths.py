@@ -1,7 +1,5 @@
 """Tell by their names which files make up a recording."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection
 from decimal import Decimal

@@ -1,7 +1,5 @@
 """Find recordings, and the ground truth that lies beside them."""
 
-from __future__ import annotations
-
 import os
 import re
 from contextlib import suppress
@@ -28,13 +26,15 @@ class Recording:
     truth_origin: int | None = None
     frame_range: FrameRange = WHOLE
     suite: str = ''
+    stored_name: str = ''
+    """The name that it has in stored results. The recording itself may be gone by now."""
 
     @property
     def name(self) -> str:
         """The name in tables."""
         path = self.path.resolve()
-        if path.is_dir():
-            return path.name
+        if self.stored_name or path.is_dir():
+            return self.stored_name or path.name
         return path.parent.name if path.stem in ('video', 'metadata') else path.stem
 
     def truth_file(self) -> Path | None:

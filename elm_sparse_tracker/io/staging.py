@@ -1,7 +1,5 @@
 """Write outputs beside their place, and move them there only once they are whole."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import sqlite3
@@ -128,7 +126,7 @@ class OutputGroup:
         self._outputs: list[Output] = []
         self.warnings: list[str] = []
 
-    def __enter__(self) -> OutputGroup:
+    def __enter__(self) -> 'OutputGroup':
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:

@@ -123,10 +123,9 @@ class VideoSource(Source):
                 is_corrupt = bool(packet and packet.is_corrupt)
         ticks = np.array(stamps, float)
         self._ticks = np.sort(ticks)
-        moves = abs(np.argsort(ticks) - np.arange(len(ticks)))
-        has_times = (np.diff(self._ticks) > 0).all() and (moves <= _MAX_REORDERING).all()
-        has_times = has_times and np.isfinite(ticks).all()
-        self._has_pts = bool(has_times) and kind != 'avi'
+        moves = abs(np.argsort(ticks, kind='stable') - np.arange(len(ticks)))
+        has_times = np.isfinite(ticks).all() and ticks.any() and (moves <= _MAX_REORDERING).all()
+        self._has_pts = bool(has_times and kind != 'avi' and np.diff(self._ticks).all())
         rate = (has_times and stream.average_rate) or stream.guessed_rate or DEFAULT_FPS
         self._numbers = np.arange(len(ticks))
         seconds = self._numbers / float(rate)
@@ -143,7 +142,9 @@ class VideoSource(Source):
         if self._is_damaged and (abs(steps - steps.round()) < 0.25).all():
             self._numbers = steps.round().astype(int)  # At a steady rate, the times tell the gaps.
         steady, times = self._numbers * NANOSECONDS / self.fps, seconds * NANOSECONDS
-        self._times = np.where(abs(times - steady) < _TIME_TOLERANCE_NS, steady, times).round()
+        self._times = (
+            steady if (abs(times - steady) < _TIME_TOLERANCE_NS).all() else times
+        ).round()
         self.frame_count = int(self._numbers.max(initial=-1)) + 1
         if is_cut_off:
             declared = f' of {stream.frames} declared' if stream.frames > len(ticks) else ''

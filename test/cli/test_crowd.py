@@ -142,9 +142,22 @@ def test_motchallenge_s_layout_with_ids_from_zero_needs_no_option(run, scene, wi
 
 def record_flight(sequence, commands, node_ids=None, with_candidates=True):
     """Write a bag with two detected patches, or a mark on the first, and the given commands."""
-    from elm_sparse_tracker.io.bags.messages import ros2_types
+    from elm_sparse_tracker.io.bags.messages import DETECTIONS, ros2_types
 
     types = ros2_types()
+
+    def candidates(frame, estimates):
+        def new(name, *fields):
+            return types.types[name.replace('/', '/msg/')](*fields)
+
+        stamp = new('builtin_interfaces/Time', *divmod(frame.stamp_ns, 10**9))
+        header, found = new('std_msgs/Header', stamp, ''), []
+        for estimate in estimates:
+            center = new('vision_msgs/Pose2D', new('vision_msgs/Point2D', *estimate.center), 0.0)
+            box = new('vision_msgs/BoundingBox2D', center, *estimate.size)
+            found.append(new('vision_msgs/Detection2D', header, [], box, ''))
+        return types.serialize_cdr(new('vision_msgs/Detection2DArray', header, found), DETECTIONS)
+
     with BagWriter('bag') as bag:
         for frame in open_source(sequence):
             frame = replace(frame, stamp_ns=frame.time_ns + 10**9, time_ns=frame.time_ns + 10**9)
@@ -153,8 +166,8 @@ def record_flight(sequence, commands, node_ids=None, with_candidates=True):
                 Estimate.from_box((x - 1 + frame.index, y - 1, 32, 24)) for x, y in CORNERS
             ]
             if with_candidates:
-                found = [SimpleNamespace(id='', class_id='a', estimate=it) for it in estimates]
-                bag.write_detections('/candidates', frame, found)
+                array = candidates(frame, estimates)
+                bag.write_serialized('/candidates', DETECTIONS, frame.time_ns, array)
             elif frame.index == 0:
                 bag.write_detection('/initial_detection', frame, estimates[0])
             if node_ids:

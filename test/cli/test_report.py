@@ -43,7 +43,7 @@ def page(open_page, report):
 
 
 def row(page, name):
-    return page.locator('#triage tbody tr', has_text=name)
+    return page.locator(f'#triage tbody tr:has(td:first-child:has-text("{name}"))')
 
 
 def test_the_comparison_is_on_the_first_screen(page):
@@ -54,7 +54,7 @@ def test_the_comparison_is_on_the_first_screen(page):
 
 
 def test_a_bad_file_is_one_row_and_a_cut_is_in_its_row(page):
-    assert row(page, 'bad.mp4').count() == 1
+    assert row(page, 'bad').count() == 1
     assert 'cut off' in row(page, 'cut').first.inner_text()
 
 

@@ -17,7 +17,7 @@ from elm_sparse_tracker.evaluation.results import (
     summarize,
 )
 from elm_sparse_tracker.evaluation.runs import stretches
-from elm_sparse_tracker.evaluation.summaries import DOUBT, basis, columns_for
+from elm_sparse_tracker.evaluation.summaries import COLUMNS, basis, columns_for
 
 _PALETTE = ('#2563eb', '#ea580c', '#9333ea', '#0d9488', '#db2777', '#ca8a04', '#475569', '#65a30d')
 _PIECES_A_WRITE = 500
@@ -43,7 +43,7 @@ def to_html(results: Results) -> Iterator[str]:
         anchors={name: f'recording-{place}' for place, name in enumerate(results.by_recording())},
         details=_details,
         departures=departures,
-        doubt_column=DOUBT,
+        doubt_column=COLUMNS['doubt'],
         no_truth=NO_TRUTH,
     )
     stream.enable_buffering(_PIECES_A_WRITE)

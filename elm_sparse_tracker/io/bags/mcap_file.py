@@ -1,7 +1,5 @@
 """An MCAP file, with ROS 2 or ROS 1 messages."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -22,7 +20,7 @@ _RECORD_HEADER_BYTES = 9
 
 
 class McapFile:
-    """A `Storage` read by the mcap library."""
+    """Reads through the mcap library."""
 
     def __init__(self, path: Path) -> None:
         self._path = path

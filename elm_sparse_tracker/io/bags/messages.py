@@ -1,7 +1,5 @@
 """The messages in a bag, and their types."""
 
-from __future__ import annotations
-
 import re
 from contextlib import suppress
 from dataclasses import dataclass
@@ -61,7 +59,7 @@ class Topic:
     """The text of the .msg files, if the bag carries it."""
 
     @classmethod
-    def of(cls, name: str, message_type: str, encoding: str, definition: str) -> Topic:
+    def of(cls, name: str, message_type: str, encoding: str, definition: str) -> 'Topic':
         """Make a topic whose type may be spelt as in ROS 1, such as sensor_msgs/Image."""
         message_type = re.sub(r'^(\w+)/(\w+)$', r'\1/msg/\2', message_type)
         return cls(name, message_type, encoding or 'cdr', definition)

@@ -1,7 +1,5 @@
 """Stream the messages of a bag that may be split, compressed or cut off."""
 
-from __future__ import annotations
-
 import math
 import shutil
 import sqlite3
@@ -10,16 +8,19 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import yaml
 
 from elm_sparse_tracker.io.bags.messages import Message, Topic
 from elm_sparse_tracker.io.bags.ros1_file import Ros1File
 from elm_sparse_tracker.io.bags.sqlite_file import SqliteFile
-from elm_sparse_tracker.io.bags.storage import Storage, inflate, zstd
+from elm_sparse_tracker.io.bags.storage import inflate, zstd
 from elm_sparse_tracker.io.paths import BAG_METADATA, has_suffix
 from elm_sparse_tracker.libraries import require
+
+if TYPE_CHECKING:
+    from elm_sparse_tracker.io.bags.mcap_file import McapFile
 
 _ZSTD_MAGIC = b'\x28\xb5\x2f\xfd'
 _COPY_BYTES = 2**16
@@ -96,7 +97,9 @@ class Bag:
 class _BagFile:
     """One storage file, read through its index if it has one and scanned if not.
 
-    Damage surfaces from the libraries as anything from AssertionError to ZstdError.
+    Each format's class has `open_index`, which counts the messages of each topic or gives None for
+    a whole file without an index, `read` for one topic in the order of time, `scan` for all whole
+    messages in the order of writing, and `close`. At damage they raise their library's errors.
     """
 
     def __init__(self, path: Path, warn: Warn) -> None:
@@ -166,7 +169,7 @@ class _BagFile:
             self._warn(f'{self._name} is cut off or damaged; using what can be read')
 
 
-def _open_storage(path: Path) -> Storage:
+def _open_storage(path: Path) -> 'McapFile | SqliteFile | Ros1File':
     if has_suffix(path, ('.mcap',)):
         require('mcap', '1.2.2', 'reading MCAP')
         from elm_sparse_tracker.io.bags.mcap_file import McapFile

@@ -1,7 +1,5 @@
 """A ROS 1 bag file."""
 
-from __future__ import annotations
-
 import struct
 from collections import Counter
 from collections.abc import Iterator
@@ -21,7 +19,7 @@ _MESSAGE, _CHUNK, _CONNECTION = b'\x02', b'\x05', b'\x07'
 
 
 class Ros1File:
-    """A `Storage` read by `rosbags`.
+    """Reads through `rosbags`.
 
     That needs the index, which is written last. Only ROS 1's own `rosbag reindex` does without it,
     and rewrites the file, so `scan` walks the records itself.

@@ -1,7 +1,5 @@
 """The images on one topic of a bag."""
 
-from __future__ import annotations
-
 import itertools
 import math
 import re

@@ -1,7 +1,5 @@
 """A rosbag2 database."""
 
-from __future__ import annotations
-
 import uuid
 from collections import Counter
 from collections.abc import Iterator
@@ -18,7 +16,7 @@ _MESSAGES = 'SELECT topic_id, timestamp, data FROM messages'
 
 
 class SqliteFile:
-    """A `Storage` read by SQLite."""
+    """Reads through SQLite."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
