@@ -116,7 +116,8 @@ function render() {
   $('go').disabled = isBlind || isGoing || !known.follower;
   $('driving').hidden = !isGoing;
   setText('advice', known.follower === 'following' ? 'The robot still moves.' : 'Drag a box.');
-  $('drop').disabled = $('unmark').disabled = (known.tracker || 'idle') === 'idle';
+  const hasTarget = ['tracking', 'lost', 'behind'].includes(known.tracker);
+  $('drop').disabled = $('unmark').disabled = !hasTarget;
   if (isLive || !state.length) return;
   for (const button of document.querySelectorAll('[data-save], #copy')) {
     button.disabled = !state.command || button.ariaBusy === 'true';

@@ -134,7 +134,10 @@ class _Server:
 
     async def _socket(self, request: web.Request) -> web.StreamResponse:
         link = web.WebSocketResponse(max_msg_size=MAX_MESSAGE_BYTES, compress=False, timeout=1)
-        await link.prepare(request)
+        try:
+            await link.prepare(request)
+        except ConnectionError:  # The page has given this attempt up.
+            return web.Response()
         if len(self._viewers) >= MAX_VIEWERS:
             await link.close(code=WSCloseCode.TRY_AGAIN_LATER, message=b'Too many pages are open')
             return link

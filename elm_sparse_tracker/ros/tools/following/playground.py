@@ -64,8 +64,8 @@ def play(runner: NodeRunner, preset: str, port: int) -> int:
                 testbed.pose_message(pose, stamp),
                 info,
                 testbed.depth_message(depth[1::2, 1::2], stamp),
+                to_message(image, testbed.header(stamp)),
             ]
-            messages.append(to_message(image, testbed.header(stamp)))
             for publisher, message in zip(publishers, messages, strict=True):
                 publisher.publish(message)
             runner.wait(seconds=max(due - time.monotonic(), 0.005))
