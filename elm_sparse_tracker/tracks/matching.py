@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from elm_sparse_tracker.core.arrays import Array
-from elm_sparse_tracker.core.boxes import overlaps
+from elm_sparse_tracker.core.boxes import coverage, overlaps
 from elm_sparse_tracker.core.estimate import Estimate
 from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.tracks.appearance import signature
@@ -67,6 +67,16 @@ class Matching:
     def is_similar(self, track: Track, column: int) -> bool:
         """Tell whether a detection looks much as the track usually does."""
         return bool(self._similarity[self._rows[track], column] > self._settings.neutral_similarity)
+
+    def weights(self, weak_score: float) -> list[float]:
+        """Return what each detection counts toward an id: less if it may be false, or a part."""
+        scores = np.array([it.score for it in self._detections])
+        classes = np.array([it.class_id for it in self._detections])
+        shares = coverage(self._boxes, self._boxes)
+        nested = np.maximum(shares, shares.T) > self._settings.hidden_share
+        nested &= (classes[:, None] == classes) & (scores[:, None] < scores)
+        weak = nested.any(axis=1) | (scores < weak_score)
+        return np.where(weak, self._settings.weak_weight, 1.0).tolist()
 
     def note_distractors(self) -> None:
         """Let each matched track remember the objects that were detected beside it."""

@@ -27,6 +27,12 @@ class TrackSettings:
         doc='How the detector fitted the image to candidates_size. A letterbox is centred.')
     confirm_detections: int = setting(2, 1, 100, live=True,
         doc='Detections that a new track needs before it gets an id and is published.')
+    weak_quantile: float = setting(0.35, 0.0, 1.0, live=True,
+        doc="A detection is weak if its score is below this quantile of the detector's last ones.")
+    weak_weight: float = setting(0.25, 0.0, 1.0, live=True,
+        doc='What a weak detection, or one within a better one of its class, counts toward an id.')
+    max_support: float = setting(6.0, 1.0, 1000.0, live=True,
+        doc='Each detection adds 1 to the support of a track, up to this, and each miss takes 1.')
     lost_timeout: float = setting(15.0, 0.0, 86400.0, live=True, basic=True,
         doc='Seconds of being lost until a target is given up; 0 searches for ever.')
     exit_timeout: float = setting(5.0, 0.0, 86400.0, live=True,

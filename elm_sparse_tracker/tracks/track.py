@@ -72,6 +72,7 @@ class Track:
         self.hits = self.chances = self.misses = self.returns = 0
         """Counts of the detector's frames: those that showed it, those in which it was in sight,
         those in a row that missed it, and those in a row that showed its double elsewhere."""
+        self.support = 0.0
         self.last_seen = self.last_detected = self._last_held = self._last_learned = frame.time
         self.corrections = self.travel = 0j
         """How far the detector has moved it, and how far the image has, without the camera."""
@@ -197,9 +198,11 @@ class Track:
             (self.tracker.init if restart else self.tracker.correct)(image, (*corner, *size))
             self._moved = True
 
-    def count(self, detection: Detection, histograms: Array | None) -> None:
+    def count(self, detection: Detection, weight: float, histograms: Array | None) -> None:
         """Note a detection of the object, with its colours if they are to be learned."""
         self.hits, self.misses = self.hits + 1, 0
+        most = max(self.settings.max_support, self.settings.confirm_detections)
+        self.support = min(self.support + weight, most)
         self._detected_place = complex(*Estimate.from_box(detection.box).center)
         if histograms is not None:
             self.appearance.learn(histograms, self.settings)

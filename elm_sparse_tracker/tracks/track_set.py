@@ -6,6 +6,8 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
+
 from elm_sparse_tracker.core.boxes import coverage, overlap, overlaps
 from elm_sparse_tracker.core.config import TrackerConfig
 from elm_sparse_tracker.core.estimate import Box
@@ -22,7 +24,7 @@ from elm_sparse_tracker.tracks.track import Track
 
 Report = Callable[[str], object]
 
-_REMEMBERED_ANSWERS = 5
+_REMEMBERED_ANSWERS, _REMEMBERED_SCORES = 5, 200
 
 
 class TrackSet:
@@ -47,6 +49,7 @@ class TrackSet:
         self.selected: Track | None = None
         self.pixel_votes = PixelVotes(self.settings)
         self._answer_times: deque[float] = deque(maxlen=_REMEMBERED_ANSWERS)
+        self._scores = deque([0.0] * (_REMEMBERED_SCORES // 10), _REMEMBERED_SCORES)
 
     def configure(self, settings: TrackSettings, config: TrackerConfig) -> None:
         """Take new values."""
@@ -183,13 +186,16 @@ class TrackSet:
             self._answer_times.append(frame.time)
         matching = Matching(self.all, frame, view.image, detections, settings)
         awaited = self._reidentify(matching)
+        self._scores.extend(it.score for it in detections)
+        weights = matching.weights(float(np.quantile(self._scores, settings.weak_quantile)))
         for track in self.all:
             track.misses += 1
+            track.support = max(track.support - (track not in matching.matches), 0)
             track.chances += track.in_sight or track in matching.matches
         matching.note_distractors()
         for track, column in matching.matches.items():
             box, clear = detections[column].box, matching.is_clear(track, column)
-            track.count(detections[column], matching.histograms[column] if clear else None)
+            track.count(detections[column], weights[column], matching.histograms[column] if clear else None)
             learn = clear and matching.is_similar(track, column)
             if track.has_followed(frame, box):
                 weight = settings.merged_weight if matching.is_merged(track, column) else 1.0
@@ -200,12 +206,12 @@ class TrackSet:
         for track in [it for it in self.all if not it.confirmed]:
             if track.misses >= settings.max_misses:
                 self.drop(track)
-        self._add_bystanders(matching, detections, frame, view.image)
+        self._add_bystanders(matching, detections, weights, frame, view.image)
         self._catch_up(frames, view)
         self._separate()
         for track in [it for it in self.all if it.confirmed and it.in_sight and not it.id]:
             free = sum(map(self._holds_its_place, self.targets)) < settings.max_targets
-            if free and not track.misses and matching.matches.get(track) not in awaited:
+            if free and track.support >= settings.confirm_detections and matching.matches.get(track) not in awaited:
                 self._trim(settings.max_targets - 1)
                 self._promote(track, latest)
 
@@ -228,6 +234,7 @@ class TrackSet:
         self,
         matching: Matching,
         detections: Sequence[Detection],
+        weights: list[float],
         frame: StoredFrame,
         image: PreparedFrame,
     ) -> None:
@@ -239,7 +246,7 @@ class TrackSet:
                     break
                 self.drop(min(lost, key=lambda it: it.last_seen))
             self.all.append(track := Track(frame, image, detections[column], self.settings))
-            track.count(detections[column], None)
+            track.count(detections[column], weights[column], None)
             matching.matches[track] = column
 
     def _vote_on_pixels(self, track: Track) -> None:
@@ -299,7 +306,7 @@ class TrackSet:
 
     def _is_overlooked(self, track: Track, patience: float) -> bool:
         settings, seconds = self.settings, track.frame.time - track.last_detected
-        missed = track.misses >= settings.max_misses and seconds > settings.max_coast_time
+        missed = track.misses >= settings.max_misses and (seconds > settings.max_coast_time or not track.support)
         return not track.chosen and (missed or seconds > patience)
 
     def _has_expired(self, track: Track) -> bool:
