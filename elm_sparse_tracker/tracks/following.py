@@ -53,6 +53,7 @@ class Step:
         trackers: dict[Track, Tracker],
         guided: list[Track],
         carried: dict[Track, Estimate],
+        everyone: list[Track],
         each: Mapper,
     ) -> None:
         """Run the trackers, of which the `guided` look only where their motion leads."""
@@ -87,13 +88,25 @@ class Step:
             return trackers[track].conclude(accept=track not in refused, learn=track in learning)
 
         concluded = dict(zip(trackers, each(conclude, trackers), strict=True))
+        crossing = self._crossing(everyone)
         for track, estimate in (concluded | carried).items():
             if track in refused:
                 track.lose()
             else:
-                track.take(estimate)
+                track.take(estimate, track in crossing)
             if track in learning:
                 track.learn_alone(self._image)
+
+    def _crossing(self, tracks: list[Track]) -> set[Track]:
+        """Return the tracks whose predicted boxes share much with another's."""
+        settings = self._settings
+        tracks = [
+            it for it in tracks if it.confirmed and it.lost_seconds <= settings.max_coast_time
+        ]
+        boxes = [track.state.expected for track in tracks]
+        shares = occlusion(boxes, boxes, settings)
+        counts = (np.minimum(shares, shares.T) > settings.merged_share).sum(axis=1)
+        return {track for track, count in zip(tracks, counts, strict=True) if count > 1}
 
     def _similarity(self, track: Track, box: Box) -> np.ndarray:
         return track.appearance.similarity(signature(self._image, box))
@@ -128,7 +141,9 @@ class Step:
             return False
         # A change of light alters the colours too, but then the detector still reports the object.
         in_doubt = guided or (track.hits and track.misses)
-        return not in_doubt or bool(self._similarity(track, box) > settings.min_similarity)
+        undetected = track.detectable and state.time - track.last_detected > settings.max_coast_time
+        least = settings.neutral_similarity if undetected else settings.min_similarity
+        return not in_doubt or bool(self._similarity(track, box) > least)
 
     def _one_for_each_object(self, boxes: dict[Track, Box]) -> dict[Track, Box]:
         """Give each object to a confirmed track before a new one, and then to the best evidence."""

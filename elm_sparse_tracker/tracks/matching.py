@@ -46,7 +46,7 @@ class Matching:
 
         variances = [track.variance(state) for track, state in zip(tracks, states, strict=True)]
         similarity = np.reshape([self._usable(it) for it in tracks], self._similarity.shape)
-        gains = evidence(expected, variances, self._boxes, similarity, settings)
+        gains = evidence([it.anchor for it in states], variances, self._boxes, similarity, settings)
         for row, track in zip(gains, tracks, strict=True):
             row -= settings.class_penalty * self._other_class(track)
             if not track.chosen:  # A young track must not take an older one's detection.
@@ -62,7 +62,8 @@ class Matching:
 
     def is_clear(self, track: Track, column: int) -> bool:
         """Tell whether a detection shows a track's object and no other."""
-        return not (self._crowded[column] or self.is_merged(track, column))
+        in_doubt = any(rival in self.matches for rival in track.rivals)
+        return not (in_doubt or self._crowded[column] or self.is_merged(track, column))
 
     def is_similar(self, track: Track, column: int) -> bool:
         """Tell whether a detection looks much as the track usually does."""
@@ -77,6 +78,36 @@ class Matching:
         nested &= (classes[:, None] == classes) & (scores[:, None] < scores)
         weak = nested.any(axis=1) | (scores < weak_score)
         return np.where(weak, self._settings.weak_weight, 1.0).tolist()
+
+    def undo_swaps(self) -> None:
+        """Check who came out of each target's crossings, by a CUSUM test on appearance."""
+        settings, now, matches = self._settings, self._frame.time, self.matches
+        for track in self._rows:
+            recent = {
+                it: its for it, its in track.rivals.items() if now - its[0] < settings.reid_time
+            }
+            track.rivals = {it: its for it, its in recent.items() if it in self._rows}
+        for track in [it for it in matches if it.id]:
+            state, similarity = track.state_at(self._frame), self._similarity[self._rows[track]]
+            boxes = [self._boxes[column] for column in matches.values()]
+            shares = occlusion(state.expected, boxes, settings)[0]
+            for rival, share in zip(list(matches), shares, strict=True):
+                is_near = abs(rival.origin.place - state.place) < settings.rival_radius * state.side
+                if rival is track or rival.chosen:
+                    continue
+                if share > settings.occlusion_share or (is_near and rival.hits == 1):
+                    track.rivals[rival] = now, 0.0
+                own, other = matches[track], matches[rival]
+                if rival in track.rivals and not self._crowded[[own, other]].any():
+                    met, lead = track.rivals[rival]
+                    lead = max(lead + similarity[other] - similarity[own] - settings.reid_margin, 0)
+                    track.rivals[rival] = met, lead
+                    if (
+                        lead > settings.swap_threshold
+                        and similarity[other] > settings.reid_similarity
+                    ):
+                        matches[track], matches[rival] = other, own
+                        track.rivals[rival] = rival.rivals[track] = met, 0.0
 
     def note_distractors(self) -> None:
         """Let each matched track remember the objects that were detected beside it."""

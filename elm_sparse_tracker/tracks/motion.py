@@ -41,9 +41,9 @@ class Motion(NamedTuple):
             kept**2 * self.velocity_variance + noise * faded * (2 - faded),
         )
 
-    def seen(self, place: complex, side: float, settings: TrackSettings) -> 'Motion':
+    def seen(self, place: complex, noise_variance: float) -> 'Motion':
         """Take in a measured centre."""
-        surprise, variance = place - self.place, self.variance(side, settings)
+        surprise, variance = place - self.place, self.place_variance + noise_variance
         place_gain, velocity_gain = self.place_variance / variance, self.covariance / variance
         return Motion(
             self.place + place_gain * surprise,

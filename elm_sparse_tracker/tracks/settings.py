@@ -103,6 +103,8 @@ class TrackSettings:
         doc='Time constant, in seconds, with which a velocity changes.')
     position_deviation: float = setting(0.1, 0.001, 10.0, live=True,
         doc='Standard deviation of a measured centre, in sizes.')
+    crossing_noise: float = setting(0.15, 0.0, 100.0, live=True,
+        doc='Further noise of a centre while two tracks cross, in sizes times root seconds.')
     height_deviation: float = setting(0.2, 0.001, 10.0, live=True,
         doc="Standard deviation of the logarithm of a detection's height.")
     motion_gate: float = setting(2.0, 0.0, 1000.0, live=True,
@@ -145,7 +147,11 @@ class TrackSettings:
     reid_margin: float = setting(0.03, 0.0, 2.0, live=True,
         doc='By how much that similarity must exceed that of every distractor.')
     reid_time: float = setting(2.0, 0.0, 600.0, live=True,
-        doc='Seconds in which a new target may still turn out to be a missing one.')
+        doc='Seconds after a crossing or a first detection in which ids may still be put right.')
+    rival_radius: float = setting(1.5, 0.0, 1000.0, live=True,
+        doc='An object that appears within so many sizes of a target may be the real target.')
+    swap_threshold: float = setting(0.15, 0.0, 1000.0, live=True,
+        doc='After a crossing, the summed lead in similarity by which a target goes to its rival.')
     distractor_memory: float = setting(0.999, 0.0, 1.0, live=True,
         doc="The share of a distractor's similarity that outlasts one of the detector's frames.")
     max_speed: float = setting(3.0, 0.0, 1000.0, live=True,

@@ -29,6 +29,8 @@ class State:
     motion: Motion
     seen: bool = True
     """Whether the frame showed the object at the estimate."""
+    crossing: bool = False
+    """Whether another track was so near that the estimate may be on the wrong object."""
 
     @property
     def side(self) -> float:
@@ -46,12 +48,17 @@ class State:
         place, (width, height) = self.place, self.estimate.size
         return place.real - width / 2, place.imag - height / 2, width, height
 
+    @property
+    def anchor(self) -> Box:
+        """Where its detection should be. In a crossing, the motion is surer than the estimate."""
+        return replace(self, seen=False).expected if self.crossing else self.expected
+
     def moved(self, offset: complex, scale: Pair | Array = (1, 1)) -> 'State':
         """Move the box by `offset` and multiply its sides by `scale`."""
         (x, y), (width, height) = self.estimate.center, self.estimate.size
         size = width * float(scale[0]), height * float(scale[1])
         estimate = replace(self.estimate, center=(x + offset.real, y + offset.imag), size=size)
-        return State(self.time, estimate, self.motion.moved(offset), self.seen)
+        return State(self.time, estimate, self.motion.moved(offset), self.seen, self.crossing)
 
 
 class Track:
@@ -69,6 +76,8 @@ class Track:
         self.class_id, self._classes = found.class_id, Counter[str]()
         self.companions: WeakSet[Track] = WeakSet()
         """The tracks that were detected beside it, and so are other objects."""
+        self.rivals: dict[Track, tuple[float, float]] = {}
+        """The tracks that it has lately crossed: when, and the evidence that they were swapped."""
         self.hits = self.chances = self.misses = self.returns = 0
         """Counts of the detector's frames: those that showed it, those in which it was in sight,
         those in a row that missed it, and those in a row that showed its double elsewhere."""
@@ -162,17 +171,20 @@ class Track:
         """Tell whether the frame showed the object at this box, so that it may be published."""
         return estimate.measured and estimate.score >= self.settings.min_track_score
 
-    def take(self, estimate: Estimate) -> None:
+    def take(self, estimate: Estimate, crossing: bool = False) -> None:
         """Make an estimate that of the latest frame."""
         state, place = self.state, complex(*estimate.center)
         motion, seen = state.motion, self.is_sighting(estimate)
         if seen:
-            motion = motion.seen(place, state.side, self.settings)
+            noise = self.settings.position_deviation**2
+            if crossing and state.time > self.last_seen:
+                noise += self.settings.crossing_noise**2 / (state.time - self.last_seen)
+            motion = motion.seen(place, noise * state.side**2)
             self.travel += place - self._last_place
             self.last_seen, self._last_place = state.time, place
         if not (estimate.lost and state.estimate.lost):
             self._last_held = state.time
-        self._record(State(state.time, estimate, motion, seen))
+        self._record(State(state.time, estimate, motion, seen, crossing))
 
     def lose(self) -> None:
         """Count the object as lost in the latest frame."""
@@ -234,7 +246,7 @@ class Track:
         weight /= 1 + (surprise / settings.size_outlier) ** 2 * (1 - 1 / self.hits)
         own, measured = self.estimate.box, self.state.moved(weight * offset, scale**weight)
         offset *= weight * self._gain(frame, settings.center_time)
-        scale **= weight * self._gain(frame, settings.size_time)
+        scale **= weight * self._gain(frame, self._size_time)
         first = self._index(then.time)
         self._states[first:] = [state.moved(offset, scale) for state in self._states[first:]]
         self._last_place, self.corrections = self._last_place + offset, self.corrections + offset
@@ -251,17 +263,25 @@ class Track:
         A tracker that needs this twice in a row has learned the wrong thing, and may `learn` anew.
         """
         then, found, settings = self.state_at(frame), Estimate.from_box(box), self.settings
-        gain, place = self._gain(frame, settings.size_time), complex(*found.center)
+        misfit = math.dist(found.size, then.estimate.size) ** 2  # It may show a part, or a group.
+        gain, place = self._gain(frame, self._size_time), complex(*found.center)
         width, height = np.divide(found.size, then.estimate.size) ** gain * then.estimate.size
         found = replace(found, size=(float(width), float(height)))
         self.move_tracker(image, found.box, restart=learn and self._resumed)
         if overlap(then.expected, box) > 0:
-            motion = then.motion.seen(place, then.side, settings)
+            motion = then.motion.seen(
+                place, (settings.position_deviation * then.side) ** 2 + misfit
+            )
         else:  # The jump is no motion.
             motion = Motion.at(place, then.side, settings)
         self.frame, self._last_place, self._resumed = frame, place, True
         self.last_seen = self.last_detected = self._last_held = frame.time
         self._record(State(frame.time, found, motion))
+
+    @property
+    def _size_time(self) -> float:
+        """Only the detector changes a bystander's size, so that is averaged for less long."""
+        return self.settings.size_time if self.tracker else self.settings.center_time
 
     def _is_at_edge(self, place: complex, size: Pair) -> bool:
         center = np.array([place.real, place.imag])

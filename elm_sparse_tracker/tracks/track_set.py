@@ -115,7 +115,7 @@ class TrackSet:
                 before, view, {k: v for k, v in previous.items() if not k.estimate.lost}
             )
             each = self._pool.map if min(settings.threads, len(trackers)) > 1 else map
-            Step(image, taken, settings).run(trackers, guided, carried, each)
+            Step(image, taken, settings).run(trackers, guided, carried, tracks, each)
 
     def choose(self, track: Track, latest: PreparedFrame) -> None:
         """Select a track. A bystander becomes a target."""
@@ -185,6 +185,7 @@ class TrackSet:
         if frame.time not in self._answer_times:
             self._answer_times.append(frame.time)
         matching = Matching(self.all, frame, view.image, detections, settings)
+        matching.undo_swaps()
         awaited = self._reidentify(matching)
         self._scores.extend(it.score for it in detections)
         weights = matching.weights(float(np.quantile(self._scores, settings.weak_quantile)))
@@ -195,7 +196,9 @@ class TrackSet:
         matching.note_distractors()
         for track, column in matching.matches.items():
             box, clear = detections[column].box, matching.is_clear(track, column)
-            track.count(detections[column], weights[column], matching.histograms[column] if clear else None)
+            track.count(
+                detections[column], weights[column], matching.histograms[column] if clear else None
+            )
             learn = clear and matching.is_similar(track, column)
             if track.has_followed(frame, box):
                 weight = settings.merged_weight if matching.is_merged(track, column) else 1.0
@@ -211,7 +214,11 @@ class TrackSet:
         self._separate()
         for track in [it for it in self.all if it.confirmed and it.in_sight and not it.id]:
             free = sum(map(self._holds_its_place, self.targets)) < settings.max_targets
-            if free and track.support >= settings.confirm_detections and matching.matches.get(track) not in awaited:
+            if (
+                free
+                and track.support >= settings.confirm_detections
+                and matching.matches.get(track) not in awaited
+            ):
                 self._trim(settings.max_targets - 1)
                 self._promote(track, latest)
 
@@ -306,7 +313,9 @@ class TrackSet:
 
     def _is_overlooked(self, track: Track, patience: float) -> bool:
         settings, seconds = self.settings, track.frame.time - track.last_detected
-        missed = track.misses >= settings.max_misses and (seconds > settings.max_coast_time or not track.support)
+        missed = track.misses >= settings.max_misses and (
+            seconds > settings.max_coast_time or not track.support
+        )
         return not track.chosen and (missed or seconds > patience)
 
     def _has_expired(self, track: Track) -> bool:

@@ -105,6 +105,31 @@ def test_the_selection_does_not_pass_to_a_look_alike(make_stage, limit):
     assert stage.manager.state == 'lost'
 
 
+@pytest.mark.parametrize('hidden_at', [300, 110], ids=['it left', 'it is behind a wall'])
+@pytest.mark.parametrize('silent', [False, True])
+def test_a_twin_who_enters_from_the_other_side_does_not_get_the_selection(
+    make_stage, hidden_at, silent
+):
+    stage = make_stage(detector_timeout=1)
+    start(stage, {'red': (hidden_at - 40, 60)}, every=1)
+    for x in range(hidden_at - 40, hidden_at, 2):
+        stage.show({'red': (x, 60)}, every=3)
+    for _ in range(40):
+        stage.show({}, every=0 if silent else 3)
+    for step in range(-20, 30, 2):
+        stage.show({'red twin': (step if hidden_at > 160 else 296 - step, 60)}, every=3)
+        assert not stage.manager.selected.in_sight
+    assert len(stage.manager.objects) == 1
+
+
+def test_a_target_that_came_out_of_a_crossing_on_the_wrong_figure_is_put_right(make_stage):
+    stage = make_stage(appearance_weight=0)  # So that only the check afterwards can tell them apart.
+    start(stage, {'red': (110, 60), 'yellow': (190, 60)}, every=1)
+    for apart in [*range(40, 0, -2), *range(0, 50, 2)]:  # Both turn back where they meet.
+        stage.show({'red': (150 - apart, 60), 'yellow': (150 + apart, 60)}, every=2)
+    assert stage.ids() == {'red': '1'}
+
+
 def test_without_a_detector_a_lost_target_passes_over_a_tracked_look_alike(make_stage):
     stage = make_stage(max_targets=2)
     before = start(stage, {'red': (250, 60), 'red twin': (150, 60)}, every=0)

@@ -8,11 +8,12 @@ import numpy as np
 import pytest
 from rclpy.qos import QoSProfile, ReliabilityPolicy, qos_profile_sensor_data
 from rclpy.serialization import serialize_message
+from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CompressedImage, Image
 
 from elm_sparse_tracker.io.encodings import LAYOUTS
 from elm_sparse_tracker.ros.common import images
-from elm_sparse_tracker.ros.common.messages import to_estimate
+from elm_sparse_tracker.ros.common.messages import to_estimate, to_stamp
 
 RELIABLE = QoSProfile(depth=5)
 
@@ -219,3 +220,18 @@ def test_a_camera_that_comes_back_late_finds_the_target_given_up(rig, clip):
     rig.pause(0.3)
     assert tracker.show(clip.frames[2], clip.frames[2].stamp_ns + 10**9) is None
     rig.wait(lambda: tracker.selections == ['', '1', ''])
+
+
+def test_on_simulated_time_a_still_scene_is_no_frozen_camera_and_a_slow_one_no_outage(rig, clip):
+    tracker = rig.tracker({'use_sim_time': True, 'frozen_timeout': 0.05, 'image_timeout': 0.2})
+    clock = rig.publisher(Clock, '/clock', qos_profile_sensor_data)
+    for index in range(1, 11):
+        clock.publish(Clock(clock=to_stamp(index * 33_000_000)))
+        found = tracker.show(clip.frames[0], index * 33_000_000)
+        if index == 5:
+            assert tracker.pick(clip.truths[0].box)
+        if index > 7:
+            rig.pause(0.3)
+    assert found
+    assert tracker.states[tracker.states.index('tracking') :] == ['tracking']
+    tracker.wait_for_state('no_images')  # The clock stands still, as if the simulator had died.

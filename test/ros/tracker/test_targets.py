@@ -2,9 +2,10 @@
 
 import dataclasses
 import math
+from importlib.util import find_spec
 
 import pytest
-from geometry_msgs.msg import Point, Vector3Stamped
+from geometry_msgs.msg import Point, PointStamped, Vector3Stamped
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import String
 from vision_msgs.msg import Detection2DArray
@@ -156,3 +157,70 @@ def test_bad_input_is_refused_with_the_cause_and_loses_no_target(rig, footage):
         tracker.wait_for_log(f'refused .*{cause}')
     assert street.show() == {ids[RED]: RED}
     assert tracker.selections == ['', ids[RED]]
+
+
+@pytest.mark.parametrize('mode', ['corners', 'center'])
+def test_one_click_picks_a_bystander_and_another_chooses_it_again(rig, footage, mode):
+    objects = rig.listen(Detection2DArray, 'tracker/objects')
+    street = Street(rig, footage, click_mode=mode)
+    [(target, first)] = street.find(1).items()
+    rig.wait(lambda: objects and [it.id for it in objects[-1].detections] == [first, ''])
+    truth = street.truths[street.index][1 - target]
+    point = Point(x=truth.center[0] + 9, y=truth.center[1])
+    picked = street.tell('image_mouse_left', point)
+    assert picked not in ('', first)
+    found = rig.wait(lambda: street.tracker.detection)[0]
+    assert to_estimate(found).box == pytest.approx(truth.box, abs=5)
+    assert street.tell('pick', PointStamped(point=point)) == picked
+
+
+def test_a_pick_on_no_object_starts_on_a_square_and_a_bad_one_is_refused(rig, footage):
+    street = Street(rig, footage)
+    street.show()
+    pick = rig.publisher(PointStamped, 'pick')
+    found = street.tracker.send(PointStamped(point=Point(x=300.0, y=200.0, z=40.0)), pick)
+    assert to_estimate(found).box == pytest.approx((280, 180, 40, 40))
+    pick.publish(PointStamped(point=Point(x=math.nan)))
+    street.tracker.wait_for_log('refused a target: .*not finite')
+
+
+@pytest.mark.parametrize('stamped', [True, False])
+def test_the_debug_image_holds_still_between_two_clicks(rig, footage, stamped):
+    images = rig.listen(Image, 'tracker/debug_image')
+    street = Street(rig, footage, debug_image_rate=0)
+    tracker, mouse = street.tracker, rig.publisher(Point, 'tracker/debug_image_mouse_left')
+
+    def show(index):
+        """Return the debug image that answers a frame, without its marks."""
+        count = len(images)
+        tracker.show(street.frames[index], None if stamped else 0)
+        rig.wait(lambda: len(images) > count)
+        return to_frame(images[-1])[300:]
+
+    rig.repeat(lambda: tracker.show(street.frames[0], None if stamped else 0), lambda: images)
+    x, y, width, height = street.truths[0][RED].box
+    mouse.publish(Point(x=x, y=y))
+    tracker.report()
+    assert all((show(it) == street.frames[0].image[300:]).all() for it in range(1, 30))
+    found = tracker.send(Point(x=x + width, y=y + height), mouse)
+    assert to_estimate(found).center == pytest.approx(street.truths[29][RED].center, abs=4)
+    rig.wait(lambda: (show(30) == street.frames[30].image[300:]).all())
+
+
+def test_the_messages_of_yolo_ros_are_read_where_they_are_installed(rig, footage):
+    if not find_spec('yolo_msgs'):
+        pytest.skip('yolo_msgs has no wheel')
+    from yolo_msgs.msg import Detection, DetectionArray
+
+    tracker = rig.tracker({'confirm_detections': 1})
+    candidates, truth = rig.publisher(DetectionArray, 'candidates'), footage[1][0][RED]
+    found = Detection(class_id=2, class_name='car', score=0.9)
+    found.bbox.center.position.x, found.bbox.center.position.y = truth.center
+    found.bbox.size.x, found.bbox.size.y = truth.size
+    rig.repeat(
+        lambda: candidates.publish(DetectionArray(detections=[found])),
+        lambda: tracker.show(footage[0][0]),
+    )
+    [track] = tracker.detections[-1].detections
+    assert to_estimate(track).box == pytest.approx(truth.box, abs=2)
+    assert track.results[0].hypothesis.class_id == 'car'

@@ -1,0 +1,133 @@
+"""Detectors as they really behave, and the bystanders that they reveal."""
+
+import dataclasses
+
+import numpy as np
+import pytest
+
+from elm_sparse_tracker import Detection, MultiTracker, Tracker
+from elm_sparse_tracker.core.boxes import overlap
+from elm_sparse_tracker.tracks.detection import Request
+from elm_sparse_tracker.tracks.history import StoredFrame
+from elm_sparse_tracker.tracks.manager import TrackManager
+
+THREE = {'red': (40, 60), 'green': (140, 60), 'yellow': (240, 60)}
+
+
+def walking(index):
+    return {'red': (150 + 3 * index, 20), 'green': (250 - 3 * index, 70), 'yellow': (2 * index, 130)}
+
+
+def test_bystanders_are_followed_without_a_tracker_and_one_click_picks_one(make_stage):
+    stage, made = make_stage(), []
+    stage.manager = TrackManager(print, print, lambda it: made.append(it) or Tracker(it))
+    for index in range(20):
+        stage.show(walking(index), every=6)
+    assert (len(stage.manager.in_sight), len(made)) == (1, 1)
+    for track, name in zip(stage.manager.objects, walking(0), strict=True):
+        assert overlap(track.estimate.box, stage.box(name)) > 0.8
+    assert not stage.manager.select_at(25, 135)
+    assert stage.manager.select_at(25, 135, stage.stamp(7))
+    stage.show(walking(20))
+    assert stage.ids(least=0.8) == {'yellow': stage.manager.selected.id}
+    assert len(stage.manager.objects) == 3
+
+
+@pytest.mark.parametrize('picked_in', [0, 12], ids=['before its first detection', 'after it'])
+def test_a_late_box_on_a_bystander_makes_it_the_target(make_stage, picked_in):
+    stage = make_stage()
+    for index in range(24):
+        stage.show(walking(index), every=3 if index > 4 else 0)
+    stage.manager.request(Request((*walking(picked_in)['green'], 24, 40), stage.stamp(picked_in)))
+    for index in range(24, 34):
+        stage.show(walking(index), every=3)
+        assert stage.ids() == {'green': stage.manager.selected.id}
+    assert len(stage.manager.objects) == 3
+
+
+def test_boxes_may_share_an_id_and_one_bad_box_spoils_no_other(make_stage):
+    tracker, image = MultiTracker(), make_stage.draw(THREE)
+    found = [dataclasses.replace(it, id='15') for it in make_stage.detect(THREE)]
+    found += [Detection((5, 5, 0, 9)), Detection((900, 5, 9, 9)), Detection((np.nan, 5, 9, 9))]
+    assert [len(tracker.update(image, found)) for _ in range(12)] == [0] + [3] * 11
+
+
+def test_the_class_is_the_one_reported_most_often(make_stage):
+    tracker, image = MultiTracker(), make_stage.draw(THREE)
+    for name in ['person', *['car'] * 9, 'truck']:
+        assert list(tracker.update(image, [Detection((40, 60, 24, 40), 0.9, name)])) in ([], ['1'])
+    assert tracker.class_of('1') == 'car'
+
+
+@pytest.mark.parametrize('second', [(54, 60, 24, 40), (45, 78, 14, 24)], ids=['beside', 'child'])
+def test_people_who_overlap_both_get_a_track(make_stage, second):
+    tracker = MultiTracker()
+    for index in range(25):
+        x, y, width, height = second
+        image = make_stage.draw({'red': (40 + index, 60)})
+        figure = make_stage.draw({'yellow': (0, 0)})[:height, :width]
+        image[y : y + height, x + index : x + index + width] = figure
+        boxes = [(40 + index, 60, 24, 40), (x + index, y, width, height)]
+        found = tracker.update(image, list(map(Detection, boxes, (0.9, 0.6), ['person'] * 2)))
+    assert list(found) == ['1', '2']
+    assert all(overlap(it.box, box) > 0.7 for it, box in zip(found.values(), boxes, strict=True))
+
+
+def test_what_a_silent_detector_no_longer_reports_is_retired_unless_selected(make_stage):
+    stage = make_stage(max_targets=4, detector_timeout=0.5, lost_timeout=0.3)
+    for _ in range(2):
+        stage.show(THREE, every=1)
+    stage.manager.select('2')
+    for _ in range(20):
+        stage.show(THREE)
+    assert [track.id for track in stage.manager.tracks] == ['2'] == list(stage.ids().values())
+
+
+def test_a_slow_detector_is_no_silent_one(make_stage):
+    stage = make_stage(detector_timeout=0.5)
+    for index in range(60):
+        stage.show({'red': (40 + index, 60)}, every=16)
+        assert index < 16 or stage.ids() == {'red': '1'}
+
+
+def in_other_pixels(detections, size, fit):
+    scale = np.divide(size, (320, 200))
+    scale = scale if fit == 'stretch' else np.full(2, scale.min())
+    border = (size - scale * (320, 200)) / 2
+    return [Detection((*it.box[:2] * scale + border, *it.box[2:] * scale)) for it in detections]
+
+
+@pytest.mark.parametrize('told', [True, False])
+@pytest.mark.parametrize(
+    ('side', 'fit'), [(1, 'stretch'), (256, 'stretch'), (256, 'letterbox'), (960, 'letterbox')]
+)
+def test_boxes_in_other_pixels_are_mapped_or_else_refused(make_stage, side, fit, told):
+    told = {'candidates_size': f'{side}x{side}', 'candidates_fit': fit} if told else {}
+    stage = make_stage(max_targets=4, **told)
+    for index in range(36):
+        stage.show(walking(index))
+        if index % 3 == 0:
+            stage.manager.detect(in_other_pixels(stage.detect(walking(index)), (side, side), fit))
+    assert len(stage.ids(least=0.8)) == len(stage.manager.objects) == (3 if told else 0)
+    assert not stage.warnings if told else 'candidates_size' in stage.warnings[-1]
+
+
+def test_a_size_that_cannot_be_read_is_refused():
+    with pytest.raises(ValueError, match='such as 640x640'):
+        MultiTracker(candidates_size='640')
+
+
+@pytest.mark.parametrize('limit', [1, 3])
+def test_look_alikes_keep_their_ids_when_the_camera_steps_by_their_distance(make_stage, limit):
+    stage = make_stage(max_targets=limit)
+    places = {'red': (90, 60), 'red twin': (150, 60), 'red triplet': (210, 60)}
+    for index in range(30):
+        left = 60 * (index // 7 % 2)
+        view = stage.draw(places)[:, left : left + 260]
+        stage.manager.step([StoredFrame(view.copy, stage.stamp(index), index / 20)])
+        seen = {name: (x - left, y) for name, (x, y) in places.items()}
+        if index % 3 == 0:
+            stage.manager.detect(stage.detect(seen))
+        for track, place in zip(stage.manager.objects, seen.values(), strict=index >= 3):
+            assert overlap(track.estimate.box, (*place, 24, 40)) > 0.7
+    assert [track.id for track in stage.manager.tracks] == ['1', '2', '3'][:limit]
