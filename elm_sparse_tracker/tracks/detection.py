@@ -90,31 +90,6 @@ def screen(
     return wanted, faults
 
 
-class PixelVotes:
-    """A sequential test of whether a detector's boxes are in the image's pixels."""
-
-    def __init__(self, settings: TrackSettings) -> None:
-        self._needed = settings.pixels_votes
-        self._lead = self._needed if settings.candidates_size else 0
-
-    @property
-    def wrong(self) -> bool:
-        """Whether the boxes have shown that they are in other pixels."""
-        return self._lead <= -self._needed
-
-    def vote(self, right: bool) -> None:
-        """Count a vote, unless the matter is decided."""
-        if abs(self._lead) < self._needed:
-            self._lead += 1 if right else -1
-
-    def check_bounds(self, detections: Sequence[Detection], image: Image) -> None:
-        """Vote against boxes whose lower or right third lies wholly beyond the image."""
-        boxes = np.reshape([it.box for it in detections], (-1, 4))
-        beyond = (boxes[:, :2] + boxes[:, 2:] * 2 / 3 > image.shape[1::-1]).any(axis=1)
-        if len(boxes) > 1 and 2 * beyond.sum() >= len(boxes):
-            self.vote(right=False)
-
-
 def split_names(names: str | Sequence[str]) -> list[str]:
     """Return a list of names, which may be given as one text with commas between them."""
     return [it.strip() for it in (names.split(',') if isinstance(names, str) else names) if it]

@@ -219,12 +219,12 @@ class TrackManager:
         return False
 
     def _apply(self, detections: Sequence[Detection], frames: list[StoredFrame]) -> None:
-        view, votes = self._view(frames[0]), self._set.pixel_votes
+        view, pixels = self._view(frames[0]), self._set.pixel_check
         if (view.extent != self._latest.extent).any():
             raise ValueError('the resolution has changed since their frame')
         wanted, faults = screen(detections, view.image.pixels, self.settings)
-        votes.check_bounds(detections, view.image.pixels)
-        if votes.wrong:
+        pixels.check_bounds(detections, view)
+        if pixels.failed:
             for track in [it for it in self._set.all if not it.chosen]:
                 self._set.drop(track)
             raise ValueError(f'the boxes do not lie on the objects in the image; {OTHER_PIXELS}')

@@ -159,7 +159,7 @@ class TrackSettings:
     reid_radius: float = setting(4.0, 0.0, 1e6, live=True,
         doc='A selected target comes back within so many sizes of its last or predicted place.')
     edge_margin: float = setting(0.75, 0.0, 100.0, live=True,
-        doc='An object leaves or enters the image within so many widths or heights of its edge.')
+        doc='An object leaves within so many widths of the edge, and enters within twice as many.')
     pixels_votes: int = setting(4, 1, 100000, live=True,
         doc='The lead in votes that decides whether candidates are in the pixels of the image.')
     pixels_min_motion: float = setting(0.15, 0.0, 1.0, live=True,

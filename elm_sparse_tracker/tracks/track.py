@@ -83,8 +83,6 @@ class Track:
         those in a row that missed it, and those in a row that showed its double elsewhere."""
         self.support = 0.0
         self.last_seen = self.last_detected = self._last_held = self._last_learned = frame.time
-        self.corrections = self.travel = 0j
-        """How far the detector has moved it, and how far the image has, without the camera."""
         first = Estimate.from_box(found.box, min(found.score, 1))
         self._last_place = self._detected_place = complex(*first.center)  # They follow the camera.
         motion = Motion.at(self._last_place, math.sqrt(math.prod(first.size)), settings)
@@ -138,9 +136,13 @@ class Track:
         places = self._last_place, state.place, self._detected_place  # A tracker may drift.
         distance = min(abs(found.place - place) for place in places) / state.side
         in_time = distance <= 1 + settings.max_speed * max(found.time - self.last_seen, 0)
-        if self.chosen:
-            return in_time and distance <= settings.reid_radius
-        return in_time or not self.has_left or self._is_at_edge(found.place, found.estimate.size)
+        enters = self._is_at_edge(found.place, 2 * np.array(found.estimate.size))
+        if self.chosen:  # One that was hidden in the middle does not come in from outside.
+            could_enter = any(
+                self._is_at_edge(it, 2 * np.array(state.estimate.size)) for it in places
+            )
+            return in_time and distance <= settings.reid_radius and (could_enter or not enters)
+        return in_time or enters or not self.has_left
 
     def state_at(self, frame: StoredFrame) -> State:
         """Return the state nearest in time to a frame of the history."""
@@ -180,7 +182,6 @@ class Track:
             if crossing and state.time > self.last_seen:
                 noise += self.settings.crossing_noise**2 / (state.time - self.last_seen)
             motion = motion.seen(place, noise * state.side**2)
-            self.travel += place - self._last_place
             self.last_seen, self._last_place = state.time, place
         if not (estimate.lost and state.estimate.lost):
             self._last_held = state.time
@@ -249,7 +250,7 @@ class Track:
         scale **= weight * self._gain(frame, self._size_time)
         first = self._index(then.time)
         self._states[first:] = [state.moved(offset, scale) for state in self._states[first:]]
-        self._last_place, self.corrections = self._last_place + offset, self.corrections + offset
+        self._last_place += offset
         self.last_detected, self._resumed = frame.time, False
         if self.tracker is not None and self.in_sight:
             if latest and overlap(own, measured.estimate.box) < settings.restart_iou:
@@ -283,7 +284,7 @@ class Track:
         """Only the detector changes a bystander's size, so that is averaged for less long."""
         return self.settings.size_time if self.tracker else self.settings.center_time
 
-    def _is_at_edge(self, place: complex, size: Pair) -> bool:
+    def _is_at_edge(self, place: complex, size: Pair | Array) -> bool:
         center = np.array([place.real, place.imag])
         margins = np.minimum(center, self._extent - center) / size
         return bool(margins.min() < self.settings.edge_margin)

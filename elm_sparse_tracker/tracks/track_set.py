@@ -14,11 +14,12 @@ from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.core.tracker import Tracker
 from elm_sparse_tracker.tracks.association import occlusion
-from elm_sparse_tracker.tracks.detection import DEFAULT_CLASS, Detection, PixelVotes, Request
+from elm_sparse_tracker.tracks.detection import DEFAULT_CLASS, Detection, Request
 from elm_sparse_tracker.tracks.flow import View
 from elm_sparse_tracker.tracks.following import Step, carry
 from elm_sparse_tracker.tracks.history import StoredFrame, replay
 from elm_sparse_tracker.tracks.matching import Matching
+from elm_sparse_tracker.tracks.pixel_check import PixelCheck
 from elm_sparse_tracker.tracks.settings import TrackSettings
 from elm_sparse_tracker.tracks.track import Track
 
@@ -47,7 +48,7 @@ class TrackSet:
         """Forget every track, and what is known about the detector."""
         self.all: list[Track] = []
         self.selected: Track | None = None
-        self.pixel_votes = PixelVotes(self.settings)
+        self.pixel_check = PixelCheck(self.settings)
         self._answer_times: deque[float] = deque(maxlen=_REMEMBERED_ANSWERS)
         self._scores = deque([0.0] * (_REMEMBERED_SCORES // 10), _REMEMBERED_SCORES)
 
@@ -56,7 +57,7 @@ class TrackSet:
         if settings.threads != self.settings.threads:
             self._pool = ThreadPoolExecutor(settings.threads)
         if settings.candidates_size != self.settings.candidates_size:
-            self.pixel_votes = PixelVotes(settings)
+            self.pixel_check = PixelCheck(settings)
         self.settings, self._config = settings, config
         for track in self.all:
             track.settings = settings
@@ -203,13 +204,14 @@ class TrackSet:
             if track.has_followed(frame, box):
                 weight = settings.merged_weight if matching.is_merged(track, column) else 1.0
                 track.adjust(frame, box, weight, latest if learn else None)
-                self._vote_on_pixels(track)
             else:
                 track.resume(frame, view.image, box, learn)
         for track in [it for it in self.all if not it.confirmed]:
             if track.misses >= settings.max_misses:
                 self.drop(track)
         self._add_bystanders(matching, detections, weights, frame, view.image)
+        boxes = {track: detections[column].box for track, column in matching.matches.items()}
+        self.pixel_check.check_motion(boxes, view)
         self._catch_up(frames, view)
         self._separate()
         for track in [it for it in self.all if it.confirmed and it.in_sight and not it.id]:
@@ -255,13 +257,6 @@ class TrackSet:
             self.all.append(track := Track(frame, image, detections[column], self.settings))
             track.count(detections[column], weights[column], None)
             matching.matches[track] = column
-
-    def _vote_on_pixels(self, track: Track) -> None:
-        """Boxes in other pixels move over a part of the image that does not move with them."""
-        way = abs(track.travel + track.corrections)
-        if way > track.state.side:
-            self.pixel_votes.vote(abs(track.travel) > self.settings.pixels_min_motion * way)
-            track.travel = track.corrections = 0j
 
     def _separate(self) -> None:
         """Of tracks on one object, keep the one that the detector saw."""

@@ -15,7 +15,11 @@ THREE = {'red': (40, 60), 'green': (140, 60), 'yellow': (240, 60)}
 
 
 def walking(index):
-    return {'red': (150 + 3 * index, 20), 'green': (250 - 3 * index, 70), 'yellow': (2 * index, 130)}
+    return {
+        'red': (150 + 3 * index, 20),
+        'green': (250 - 3 * index, 70),
+        'yellow': (2 * index, 130),
+    }
 
 
 def test_bystanders_are_followed_without_a_tracker_and_one_click_picks_one(make_stage):
@@ -104,7 +108,7 @@ def in_other_pixels(detections, size, fit):
 def test_boxes_in_other_pixels_are_mapped_or_else_refused(make_stage, side, fit, told):
     told = {'candidates_size': f'{side}x{side}', 'candidates_fit': fit} if told else {}
     stage = make_stage(max_targets=4, **told)
-    for index in range(36):
+    for index in range(48):
         stage.show(walking(index))
         if index % 3 == 0:
             stage.manager.detect(in_other_pixels(stage.detect(walking(index)), (side, side), fit))

@@ -123,7 +123,9 @@ def test_a_twin_who_enters_from_the_other_side_does_not_get_the_selection(
 
 
 def test_a_target_that_came_out_of_a_crossing_on_the_wrong_figure_is_put_right(make_stage):
-    stage = make_stage(appearance_weight=0)  # So that only the check afterwards can tell them apart.
+    stage = make_stage(
+        appearance_weight=0
+    )  # So that only the check afterwards can tell them apart.
     start(stage, {'red': (110, 60), 'yellow': (190, 60)}, every=1)
     for apart in [*range(40, 0, -2), *range(0, 50, 2)]:  # Both turn back where they meet.
         stage.show({'red': (150 - apart, 60), 'yellow': (150 + apart, 60)}, every=2)
