@@ -5,7 +5,7 @@
 const STALE_SECONDS = 1;
 const RECONNECT_SECONDS = 4; // of silence
 const WORDS = {
-  idle: 'No target', tracking: 'Tracking', lost: 'Lost', no_images: 'No images', behind: 'Working…',
+  idle: 'No target', tracking: 'Tracking', lost: 'Lost', no_images: 'No images', behind: 'Busy',
   disabled: 'Stopped', waiting: 'Armed', following: 'Following', holding: 'Holding',
 };
 
@@ -227,7 +227,8 @@ $('drop').onclick = $('unmark').onclick = () => send('drop');
 $('resume').onclick = () => picture.resume();
 $('play').onclick = play;
 $('seek').oninput = () => seek($('seek').value);
-$('copy').onclick = () => navigator.clipboard.writeText(state.command).then(() => notify('Copied.'));
+$('copy').onclick = () =>
+  navigator.clipboard.writeText(state.command).then(() => notify('Copied.'));
 for (const button of document.querySelectorAll('[data-save]')) button.onclick = () => save(button);
 
 // Nobody can press Stop on a hidden page, so it leaves, which stops a robot that it drives.

@@ -54,12 +54,14 @@ class Driving:
         self.driver, self._stopped, self._retry_until = None, now, now + _STOP_RETRY_SECONDS
         self._enable(False)
 
-    def confirm(self, enabled: bool) -> None:
-        """Take the follower's answer. Its timeout must start even if the page is gone by now."""
-        if enabled:
-            self._keep_alive()
-        else:
+    def confirm(self, enabled: bool, now: float) -> None:
+        """Take the follower's answer, which may come after the driver has gone."""
+        if not enabled:
             self._retry_until = -math.inf
+        elif self.driver is None:
+            self.stop(now)
+        else:
+            self._keep_alive()  # Its timeout starts with the first one that it hears.
 
     def update(self, follower_state: str, now: float) -> bool:
         """Repeat a Stop that has had no answer, and return whether there is one."""

@@ -204,7 +204,7 @@ class ConsoleNode(SettingsNode):
         if enable and not is_heard:
             raise ValueError('No follower is listening.')
         future = self._enable.call_async(SetBool.Request(data=enable))
-        future.add_done_callback(lambda _: self._driving.confirm(enable))
+        future.add_done_callback(lambda _: self._driving.confirm(enable, time.monotonic()))
 
     def _set(self, command: Command) -> None:
         def on_answer(future: Any) -> None:

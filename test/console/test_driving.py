@@ -64,7 +64,7 @@ def test_an_onlooker_cannot_redirect_the_robot(driving, action):
 def test_stop_is_repeated_until_the_follower_answers(driving, sent):
     driving.stop(10.0)
     assert driving.update('following', 10.1)
-    driving.confirm(enabled=False)
+    driving.confirm(False, 10.15)
     assert not driving.update('disabled', 10.2)
     assert sent == [False, False]
 
@@ -75,3 +75,9 @@ def test_a_follower_that_was_stopped_elsewhere_is_fed_no_longer(driving, sent):
     driving.update('disabled', 10.0)
     driving.admit(Command(DRIVER, 'alive', 10.0), 10.0)
     assert sent == []
+
+
+def test_a_follower_that_obeys_go_only_after_a_stall_is_stopped_again(driving, sent):
+    driving.update('disabled', 10.0)
+    driving.confirm(True, 11.0)
+    assert sent == [False]
