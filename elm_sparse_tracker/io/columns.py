@@ -23,7 +23,7 @@ _PATTERNS = {
     'frame': '(frames?|fr)(id|idx|index|number|num|no|nr)?',
     'index': 'index|idx|f|n|no|nr',
     'id': '(track|target|object|obj|person)(id)?|id|identity',
-    'stamp': 'stamp|t|time|timestamp',
+    'stamp': 'stamp|time|timestamp',
     'w': 'w|width|sizex',
     'h': 'h|height|sizey',
     'x1': 'x1|xmin|minx|left|xleft|xtl|tlx|topleftx|xtopleft',
@@ -37,6 +37,7 @@ _PATTERNS = {
     'score': '(det|detection)?(score|conf|confidence|prob|probability)|flag|notignored',
     'class': '(class|cls|label|category)(id|name)?',
 }
+_REMARK = re.compile(r'[(\[](?![^)\]]*(cent|mid)).*?[)\]]|^bb(ox)?')  # (px), but not (centre)
 _FILLERS = re.compile(r'b?box|bb|roi|gt|px|pixels?|in|s|sec|seconds|[mun]s')
 _UNITS = {'ms': 10**6, 'us': 10**3, 'μs': 10**3, 'ns': 1}
 _TIMES = ('stamp', 'start')
@@ -89,12 +90,14 @@ class BoxTable(Table):
             if all(map(is_missing, cells)):
                 yield {}
             elif len(cells) < needed or any(cells[len(self.names) :]):
-                raise ValueError(
-                    f'{len(cells)} columns; expected {",".join(self.names).strip(",")}'
-                )
+                raise ValueError(f'{len(cells)} columns; expected {",".join(self.names)}')
             else:
                 yield dict(itertools.zip_longest(self.names, cells, fillvalue=''))
         self.line = 0
+
+    def first_cell(self) -> str:
+        """Return the first cell of the first row, or ''."""
+        return next((cells[0] for _, cells in self._body()), '')
 
     def box(self, cells: Mapping[str, str], is_checked: bool = True) -> Box:
         """Return a row's upright x, y, w, h, as the file counts pixels. Missing values are NaN."""
@@ -177,18 +180,13 @@ class BoxTable(Table):
     def _names_in(self, headings: list[str]) -> list[str]:
         names = []
         for heading in headings:
-            words = re.findall(
-                r'[a-z\d]+', re.sub(r'\(.*?\)|\[.*?\]|^bb(ox)?', '', heading.lower())
-            )
+            words = re.findall(r'[a-z\d]+', _REMARK.sub('', heading.lower()))
             word = ''.join(word for word in words if not _FILLERS.fullmatch(word)) or ''.join(words)
-            found = (
-                name for name, pattern in self._patterns.items() if re.fullmatch(pattern, word)
-            )
+            found = (name for name, it in self._patterns.items() if re.fullmatch(it, word))
             names.append(next(found, word))
         if 'x0' in names and 'y0' in names:  # The corners are numbered from 0.
-            names = [
-                re.sub('^([xy])([0-3])$', lambda m: f'{m[1]}{int(m[2]) + 1}', n) for n in names
-            ]
+            shifted = {f'{name[0]}{int(name[1]) - 1}': name for name in POLYGON}
+            names = [shifted.get(name, name) for name in names]
         if names[-3:] == ['x', 'y', 'z'] and len(names) > 6:  # MOTChallenge's place in the world
             names[-3:] = ['', '', '']
         if not {'frame', *_TIMES} & set(names):

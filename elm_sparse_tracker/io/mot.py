@@ -69,7 +69,7 @@ def _guess_names(rows: Iterator[list[str]]) -> tuple[str, ...]:
         raise ValueError(f'{count} columns; expected {",".join(MOT)},score')
     # Since MOT16, ground truth has a class and a visibility in place of three world coordinates.
     has_class = count in (8, 9) and first[7] != '-1'
-    return (*MOT, 'score', 'class' if has_class else '', *[''] * max(count - 8, 2))
+    return (*MOT, 'score', 'class' if has_class else '', *[''] * len(first))[: len(first)]
 
 
 def _class(table: BoxTable, cell: str) -> str:

@@ -90,7 +90,8 @@ def _recordings_in(folder: Path, above: tuple[Path, ...], suite: str) -> list[Re
             found.append(Recording(entry, suite=real.name))
     loose = [each for each in found if each.path.parent == folder and not each.path.is_dir()]
     has_bag = any(paths.has_suffix(each.path, paths.BAG_SUFFIXES) for each in loose)
-    is_bag = has_bag and (folder / paths.BAG_METADATA).exists()
+    metadata = folder / paths.BAG_METADATA
+    is_bag = metadata.is_file() and (has_bag or _describes_a_bag(metadata))
     own = set(frames)
     others = [each for each in found if each.path not in own]
     if is_bag or (truth and not has_bag and (frames or loose)):
@@ -105,9 +106,14 @@ def _recordings_in(folder: Path, above: tuple[Path, ...], suite: str) -> list[Re
     return [itself, *others]
 
 
+def _describes_a_bag(metadata: Path) -> bool:
+    return not os.access(metadata, os.R_OK) or b'rosbag2' in metadata.read_bytes()
+
+
 def _is_recording_for_sure(path: Path) -> bool:
-    is_bag = paths.has_suffix(path, paths.BAG_SUFFIXES) or (path / paths.BAG_METADATA).exists()
-    return is_bag or bool(_truth_files(path))
+    if paths.has_suffix(path, paths.BAG_SUFFIXES) or not os.access(path, os.R_OK):
+        return True
+    return os.path.exists(path / paths.BAG_METADATA) or bool(_truth_files(path))
 
 
 def _truth_files(path: Path) -> list[Path]:

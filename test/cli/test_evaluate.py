@@ -195,8 +195,8 @@ def test_other_json_is_refused(run, text):
 
 
 def test_a_bag_without_its_data_gets_a_row_and_fails_the_command(run, sequence):
-    Path('suite/flight').mkdir()
-    Path('suite/flight/metadata.yaml').touch()
+    shutil.copytree(sequence / 'img', 'suite/flight/plots')
+    Path('suite/flight/metadata.yaml').write_text('rosbag2_bagfile_information: {}')
     result = run('evaluate', 'suite', '--fail-below=auc=0.1', '--sweep=templates.count=5,7')
     assert (result.status, result.table[-1][:2]) == (1, ['flight', 'failed'])
     (error,) = result.err.splitlines()

@@ -33,6 +33,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, text):
         ('frame,id,a,b,c,d\n1,1,1,1,9,9', 'line 1: the columns .* the box is x,y,w,h'),
         ('id,x,y,w,h,score\n1,1,1,9,9,1', 'no column is called frame'),
         ('frame,x,y,w,h,certainty\n1,1,1,9,9,0.2', "if the column 'certainty' is the score"),
+        ('1,-1,5,1,9,9,1\n2,-1,1,003,1,9,9,1', 'line 2: 8 columns'),
         ('1;-1;1.003;1;9;9;0.5', 'may be a thousand'),
         ('1,-1,"1,003",1,9,9,1', 'may be a thousand'),
     ],

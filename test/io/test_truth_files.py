@@ -222,6 +222,7 @@ def test_the_mark_that_is_not_the_decimal_one_groups_thousands(read, text):
         'x,y,x2,y2\n10,20,40,60',
         'Top;Left;Bottom;Right\n20;10;60;40',
         'xc,yc,w,h\n25,40,30,40',
+        'x (centre),y (centre),w (px),h (px)\n25,40,30,40',
         'bbox_center_x [px],bbox_center_y [px],bbox_w,bbox_h\n25,40,30,40',
         'x0,y0,x1,y1,x2,y2,x3,y3\n10,20,40,20,40,60,10,60',
         'frame_idx,x,y,w,h\n1,10,20,30,40',
@@ -277,3 +278,10 @@ def test_a_row_takes_little_more_memory_than_its_numbers(tmp_path, reader, monke
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 200 * rows
+
+
+def test_an_unknown_first_column_is_refused_if_the_rows_do_not_match_the_frames(read):
+    text = 'bild,x,y,w,h\n5,1,2,3,4\n10,1,2,3,4'
+    assert list(read(text, frame_count=2).labels) == [0, 1]
+    with pytest.raises(ValueError, match="if the column 'bild' tells which frame"):
+        read(text, frame_count=10)
