@@ -9,6 +9,7 @@ from elm_sparse_tracker.control.limits import Command, stopping_speed
 from elm_sparse_tracker.control.settings import FollowerSettings
 
 _NEAREST = 0.3  # metres; nearer, the direction of the target says nothing
+_LEAST_SPEED = 0.1  # m/s; slower, the direction of a command is mostly noise
 _CENTRED = 0.25  # offset over height, within which a descent keeps the target in view
 
 
@@ -68,8 +69,9 @@ def overhead(target: RelativeTarget, last: Command, settings: FollowerSettings) 
     correction = target.offset[:2] * _closing(error, settings) / max(error, 1e-9)
     forward, left = target.velocity[:2] + correction
     climb, yaw = _climb(target, settings), 0.0
-    if forward < -settings.max_reverse_speed > -settings.max_forward_speed:
-        allowed = math.acos(-settings.max_reverse_speed / math.hypot(forward, left))
+    reverse = max(settings.max_reverse_speed, _LEAST_SPEED)
+    if forward < -reverse and reverse < settings.max_forward_speed:
+        allowed = math.acos(-reverse / math.hypot(forward, left))
         yaw = math.copysign(settings.yaw_gain * (math.atan2(abs(left), forward) - allowed), left)
     return Command(
         forward, left, max(climb, 0.0) if error > _CENTRED * target.altitude else climb, yaw

@@ -67,7 +67,7 @@ class Follower:
         """The latest message of the localizer."""
         self._positions: deque[Position] = deque(maxlen=10)
         self._disabled = '' if settings.enabled else 'it has not been enabled'
-        self._keep_alive = math.inf
+        self._keep_alive, self._undetected = math.inf, -math.inf
         self._last, self._last_time = Decision('disabled', ''), clock.now()
         self._cruise_speed = self._travelled = 0.0
 
@@ -149,16 +149,20 @@ class Follower:
 
     def _coasted_share(self) -> float:
         """Return the share of the time for coasting that is used, or 0 if it is not to coast."""
-        settings, selection = self.settings, self.selection
-        if self._last.state != 'following' or not self._positions or self._positions[-1].optical:
+        settings, selection, now = self.settings, self.selection, self._clock.now()
+        position = self._positions[-1] if self._positions else None
+        if self._last.state != 'following' or not (position and selection.latest):
             return 0.0
-        position = self._positions[-1]
         if selection.in_sight() and selection.is_fresh(position.stamp_ns, position.arrival):
             return 0.0
-        hidden = max(self._clock.now() - position.arrival, selection.silence())
+        hidden = now - min(position.arrival, selection.latest.arrival)
+        if selection.silence() > hidden / 2:
+            self._undetected = now
+        # A target that is detected but soon gets no position is not hidden, and may be very near.
+        if position.optical or now - self._undetected > settings.timeout / 2:
+            return 0.0
         longest = min(settings.coast_time, settings.resume_timeout)
-        # A target that is still detected but gets no position may be very near.
-        return hidden / longest if selection.silence() > hidden / 2 and hidden < longest else 0.0
+        return hidden / longest if hidden < longest else 0.0
 
     def _accept_position(self) -> None:
         """Keep the latest position if it is the selected target's, and hold if it has jumped."""

@@ -48,7 +48,8 @@ def read_parameter_file(path: Path, node: str | None = None) -> Parameters:
     parameters = Parameters()
     try:
         sections = list(_sections(_load(read_text(path, MAX_BYTES))))
-        given, own = {}, set()
+        given: dict[str, Any] = {}
+        own: set[str] = set()
         for pattern, section in _sections_for(sections, node):
             given |= (values := dict(_flatten(section)))
             own |= set() if '*' in pattern else values.keys()

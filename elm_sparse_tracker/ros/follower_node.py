@@ -70,14 +70,7 @@ class FollowerNode(SettingsNode):
         endpoints.subscribe(Detection2D, 'detection', self._on_detection)
         endpoints.subscribe(Vector3Stamped, 'bearing', self._on_bearing)
         endpoints.subscribe(Odometry, 'target_odometry', self._on_odometry, depth=1)
-        # Best-effort, since a keep-alive that a radio link sends again later proves nothing.
-        endpoints.subscribe(
-            Empty,
-            '~/keep_alive',
-            lambda _: follower.keep_alive(),
-            depth=1,
-            reliability='best_effort',
-        )
+        endpoints.subscribe(Empty, '~/keep_alive', lambda _: follower.keep_alive(), depth=1)
         endpoints.every(1 / settings.rate, self._step)
         endpoints.every(1.0, self._report)
         self.create_service(SetBool, '~/enable', self._on_enable)

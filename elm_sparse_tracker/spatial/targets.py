@@ -18,6 +18,9 @@ _GATE = 5.0  # deviations
 _LEAST_JUMP = 0.3  # metres; a limb or a turn moves the depth by less
 _OCCLUDER_SPEED = 2.0  # m/s along the ray
 _LASTING_ERROR = 2.0  # times a measurement's covariance, which then covers real tracks
+_STANDING = (0.15, 0.4)  # m/s; below the first a target stands, and above the second it moves
+_CALM = 0.2  # of target_acceleration, for a target that stands
+_SETS_OFF = 2.0  # deviations
 _LATEST = 1.0  # seconds; a stamp further back is the start of another recording
 
 
@@ -85,7 +88,7 @@ class TargetFilters:
             if candidates:
                 measurement = min(candidates, key=lambda it: _deviations(predicted, it))
                 if _deviations(predicted, measurement) < _GATE:
-                    state = predicted.corrected(measurement.position, measurement.covariance)
+                    state = _corrected(target.state, seconds, measurement, settings)
         state = state or State.at(measurement.position, measurement.covariance)
         self.forget(target_id)
         self._targets[target_id] = _Target(state, stamp_ns)
@@ -95,6 +98,20 @@ class TargetFilters:
         covariance = state.covariance.copy()
         covariance[:3, :3] += _LASTING_ERROR * measurement.covariance
         return Location(State(state.mean, covariance), measurement.extent)
+
+
+def _corrected(
+    state: State, seconds: float, measurement: Measurement, settings: LocalizerSettings
+) -> State:
+    """Advance a filter. A target that stands is expected to stay, while the measurements agree.
+
+    That keeps the slow drift of its box from showing as a speed.
+    """
+    share = float(np.interp(np.linalg.norm(state.mean[3:]), _STANDING, (_CALM, 1.0)))
+    predicted = state.predicted(seconds, share * settings.target_acceleration)
+    if _deviations(predicted, measurement) > _SETS_OFF:
+        predicted = state.predicted(seconds, settings.target_acceleration)
+    return predicted.corrected(measurement.position, measurement.covariance)
 
 
 def _past_occluder(

@@ -239,6 +239,7 @@ def test_coasting_slows_down_and_meets_the_car_again(make_robot, mode, offset):
     assert (np.diff([it.command.forward for it in coasting]) < 0).all()
     assert min(it.command.climb for it in coasting) == 0
     assert robot.distance_to(car) < offset + 1.5
+    assert robot.see(frames=2).coasting  # The position comes a little after the detection.
     assert robot.follow(car, (4, 0, 0))[::3] == ('following', False)
 
 

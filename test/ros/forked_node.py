@@ -1,11 +1,9 @@
 """Become one of the executables. conftest.py runs this in a forked process, and sets `given`."""
 
-import ctypes
 import gc
 import os
 import signal
 import sys
-import threading
 
 from elm_sparse_tracker.ros import executables
 from elm_sparse_tracker.ros.common import signals
@@ -21,8 +19,5 @@ os.dup2(log, 2)
 sys.argv = [given['executable'], '--ros-args', *given['arguments']]
 status = getattr(executables, given['executable'])()
 sys.stdout.flush()
-# multiprocessing would skip C's exit handlers, in which Fast DDS frees its shared memory.
-# Python has not been finalised, so they may meet a node that failed to start, and wait for it.
-gc.collect()
-threading.Timer(10, os._exit, [status]).start()
-ctypes.CDLL(None).exit(status)
+gc.collect()  # Fast DDS frees its shared memory with the last node, also one that failed to start.
+sys.exit(status)

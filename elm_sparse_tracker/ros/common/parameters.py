@@ -53,12 +53,11 @@ class SettingsNode(Node):
         definitions: Mapping[str, Setting],
         fixed: Collection[str] = (),
         on_refusal: Callable[[str], None] | None = None,
-        foreign: Collection[str] = (),
     ) -> None:
         """Declare a parameter for each setting; those in `fixed` are read-only.
 
         A bad value or a misspelt name raises ValueError. Given `on_refusal`, it is reported instead
-        and the default stays. `foreign` names are another node's, which a shared file may hold.
+        and the default stays. Our other nodes' names pass, since a file may be shared.
         """
         self._definitions = definitions
         self.values = {name: definition.default for name, definition in definitions.items()}
@@ -72,7 +71,7 @@ class SettingsNode(Node):
         for name, definition in definitions.items():
             descriptor = describe(definition, name in fixed)
             self.declare_parameter(name, self.values[name], descriptor, ignore_override=True)
-        self._check_names(on_refusal, foreign)
+        self._check_names(on_refusal)
         self.apply_values()
 
     def check_values(self, values: Mapping[str, Value]) -> None:
@@ -135,9 +134,9 @@ class SettingsNode(Node):
                     if last_round:
                         refuse(f'{error}; keeping {self.values[name]!r}')
 
-    def _check_names(self, report: Callable[[str], None] | None, foreign: Collection[str]) -> None:
+    def _check_names(self, report: Callable[[str], None] | None) -> None:
         for name in self._given:
-            known = (self._definitions, foreign, *CURRENT.values())
+            known = (self._definitions, *CURRENT.values())
             if belongs_to_rclpy(name) or any(name in names for names in known):
                 continue
             if report is None and self._is_misspelt(name):

@@ -26,6 +26,7 @@ class TrackedImages:
         self._size: tuple[int, int] | None = None
         self._first_asked: float | None = None
         self._searched = 0.0
+        endpoints.every(1.0, self._follow_tracker)
 
     def is_rectified(self) -> bool:
         """Tell whether the topic's name says that the images are rectified."""

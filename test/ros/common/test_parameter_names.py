@@ -10,7 +10,7 @@ SETTINGS = {name: Setting(name, 1.0, '', 0, 9) for name in ('max_forward_speed',
 def declare(rig, name):
     overrides = [Parameter(name, value=0.5)]
     node = SettingsNode('strict', namespace=rig.namespace, parameter_overrides=overrides)
-    rig.runner.add(node).declare_settings(SETTINGS, foreign=['max_range'])
+    rig.runner.add(node).declare_settings(SETTINGS)
     return node.values
 
 
@@ -22,6 +22,6 @@ def test_a_misspelt_name_keeps_a_node_from_starting(rig, name):
         declare(rig, name)
 
 
-@pytest.mark.parametrize('name', ['lost_timeout', 'max_pixels', 'max_range', 'robot_description'])
+@pytest.mark.parametrize('name', ['lost_timeout', 'max_pixels', 'max_depth', 'robot_description'])
 def test_another_nodes_parameter_in_a_shared_file_does_not(rig, name):
     assert declare(rig, name) == {'max_forward_speed': 1.0, 'timeout': 1.0}
