@@ -11,6 +11,7 @@ from typing import Any
 
 from elm_sparse_tracker.benchmarks import (
     bag_cost,
+    bystanders,
     crowd_commands,
     disturbance,
     fleet,
@@ -154,6 +155,7 @@ _BENCHMARKS: dict[str, tuple[Callable[[argparse.ArgumentParser], None], Command]
     'bag': (partial(_add_loop, frames=300), run_bag),
     'crowd': (crowd_commands.add_crowd, crowd_commands.run_crowd),
     'identities': (identities.add_arguments, identities.run),
+    'bystanders': (bystanders.add_arguments, bystanders.run),
     'targets': (crowd_commands.add_targets, crowd_commands.run_targets),
     'fleet': (_add_fleet, run_fleet),
     'table2': (paper_commands.add_table2, paper_commands.run_table2),

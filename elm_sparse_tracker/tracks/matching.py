@@ -136,7 +136,7 @@ class Matching:
             if not track.id or not track.could_be(origin) or self._other_class(track)[column]:
                 continue
             rival = np.delete(similarity[:, column], row).max(initial=0)
-            rival = max(rival, track.appearance.distractors)
+            rival = max(rival, track.appearance.distractors if track.chosen else 0)
             if not track.estimate.lost:
                 own = signature(self._image, track.state_at(self._frame).expected)
                 rival = max(rival, float(track.appearance.similarity(own)) + settings.reid_margin)
@@ -165,7 +165,7 @@ class Matching:
         neutral = settings.neutral_similarity
         if not track.confirmed:  # It may have been seen only in part.
             return similarity.clip(min=(settings.min_similarity + neutral) / 2)
-        if track.estimate.lost or track.misses:
+        if track.chosen and (track.estimate.lost or track.misses):
             ambiguous = similarity < track.appearance.distractors + settings.reid_margin
             similarity[ambiguous] = similarity[ambiguous].clip(max=neutral)
         return similarity
