@@ -3,6 +3,7 @@
 import re
 import signal
 import socket
+import subprocess
 import threading
 import time
 from contextlib import suppress
@@ -20,6 +21,7 @@ from elm_sparse_tracker import Estimate
 from elm_sparse_tracker.ros.common.images import to_message
 from elm_sparse_tracker.ros.common.messages import to_detection, to_estimate, to_stamp
 from elm_sparse_tracker.ros.tools.demo.node import calibration
+from elm_sparse_tracker.ros.tools.processes import command
 
 pytestmark = pytest.mark.slow
 
@@ -242,3 +244,20 @@ def test_a_phone_needs_the_token_and_taps_a_detected_object(rig, clip, open_page
     robot.console.send_signal(signal.SIGTERM)
     robot.stops()
     assert robot.console.wait(60) == 0
+
+
+def test_in_the_demo_a_box_and_go_bring_the_rover_up_to_the_walker(open_page):
+    arguments = [*command('follow_demo'), '--console', '--port', '0']
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True) as demo:
+        try:
+            page = open_page(re.search(r'http\S+', demo.stdout.readline())[0])
+            page.set_default_timeout(120_000)
+            page.locator('#stale').wait_for(state='hidden')
+            drag(page, (288, 134, 64, 178))
+            page.wait_for_function("() => parseFloat($('range').textContent) > 4.5")
+            page.wait_for_function(
+                "() => $('go').click() || parseFloat($('range').textContent) < 4", polling=300
+            )
+        finally:
+            demo.send_signal(signal.SIGTERM)
+    assert demo.returncode == 0
