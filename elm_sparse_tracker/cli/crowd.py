@@ -25,26 +25,29 @@ _FOR_ONE_TARGET = ('report', 'store', 'scheduler', 'starts', 'summary', 'best_pa
 
 def is_wanted(arguments: argparse.Namespace) -> bool:
     """Tell whether to score identities. Behind --detector, the ground truth decides."""
-    if arguments.detector is not None and len(arguments.paths) == 1:
+    if arguments.detector is None:
+        return arguments.detections is not None
+    for recording in input_options.recordings(arguments):
         try:
-            if file := Recording(arguments.paths[0], truth=arguments.truth).truth_file():
+            if file := recording.truth_file():
                 read_truth_file(file)
         except (OSError, ValueError) as error:  # Any other fault is reported by the run.
-            return isinstance(error, SeveralTargetsError)
-    return arguments.detections is not None
+            if isinstance(error, SeveralTargetsError):
+                return True
+    return False
 
 
 def evaluate(arguments: argparse.Namespace) -> int:
-    """Score the identities of the targets behind a detector, in one recording."""
+    """Score the identities of the targets behind a detector."""
     for name in _FOR_ONE_TARGET:
         if getattr(arguments, name, None):
             raise ValueError(f'--{name.replace("_", "-")} does not go with several targets')
-    if len(arguments.paths) > 1:
+    recordings = input_options.recordings(arguments)
+    if arguments.detections and len(recordings) > 1:
         raise ValueError('--detections are those of one recording')
-    recording = input_options.configured(Recording(arguments.paths[0]), arguments)
-    jobs = identity_jobs(arguments, recording)
+    jobs = identity_jobs(arguments, *recordings)
     if arguments.json:
-        inputs = recording.files() + tracker_options.input_files(arguments)
+        inputs = tracker_options.input_files(arguments, *recordings)
         check_outputs([arguments.json], [], inputs, arguments.overwrite)
     outcome = run_all(identities.run_identity_job, jobs, arguments.jobs)
     if outcome.results:
@@ -58,18 +61,19 @@ def evaluate(arguments: argparse.Namespace) -> int:
     return conclude_runs(outcome, [], *breaches(means, arguments.fail_below))
 
 
-def identity_jobs(arguments: argparse.Namespace, recording: Recording) -> list[IdentityJob]:
-    """List a job for each tracker and seed."""
+def identity_jobs(arguments: argparse.Namespace, *recordings: Recording) -> list[IdentityJob]:
+    """List a job for each recording, tracker and seed."""
     choice = tracker_options.read(arguments).for_every_target()
     return [
         IdentityJob(recording, spec, seed, detections=choice.detections)
+        for recording in recordings
         for spec in choice.specs
         for seed in choice.seeds
     ]
 
 
 def score_rows(runs: Sequence[IdentityRun]) -> list[list[str]]:
-    """Return each tracker's means over the seeds."""
+    """Return each tracker's means over the recordings and seeds."""
     rows = []
     for name, own in group_by(runs, lambda run: run.job.spec.name).items():
         milliseconds = np.mean([run.milliseconds for run in own])

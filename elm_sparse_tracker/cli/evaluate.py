@@ -83,15 +83,14 @@ def _results(arguments: argparse.Namespace, choice: tracker_options.Choice) -> I
     if any(path.suffix.lower() == '.json' and path.is_file() for path in arguments.paths):
         if len(arguments.paths) > 1:
             raise ValueError('give the JSON of an earlier evaluation as the only PATH')
-        _check_outputs(arguments, arguments.paths)
+        _check_outputs(arguments, arguments.paths + tracker_options.input_files(arguments))
         yield read_json(arguments.paths[0])
         return
-    found = input_options.recordings_at(arguments.paths)
-    recordings = [input_options.configured(recording, arguments) for recording in found]
+    recordings = input_options.recordings(arguments)
     if arguments.starts:
         recordings, warnings = apply_starts(arguments.starts, recordings)
         say('warning', warnings)
-    _check_outputs(arguments, [file for recording in recordings for file in recording.files()])
+    _check_outputs(arguments, tracker_options.input_files(arguments, *recordings))
     with TemporaryDirectory(prefix='elm-tracker-') as scratch:
         store = Store(arguments.store or Path(scratch))
         detections = choice.detections
@@ -107,7 +106,6 @@ def _results(arguments: argparse.Namespace, choice: tracker_options.Choice) -> I
 
 def _check_outputs(arguments: argparse.Namespace, inputs: list[Path]) -> None:
     outputs = [arguments.json, _page(arguments), arguments.summary, arguments.best_params]
-    inputs = [*inputs, *tracker_options.input_files(arguments), *filter(None, [arguments.starts])]
     check_outputs([path for path in outputs if path], [], inputs, arguments.overwrite)
 
 

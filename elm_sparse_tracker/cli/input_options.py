@@ -41,6 +41,11 @@ def configured(recording: Recording, arguments: argparse.Namespace) -> Recording
     return replace(recording, frame_range=part, **given)
 
 
+def recordings(arguments: argparse.Namespace) -> list[Recording]:
+    """Find the recordings at or below the command's paths, and apply the options to each."""
+    return [configured(recording, arguments) for recording in recordings_at(arguments.paths)]
+
+
 def recordings_at(paths: Iterable[Path]) -> list[Recording]:
     """Find the recordings at or below `paths`, each once."""
     unique: dict[Path, Recording] = {}

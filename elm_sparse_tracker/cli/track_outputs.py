@@ -50,7 +50,7 @@ class TrackOutputs:
         check_outputs(
             files=[path for path in (arguments.csv, arguments.mot, arguments.video) if path],
             bags=[arguments.bag] if arguments.bag else [],
-            inputs=recording.files() + input_files(arguments),
+            inputs=input_files(arguments, recording),
             overwrite=arguments.overwrite,
         )
 

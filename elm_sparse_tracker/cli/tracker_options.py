@@ -15,6 +15,7 @@ from elm_sparse_tracker.core.settings import Setting, Value, settings_of
 from elm_sparse_tracker.detector.settings import DetectorSettings
 from elm_sparse_tracker.evaluation.playback import DetectionInput
 from elm_sparse_tracker.evaluation.tracker_specs import TRACKER_NAMES, TrackerSpec, warn_of_unused
+from elm_sparse_tracker.io.recordings import Recording
 from elm_sparse_tracker.parameters.files import Parameters, read_parameter_file
 from elm_sparse_tracker.parameters.tracker_node import NODE_SETTINGS, NodeSettings
 
@@ -91,6 +92,8 @@ def read(arguments: argparse.Namespace) -> Choice:
     if arguments.params:
         file = read_parameter_file(arguments.params, arguments.node)
         say('warning', file.warnings)
+    if file.node.get('max_targets') == NodeSettings.max_targets:  # Every shipped file has that.
+        del file.node['max_targets']
     for name in _TARGET_OPTIONS:
         if (text := getattr(arguments, name, None)) is not None:
             file.node[name] = NODE_SETTINGS[name].parse(text)
@@ -114,10 +117,11 @@ def read(arguments: argparse.Namespace) -> Choice:
     return Choice(specs, seeds, file.node_settings, frozenset(file.node), detections)
 
 
-def input_files(arguments: argparse.Namespace) -> list[Path]:
-    """List the files that these options name, which must never be overwritten."""
-    names = (getattr(arguments, name, None) for name in ('params', 'detections', 'detector'))
-    return [Path(name) for name in names if name and Path(name).exists()]
+def input_files(arguments: argparse.Namespace, *recordings: Recording) -> list[Path]:
+    """List the files of the options and of the recordings, which must never be overwritten."""
+    options = ('params', 'detections', 'detector', 'starts')
+    named = [Path(name) for option in options if (name := getattr(arguments, option, None))]
+    return [*filter(Path.exists, named), *(file for each in recordings for file in each.files())]
 
 
 def _detections(arguments: argparse.Namespace, settings: NodeSettings) -> DetectionInput | None:

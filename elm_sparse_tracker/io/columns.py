@@ -37,8 +37,8 @@ _PATTERNS = {
     'score': '(det|detection)?(score|conf|confidence|prob|probability)|flag|notignored',
     'class': '(class|cls|label|category)(id|name)?',
 }
-_REMARK = re.compile(r'[(\[](?![^)\]]*(cent|mid)).*?[)\]]|^bb(ox)?')  # (px), but not (centre)
-_FILLERS = re.compile(r'b?box|bb|roi|gt|px|pixels?|in|s|sec|seconds|[mun]s')
+_FILLERS = re.compile(r'b?box|bb|roi|gt|px|pix|pixels?|in|s|sec|seconds|[mun]s')
+_PACKED_NAMES = re.compile(r'xyxy|c[xy]wh|ltrb|ltwh|tlbr|tlwh|yxyx', re.IGNORECASE)
 _UNITS = {'ms': 10**6, 'us': 10**3, 'μs': 10**3, 'ns': 1}
 _TIMES = ('stamp', 'start')
 KNOWN_NAMES = (
@@ -95,9 +95,9 @@ class BoxTable(Table):
                 yield dict(itertools.zip_longest(self.names, cells, fillvalue=''))
         self.line = 0
 
-    def first_cell(self) -> str:
-        """Return the first cell of the first row, or ''."""
-        return next((cells[0] for _, cells in self._body()), '')
+    def is_absent(self, cells: Mapping[str, str]) -> bool:
+        """Tell whether a row's flags say that its target is out of sight."""
+        return self.number(cells.get('lost', '0')) > 0 or not self.number(cells.get('present', '1'))
 
     def box(self, cells: Mapping[str, str], is_checked: bool = True) -> Box:
         """Return a row's upright x, y, w, h, as the file counts pixels. Missing values are NaN."""
@@ -142,7 +142,8 @@ class BoxTable(Table):
         first_blank = 0
         for line, cells, by_spaces in self.rows():
             self.line = line
-            if is_mostly_numbers(cells) and not self._is_comment(cells):
+            is_numbered = list(filter(None, cells)) == list('0123')  # as pandas names columns
+            if is_mostly_numbers(cells) and not self._is_comment(cells) and not is_numbered:
                 break
             if all(map(is_missing, cells)):  # A lone NaN is a frame, though it shows no columns.
                 first_blank = first_blank or self.line
@@ -165,7 +166,8 @@ class BoxTable(Table):
             known = sum(name in (*self._patterns, 'x', 'y') for name in names)
             width = len(list(filter(None, title)))
             is_aligned = width == len(list(filter(None, cells))) and title_by_spaces == by_spaces
-            if (known >= 2 and known * 2 >= width) or (is_aligned and not self._is_comment(title)):
+            has_names = 2 * known >= max(width, 4) or _PACKED_NAMES.search(' '.join(title))
+            if has_names or (is_aligned and not self._is_comment(title)):
                 self.line = line
                 raise ValueError(
                     f'the columns {",".join(title)[:200]!r} are not understood: {KNOWN_NAMES}. '
@@ -180,7 +182,7 @@ class BoxTable(Table):
     def _names_in(self, headings: list[str]) -> list[str]:
         names = []
         for heading in headings:
-            words = re.findall(r'[a-z\d]+', _REMARK.sub('', heading.lower()))
+            words = re.findall(r'[a-z\d%]+', re.sub('^bb(ox)?', '', heading.lower()))
             word = ''.join(word for word in words if not _FILLERS.fullmatch(word)) or ''.join(words)
             found = (name for name, it in self._patterns.items() if re.fullmatch(it, word))
             names.append(next(found, word))

@@ -34,7 +34,7 @@ class MotFile(Mapping[int, list[Detection]]):
                 x, y, width, height = table.box(cells, is_checked=False)  # Its user does that.
                 name = classes.setdefault(_class(table, cells.get('class', '')), len(classes))
                 number, score = table.number(cells.get('id', '')), _score(table, cells)
-                if table.number(cells.get('lost', '0')) != 1:
+                if not table.is_absent(cells):
                     row = (frame - first_frame, number, x - origin, y - origin, width, height)
                     values.extend((*row, score, name))
             if not values:
@@ -67,6 +67,8 @@ def _guess_names(rows: Iterator[list[str]]) -> tuple[str, ...]:
     count = max(place for place, cell in enumerate(first, 1) if cell)
     if count < len(MOT):
         raise ValueError(f'{count} columns; expected {",".join(MOT)},score')
+    if count == 8 and first[7].startswith(('0.', '0,')):
+        raise ValueError(f'the last column may be the score; add a header: {KNOWN_NAMES}')
     # Since MOT16, ground truth has a class and a visibility in place of three world coordinates.
     has_class = count in (8, 9) and first[7] != '-1'
     return (*MOT, 'score', 'class' if has_class else '', *[''] * len(first))[: len(first)]
@@ -80,7 +82,7 @@ def _score(table: BoxTable, cells: dict[str, str]) -> float:
     """Return 1 where no score is given. Refuse a column that may be the score by another name."""
     if 'score' not in cells:
         for name in cells.keys() - {*MOT, *table.shape, 'stamp', 'visibility', 'angle', ''}:
-            if cells[name].startswith(('0.', '0,')) and table.number(cells[name]):
+            if '%' in name or (cells[name].startswith(('0.', '0,')) and table.number(cells[name])):
                 raise ValueError(f'if the column {name!r} is the score, call it so: {KNOWN_NAMES}')
     score = table.number(cells.get('score') or '1')
     return 1.0 if score == -1 else score

@@ -11,7 +11,7 @@ import numpy as np
 
 from elm_sparse_tracker.io.columns import MOT, POLYGON, RECTANGLE, BoxTable
 from elm_sparse_tracker.io.ground_truth import ABSENT, GroundTruth
-from elm_sparse_tracker.io.tables import MAX_BYTES, is_missing, is_number, read_text
+from elm_sparse_tracker.io.tables import MAX_BYTES, is_missing, read_text
 
 ABSENCE_FILES = ('out_of_view.txt', 'full_occlusion.txt', 'absence.label')
 """LaSOT's and GOT-10k's flags, one a frame, beside a groundtruth.txt."""
@@ -38,19 +38,16 @@ def read_truth_file(path: Path, origin: int | None = None, frame_count: int = 0)
         has_blank_frames = len(lines) and lines[-1] - lines[0] + 1 == frame_count
         keys = lines - lines[0] if has_blank_frames else np.arange(len(lines))
     row_count = int(keys.max(initial=-1)) + 1 if key is None else len(keys)
-    may_be_key = table.names[0] not in table.shape and is_number(table.first_cell())
+    may_be_key = table.names[0] not in (*table.shape, 'class', 'score', 'lost', 'present')
     if key is None and may_be_key and frame_count not in (0, row_count):
         raise ValueError(
             f'{path}: its {row_count} rows cannot be matched to {frame_count} frames; if the '
             f'column {table.names[0]!r} tells which frame a row is for, call it frame or stamp'
         )
     if row_count > len(keys):
-        lines, given, boxes = (
-            np.arange(row_count) + lines[0],
-            boxes,
-            np.full((row_count, 4), np.nan),
-        )
+        given, boxes = boxes, np.full((row_count, 4), np.nan)
         boxes[keys], keys = given, np.arange(row_count)
+        lines = keys + lines[0]
     sizes = boxes[:, 2:]
     boxes[(sizes == 0).any(axis=1) | (sizes == -1).all(axis=1)] = ABSENT
     has_flags = key is None and path.stem == 'groundtruth'
@@ -122,9 +119,7 @@ def _read_rows(table: BoxTable, key: str | None) -> tuple[np.ndarray, np.ndarray
             first_id = first_id or cells.get('id')
             has_several_ids |= cells.get('id', first_id) != first_id
             lines.append(table.line)
-            if table.number(cells.get('lost', '0')) > 0 or not table.number(
-                cells.get('present', '1')
-            ):
+            if table.is_absent(cells):
                 boxes.extend(ABSENT)
             elif not cells or (has_mot_flag and table.number(cells['score']) == 0):
                 boxes.extend(_NOT_ANNOTATED)

@@ -8,6 +8,8 @@ import pytest
 from elm_sparse_tracker import TrackerConfig
 from elm_sparse_tracker.benchmarks import bag_cost, paper, speed
 
+pytestmark = pytest.mark.slow
+
 
 def test_disturbance(run, make_sequence):
     table = run('benchmark', 'disturbance', make_sequence(frames=24)).table[2:]

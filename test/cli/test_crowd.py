@@ -112,6 +112,13 @@ def test_evaluate_scores_identities(run, scene, with_motrics):
     assert 'repeated id' in run('evaluate', *scene, '--truth=det.txt').err
 
 
+def test_a_shipped_parameter_file_does_not_limit_the_targets(run, scene, with_motrics):
+    shipped = Path(__file__).parents[2] / 'config/default.yaml'
+    result = run('evaluate', *scene, '--truth=truth.txt', '--params', shipped)
+    assert result.table[-1][:2] == ['default', '1.000']
+
+
+@pytest.mark.slow
 def test_the_benchmarks_run(run, scene, with_motrics):
     Path('det.txt').write_text(table(range(1, 7), with_ids=False))
     crowd = run('benchmark', 'crowd', *scene, '--truth=truth.txt', '--every', 1, 4)
@@ -123,6 +130,7 @@ def test_the_benchmarks_run(run, scene, with_motrics):
     assert ['the same boxes on two threads', 'yes'] in targets.table
 
 
+@pytest.mark.slow
 def test_identities_hold_in_a_real_crowd(run, shared, with_motrics):
     crowd = shared / 'crowd'
     options = ['--detections', crowd / 'det.txt', '--truth', crowd / 'gt.txt', '--max-targets=20']
@@ -213,9 +221,11 @@ def test_the_real_detector_serves_several_targets_and_one(run, shared, with_motr
     ]
     assert run('track', folder, '--mot=o.txt', *options).status == 0
     assert len(set(np.loadtxt('o.txt', delimiter=',')[:, 1])) >= 4
-    result = run('evaluate', folder, '--detector-rate=25', *options)
+    result = run('evaluate', folder.parent, '--detector-rate=25', '--json=o.json', *options)
+    runs = json.loads(Path('o.json').read_text())['identity_runs']
+    assert [each['sequence'] for each in runs] == ['ETH-Sunnyday', 'TUD-Stadtmitte']
     assert result.table[0][1] == 'IDF1'
-    assert float(result.table[-1][1]) > 0.6
+    assert runs[1]['idf1'] > 0.6
     rows = [row for row in (folder / 'gt.txt').read_text().split() if row.split(',')[1] == '2']
     Path('one.txt').write_text('\n'.join(rows))
     result = run('evaluate', folder, '--truth=one.txt', '--store=store', *options)

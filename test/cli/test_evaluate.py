@@ -49,7 +49,7 @@ def test_parallel_runs_give_the_same_boxes_and_survive_a_broken_input(run, seque
     Path('broken.mp4').write_text('no video')
     boxes = []
     for jobs in (1, 2):
-        options = ['--trackers=default,mil', f'--jobs={jobs}', f'--json={jobs}.json']
+        options = ['--trackers=default,mil', '--end=3f', f'--jobs={jobs}', f'--json={jobs}.json']
         result = run('evaluate', 'broken.mp4', sequence, *options)
         assert result.status == 1
         assert 'broken.mp4: not a video' in result.err

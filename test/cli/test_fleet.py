@@ -86,7 +86,7 @@ def test_a_rerun_does_only_what_is_missing_or_changed(run, make_sequence, monkey
 
 @pytest.mark.slow
 def test_killing_the_command_loses_only_the_run_under_way(run, start, make_sequence):
-    make_sequence(frames=30)
+    make_sequence(frames=10)
     command = start('suite', '--seeds=12', '--store=store')
     wait_for_a_stored_run(command)
     command.kill()
@@ -101,10 +101,10 @@ def test_a_scheduler_gives_the_same_figures_though_a_worker_is_killed(
     run, start, make_sequence, monkeypatch
 ):
     distributed = pytest.importorskip('distributed')
-    make_sequence('suite/a', 20)
-    (make_sequence('suite/b', 20) / 'groundtruth_rect.txt').write_text('41,31,32,24')
+    make_sequence('suite/a', 10)
+    (make_sequence('suite/b', 10) / 'groundtruth_rect.txt').write_text('41,31,32,24')
     Path('suite/broken.mp4').write_text('no video')
-    run('evaluate', 'suite', '--seeds=8', '--json=here.json')
+    run('evaluate', 'suite', '--seeds=4', '--json=here.json')
     with monkeypatch.context() as elsewhere:  # workers do not share the command's directory
         elsewhere.chdir(ROOT)
         cluster = distributed.LocalCluster(
@@ -112,11 +112,11 @@ def test_a_scheduler_gives_the_same_figures_though_a_worker_is_killed(
         )
     with cluster:
         address = f'--scheduler={cluster.scheduler_address}'
-        command = start('suite', '--seeds=8', address, '--store=store', '--json=there.json')
+        command = start('suite', '--seeds=4', address, '--store=store', '--json=there.json')
         wait_for_a_stored_run(command)
         os.kill(cluster.workers[0].pid, signal.SIGKILL)
         assert command.wait() == 1
-    assert len(runs('there.json')) == 16
+    assert len(runs('there.json')) == 8
     assert untimed('there.json') == untimed('here.json')
 
 

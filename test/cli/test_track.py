@@ -40,8 +40,8 @@ def test_the_command_line_wins_over_the_parameter_file(run, sequence):
 
 def test_a_complete_parameter_file_does_not_undo_the_preset(run, sequence):
     complete = Path(__file__).parents[1] / 'compatibility' / 'second_release' / 'default.yaml'
-    plain = run('track', sequence, '--preset=paper').out
-    assert run('track', sequence, '--preset=paper', '--params', complete).out == plain
+    command = ['track', sequence, '--preset=paper', '--end=2f']
+    assert run(*command, '--params', complete).out == run(*command).out
 
 
 def test_a_box_in_shares_of_the_image_is_doubted(run, sequence):

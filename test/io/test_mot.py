@@ -15,6 +15,7 @@ from elm_sparse_tracker.io.mot import read_mot
         'conf,y2,x2,y1,x1,frame\n0.5,61.5,41,21.5,11,3',
         'frame,id,x,y,w,h,class,score\n3,-1,11,21.5,30,40,target,0.5',
         'frame,id,bb_left,bb_top,bb_width,bb_height,conf,x,y,z\n3,-1,11,21.5,30,40,0.5,7,8,9',
+        'frame,x,y,w,h,score,visible\n3,11,21.5,30,40,0.5,1\n4,1,1,9,9,1,0',
         'frame,stamp,x,y,w,h,angle,score,lost\n2,0,10,20.5,30,40,0,0.5,0\n3,0,1,1,9,9,0,0,1',
     ],
 )
@@ -33,6 +34,8 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, text):
         ('frame,id,a,b,c,d\n1,1,1,1,9,9', 'line 1: the columns .* the box is x,y,w,h'),
         ('id,x,y,w,h,score\n1,1,1,9,9,1', 'no column is called frame'),
         ('frame,x,y,w,h,certainty\n1,1,1,9,9,0.2', "if the column 'certainty' is the score"),
+        ('frame,x,y,w,h,score (%)\n1,1,1,9,9,20', "if the column 'score%' is the score"),
+        ('1,-1,1,1,9,9,2,0.4', 'the last column may be the score'),
         ('1,-1,5,1,9,9,1\n2,-1,1,003,1,9,9,1', 'line 2: 8 columns'),
         ('1;-1;1.003;1;9;9;0.5', 'may be a thousand'),
         ('1,-1,"1,003",1,9,9,1', 'may be a thousand'),

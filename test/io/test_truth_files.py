@@ -237,7 +237,11 @@ def test_a_row_that_names_the_columns_is_obeyed(read, text):
 
 @pytest.mark.parametrize(
     'header',
-    ['frame,x,y,w', 'a,b,c,d', 'links,oben,breite,hoehe', 'x,y,u,v', '# x y r1 r2', 'x,y,w'],
+    [
+        *('frame,x,y,w', 'a,b,c,d', 'links,oben,breite,hoehe', 'x,y,u,v', '# x y r1 r2', 'x,y,w'),
+        *('0,1,2,3', 'x(%),y(%),w(%),h(%)', 'x[mm],y[mm],w[mm],h[mm]', 'x(right),y(bottom),w,h'),
+        *('xyxy', '# boxes as CXCYWH'),
+    ],
 )
 @pytest.mark.parametrize('separator', [',', ' ', ';'])
 def test_unknown_columns_are_refused_with_the_known_names(read, header, separator):
@@ -280,8 +284,9 @@ def test_a_row_takes_little_more_memory_than_its_numbers(tmp_path, reader, monke
     assert peak < 200 * rows
 
 
-def test_an_unknown_first_column_is_refused_if_the_rows_do_not_match_the_frames(read):
-    text = 'bild,x,y,w,h\n5,1,2,3,4\n10,1,2,3,4'
+@pytest.mark.parametrize('suffix', ['', '.jpg'])
+def test_an_unknown_first_column_is_refused_if_the_rows_do_not_match_the_frames(read, suffix):
+    text = f'bild,x,y,w,h\n5{suffix},1,2,3,4\n10{suffix},1,2,3,4'
     assert list(read(text, frame_count=2).labels) == [0, 1]
     with pytest.raises(ValueError, match="if the column 'bild' tells which frame"):
         read(text, frame_count=10)
