@@ -1,7 +1,6 @@
 """Watch the process's memory during a long run."""
 
-from __future__ import annotations
-
+import argparse
 import itertools
 from collections.abc import Iterator
 
@@ -9,13 +8,14 @@ import numpy as np
 from tqdm import tqdm
 
 from elm_sparse_tracker.benchmarks.resident import megabytes
+from elm_sparse_tracker.cli import tracker_options
 from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.evaluation.runs import follow
 from elm_sparse_tracker.evaluation.tables import markdown
-from elm_sparse_tracker.evaluation.tracker_specs import AnyTracker
 from elm_sparse_tracker.io.clips import open_clip
 from elm_sparse_tracker.io.frame import DEFAULT_FPS, NANOSECONDS, Frame
 from elm_sparse_tracker.io.recordings import Recording
+from elm_sparse_tracker.runtime import limit_threads
 
 _LOOP_BYTES = 24 * 2**20
 _CHECKPOINTS = (0.1, 0.5, 1.0)
@@ -36,13 +36,17 @@ def play(images: list[np.ndarray], length: int) -> Iterator[Frame]:
         yield Frame(index, image, time_ns, time_ns)
 
 
-def memory_table(tracker: AnyTracker, recording: Recording, length: int) -> str:
-    """Track for `length` frames, and show the whole process's size along the way."""
-    images, box = read_loop(recording)
+def run_memory(arguments: argparse.Namespace) -> int:
+    """Report the resident size early and late in a long run."""
+    choice, length = tracker_options.read(arguments), arguments.frames
+    limit_threads(1)
+    tracker = choice.specs[0].create(choice.seeds[0])
+    images, box = read_loop(Recording(arguments.path))
     checkpoints = {max(1, round(share * length)) for share in _CHECKPOINTS}
     rows = [['before the first frame', f'{megabytes():.1f}']]
     steps = follow(tracker, play(images, length), box)
     for done, _ in enumerate(tqdm(steps, total=length, leave=False, disable=None), 1):
         if done in checkpoints:
             rows.append([f'after {done} frames', f'{megabytes():.1f}'])
-    return markdown(['resident size', 'MB'], [*rows, ['peak', f'{megabytes("VmHWM"):.1f}']])
+    print(markdown(['resident size', 'MB'], [*rows, ['peak', f'{megabytes("VmHWM"):.1f}']]))
+    return 0

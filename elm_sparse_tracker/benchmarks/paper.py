@@ -1,115 +1,80 @@
-"""The paper's experiments, with our figures beside the published ones."""
+"""`benchmark table2`, `table5` and `table6`: our figures beside those of the 2015 paper."""
 
-from __future__ import annotations
-
+import argparse
 import math
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
 
-from elm_sparse_tracker import TrackerConfig
 from elm_sparse_tracker.benchmarks.published import FRAME_RATES, published
-from elm_sparse_tracker.core.settings import Value
-from elm_sparse_tracker.evaluation.results import Results, Summary, mean, summarize
+from elm_sparse_tracker.cli import tracker_options
+from elm_sparse_tracker.cli.console import conclude
+from elm_sparse_tracker.cli.input_options import videos
+from elm_sparse_tracker.evaluation.evaluate import evaluate
+from elm_sparse_tracker.evaluation.results import Results, mean, summarize, summary_of
 from elm_sparse_tracker.evaluation.tables import figure, markdown
 from elm_sparse_tracker.evaluation.tracker_specs import TrackerSpec
 
-TABLE5 = ('paper', 'svm', 'lssvm')
-TABLE6 = ('paper', 'sparse_only', 'elm_only', 'l1', 'onndl')
-SWEEPS: dict[str, tuple[Value, ...]] = {
-    'elm.hidden_nodes': (100, 300, 1000, 2000),
-    'elm.regularization': (0.001, 0.01, 0.1, 1.0, 10.0),
-    'filter.keep_share': (0.05, 0.1, 0.25, 0.5, 1.0),
-    'sparse.sparsity': (0.001, 0.01, 0.1, 0.3, 1.0),
-    'sparse.manifold': (0.001, 0.01, 0.1, 0.3, 1.0),
-    'learning.threshold': (0.2, 0.4, 0.6, 0.8, 0.95),
-}
-"""Values on both sides of each published one."""
+
+def run_table2(arguments: argparse.Namespace) -> int:
+    """Set overlap and centre error beside the paper's Table 2."""
+    choice = tracker_options.read(arguments)
+    return run_experiment(arguments, choice.specs, _table2, choice.seeds[0])
 
 
-class SweepPoint(NamedTuple):
-    """The result of one value of one setting."""
-
-    value: Value
-    overlap: float
-    speed: float
-    """The frame rate, as a multiple of that with the published values."""
-    is_published: bool
+def run_table5(arguments: argparse.Namespace) -> int:
+    """Compare the ELM with an SVM and an LS-SVM, beside the paper's Table 5."""
+    presets = ('paper', 'svm', 'lssvm')
+    return run_experiment(arguments, list(map(TrackerSpec.named, presets)), _overlap_table)
 
 
-def table2(results: Results) -> str:
+def run_table6(arguments: argparse.Namespace) -> int:
+    """Compare each stage alone, l1 and onndl with the whole, beside the paper's Table 6."""
+    presets = ('paper', 'sparse_only', 'elm_only', 'l1', 'onndl')
+    return run_experiment(arguments, list(map(TrackerSpec.named, presets)), _overlap_table)
+
+
+def run_experiment(
+    arguments: argparse.Namespace,
+    specs: Sequence[TrackerSpec],
+    show: Callable[[Results], str],
+    first_seed: int = 0,
+) -> int:
+    """Run trackers on the command's videos, and print what `show` makes of the results."""
+    seeds = range(first_seed, first_seed + arguments.seeds)
+    results = evaluate(videos(arguments), specs, seeds, arguments.jobs)
+    if results.runs:
+        part = f'The first {arguments.frames}' if arguments.frames else 'All'
+        print(f'{part} frames of each video; seeds: {", ".join(map(str, seeds))}.\n')
+        print(show(results))
+    return conclude(results.warnings(), results.errors(), results.interrupted)
+
+
+def _table2(results: Results) -> str:
     """Show overlap and centre error: published, our mean, and our best seed as in the paper."""
     rows = []
     for name, runs in {**results.by_recording(), 'mean': results.runs}.items():
-        ours = Summary.of(runs)
-        overlaps = (ours.overlap, ours.best_overlap)
-        errors = (_cited(results, name, 'center_error'), ours.center_error, ours.best_center_error)
-        rows.append(
-            [
-                name,
-                figure(_cited(results, name, 'paper'), '.2f'),
-                *map(figure, overlaps),
-                *(figure(error, '.2f') for error in errors),
-            ]
-        )
+        ours = summary_of(runs)
+        row = [name, figure(_cited(results, name, 'paper'), '.2f')]
+        row += [figure(ours['overlap']), figure(ours['best_overlap'])]
+        row += [figure(_cited(results, name, 'center_error'), '.2f')]
+        rows.append([*row, *(f'{ours[key]:.2f}' for key in ('center_error', 'best_center_error'))])
     kinds = ('published', 'mean', 'best')
     titles = [f'{metric} {kind}' for metric in ('overlap', 'error') for kind in kinds]
     return markdown(['sequence', *titles], rows)
 
 
-def overlap_table(results: Results) -> str:
+def _overlap_table(results: Results) -> str:
     """Show each preset's mean overlap and frame rate, with the published figure in brackets."""
-    presets = [spec.name for spec in results.specs]
-    rows = []
+    means, rows = summarize(results.runs), []
     for name, runs in {**results.by_recording(), 'mean': results.runs}.items():
-        overlaps = {preset: summary.overlap for preset, summary in summarize(runs).items()}
-        cells = (
-            _beside(figure(overlaps.get(preset, math.nan)), _cited(results, name, preset), '.2f')
-            for preset in presets
+        ours = {preset: figure(summary['overlap']) for preset, summary in summarize(runs).items()}
+        rows.append(
+            [name, *(_beside(ours.get(it, '-'), _cited(results, name, it)) for it in means)]
         )
-        rows.append([name, *cells])
-    rates = {preset: 1000 / ours.milliseconds for preset, ours in summarize(results.runs).items()}
-    speeds = [
-        _beside(figure(rates.get(preset, math.nan), '.1f'), FRAME_RATES.get(preset, math.nan), 'g')
-        for preset in presets
-    ]
-    return markdown(['overlap (published)', *presets], [*rows, ['frames a second', *speeds]])
-
-
-def sweep_specs() -> list[TrackerSpec]:
-    """Return `paper`, and a variant of it for each other value of each sweep."""
-    base = TrackerSpec.named('paper')
-    variants = (variant for name in SWEEPS for variant in base.swept({name: SWEEPS[name]}))
-    return [base, *(variant for variant in variants if variant.config != base.config)]
-
-
-def sweep_points(results: Results) -> dict[str, list[SweepPoint]]:
-    """Arrange the results of `sweep_specs` by setting."""
-    summaries = summarize(results.runs)
-    by_config = {each.config: summaries.get(each.name) for each in results.specs}
-    base = TrackerConfig.preset('paper')
-    base_time = getattr(by_config[base], 'milliseconds', math.nan)
-    sweeps: dict[str, list[SweepPoint]] = {name: [] for name in SWEEPS}
-    for name, values in SWEEPS.items():
-        for value in values:
-            config = base.with_values({name: value})
-            if ours := by_config[config]:
-                speed = base_time / ours.milliseconds
-                sweeps[name].append(SweepPoint(value, ours.overlap, speed, config == base))
-    return sweeps
-
-
-def sweep_table(sweeps: dict[str, list[SweepPoint]]) -> str:
-    """Show the points of Figure 3."""
-    rows = [
-        [
-            name,
-            f'{point.value}{" (published)" if point.is_published else ""}',
-            figure(point.overlap),
-            figure(point.speed, '.2f'),
-        ]
-        for name, points in sweeps.items()
-        for point in points
-    ]
-    return markdown(['setting', 'value', 'overlap', 'relative speed'], rows, labels=2)
+    rates = (
+        _beside(figure(1000 / ours['milliseconds'], '.1f'), FRAME_RATES.get(preset, math.nan), 'g')
+        for preset, ours in means.items()
+    )
+    return markdown(['overlap (published)', *means], [*rows, ['frames a second', *rates]])
 
 
 def _cited(results: Results, name: str, column: str) -> float:
@@ -118,5 +83,5 @@ def _cited(results: Results, name: str, column: str) -> float:
     return mean(published(sequence, column) for sequence in names)
 
 
-def _beside(ours: str, theirs: float, style: str) -> str:
+def _beside(ours: str, theirs: float, style: str = '.2f') -> str:
     return ours if math.isnan(theirs) else f'{ours} ({theirs:{style}})'

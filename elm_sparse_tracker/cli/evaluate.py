@@ -55,8 +55,7 @@ def run(arguments: argparse.Namespace) -> int:
         return crowd.evaluate(arguments)
     choice = tracker_options.read(arguments)
     with _results(arguments, choice) as results:
-        means = {name: vars(summary) for name, summary in summarize(results.runs).items()}
-        errors = [*results.errors(), *breaches(means, arguments.fail_below)]
+        errors = [*results.errors(), *breaches(summarize(results.runs), arguments.fail_below)]
         texts = [evaluation_tables(results)] if results.names else []
         outputs: list[tuple[Path | None, Iterable[str]]] = [
             (arguments.json, to_json(results)),

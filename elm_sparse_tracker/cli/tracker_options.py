@@ -117,6 +117,14 @@ def read(arguments: argparse.Namespace) -> Choice:
     return Choice(specs, seeds, file.node_settings, frozenset(file.node), detections)
 
 
+def as_typed(arguments: argparse.Namespace) -> list[str]:
+    """Return the options that give `track` the same images and the same tracker."""
+    options = [(name, vars(arguments).get(name)) for name in ('topic', 'seed', 'params', 'node')]
+    options += [('preset', name) for name in arguments.trackers or []]
+    options += [('set', assignment) for assignment in arguments.set]
+    return [f'--{name}={value}' for name, value in options if value is not None]
+
+
 def input_files(arguments: argparse.Namespace, *recordings: Recording) -> list[Path]:
     """List the files of the options and of the recordings, which must never be overwritten."""
     options = ('params', 'detections', 'detector', 'starts')

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from elm_sparse_tracker.cli import tracker_options
 from elm_sparse_tracker.console.review import Review
-from elm_sparse_tracker.core.builder import check_ready
 from elm_sparse_tracker.evaluation.playback import Playback
 from elm_sparse_tracker.io.sources import open_source
 from elm_sparse_tracker.runtime import limit_threads
@@ -27,14 +26,13 @@ def run(arguments: argparse.Namespace) -> int:
     from elm_sparse_tracker.console.server import DEFAULT_PORT, open_in_browser, serving
 
     choice = tracker_options.read(arguments)
-    if config := choice.specs[0].config:
-        check_ready(config)
     limit_threads(1)
     settings = dataclasses.replace(choice.node, lost_timeout=0.0)
+    command = ['elm-tracker', 'track', str(arguments.input), *tracker_options.as_typed(arguments)]
     review = Review(
         lambda: open_source(arguments.input, arguments.topic),
         lambda: Playback(choice.specs[0], choice.seeds[0], settings),
-        _track_command(arguments) + ['--lost-timeout', '0'] * ('lost_timeout' in choice.given),
+        command + ['--lost-timeout', '0'] * ('lost_timeout' in choice.given),
     )
     port = DEFAULT_PORT if arguments.port is None else arguments.port
     with serving(review, '127.0.0.1', port) as url, contextlib.closing(review):
@@ -43,12 +41,3 @@ def run(arguments: argparse.Namespace) -> int:
         with contextlib.suppress(KeyboardInterrupt):
             review.play()
     return 0
-
-
-def _track_command(arguments: argparse.Namespace) -> list[str]:
-    """Return the start of a `track` command with the same input and the same tracker."""
-    options = [(name, getattr(arguments, name)) for name in ('topic', 'seed', 'params', 'node')]
-    options += [('preset', name) for name in arguments.trackers or []]
-    options += [('set', assignment) for assignment in arguments.set]
-    given = [f'--{name}={value}' for name, value in options if value is not None]
-    return ['elm-tracker', 'track', str(arguments.input), *given]

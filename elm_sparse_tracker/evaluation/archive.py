@@ -59,7 +59,7 @@ def to_json(results: Results) -> Iterator[str]:
 
 def _summaries(groups: dict[str, list[Run]]) -> dict[str, Any]:
     return {
-        name: {tracker: _known(vars(summary)) for tracker, summary in summarize(runs).items()}
+        name: {tracker: _known(summary) for tracker, summary in summarize(runs).items()}
         for name, runs in groups.items()
     }
 

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from elm_sparse_tracker.evaluation.identities import IdentityScores
 from elm_sparse_tracker.evaluation.results import FIGURES
 
+_LESS_IS_BETTER = {'id_switches', *(name for name, it in FIGURES.items() if it.less_is_better)}
+
 
 def parse_limit(text: str) -> tuple[str, float]:
     """Read METRIC=VALUE, the worst value that a figure may take, or raise ValueError."""
@@ -25,8 +27,7 @@ def breaches(
         values = {name: own.get(metric, math.nan) for name, own in figures.items()}
         if all(map(math.isnan, values.values())):
             yield f'{metric} was not measured, so it does not meet the limit of {limit:g}'
-        less_is_better = metric == 'id_switches' or FIGURES.get(metric, {}).get('less_is_better')
-        side, sign = ('above', -1) if less_is_better else ('below', 1)
+        side, sign = ('above', -1) if metric in _LESS_IS_BETTER else ('below', 1)
         for name, value in values.items():
             if sign * value < sign * limit:
                 yield f'{name}: {metric} is {value:.4g}, {side} the limit of {limit:g}'

@@ -4,7 +4,6 @@ A row of NaN in `truth` is a frame that is not annotated, or whose target is abs
 """
 
 import math
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -35,31 +34,19 @@ def center(boxes: ArrayLike) -> np.ndarray:
     return array[..., :2] + array[..., 2:] / 2
 
 
-def center_error(boxes: ArrayLike, others: ArrayLike) -> np.ndarray:
-    """The distance in pixels between the centres of (..., 4) boxes."""
-    return np.linalg.norm(center(boxes) - center(others), axis=-1)
-
-
-@dataclass(frozen=True)
-class Accuracy:
+class Accuracy(NamedTuple):
     """How well the boxes of one run match the ground truth."""
 
+    auc: float
+    """The area under the success curve; 20/21 for a perfect tracker."""
+    precision: float
+    """The share of frames within PRECISION_PIXELS."""
     overlap: float
     center_error: float
     success_curve: np.ndarray
     """The share of frames whose overlap is strictly above each of OVERLAP_THRESHOLDS."""
     precision_curve: np.ndarray
     """The share of frames whose centre error is at most each of ERROR_THRESHOLDS."""
-
-    @property
-    def auc(self) -> float:
-        """The area under the success curve; 20/21 for a perfect tracker."""
-        return float(self.success_curve.mean())
-
-    @property
-    def precision(self) -> float:
-        """The share of frames within 20 pixels."""
-        return float(self.precision_curve[PRECISION_PIXELS])
 
 
 def measure(boxes: np.ndarray, truth: np.ndarray) -> Accuracy | None:
@@ -68,13 +55,11 @@ def measure(boxes: np.ndarray, truth: np.ndarray) -> Accuracy | None:
     if not annotated.any():
         return None
     overlaps = overlap(boxes[annotated], truth[annotated])
-    errors = center_error(boxes[annotated], truth[annotated])
-    return Accuracy(
-        overlap=float(overlaps.mean()),
-        center_error=float(errors.mean()),
-        success_curve=(overlaps[:, None] > OVERLAP_THRESHOLDS).mean(axis=0),
-        precision_curve=(errors[:, None] <= ERROR_THRESHOLDS).mean(axis=0),
-    )
+    errors = np.linalg.norm(center(boxes[annotated]) - center(truth[annotated]), axis=-1)
+    success = (overlaps[:, None] > OVERLAP_THRESHOLDS).mean(axis=0)
+    precision = (errors[:, None] <= ERROR_THRESHOLDS).mean(axis=0)
+    means = success.mean(), precision[PRECISION_PIXELS], overlaps.mean(), errors.mean()
+    return Accuracy(*means, success, precision)
 
 
 class Trust(NamedTuple):

@@ -1,6 +1,5 @@
 """Work through jobs, here or on workers, so that a broken one spoils no other."""
 
-import itertools
 import logging
 import multiprocessing
 import os
@@ -9,10 +8,10 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, as_completed, wait
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, Generic, TypeVar
@@ -24,12 +23,9 @@ from elm_sparse_tracker.runtime import keep_freed_memory, limit_threads
 
 _LOG_SECONDS = 30
 _CONNECT_SECONDS = 10
-_CLUSTER_CAPACITY = 1024
 
 _Job = TypeVar('_Job')
 _Result = TypeVar('_Result')
-_Workers = tuple[Callable[[Callable[[], Any]], Future], int, type[Exception]]
-"""How to submit a call, how many to submit at once, and the error that a dead worker gives."""
 
 
 class _Failure(str):
@@ -64,7 +60,7 @@ def run_all(
     calls = [partial(_attempt, work, job) for job in jobs]
     finished: Generator = ((place, call()) for place, call in enumerate(calls))
     if jobs and (scheduler or min(processes, len(jobs)) > 1):
-        finished = _on_workers(calls, _cluster(scheduler) if scheduler else _pool(processes))
+        finished = _on_cluster(calls, scheduler) if scheduler else _on_processes(calls, processes)
     results, reasons, interrupted = {}, {}, False
     start = logged = time.monotonic()
     bar = tqdm(finished, total=len(jobs), unit='run', leave=False, disable=None, smoothing=0)
@@ -100,44 +96,10 @@ def _attempt(work: Callable[[_Job], _Result], job: _Job) -> _Result | _Failure:
         return _Failure(f'{type(error).__name__}: {error}')
 
 
-def _on_workers(calls: Sequence[Callable[[], Any]], workers: Any) -> Generator:
-    """Yield each call's place and result as they come.
-
-    A worker that dies takes other calls along. Each of them is tried again with no other beside
-    it, and fails only if its worker dies again.
-    """
-    waiting = iter(range(len(calls)))
-    suspects: deque[int] = deque()
-    running: dict[Future, tuple[int, bool]] = {}
-    with workers as (submit, capacity, crash):
-        while True:
-            if not suspects and not any(is_alone for _, is_alone in running.values()):
-                for place in itertools.islice(waiting, capacity - len(running)):
-                    running[submit(calls[place])] = place, False
-            elif not running:
-                place = suspects.popleft()
-                running[submit(calls[place])] = place, True
-            if not running:
-                return
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                if future.cancelled():
-                    for place in {*suspects, *waiting, *(each for each, _ in running.values())}:
-                        yield place, _Failure('the scheduler was lost, or cancelled the run')
-                    return
-                place, is_alone = running.pop(future)
-                if not isinstance(error := future.exception(), crash):
-                    yield place, _Failure(repr(error)) if error else future.result()
-                elif is_alone:
-                    yield place, _Failure('its process crashed or was killed')
-                else:
-                    suspects.append(place)
-
-
-@contextmanager
-def _cluster(address: str) -> Iterator[_Workers]:
+def _on_cluster(calls: Sequence[Callable[[], Any]], address: str) -> Generator:
+    """Yield each call's place and result as they come. Dask retries those of a worker that dies."""
     require('distributed', '2022.1', '--scheduler')
     from distributed import Client
-    from distributed.scheduler import KilledWorker
 
     # It would log a lost scheduler with tracebacks, beside our own message.
     logging.getLogger('distributed.client').setLevel(logging.CRITICAL)
@@ -148,31 +110,45 @@ def _cluster(address: str) -> Iterator[_Workers]:
     with closing(client):
         if not client.nthreads():
             print(f'warning: {address} has no worker yet; waiting for one', file=sys.stderr)
-        yield client.get_executor(pure=False).submit, _CLUSTER_CAPACITY, KilledWorker
+        executor = client.get_executor(pure=False)
+        places = {executor.submit(call): place for place, call in enumerate(calls)}
+        for future in as_completed(places):
+            if future.cancelled():
+                yield places.pop(future), _Failure('the scheduler was lost, or cancelled the run')
+            else:
+                crash = future.exception()
+                yield places.pop(future), _Failure(repr(crash)) if crash else future.result()
 
 
-@contextmanager
-def _pool(processes: int) -> Iterator[_Workers]:
-    others = set(multiprocessing.active_children())
+def _on_processes(calls: Sequence[Callable[[], Any]], count: int) -> Generator:
+    """Yield each call's place and result as they come. One whose worker dies is tried once more.
+
+    Each worker has a pool of its own, because a worker that dies ends its whole pool.
+    """
     # A forked child would inherit the locks of OpenCV's and BLAS's threads.
-    options = processes, multiprocessing.get_context('spawn'), _start_worker
-    pool = ProcessPoolExecutor(*options)
-
-    def submit(call: Callable[[], Any]) -> Future:
-        nonlocal pool
-        try:
-            return pool.submit(call)
-        except BrokenProcessPool:  # One dead worker ends the whole pool.
-            pool.shutdown()
-            pool = ProcessPoolExecutor(*options)
-            return pool.submit(call)
-
+    new_pool = partial(ProcessPoolExecutor, 1, multiprocessing.get_context('spawn'), _start_worker)
+    others, idle = set(multiprocessing.active_children()), list[ProcessPoolExecutor]()
+    waiting = deque((place, False) for place in range(len(calls)))
+    running: dict[Future, tuple[int, bool, ProcessPoolExecutor]] = {}
     try:
-        yield submit, 2 * processes, BrokenProcessPool
+        while waiting or running:
+            while waiting and len(running) < count:
+                (place, is_retry), pool = waiting.popleft(), idle.pop() if idle else new_pool()
+                running[pool.submit(calls[place])] = place, is_retry, pool
+            future = wait(running, return_when=FIRST_COMPLETED).done.pop()
+            place, is_retry, pool = running.pop(future)
+            if not isinstance(future.exception(), BrokenProcessPool):
+                idle.append(pool)
+                yield place, future.result()
+            elif is_retry:
+                yield place, _Failure('its process crashed or was killed')
+            else:
+                waiting.append((place, True))
     finally:
         for worker in set(multiprocessing.active_children()) - others:
             worker.terminate()
-        pool.shutdown()
+        for pool in [*idle, *(pool for *_, pool in running.values())]:
+            pool.shutdown()
 
 
 def _start_worker() -> None:

@@ -1,24 +1,66 @@
 """The figures of finished runs, and their means over seeds and recordings."""
 
-import dataclasses
 import math
 import platform
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from elm_sparse_tracker.evaluation import metrics
 from elm_sparse_tracker.evaluation.runs import Job, Trace
+from elm_sparse_tracker.evaluation.tables import figure
 from elm_sparse_tracker.evaluation.tracker_specs import TrackerSpec
 from elm_sparse_tracker.evaluation.versions import library_versions
 from elm_sparse_tracker.io.recordings import Recording
 
+NO_TRUTH = 'no frame after the first has ground truth, so accuracy is not measured'
+
+Summary = dict[str, float]
+"""A value for each of FIGURES; NaN if unknown."""
 _Item = TypeVar('_Item')
 _Key = TypeVar('_Key')
+
+
+class Figure(NamedTuple):
+    """A metric, and how tables show it. They leave out one without a title."""
+
+    name: str
+    title: str = ''
+    style: str = '.3f'
+    less_is_better: bool = False
+
+    def text(self, figures: Mapping[str, float]) -> str:
+        """Format this metric's value."""
+        return figure(figures[self.name], self.style)
+
+
+_FIGURES = (
+    Figure('recordings', 'sequences', 'd'),
+    Figure('auc', 'AUC'),
+    Figure('best_auc', 'best AUC'),
+    Figure('false_boxes', 'false boxes', '.1%', less_is_better=True),
+    Figure('held', 'held', '.1%'),
+    Figure('overlap', 'overlap'),
+    Figure('best_overlap', 'best overlap'),
+    Figure('precision', 'precision'),
+    Figure('center_error', 'error px', '.1f', less_is_better=True),
+    Figure('best_center_error', less_is_better=True),
+    Figure('lost_share', 'lost', '.1%', less_is_better=True),
+    Figure('absent_flagged', 'absent flagged', '.1%'),
+    Figure('f_score', 'F-score'),
+    Figure('doubt', 'doubt', '.2f', less_is_better=True),
+    Figure('checked_share'),
+    Figure('milliseconds', 'ms', '.1f', less_is_better=True),
+    Figure('latency_ms', 'latency ms', '.1f', less_is_better=True),
+    Figure('latency_p95_ms', 'p95 ms', '.1f', less_is_better=True),
+    Figure('dropped_share', 'dropped', '.1%', less_is_better=True),
+)
+FIGURES = {each.name: each for each in _FIGURES}
+RUN_FIGURES = [name for name in FIGURES if not name.startswith(('best_', 'recordings'))]
 
 
 def group_by(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key, list[_Item]]:
@@ -67,9 +109,8 @@ class Run:
         accuracy = metrics.measure(rows['box'], rows['truth'])
         # The first box is given to the tracker, so by itself it checks nothing.
         if accuracy and (rows['absent'] | ~np.isnan(overlaps))[1:].any():
-            figures |= {name: getattr(accuracy, name) for name in _ACCURACY}
-            curves['success'] = accuracy.success_curve
-            curves['precision'] = accuracy.precision_curve
+            figures |= {name: it for name, it in accuracy._asdict().items() if name in FIGURES}
+            curves = {'success': accuracy.success_curve, 'precision': accuracy.precision_curve}
             curves['score_counts'] = metrics.score_counts(*columns)
         else:
             warnings.append(NO_TRUTH)
@@ -80,63 +121,26 @@ class Run:
         return cls(job, len(rows), absences, figures, curves, trace.worst_moment, warnings, load)
 
 
-def _figure(title: str, style: str = '.3f', less_is_better: bool = False) -> Any:
-    return field(metadata={'title': title, 'style': style, 'less_is_better': less_is_better})
+def summary_of(runs: Sequence[Run]) -> Summary:
+    """Summarize the runs of one tracker, so that recordings weigh equally.
 
-
-@dataclass(frozen=True)
-class Summary:
-    """Figures for one tracker, in which recordings weigh equally. NaN means unknown.
-
-    A `best_` figure takes, for each recording, the seed that did best by that figure. A figure
-    without a title is not shown in tables.
+    A `best_` figure takes, for each recording, the seed that did best by that figure.
     """
+    groups = group_by(runs, lambda run: run.job.recording).values()
 
-    recordings: int
-    auc: float = _figure('AUC')
-    best_auc: float = _figure('best AUC')
-    false_boxes: float = _figure('false boxes', '.1%', less_is_better=True)
-    held: float = _figure('held', '.1%')
-    overlap: float = _figure('overlap')
-    best_overlap: float = _figure('best overlap')
-    precision: float = _figure('precision')
-    center_error: float = _figure('error px', '.1f', less_is_better=True)
-    best_center_error: float = _figure('', less_is_better=True)
-    lost_share: float = _figure('lost', '.1%', less_is_better=True)
-    absent_flagged: float = _figure('absent flagged', '.1%')
-    f_score: float = _figure('F-score')
-    doubt: float = _figure('doubt', '.2f', less_is_better=True)
-    checked_share: float = _figure('')
-    milliseconds: float = _figure('ms', '.1f', less_is_better=True)
-    latency_ms: float = _figure('latency ms', '.1f', less_is_better=True)
-    latency_p95_ms: float = _figure('p95 ms', '.1f', less_is_better=True)
-    dropped_share: float = _figure('dropped', '.1%', less_is_better=True)
+    def average(name: str, over_seeds: Callable[[list[float]], float] = mean) -> float:
+        return mean(over_seeds([run.figures[name] for run in seeds]) for seeds in groups)
 
-    @classmethod
-    def of(cls, runs: Sequence[Run]) -> 'Summary':
-        """Summarize the runs of one tracker."""
-        groups = group_by(runs, lambda run: run.job.recording).values()
-
-        def average(name: str, over_seeds: Callable[[list[float]], float] = mean) -> float:
-            return mean(over_seeds([run.figures[name] for run in seeds]) for seeds in groups)
-
-        figures = {name: average(name) for name in RUN_FIGURES}
-        for name, best in (('auc', max), ('overlap', max), ('center_error', min)):
-            figures[f'best_{name}'] = average(name, best)
-        if (curves := mean_curve(runs, 'long_term')) is not None:
-            figures['f_score'] = metrics.f_score(curves)
-        if timed := [run for run in runs if not math.isnan(run.figures['milliseconds'])]:
-            times = [run.figures['milliseconds'] for run in timed]
-            updates = [run.frame_count - 1 for run in timed]
-            figures['milliseconds'] = float(np.average(times, weights=updates))
-        return cls(len(groups), **figures)
-
-
-FIGURES = {each.name: each.metadata for each in dataclasses.fields(Summary)}
-RUN_FIGURES = [name for name in FIGURES if FIGURES[name] and not name.startswith('best_')]
-NO_TRUTH = 'no frame after the first has ground truth, so accuracy is not measured'
-
-_ACCURACY = ('auc', 'overlap', 'precision', 'center_error')
+    figures = {'recordings': len(groups), **{name: average(name) for name in RUN_FIGURES}}
+    for name, best in (('auc', max), ('overlap', max), ('center_error', min)):
+        figures[f'best_{name}'] = average(name, best)
+    if (curves := mean_curve(runs, 'long_term')) is not None:
+        figures['f_score'] = metrics.f_score(curves)
+    if timed := [run for run in runs if not math.isnan(run.figures['milliseconds'])]:
+        times = [run.figures['milliseconds'] for run in timed]
+        updates = [run.frame_count - 1 for run in timed]
+        figures['milliseconds'] = float(np.average(times, weights=updates))
+    return figures
 
 
 def mean_curve(runs: Iterable[Run], kind: str) -> np.ndarray | None:
@@ -153,7 +157,7 @@ def by_tracker(runs: Iterable[Run]) -> dict[str, list[Run]]:
 
 def summarize(runs: Iterable[Run]) -> dict[str, Summary]:
     """Summarize runs by tracker."""
-    return {name: Summary.of(own) for name, own in by_tracker(runs).items()}
+    return {name: summary_of(own) for name, own in by_tracker(runs).items()}
 
 
 @dataclass(frozen=True)

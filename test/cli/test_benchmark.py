@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 from elm_sparse_tracker import TrackerConfig
-from elm_sparse_tracker.benchmarks import bag_cost, paper, speed
+from elm_sparse_tracker.benchmarks import command_cost, speed, sweeps
 
 pytestmark = pytest.mark.slow
 
@@ -58,7 +58,7 @@ def test_memory(run, sequence):
 
 def test_bag(run, sequence, with_rosbags, monkeypatch):
     monkeypatch.chdir(Path(__file__).parents[2])  # where a child process finds the package
-    monkeypatch.setattr(bag_cost, 'STORAGES', ['mcap'])
+    monkeypatch.setattr(command_cost, 'STORAGES', ['mcap'])
     table = run('benchmark', 'bag', sequence, '--frames=2').table[2:]
     assert [row[:2] for row in table] == [['mcap', '2'], ['mcap', '20']]
     assert all(float(row[4]) > float(row[5]) >= 1 for row in table)  # a whole exceeds its parts
@@ -94,13 +94,12 @@ def test_tables_5_and_6_cite_the_paper(run, make_sequence, name, cited):
 
 def test_each_sweep_surrounds_the_published_value():
     published = TrackerConfig.preset('paper').values()
-    assert all(published[name] in values[1:-1] for name, values in paper.SWEEPS.items())
-    assert len(paper.sweep_specs()) == 1 + sum(len(v) - 1 for v in paper.SWEEPS.values())
+    assert all(published[name] in values[1:-1] for name, values in sweeps.SWEEPS.items())
 
 
 def test_figure3(run, sequence, monkeypatch):
-    monkeypatch.setattr(paper, 'SWEEPS', {name: v[1:3] for name, v in paper.SWEEPS.items()})
+    monkeypatch.setattr(sweeps, 'SWEEPS', {name: v[1:3] for name, v in sweeps.SWEEPS.items()})
     result = run('benchmark', 'figure3', sequence, '--frames=2')
     assert [row[3] for row in result.table if 'published' in row[1]] == ['1.00'] * 6
     labels = ''.join(ElementTree.parse('figure3.svg').getroot().itertext())
-    assert all(name in labels for name in paper.SWEEPS)
+    assert all(name in labels for name in sweeps.SWEEPS)

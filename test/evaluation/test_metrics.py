@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.stats import mannwhitneyu
 
 from elm_sparse_tracker.evaluation import metrics
-from elm_sparse_tracker.evaluation.metrics import center_error, measure, overlap
+from elm_sparse_tracker.evaluation.metrics import measure, overlap
 from elm_sparse_tracker.evaluation.runs import stretches
 from elm_sparse_tracker.evaluation.tables import markdown
 
@@ -20,10 +20,6 @@ def pixels(x, y, width, height):
 def test_overlap_equals_counting_pixels(first, second):
     one, other = pixels(*first), pixels(*second)
     assert overlap(first, second) == pytest.approx(len(one & other) / len(one | other))
-
-
-def test_center_error():
-    assert center_error((0, 0, 10, 10), (7, 8, 2, 2)) == 5
 
 
 def test_a_perfect_tracker_scores_20_of_21():

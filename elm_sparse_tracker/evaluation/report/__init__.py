@@ -9,6 +9,7 @@ from typing import Any
 from elm_sparse_tracker.core.config import departures
 from elm_sparse_tracker.evaluation.report import charts
 from elm_sparse_tracker.evaluation.results import (
+    FIGURES,
     NO_TRUTH,
     Results,
     Run,
@@ -17,7 +18,7 @@ from elm_sparse_tracker.evaluation.results import (
     summarize,
 )
 from elm_sparse_tracker.evaluation.runs import stretches
-from elm_sparse_tracker.evaluation.summaries import COLUMNS, basis, columns_for
+from elm_sparse_tracker.evaluation.summaries import basis, columns_for
 
 _PALETTE = ('#2563eb', '#ea580c', '#9333ea', '#0d9488', '#db2777', '#ca8a04', '#475569', '#65a30d')
 _PIECES_A_WRITE = 500
@@ -31,7 +32,7 @@ def to_html(results: Results) -> Iterator[str]:
     environment = jinja2.Environment(
         loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
     )
-    environment.filters.update(basis=basis, stretches=stretches, fields=vars, summarize=summarize)
+    environment.filters.update(basis=basis, stretches=stretches, summarize=summarize)
     ranking, verdict = rank(results)
     stream = environment.get_template('report.html').stream(
         results=results,
@@ -43,7 +44,7 @@ def to_html(results: Results) -> Iterator[str]:
         anchors={name: f'recording-{place}' for place, name in enumerate(results.by_recording())},
         details=_details,
         departures=departures,
-        doubt_column=COLUMNS['doubt'],
+        doubt_column=FIGURES['doubt'],
         no_truth=NO_TRUTH,
     )
     stream.enable_buffering(_PIECES_A_WRITE)
@@ -60,15 +61,15 @@ def rank(results: Results) -> tuple[dict[str, Summary], str]:
     summaries = summarize(run for runs in shared or groups for run in runs)
     if not summaries:
         return {}, 'No run finished.'
-    has_truth = any(summary.auc >= 0 for summary in summaries.values())
+    has_truth = any(summary['auc'] >= 0 for summary in summaries.values())
 
     def merit(summary: Summary) -> float:
-        value = summary.auc if has_truth else -summary.doubt
+        value = summary['auc'] if has_truth else -summary['doubt']
         return -math.inf if math.isnan(value) else value
 
     ranking = dict(sorted(summaries.items(), key=lambda item: -merit(item[1])))
     (name, best), *others = ranking.items()
-    result = f'an AUC of {best.auc:.3f}' if has_truth else f'a doubt of {best.doubt:.3f}'
+    result = f'an AUC of {best["auc"]:.3f}' if has_truth else f'a doubt of {best["doubt"]:.3f}'
     caveat = '' if has_truth else ' Without ground truth, this is only an estimate.'
     if not others:
         return ranking, f'{name} has {result}.{caveat}'
