@@ -28,6 +28,11 @@ def pip_command(name: str) -> str:
     return shlex.join(words)
 
 
+def installed_version(name: str) -> str | None:
+    """Return a distribution's version, or None if it is not installed."""
+    return next((it.version for it in metadata.distributions(name=name)), None)
+
+
 def require(name: str, oldest: str, purpose: str) -> None:
     """Check for an optional library.
 
@@ -39,11 +44,9 @@ def require(name: str, oldest: str, purpose: str) -> None:
     Raises:
         ImportError: If it is missing or too old. The message says what to run.
     """
-    try:
-        found = metadata.version(name) if find_spec(_MODULES.get(name, name)) else ''
-    except metadata.PackageNotFoundError:  # a bare copy on the path, whose age cannot be told
-        return
-    if _numbers(found) < _numbers(oldest):
+    found = installed_version(name) if find_spec(_MODULES.get(name, name)) else ''
+    # A bare copy on the path has no version to judge.
+    if found is not None and _numbers(found) < _numbers(oldest):
         instead = f', not {found}' if found else ''
         raise ImportError(
             f'{purpose} needs {name} {oldest} or newer{instead}. Run: {pip_command(name)}'

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from elm_sparse_tracker.cli import evaluate, frame, to_bag, track, view, weights
 from elm_sparse_tracker.cli.console import FAILED, INTERRUPTED, on_stop_request, say
 from elm_sparse_tracker.cli.options import add_command
-from elm_sparse_tracker.evaluation.versions import installed_version
+from elm_sparse_tracker.libraries import installed_version
 
 __all__ = ['main']
 

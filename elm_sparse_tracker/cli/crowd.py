@@ -91,7 +91,7 @@ def _to_json(runs: Sequence[IdentityRun]) -> str:
     records = [
         {'sequence': run.job.recording.name, 'tracker': run.job.spec.name, 'seed': run.job.seed}
         | dataclasses.asdict(run.scores)
-        | {'milliseconds': run.milliseconds}
+        | {'milliseconds': run.milliseconds if run.milliseconds >= 0 else None}
         for run in runs
     ]
     return json.dumps({'identity_runs': records}, indent=2)

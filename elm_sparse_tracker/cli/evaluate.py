@@ -2,16 +2,13 @@
 
 import argparse
 import sys
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from elm_sparse_tracker.cli import crowd, input_options, tracker_options
 from elm_sparse_tracker.cli.console import conclude, say
 from elm_sparse_tracker.cli.options import add_overwrite, add_repetition, checked
-from elm_sparse_tracker.core.settings import Value
 from elm_sparse_tracker.evaluation.archive import read_json, to_json
 from elm_sparse_tracker.evaluation.evaluate import evaluate
 from elm_sparse_tracker.evaluation.gate import breaches, parse_limit
@@ -54,61 +51,54 @@ def run(arguments: argparse.Namespace) -> int:
     if crowd.is_wanted(arguments):
         return crowd.evaluate(arguments)
     choice = tracker_options.read(arguments)
-    with _results(arguments, choice) as results:
+    page = arguments.report and arguments.report / 'index.html'
+    paths = [arguments.json, page, arguments.summary, arguments.best_params]
+    with TemporaryDirectory(prefix='elm-tracker-') as scratch:
+        results = _results(arguments, choice, list(filter(None, paths)), Path(scratch))
         errors = [*results.errors(), *breaches(summarize(results.runs), arguments.fail_below)]
         texts = [evaluation_tables(results)] if results.names else []
-        outputs: list[tuple[Path | None, Iterable[str]]] = [
-            (arguments.json, to_json(results)),
-            (_page(arguments), to_html(results)),
-            (arguments.summary, to_csv(results)),
-        ]
+        contents: list[Iterable[str]] = [to_json(results), to_html(results), to_csv(results)]
         if arguments.best_params and not results.interrupted:
             try:
-                winner = pick_winner(results)
-                texts.append(winner.verdict)
-                outputs.append((arguments.best_params, [winner.parameter_file(_changes(choice))]))
+                changes = sorted(vars(choice.node).items() - vars(NodeSettings()).items())
+                verdict, file = pick_winner(results, dict(changes))
+                texts.append(verdict)
+                contents.append([file])
             except ValueError as error:
                 errors.append(f'{arguments.best_params} is not written: {error}')
         try:
             print('\n\n'.join(texts), end='\n' * bool(texts), flush=True)
         finally:  # the runs are not lost to a closed pipe
-            warnings = _write(outputs, results)
+            warnings = _write(zip(paths, contents, strict=False), results)
     return conclude(results.warnings() + warnings, errors, results.interrupted)
 
 
-@contextmanager
-def _results(arguments: argparse.Namespace, choice: tracker_options.Choice) -> Iterator[Results]:
+def _results(
+    arguments: argparse.Namespace, choice: tracker_options.Choice, outputs: list[Path], store: Path
+) -> Results:
     """Check the outputs, and then make the runs or open an earlier evaluation."""
     if any(path.suffix.lower() == '.json' and path.is_file() for path in arguments.paths):
         if len(arguments.paths) > 1:
             raise ValueError('give the JSON of an earlier evaluation as the only PATH')
-        _check_outputs(arguments, arguments.paths + tracker_options.input_files(arguments))
-        yield read_json(arguments.paths[0])
-        return
+        inputs = arguments.paths + tracker_options.input_files(arguments)
+        check_outputs(outputs, [], inputs, arguments.overwrite)
+        return read_json(arguments.paths[0])
     recordings = input_options.recordings(arguments)
     if arguments.starts:
         recordings, warnings = apply_starts(arguments.starts, recordings)
         say('warning', warnings)
-    _check_outputs(arguments, tracker_options.input_files(arguments, *recordings))
-    with TemporaryDirectory(prefix='elm-tracker-') as scratch:
-        store = Store(arguments.store or Path(scratch))
-        detections = choice.detections
-        if detections and 'lost_timeout' not in choice.given:  # as without a detector
-            detections = replace(detections, settings=replace(choice.node, lost_timeout=0.0))
-        plan = recordings, choice.specs, choice.seeds
-        results = evaluate(*plan, arguments.jobs, arguments.scheduler, store, detections=detections)
-        if arguments.store:
-            made = len(results.runs) - results.reused
-            print(f'{made} runs made, {results.reused} taken from the store', file=sys.stderr)
-        yield results
+    inputs = tracker_options.input_files(arguments, *recordings)
+    check_outputs(outputs, [], inputs, arguments.overwrite)
+    plan = recordings, choice.specs, choice.seeds, arguments.jobs, arguments.scheduler
+    detections = choice.searching_to_the_end().detections
+    results = evaluate(*plan, Store(arguments.store or store), detections=detections)
+    if arguments.store:
+        made = len(results.runs) - results.reused
+        print(f'{made} runs made, {results.reused} taken from the store', file=sys.stderr)
+    return results
 
 
-def _check_outputs(arguments: argparse.Namespace, inputs: list[Path]) -> None:
-    outputs = [arguments.json, _page(arguments), arguments.summary, arguments.best_params]
-    check_outputs([path for path in outputs if path], [], inputs, arguments.overwrite)
-
-
-def _write(outputs: list[tuple[Path | None, Iterable[str]]], results: Results) -> list[str]:
+def _write(outputs: Iterable[tuple[Path | None, Iterable[str]]], results: Results) -> list[str]:
     """Write all outputs or none, and return warnings."""
     if not results.runs and not results.failures:
         return []
@@ -120,13 +110,3 @@ def _write(outputs: list[tuple[Path | None, Iterable[str]]], results: Results) -
                 for piece in pieces:
                     file.write(piece)
     return group.warnings
-
-
-def _page(arguments: argparse.Namespace) -> Path | None:
-    return arguments.report and arguments.report / 'index.html'
-
-
-def _changes(choice: tracker_options.Choice) -> Mapping[str, Value]:
-    """Return the node's own parameters that --params changed, so that the winner keeps them."""
-    defaults = vars(NodeSettings())
-    return {name: value for name, value in vars(choice.node).items() if value != defaults[name]}

@@ -1,7 +1,6 @@
 """`elm-tracker track`."""
 
 import argparse
-import dataclasses
 import itertools
 import sys
 import threading
@@ -51,8 +50,7 @@ def run(arguments: argparse.Namespace) -> int:
     is_topic = arguments.detections and not Path(arguments.detections).exists()
     if not recording.roi and not (is_topic and arguments.params):  # That is a replay of the node.
         choice = choice.for_every_target()
-    gives_up = choice.detections or 'lost_timeout' in choice.given
-    settings = choice.node if gives_up else dataclasses.replace(choice.node, lost_timeout=0.0)
+    settings = (choice if choice.detections else choice.searching_to_the_end()).node
     playback = Playback(choice.specs[0], choice.seeds[0], settings)
     stop = threading.Event()
     tally, group = _Tally(playback.manager, choice.node.lost_timeout), OutputGroup(stop.is_set)
@@ -77,7 +75,7 @@ def run(arguments: argparse.Namespace) -> int:
             outputs = TrackOutputs(group, arguments, source.fps, choice.node.oriented_boxes)
             start = time.process_time()
             for frame in until_stopped(itertools.chain([first], frames), length, stop):
-                outputs.write(frame, playback.manager)
+                outputs.write(frame, playback)
                 tally.count(frame)
     outcome = f'{len(tally.ids)} targets' if choice.detections else f'{tally.lost} lost'
     print(

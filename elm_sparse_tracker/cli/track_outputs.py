@@ -2,10 +2,9 @@
 
 import argparse
 import sys
-from dataclasses import replace
 
-from elm_sparse_tracker import Estimate
 from elm_sparse_tracker.cli.tracker_options import input_files
+from elm_sparse_tracker.evaluation.playback import Playback
 from elm_sparse_tracker.io.bag_writer import BagWriter
 from elm_sparse_tracker.io.bags import require_rosbags
 from elm_sparse_tracker.io.csv_writer import CsvWriter, write_mot
@@ -15,7 +14,6 @@ from elm_sparse_tracker.io.outputs import FileWriter, check_outputs
 from elm_sparse_tracker.io.recordings import Recording
 from elm_sparse_tracker.io.staging import OutputGroup
 from elm_sparse_tracker.io.video import VideoWriter, codec_for
-from elm_sparse_tracker.tracks.manager import TrackManager
 
 
 class TrackOutputs:
@@ -26,7 +24,6 @@ class TrackOutputs:
     ) -> None:
         self._oriented = oriented
         self._with_ids = arguments.detections is not None or arguments.detector is not None
-        self._last: Estimate | None = None
         self._csv = self._mot = self._video = self._bag = None
         if arguments.mot:
             self._mot = group.add(FileWriter(arguments.mot, in_place=True))
@@ -54,11 +51,14 @@ class TrackOutputs:
             overwrite=arguments.overwrite,
         )
 
-    def write(self, frame: Frame, manager: TrackManager) -> None:
-        """Add what the manager holds after a frame."""
+    def write(self, frame: Frame, playback: Playback) -> None:
+        """Add what the playback holds after a frame. A lone target has a row even if it is lost."""
+        manager = playback.manager
         if self._csv:
-            for target_id, estimate in self._rows(manager).items():
-                self._csv.write(frame, estimate, target_id)
+            for track in manager.in_sight if self._with_ids else ():
+                self._csv.write(frame, track.estimate, track.id)
+            if playback.estimate and not self._with_ids:
+                self._csv.write(frame, playback.estimate)
             sys.stdout.flush()
         if self._mot:
             write_mot(self._mot, frame, manager.in_sight)
@@ -67,13 +67,3 @@ class TrackOutputs:
             self._video.write(annotate_tracks(frame.image, manager.tracks, manager.selected, label))
         if self._bag:
             self._bag.write_tracks(frame, manager.in_sight, manager.selected, self._oriented)
-
-    def _rows(self, manager: TrackManager) -> dict[str, Estimate]:
-        """A lone target has a row in every frame, and is lost in those after it was given up."""
-        if self._with_ids:
-            return {track.id: track.estimate for track in manager.in_sight}
-        if manager.selected is not None:
-            self._last = manager.selected.estimate
-        elif self._last is not None:
-            self._last = replace(self._last, score=0.0, lost=True)
-        return {'': self._last} if self._last else {}

@@ -4,6 +4,7 @@ import argparse
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from elm_sparse_tracker import Detector
 from elm_sparse_tracker.cli.console import say
@@ -45,10 +46,16 @@ class Choice:
 
     def for_every_target(self) -> 'Choice':
         """Follow all that the detector finds, unless the user has set `max_targets`."""
-        if self.detections is None or 'max_targets' in self.given:
-            return self
-        node = replace(self.node, max_targets=_EVERY_TARGET)
-        return replace(self, node=node, detections=replace(self.detections, settings=node))
+        return self._with_default('max_targets', _EVERY_TARGET) if self.detections else self
+
+    def searching_to_the_end(self) -> 'Choice':
+        """Never give a target up, unless the user has set `lost_timeout`."""
+        return self._with_default('lost_timeout', 0.0)
+
+    def _with_default(self, name: str, value: Any) -> 'Choice':
+        node = self.node if name in self.given else replace(self.node, **{name: value})
+        detections = self.detections and replace(self.detections, settings=node)
+        return replace(self, node=node, detections=detections)
 
 
 def add_single(parser: argparse.ArgumentParser, preset: str | None = None) -> None:

@@ -84,9 +84,8 @@ def run_identity_job(job: IdentityJob) -> IdentityRun:
     if _has_mot_classes(truth) and _scored_classes(truth) != {_PEDESTRIAN}:
         warnings.append(f"{truth.path} has MOTChallenge's classes, so only class 1 is scored")
     scores = score(truth, boxes, is_mot20='MOT20' in str(truth.path.absolute()))
-    milliseconds = 1000 * playback.seconds / max(len(boxes) - 1, 1)
     texts = [*source.warnings, *playback.warnings, *filter(None, warnings)]
-    return IdentityRun(job, scores, milliseconds, texts)
+    return IdentityRun(job, scores, playback.milliseconds, texts)
 
 
 def read_identities(recording: Recording) -> MotFile:

@@ -1,5 +1,6 @@
 """Play a recording to the track manager, with each message at the time when the node got it."""
 
+import math
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -7,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import cast
 
-from elm_sparse_tracker import Detector, Tracker, TrackerConfig
+from elm_sparse_tracker import Detector, Estimate, Tracker, TrackerConfig
 from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.detector.pace import Pace
 from elm_sparse_tracker.evaluation.metrics import HELD_OVERLAP, overlap
@@ -58,6 +59,10 @@ class Playback:
         """By the index of their frame. The detector has not seen a frame that has none."""
         self.seconds = 0.0
         """The CPU time in the manager after the first frame."""
+        self.milliseconds = math.nan
+        """Its mean for a frame."""
+        self.estimate: Estimate | None = None
+        """Of the selected target. Once there is none, it is lost at its last box."""
 
     @property
     def warnings(self) -> list[str]:
@@ -129,7 +134,13 @@ class Playback:
             self._deliver_before(frame.time_ns + 1)
             if found is not None:
                 self.manager.detect(found)
-            self.seconds += time.process_time() - start if place else 0.0
+            if place:
+                self.seconds += time.process_time() - start
+                self.milliseconds = 1000 * self.seconds / place
+            if self.manager.selected:
+                self.estimate = self.manager.selected.estimate
+            elif self.estimate:
+                self.estimate = replace(self.estimate, score=0.0, lost=True)
             yield frame
 
     def _configure(self) -> None:

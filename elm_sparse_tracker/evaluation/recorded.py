@@ -24,11 +24,12 @@ class RecordedTracker:
     Either will do, but `detection` alone cannot tell a dropped frame from a lost target.
     """
 
-    def __init__(self, clip: Clip, namespace: str | None = None) -> None:
+    def __init__(self, clip: Clip, name: str) -> None:
+        """`name` may choose a node, as in `recorded:/drone`."""
         if not isinstance(clip.source, BagSource):
             raise ValueError('only a bag has recorded detections')
         self._bag = clip.source.bag
-        single, array = self._find_topics(namespace)
+        single, array = self._find_topics(name.partition(':')[2])
         self._answers = self._read(array) if array else {}
         if single:
             nothing = {stamp: (time_ns, None) for stamp, (time_ns, _) in self._answers.items()}
@@ -59,7 +60,7 @@ class RecordedTracker:
         dropped = 1 - len(self._latencies) / self._frames if self._knows_drops else math.nan
         return {'latency_ms': median, 'latency_p95_ms': slow, 'dropped_share': dropped}
 
-    def _find_topics(self, wanted: str | None) -> list[str | None]:
+    def _find_topics(self, wanted: str) -> list[str | None]:
         """Return the `detection` and `detections` of one namespace; either may be missing."""
         kinds = [
             {
@@ -69,7 +70,7 @@ class RecordedTracker:
             for name, kind in (('detection', DETECTION), ('detections', DETECTIONS))
         ]
         # A detector may well publish `detections` too, but only the node has `detection`.
-        found = sorted(kinds[0] or kinds[1]) if wanted is None else [f'/{wanted.strip("/")}']
+        found = [f'/{wanted.strip("/")}'] if wanted else sorted(kinds[0] or kinds[1])
         if len(found) > 1:
             choices = ', '.join(f'recorded:{namespace}' for namespace in found)
             raise ValueError(f'several nodes were recorded; choose among {choices}')

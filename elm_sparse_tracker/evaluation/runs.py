@@ -152,7 +152,9 @@ def run_job(job: Job, with_progress: bool = False) -> Trace:
     with open_clip(job.recording) as clip:
         hidden = None if with_progress else True  # None hides the bar unless on a terminal.
         bar = {'total': clip.length or None, 'leave': False, 'unit': 'frame', 'disable': hidden}
-        observations = tqdm(_observe(job, clip, timing), str(job), **bar)
+        shown = None if job.hide_truth else clip.truth
+        answers = tqdm(_answers(job, clip, timing), str(job), **bar)
+        observations = (Observation._make(it + _label(shown, it[0])) for it in answers)
         for assessment in assess(observations, job.seed):
             frame, estimate = assessment.observation[:2]
             truth, absent = _label(clip.truth, frame)
@@ -167,33 +169,25 @@ def run_job(job: Job, with_progress: bool = False) -> Trace:
     return Trace(np.array(rows, ROW), timing, picker.moments(), picker.ends(), *about)
 
 
-def _observe(job: Job, clip: Clip, timing: dict[str, float]) -> Iterator[Observation]:
-    """Yield the tracker's answer to each frame, and then fill `timing` in."""
-    shown = None if job.hide_truth else clip.truth
+def _answers(job: Job, clip: Clip, timing: dict) -> Iterator[tuple[Frame, Estimate, float]]:
+    """Yield each frame with the tracker's estimate and rivalry, and then fill `timing` in."""
     if job.spec.base == RECORDED:
-        recorded = RecordedTracker(clip, job.spec.namespace)
-        for frame in clip:
-            yield Observation(frame, recorded.answer(frame), 0.0, *_label(shown, frame))
+        recorded = RecordedTracker(clip, job.spec.name)
+        yield from ((frame, recorded.answer(frame), 0.0) for frame in clip)
         timing.update(recorded.figures())
-        return
-    if job.detections:
+    elif job.detections:
         playback = Playback(job.spec, job.seed, job.detections.settings)
         playback.add_detections(job.detections, clip.source)
-        estimate, count = Estimate.from_box(clip.box), 0
         for frame in playback.play(clip, clip.box):
-            target, count = playback.manager.selected, count + 1
-            estimate = target.estimate if target else replace(estimate, score=0.0, lost=True)
-            yield Observation(frame, estimate, 0.0, *_label(shown, frame))
-        timing['milliseconds'] = 1000 * playback.seconds / (count - 1) if count > 1 else math.nan
+            yield frame, playback.estimate or Estimate.from_box(clip.box, 0.0, lost=True), 0.0
+        timing['milliseconds'] = playback.milliseconds
         clip.source.warnings += playback.warnings
-        return
-    tracker, seconds = job.spec.create(job.seed), []
-    for step in follow(tracker, clip, clip.box):
-        seconds.append(step.seconds)
-        rivalry = getattr(tracker, 'rivalry', 0.0)
-        yield Observation(step.frame, step.estimate, rivalry, *_label(shown, step.frame))
-    if len(seconds) > 1:
-        timing['milliseconds'] = 1000 * float(np.mean(seconds[1:]))
+    else:
+        tracker, seconds = job.spec.create(job.seed), []
+        for step in follow(tracker, clip, clip.box):
+            seconds.append(step.seconds)
+            yield step.frame, step.estimate, getattr(tracker, 'rivalry', 0.0)
+        timing['milliseconds'] = 1000 * float(np.mean(seconds[1:] or seconds))
 
 
 def _label(truth: GroundTruth | None, frame: Frame) -> tuple[Box | None, bool]:

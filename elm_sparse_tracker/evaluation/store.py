@@ -12,7 +12,7 @@ import numpy as np
 
 from elm_sparse_tracker.evaluation.moments import Moment
 from elm_sparse_tracker.evaluation.runs import ROW, Job, Trace
-from elm_sparse_tracker.evaluation.versions import code_version, installed_version
+from elm_sparse_tracker.evaluation.versions import code_version, library_versions
 from elm_sparse_tracker.io.outputs import write_whole
 from elm_sparse_tracker.io.recordings import Recording
 
@@ -24,7 +24,7 @@ class Store:
         if folder.exists() and not folder.is_dir():
             raise NotADirectoryError(f'{folder} is a file; the store is a folder')
         self._folder = folder
-        self._code = [code_version(), *map(installed_version, ('av', 'rosbags', 'scikit-learn'))]
+        self._code = code_version(), library_versions()
         self._inputs: dict[Recording, str] = {}
 
     def path(self, job: Job) -> Path:

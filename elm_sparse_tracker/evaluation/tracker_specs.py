@@ -8,7 +8,7 @@ from pathlib import Path
 
 from elm_sparse_tracker import Tracker, TrackerConfig
 from elm_sparse_tracker.core.builder import check_ready
-from elm_sparse_tracker.core.config import unused_settings
+from elm_sparse_tracker.core.config import departures, unused_settings
 from elm_sparse_tracker.core.presets import PRESETS
 from elm_sparse_tracker.core.settings import Value
 from elm_sparse_tracker.evaluation.nanotrack_peer import NanoTrackTracker
@@ -55,10 +55,9 @@ class TrackerSpec:
         peer = OPENCV_PEERS.get(self.base)
         return peer.is_random if peer else self.config is not None
 
-    @property
-    def namespace(self) -> str | None:
-        """The node whose detections are meant, as in `recorded:/drone`."""
-        return self.name.partition(':')[2] or None
+    def departures(self) -> Mapping[str, Value]:
+        """Return the settings that differ from the preset's."""
+        return departures(self.config.values(), self.base) if self.config else {}
 
     def create(self, seed: int) -> AnyTracker:
         """Make a fresh tracker."""

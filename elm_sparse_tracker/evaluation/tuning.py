@@ -3,13 +3,11 @@
 import math
 import textwrap
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 import yaml
 from scipy.special import stdtrit
 
-from elm_sparse_tracker.core.config import departures
 from elm_sparse_tracker.core.settings import Value
 from elm_sparse_tracker.evaluation.results import Results
 from elm_sparse_tracker.evaluation.tracker_specs import TrackerSpec
@@ -17,23 +15,15 @@ from elm_sparse_tracker.evaluation.tracker_specs import TrackerSpec
 _CONFIDENCE = 0.95
 
 
-@dataclass(frozen=True)
-class Winner:
-    """The preset or variant with the highest mean AUC, and how far that can be trusted."""
+def pick_winner(results: Results, node_values: Mapping[str, Value]) -> tuple[str, str]:
+    """Find the preset or variant with the highest mean AUC, where all have every seed.
 
-    spec: TrackerSpec
-    verdict: str
+    Returns:
+        How far its lead can be trusted, and a parameter file with its settings and `node_values`.
 
-    def parameter_file(self, node_values: Mapping[str, Value]) -> str:
-        """Return YAML for the node: its own parameters, the preset, and what departs from that."""
-        settings = departures(self.spec.config.values(), self.spec.base) if self.spec.config else {}
-        values = {**node_values, 'preset': self.spec.base, **settings}
-        comment = textwrap.fill(self.verdict, 100, initial_indent='# ', subsequent_indent='# ')
-        return f'{comment}\n{yaml.safe_dump({"/**": {"ros__parameters": values}}, sort_keys=False)}'
-
-
-def pick_winner(results: Results) -> Winner:
-    """Compare presets on the recordings where all have every seed, or raise ValueError."""
+    Raises:
+        ValueError: No recording has ground truth and all of its runs.
+    """
     specs = [spec for spec in results.specs if spec.config]
     found = {(run.job.recording, run.job.spec, run.job.seed): run.figures for run in results.runs}
     aucs = np.array(
@@ -50,8 +40,11 @@ def pick_winner(results: Results) -> Winner:
     means = aucs.mean(axis=(0, 2))
     best = specs[int(np.argmax(means))]
     count = f'{len(aucs)} recording{"s" * (len(aucs) > 1)}'
-    verdict = _judge(aucs, specs, best)
-    return Winner(best, f'Best on {count}: {best.name}, AUC {means.max():.3f}. {verdict}')
+    verdict = f'Best on {count}: {best.name}, AUC {means.max():.3f}. {_judge(aucs, specs, best)}'
+    values = {**node_values, 'preset': best.base, **best.departures()}
+    comment = textwrap.fill(verdict, 100, initial_indent='# ', subsequent_indent='# ')
+    text = yaml.safe_dump({'/**': {'ros__parameters': values}}, sort_keys=False)
+    return verdict, f'{comment}\n{text}'
 
 
 def held_out_lead(aucs: np.ndarray) -> tuple[int, float, float]:

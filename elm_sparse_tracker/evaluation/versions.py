@@ -1,7 +1,6 @@
 """Name the software that results depend on."""
 
 import hashlib
-import importlib.metadata
 import platform
 from functools import cache
 from pathlib import Path
@@ -11,17 +10,10 @@ import numpy as np
 import scipy
 
 from elm_sparse_tracker.core import kernels
+from elm_sparse_tracker.libraries import installed_version
 
 _PACKAGE = Path(__file__).parents[1]
 _SOURCE_SUFFIXES = ('.py', '.cpp', '.hpp')
-
-
-def installed_version(package: str) -> str | None:
-    """Return a distribution's version, or None if it is not installed."""
-    try:
-        return importlib.metadata.version(package)
-    except importlib.metadata.PackageNotFoundError:
-        return None
 
 
 def library_versions() -> dict[str, str | None]:

@@ -1,6 +1,7 @@
 """Write rosbag2 folders without ROS."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Final
 
@@ -9,14 +10,8 @@ import numpy as np
 import yaml
 
 from elm_sparse_tracker import Estimate
-from elm_sparse_tracker.io.bags import require_rosbags
-from elm_sparse_tracker.io.bags.messages import (
-    COMPRESSED_IMAGE,
-    DETECTION,
-    DETECTIONS,
-    IMAGE,
-    ros2_types,
-)
+from elm_sparse_tracker.io.bags import messages, require_rosbags
+from elm_sparse_tracker.io.bags.messages import DETECTION, DETECTIONS
 from elm_sparse_tracker.io.frame import NANOSECONDS, Frame
 from elm_sparse_tracker.io.paths import BAG_METADATA
 from elm_sparse_tracker.io.staging import Output
@@ -32,7 +27,7 @@ _SIGNATURE = {'written_by': 'elm_sparse_tracker'}
 
 def check_own_bag(path: Path) -> None:
     """Raise FileExistsError unless a folder is empty, or holds a bag of ours and nothing else."""
-    try:
+    with suppress(OSError, yaml.YAMLError, KeyError, TypeError, ValueError):
         names = {entry.name for entry in path.iterdir()}
         if not names:
             return
@@ -41,8 +36,6 @@ def check_own_bag(path: Path) -> None:
         is_alone = names == {BAG_METADATA, file} and (path / file).is_file()
         if is_alone and metadata['custom_data'] == _SIGNATURE:
             return
-    except (OSError, yaml.YAMLError, KeyError, TypeError, ValueError):
-        pass
     raise FileExistsError(
         f'{path} is not a bag that this program wrote, or holds more, so it is never replaced'
     )
@@ -70,7 +63,7 @@ class BagWriter(Output):
             self._writer = Writer(self.draft, version=_METADATA_VERSION, storage_plugin=plugin)
             self._writer.custom_data.update(_SIGNATURE)
             self._writer.open()
-        self._types = ros2_types()
+        self._types = messages.ros2_types()
         self._connections: dict[str, Any] = {}
 
     def write_serialized(self, topic: str, message_type: str, time_ns: int, data: bytes) -> None:
@@ -101,11 +94,11 @@ class BagWriter(Output):
         if image_format == 'raw':
             encoding = 'mono8' if image.ndim == 2 else 'bgr8'
             height, width = image.shape[:2]
-            step = image.size // height
-            message = self._new(IMAGE, header, height, width, encoding, 0, step, image.ravel())
+            fields = height, width, encoding, 0, image.size // height, image.ravel()
+            message = self._new(messages.IMAGE, header, *fields)
         else:
             data = cv2.imencode(f'.{image_format}', image)[1].ravel()
-            message = self._new(COMPRESSED_IMAGE, header, image_format, data)
+            message = self._new(messages.COMPRESSED_IMAGE, header, image_format, data)
         self._write(topic, frame, message)
 
     def _close(self) -> None:

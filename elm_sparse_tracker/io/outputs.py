@@ -12,10 +12,7 @@ from elm_sparse_tracker.io.video import check_own_video
 
 
 def check_outputs(
-    files: Collection[Path],
-    bags: Collection[Path],
-    inputs: Collection[Path],
-    overwrite: bool,
+    files: Collection[Path], bags: Collection[Path], inputs: Collection[Path], overwrite: bool
 ) -> None:
     """Raise unless all outputs can be written safely. Nothing is changed yet."""
     outputs = [*files, *bags]
@@ -43,14 +40,10 @@ class FileWriter(Output):
 
     def write(self, content: str | bytes) -> None:
         """Append in one piece, so that even a killed run leaves only whole rows."""
+        data = content.encode(errors='replace') if isinstance(content, str) else content
         with self._writing():
-            self._file.write(
-                content.encode(errors='replace') if isinstance(content, str) else content
-            )
+            self._file.write(data)
             self._file.flush()
-
-    def flush(self) -> None:
-        """Do nothing, since `write` holds nothing back."""
 
     def _close(self) -> None:
         self._file.close()

@@ -1,7 +1,5 @@
 """Read the tracker's settings from the node's own parameter file."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -47,7 +45,7 @@ def read_parameter_file(path: Path, node: str | None = None) -> Parameters:
     """
     parameters = Parameters()
     try:
-        sections = list(_sections(_load(read_text(path, MAX_BYTES))))
+        sections = _read_sections(path)
         given: dict[str, Any] = {}
         own: set[str] = set()
         for pattern, section in _sections_for(sections, node):
@@ -67,15 +65,14 @@ def read_parameter_file(path: Path, node: str | None = None) -> Parameters:
 def leaves_out(path: Path, node: str) -> bool:
     """Tell whether a sound file has nothing for the node of that full name."""
     try:
-        sections = list(_sections(_load(read_text(path, MAX_BYTES))))
+        return not any(_matches(node, pattern) for pattern, _ in _read_sections(path))
     except (yaml.YAMLError, ValueError):
         return False  # The node will say what is wrong with it.
-    return not any(_matches(node, pattern) for pattern, _ in sections)
 
 
-def _load(text: str) -> Any:
+def _read_sections(path: Path) -> list[tuple[str, Any]]:
     """Parse YAML, refusing what would make a small file cost a lot."""
-    depth = 0
+    text, depth = read_text(path, MAX_BYTES), 0
     for event in yaml.parse(text):
         depth += isinstance(event, yaml.CollectionStartEvent)
         depth -= isinstance(event, yaml.CollectionEndEvent)
@@ -84,7 +81,7 @@ def _load(text: str) -> Any:
             raise ValueError(f'line {line}: ROS does not allow aliases in a parameter file')
         if depth > MAX_DEPTH:
             raise ValueError(f'line {line}: nested more than {MAX_DEPTH} deep')
-    return yaml.safe_load(text)
+    return list(_sections(yaml.safe_load(text)))
 
 
 def _sections(tree: Any, name: str = '') -> Iterator[tuple[str, Any]]:

@@ -1,7 +1,5 @@
 """Describe settings to users: as commented parameter files, and as the rows of tables."""
 
-from __future__ import annotations
-
 import textwrap
 from collections.abc import Collection, Iterable, Mapping, Sequence
 

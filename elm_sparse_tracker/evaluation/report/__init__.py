@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from elm_sparse_tracker.core.config import departures
 from elm_sparse_tracker.evaluation.report import charts
 from elm_sparse_tracker.evaluation.results import (
     FIGURES,
@@ -43,7 +42,6 @@ def to_html(results: Results) -> Iterator[str]:
         curves=charts.curves(by_tracker(results.runs)),
         anchors={name: f'recording-{place}' for place, name in enumerate(results.by_recording())},
         details=_details,
-        departures=departures,
         doubt_column=FIGURES['doubt'],
         no_truth=NO_TRUTH,
     )

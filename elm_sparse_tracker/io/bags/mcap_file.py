@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, BinaryIO
 
 from mcap import records
@@ -14,36 +13,29 @@ from mcap.reader import SeekingReader
 from mcap.stream_reader import StreamReader
 
 from elm_sparse_tracker.io.bags.messages import Message, Topic
-from elm_sparse_tracker.io.bags.storage import MAX_RECORD_BYTES, inflate
+from elm_sparse_tracker.io.bags.storage import MAX_RECORD_BYTES, BagFile, inflate
 
 _RECORD_HEADER_BYTES = 9
 
 
-class McapFile:
+class McapFile(BagFile):
     """Reads through the mcap library."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._file = path.open('rb')
-
-    def open_index(self) -> Counter[Topic] | None:
-        self._reader = SeekingReader(
-            self._file, validate_crcs=True, record_size_limit=MAX_RECORD_BYTES
-        )
+    def _open_index(self) -> Counter[Topic]:
+        file, counts = self._stack.enter_context(self._path.open('rb')), Counter[Topic]()
+        self._reader = SeekingReader(file, validate_crcs=True, record_size_limit=MAX_RECORD_BYTES)
         summary = self._reader.get_summary()
-        if not (summary and summary.statistics and summary.chunk_indexes and summary.schemas):
-            return None
-        counts: Counter[Topic] = Counter()
-        for number, count in summary.statistics.channel_message_counts.items():
-            channel = summary.channels[number]
-            counts[_topic(channel, summary.schemas.get(channel.schema_id))] += count
+        if summary and summary.statistics and summary.chunk_indexes and summary.schemas:
+            for number, count in summary.statistics.channel_message_counts.items():
+                channel = summary.channels[number]
+                counts[_topic(channel, summary.schemas.get(channel.schema_id))] += count
         return counts
 
-    def read(self, topic: str) -> Iterator[Message]:
+    def _read(self, topic: str) -> Iterator[Message]:
         for schema, channel, message in self._reader.iter_messages([topic]):
             yield Message(_topic(channel, schema), message.log_time, message.data)
 
-    def scan(self) -> Iterator[Message]:
+    def _scan(self) -> Iterator[Message]:
         schemas, topics = {}, {}
         with self._path.open('rb') as file:
             for record in _records(file):
@@ -53,9 +45,6 @@ class McapFile:
                     topics[record.id] = _topic(record, schemas.get(record.schema_id))
                 elif isinstance(record, records.Message) and record.channel_id in topics:
                     yield Message(topics[record.channel_id], record.log_time, record.data)
-
-    def close(self) -> None:
-        self._file.close()
 
 
 def _records(file: BinaryIO) -> Iterator[Any]:

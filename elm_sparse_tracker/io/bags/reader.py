@@ -1,42 +1,29 @@
 """Stream the messages of a bag that may be split, compressed or cut off."""
 
-import math
-import shutil
-import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
 
 import yaml
 
 from elm_sparse_tracker.io.bags.messages import Message, Topic
 from elm_sparse_tracker.io.bags.ros1_file import Ros1File
 from elm_sparse_tracker.io.bags.sqlite_file import SqliteFile
-from elm_sparse_tracker.io.bags.storage import inflate, zstd
+from elm_sparse_tracker.io.bags.storage import BagFile
 from elm_sparse_tracker.io.paths import BAG_METADATA, has_suffix
 from elm_sparse_tracker.libraries import require
-
-if TYPE_CHECKING:
-    from elm_sparse_tracker.io.bags.mcap_file import McapFile
-
-_ZSTD_MAGIC = b'\x28\xb5\x2f\xfd'
-_COPY_BYTES = 2**16
-
-Warn = Callable[[str], None]
 
 
 class Bag:
     """The files of one recording. Each is read by itself, so that damage to one spares the rest."""
 
-    def __init__(self, path: Path, files: list[Path], warn: Warn) -> None:
+    def __init__(self, path: Path, files: list[Path], warn: Callable[[str], None]) -> None:
         self._warn = warn
         if path.is_dir() or path.name == BAG_METADATA:
             files = self._listed(files)
         with ExitStack() as stack:
-            self._files = [stack.enter_context(closing(_BagFile(file, warn))) for file in files]
+            self._files = [_format_of(file)(file, warn, stack) for file in files]
             self.counts: Counter[Topic] = sum((file.counts for file in self._files), Counter())
             """How many messages each topic has."""
             self._stack = stack.pop_all()
@@ -94,86 +81,10 @@ class Bag:
         return ordered + list(present.values())
 
 
-class _BagFile:
-    """One storage file, read through its index if it has one and scanned if not.
-
-    Each format's class has `open_index`, which counts the messages of each topic or gives None for
-    a whole file without an index, `read` for one topic in the order of time, `scan` for all whole
-    messages in the order of writing, and `close`. At damage they raise their library's errors.
-    """
-
-    def __init__(self, path: Path, warn: Warn) -> None:
-        self._name, self._warn = path.name, warn
-        self._scratch = TemporaryDirectory(prefix='elm-tracker-')
-        self._storage = _open_storage(self._readable(path, Path(self._scratch.name)))
-        counts = None
-        with self._reporting_damage():
-            counts = self._storage.open_index()
-        self._is_indexed = counts is not None
-        self.counts: Counter[Topic] = counts or Counter()
-        if not self._is_indexed:
-            with self._reporting_damage():
-                self.counts.update(message.topic for message in self._storage.scan())
-
-    def close(self) -> None:
-        self._storage.close()
-        self._scratch.cleanup()
-
-    def messages(self, topic: str) -> Iterator[Message]:
-        for message in self._stored(topic):
-            if message.topic.encoding == 'cdr' and message.data[:4] == _ZSTD_MAGIC:
-                with self._reporting_damage():
-                    message = message._replace(data=inflate(message.data, 'zstd').getvalue())
-            yield message
-
-    def _stored(self, topic: str) -> Iterator[Message]:
-        """Read through the index. Where that gives too few messages, scan for the later ones."""
-        left = sum(count for each, count in self.counts.items() if each.name == topic)
-        last_ns = -math.inf
-        if left and self._is_indexed:
-            with self._reporting_damage():
-                for message in self._storage.read(topic):
-                    left, last_ns = left - 1, message.time_ns
-                    yield message
-                if left > 0:
-                    raise EOFError
-        if left > 0:
-            with self._reporting_damage():
-                for message in self._storage.scan():
-                    if message.topic.name == topic and message.time_ns > last_ns:
-                        yield message
-
-    def _readable(self, path: Path, scratch: Path) -> Path:
-        """Return the file itself, or a copy under `scratch` if it has to be unpacked first."""
-        log = path.with_name(f'{path.name}-wal')
-        copy = scratch / path.name.removesuffix('.zstd')
-        if path.suffix == '.zstd':
-            damage = self._reporting_damage((EOFError, zstd.ZstdError))  # but not a full disk
-            with damage, zstd.open(path) as packed, copy.open('wb') as plain:
-                shutil.copyfileobj(packed, plain, _COPY_BYTES)
-        elif log.exists() and log.stat().st_size:
-            # The newest messages are still in SQLite's log, and merging it writes to the file.
-            shutil.copyfile(path, copy)
-            shutil.copyfile(log, f'{copy}-wal')
-            with self._reporting_damage(), closing(sqlite3.connect(copy)) as database:
-                database.execute('PRAGMA wal_checkpoint(TRUNCATE)')
-        else:
-            return path
-        return copy
-
-    @contextmanager
-    def _reporting_damage(self, errors: Any = Exception) -> Iterator[None]:
-        try:
-            yield
-        except errors:
-            self._warn(f'{self._name} is cut off or damaged; using what can be read')
-
-
-def _open_storage(path: Path) -> 'McapFile | SqliteFile | Ros1File':
-    if has_suffix(path, ('.mcap',)):
+def _format_of(path: Path) -> type[BagFile]:
+    if has_suffix(path, ('.mcap', '.mcap.zstd')):
         require('mcap', '1.2.2', 'reading MCAP')
         from elm_sparse_tracker.io.bags.mcap_file import McapFile
 
-        return McapFile(path)
-    path.open('rb').close()  # so that a file that may not be read is not called damaged
-    return SqliteFile(path) if has_suffix(path, ('.db3',)) else Ros1File(path)
+        return McapFile
+    return SqliteFile if has_suffix(path, ('.db3', '.db3.zstd')) else Ros1File

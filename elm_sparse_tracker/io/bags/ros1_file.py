@@ -5,63 +5,54 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from io import BytesIO
-from pathlib import Path
 from typing import Any, BinaryIO
 
 from rosbags import rosbag1
 
 from elm_sparse_tracker.io.bags.messages import Message, Topic
-from elm_sparse_tracker.io.bags.storage import MAX_RECORD_BYTES, inflate
+from elm_sparse_tracker.io.bags.storage import MAX_RECORD_BYTES, BagFile, inflate
 from elm_sparse_tracker.io.frame import NANOSECONDS
 
 _MAGIC = b'#ROSBAG V2.0\n'
 _MESSAGE, _CHUNK, _CONNECTION = b'\x02', b'\x05', b'\x07'
 
 
-class Ros1File:
+class Ros1File(BagFile):
     """Reads through `rosbags`.
 
     That needs the index, which is written last. Only ROS 1's own `rosbag reindex` does without it,
-    and rewrites the file, so `scan` walks the records itself.
+    and rewrites the file, so `_scan` walks the records itself.
     """
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._reader = rosbag1.Reader(path)
-
-    def open_index(self) -> Counter[Topic]:
-        self._reader.open()
+    def _open_index(self) -> Counter[Topic]:
+        self._reader = self._stack.enter_context(rosbag1.Reader(self._path))
         counts: Counter[Topic] = Counter()
         for connection in self._reader.connections:
             counts[_topic(connection)] += connection.msgcount
         return counts
 
-    def read(self, topic: str) -> Iterator[Message]:
+    def _read(self, topic: str) -> Iterator[Message]:
         connections = [each for each in self._reader.connections if each.topic == topic]
         for connection, time_ns, data in self._reader.messages(connections):
             yield Message(_topic(connection), time_ns, data)
 
-    def scan(self) -> Iterator[Message]:
+    def _scan(self) -> Iterator[Message]:
         with self._path.open('rb') as file:
             if file.read(len(_MAGIC)) == _MAGIC:
-                yield from _scan(file, {})
-
-    def close(self) -> None:
-        if self._reader.bio:
-            self._reader.close()
+                yield from _messages(file, {})
 
 
 def _topic(connection: Any) -> Topic:
     return Topic(connection.topic, connection.msgtype, 'ros1', connection.msgdef.data)
 
 
-def _scan(file: BinaryIO, topics: dict[bytes, Topic]) -> Iterator[Message]:
+def _messages(file: BinaryIO, topics: dict[bytes, Topic]) -> Iterator[Message]:
     while header := _fields(_read_sized(file)):
         if header['op'] == _CHUNK:
             # The chunk that was being written still has a size of zero.
             data = file.read(_read_size(file) or MAX_RECORD_BYTES)
             with suppress(Exception):  # a damaged chunk spares the later ones
-                yield from _scan(inflate(data, header['compression'].decode()), topics)
+                yield from _messages(inflate(data, header['compression'].decode()), topics)
             continue
         data = _read_sized(file)
         if header['op'] == _CONNECTION:

@@ -1,5 +1,6 @@
 """A rosbag2 database."""
 
+import shutil
 import uuid
 from collections import Counter
 from collections.abc import Iterator
@@ -10,19 +11,26 @@ from typing import Any
 import apsw
 
 from elm_sparse_tracker.io.bags.messages import Message, Topic
+from elm_sparse_tracker.io.bags.storage import BagFile
 
 _TABLE_LEAF = b'\x0d'
 _MESSAGES = 'SELECT topic_id, timestamp, data FROM messages'
 
 
-class SqliteFile:
+class SqliteFile(BagFile):
     """Reads through SQLite."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._database = _connect(path)
+    def _unpack(self) -> None:
+        super()._unpack()
+        if (log := Path(f'{self._path}-wal')).exists() and log.stat().st_size:
+            # The newest messages are still in SQLite's log, and merging it writes to the file.
+            shutil.copyfile(self._path, copy := self._new_copy())
+            shutil.copyfile(log, f'{copy}-wal')
+            with self._reporting_damage(), closing(apsw.Connection(str(copy))) as database:
+                database.execute('PRAGMA wal_checkpoint(TRUNCATE)').fetchall()
 
-    def open_index(self) -> Counter[Topic]:
+    def _open_index(self) -> Counter[Topic]:
+        self._database = self._stack.enter_context(closing(_connect(self._path)))
         self._topics = _topics(self._database)
         counts: Counter[Topic] = Counter()
         query = 'SELECT topic_id, count(*) FROM messages GROUP BY topic_id'
@@ -30,13 +38,13 @@ class SqliteFile:
             counts[self._topics[number]] += count
         return counts
 
-    def read(self, topic: str) -> Iterator[Message]:
+    def _read(self, topic: str) -> Iterator[Message]:
         numbers = ','.join(str(key) for key, each in self._topics.items() if each.name == topic)
         query = f'{_MESSAGES} WHERE topic_id IN ({numbers}) ORDER BY timestamp'
         for number, time_ns, data in self._database.execute(query):
             yield Message(self._topics[number], time_ns, data)
 
-    def scan(self) -> Iterator[Message]:
+    def _scan(self) -> Iterator[Message]:
         with closing(_LeafReader(self._path)) as reader:
             leaves = sorted(
                 (first, leaf)
@@ -48,9 +56,6 @@ class SqliteFile:
                     # The leaves of the other tables end here too.
                     if number in reader.topics and isinstance(data, bytes):
                         yield Message(reader.topics[number], time_ns, data)
-
-    def close(self) -> None:
-        self._database.close()
 
 
 class _LeafReader(apsw.VFS):
