@@ -70,8 +70,8 @@ def mavlink(context):
     if not (connection := context.launch_configurations['mavlink']):
         return []
     parameters = {'connection': connection} | given(context, bool, 'gimbal', 'use_sim_time')
-    parameters |= given(context, str, 'video_address', 'image_transport')
-    topics = ['image', 'camera_info']
+    parameters |= given(context, str, 'video_address')
+    topics = ['image']
     if 'cmd_vel' in context.launch_configurations:  # The launch files with a follower have it.
         topics.append('cmd_vel')
     return [node(context, 'mavlink_node', 'mavlink', parameters, topics, 'mavlink_params_file')]

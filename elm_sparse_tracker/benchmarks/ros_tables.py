@@ -1,26 +1,18 @@
 """What the commands that measure running nodes share."""
 
 import argparse
-import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
-from elm_sparse_tracker.ros.common.dds import private_environment
-from elm_sparse_tracker.ros.common.runner import NodeRunner, run
-from elm_sparse_tracker.runtime import limit_threads
-
-Table = Callable[[NodeRunner, argparse.Namespace], str]
+from elm_sparse_tracker.ros.common.runner import NodeRunner
+from elm_sparse_tracker.ros.tools.testbed import run_privately
 
 
-def print_tables(parser: argparse.ArgumentParser, functions: Sequence[Table]) -> int:
-    """Print what each function `NAME_table` returns, or `--only NAME`; return an exit status."""
-    tables = {it.__name__.removesuffix('_table'): it for it in functions}
-    parser.add_argument('--only', choices=tables, help='print just this table')
-    options = parser.parse_args()
-    os.environ.update(private_environment())
-    limit_threads(1)
+def print_tables(parser: argparse.ArgumentParser, **tables: Callable[..., str]) -> int:
+    """Print what each function of a runner and the options returns; return an exit status."""
 
-    def measure(runner: NodeRunner) -> None:
+    def measure(runner: NodeRunner, options: argparse.Namespace) -> None:
         for name in [options.only] if options.only else tables:
             print(tables[name](runner, options), end='\n\n', flush=True)
 
-    return run(measure)
+    parser.add_argument('--only', choices=tables, help='print just this table')
+    return run_privately(measure, parser)

@@ -4,39 +4,40 @@ import argparse
 import asyncio
 import itertools
 import json
-import os
-import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import aiohttp
 import cv2
 import numpy as np
-from geometry_msgs.msg import Twist
-from rclpy.node import Node
-from sensor_msgs.msg import Image
-from std_msgs.msg import Header
+from geometry_msgs.msg import TwistStamped
 
 from elm_sparse_tracker.benchmarks import resident
 from elm_sparse_tracker.demo import flight
 from elm_sparse_tracker.demo.scene import VGA, Scene
 from elm_sparse_tracker.io.sources import open_source
-from elm_sparse_tracker.ros.common.dds import private_environment
 from elm_sparse_tracker.ros.common.images import to_message
-from elm_sparse_tracker.ros.common.runner import NodeRunner, run
-from elm_sparse_tracker.ros.tools.processes import parameter_arguments, started
+from elm_sparse_tracker.ros.common.runner import NodeRunner
+from elm_sparse_tracker.ros.tools.camera_messages import header
+from elm_sparse_tracker.ros.tools.testbed import open_testbed, run_privately
 
 BITS_PER_SECOND, DELAY, STOPS = 1e6, 0.15, 10
 
 
 async def _relay(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
     """Be one direction of the link. Its queue has no limit, so any excess shows as age."""
+
+    def deliver(packet: bytes) -> None:
+        if not writer.is_closing():
+            writer.write(packet)
+
     loop, free = asyncio.get_running_loop(), 0.0
     while packet := await reader.read(1448):
         free = max(free, loop.time()) + 8 * (len(packet) + 52) / BITS_PER_SECOND  # with TCP/IP
-        loop.call_at(free + DELAY, lambda it: writer.is_closing() or writer.write(it), packet)
+        loop.call_at(free + DELAY, deliver, packet)
 
 
 async def _stall(session: aiohttp.ClientSession, port: int) -> None:
@@ -62,9 +63,9 @@ async def _watch(port: int, pid: int, commands: list[float]) -> str:
                 await link.send_json({'action': 'alive', 'seen': status['time']})
                 continue
             await link.send_json({'action': 'got'})
-            header, _, jpeg = message.data.partition(b'\n')
+            about, _, jpeg = message.data.partition(b'\n')
             width = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR).shape[1]
-            frames.append((time.time() - int(json.loads(header)['frame']) / 1e9, width))
+            frames.append((time.time() - int(json.loads(about)['frame']) / 1e9, width))
 
     status: dict = {}
     frames: list[tuple[float, int]] = []
@@ -99,26 +100,24 @@ async def _watch(port: int, pid: int, commands: list[float]) -> str:
     )
 
 
-def measure(runner: NodeRunner, video: Path | None) -> None:
+def measure(runner: NodeRunner, options: argparse.Namespace) -> None:
     """Play 150 frames back and forth at 30 a second to the real nodes, and print the figures."""
-    frames = open_source(video).frames() if video else flight.frames(Scene(), 150)
+    frames = open_source(options.video).frames() if options.video else flight.frames(Scene(), 150)
     images = [cv2.resize(frame.image, VGA) for frame in itertools.islice(frames, 150)]
-    node, loop = runner.add(Node('camera')), itertools.cycle(images + images[::-1])
-    camera, commands = node.create_publisher(Image, 'image', 2), []
-    now = node.get_clock().now
-    node.create_timer(
-        1 / 30, lambda: camera.publish(to_message(next(loop), Header(stamp=now().to_msg())))
-    )
-    node.create_subscription(Twist, 'cmd_vel', lambda _: commands.append(time.monotonic()), 10)
-    tracking = parameter_arguments({'autostart': True, 'initial_roi': '280,200,80,80'})
-    with ThreadPoolExecutor() as pool, ExitStack() as stack:
-        stack.enter_context(started('tracker_node', [*tracking, '--log-level', 'error']))
-        stack.enter_context(started('follower_node', ['--log-level', 'error']))
-        console = stack.enter_context(
-            started('console_node', ['-p', 'port:=0'], stdout=subprocess.PIPE)
+    loop, commands = itertools.cycle(images + images[::-1]), []
+    nodes: dict = {'tracker_node': {'initial_roi': '280,200,80,80'}, 'console_node': {'port': 0}}
+    with ThreadPoolExecutor() as pool, open_testbed(runner, follower_node={}, **nodes) as bed:
+
+        def film() -> None:
+            bed.send('image', to_message(next(loop), header(time.time_ns())))
+
+        bed.listen(TwistStamped, 'cmd_vel', lambda _: commands.append(time.monotonic()))
+        film()
+        bed.node.create_timer(1 / 30, film)
+        watch = _watch(
+            urlsplit(bed.console_url()).port or 0, bed.processes['console_node'].pid, commands
         )
-        port = int(console.stdout.readline().split(b':')[-1].strip(b'/\n'))  # type: ignore[union-attr]
-        result = pool.submit(asyncio.run, asyncio.wait_for(_watch(port, console.pid, commands), 90))
+        result = pool.submit(asyncio.run, asyncio.wait_for(watch, 90))
         runner.wait(result.done)
         print(result.result())
 
@@ -126,6 +125,4 @@ def measure(runner: NodeRunner, video: Path | None) -> None:
 if __name__ == '__main__':
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument('video', nargs='?', type=Path, help='default: the drawn flight')
-    video = parser.parse_args().video
-    os.environ.update(private_environment())
-    raise SystemExit(run(lambda runner: measure(runner, video)))
+    raise SystemExit(run_privately(measure, parser))

@@ -1,139 +1,137 @@
 """`tracker_benchmark`: the node's start, delay and memory, measured from outside its process."""
 
 import argparse
-import math
+import itertools
 import time
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
+from vision_msgs.msg import Detection2DArray
 
 from elm_sparse_tracker import Tracker, TrackerConfig
-from elm_sparse_tracker.benchmarks.node_bench import Footage, open_bench
 from elm_sparse_tracker.benchmarks.resident import megabytes
 from elm_sparse_tracker.benchmarks.ros_tables import print_tables
 from elm_sparse_tracker.cli.options import count
 from elm_sparse_tracker.core.presets import PRESETS
-from elm_sparse_tracker.demo.scene import VGA
+from elm_sparse_tracker.demo import flight
+from elm_sparse_tracker.demo.scene import VGA, Scene
 from elm_sparse_tracker.evaluation.tables import markdown
-from elm_sparse_tracker.ros.common.images import to_frame
+from elm_sparse_tracker.ros.common.images import to_frame, to_message
+from elm_sparse_tracker.ros.common.messages import nanoseconds
 from elm_sparse_tracker.ros.common.runner import NodeRunner
+from elm_sparse_tracker.ros.tools.camera_messages import calibration, header
+from elm_sparse_tracker.ros.tools.testbed import Testbed, open_testbed
 
 FULL_HD = (1920, 1080)
-CAMERA_RATE, OVERLOAD_RATE = 30, 300
-CHECKPOINTS = (0.1, 0.25, 0.5, 0.75, 1.0)
+CHECKPOINTS = 4
+
+
+class Footage:
+    """A second of the demo's flight, drawn beforehand, and played forward and backward."""
+
+    def __init__(self, size: tuple[int, int]) -> None:
+        scene = Scene()
+        images = [to_message(it.image, header(0)) for it in flight.frames(scene, flight.FPS, size)]
+        self.loop = images + images[-2:0:-1]
+        self._size, self.box = size, flight.truth_at(scene, 0, size).box
+        self.delays: list[float] = []
+        """In milliseconds, of each answer that holds a detection."""
+
+    @contextmanager
+    def shown_to(self, runner: NodeRunner, preset: str | None) -> Iterator[Testbed]:
+        """Start the tracker node, or the bare subscriber for None, and wait for a detection."""
+        tracker = {'tracker_node': {'preset': preset, 'initial_roi': self.box}}
+        with open_testbed(runner, **(tracker if preset else {'echo_node': {}})) as bed:
+            self.delays = []
+            bed.listen(Detection2DArray, 'detections', self._on_answer)
+            if preset:
+                bed.send('camera_info', calibration(*self._size))
+            bed.repeat(lambda: self.send(bed, 0), lambda: self.delays)
+            yield bed
+
+    def send(self, bed: Testbed, index: int) -> int:
+        """Publish a frame stamped now, and return the stamp."""
+        message, stamp_ns = self.loop[index % len(self.loop)], time.time_ns()
+        message.header = header(stamp_ns)
+        bed.send('image', message)
+        return stamp_ns
+
+    def stream(self, runner: NodeRunner, preset: str | None, frames: int) -> list[float]:
+        """Send frames at the camera's rate without waiting for answers, and return the delays."""
+        with self.shown_to(runner, preset) as bed:
+            self.delays, began = [], time.monotonic()
+            for index in range(1, frames + 1):
+                stamp_ns = self.send(bed, index)
+                runner.poll()
+                runner.wait(seconds=began + index / flight.FPS - time.monotonic())
+            bed.answer('detections', stamp_ns)
+        if not self.delays:
+            raise ValueError('the target was not followed, so there is no delay to report')
+        return self.delays
+
+    def tracker_alone(self, preset: str, frames: int) -> float:
+        """Return the median milliseconds of `Tracker.update`, at the camera's pace."""
+        tracker, durations = Tracker(TrackerConfig.preset(preset)), []
+        tracker.init(to_frame(self.loop[0]), self.box)
+        for frame in map(to_frame, itertools.islice(itertools.cycle(self.loop), frames)):
+            began = time.perf_counter()
+            tracker.update(frame)
+            durations.append(time.perf_counter() - began)
+            time.sleep(max(0.0, 1 / flight.FPS - durations[-1]))
+        return 1e3 * float(np.median(durations))
+
+    def _on_answer(self, answer: Detection2DArray) -> None:
+        if answer.detections:
+            self.delays.append((time.time_ns() - nanoseconds(answer.header.stamp)) / 1e6)
 
 
 def start_table(runner: NodeRunner, options: argparse.Namespace) -> str:
     """Return how long the node takes to answer its first image, and its memory by then."""
-    footage, starts = Footage(VGA), []
-    for _ in range(options.starts):
-        with open_bench(runner, footage, options.preset) as bench:
-            assert bench.start
-            starts.append((*bench.start, _unshared(bench.pid), megabytes('RssAnon', bench.pid)))
-    wall, cpu, resident, private = np.median(starts, axis=0)
-    header = ('preset', 'seconds', 'CPU seconds', 'resident MB', 'of which private')
-    row = (options.preset, f'{wall:.2f}', f'{cpu:.2f}', f'{resident:.0f}', f'{private:.0f}')
-    title = f'From starting the node to its first answer at 640x480, the median of {options.starts}'
-    return f'{title}\n\n{markdown(header, [row])}'
+    footage, began = Footage(VGA), time.monotonic()
+    with footage.shown_to(runner, options.preset) as bed:
+        row = (options.preset, f'{time.monotonic() - began:.2f}', _megabytes(bed))
+    return markdown(('preset', 'seconds to the first answer', 'MB'), [row])
 
 
 def delay_table(runner: NodeRunner, options: argparse.Namespace) -> str:
-    """Return the delays at an ordinary camera's rate."""
-    rows = []
+    """Return the milliseconds from image to detection at an ordinary camera's rate."""
+    rows, frames = [], flight.FPS * options.seconds
     for size in (VGA, FULL_HD):
         footage = Footage(size)
-        with open_bench(runner, footage, None) as bench:
-            bench.stream(CAMERA_RATE, options.seconds)
-        bare, alone = np.median(bench.delays), _tracker_alone(footage, options)
-        with open_bench(runner, footage, options.preset) as bench:
-            _, answered = bench.stream(CAMERA_RATE, options.seconds)
-        median, tail = np.percentile(bench.delays, (50, 99))
+        bare = np.median(footage.stream(runner, None, frames))
+        alone = footage.tracker_alone(options.preset, frames // 2)
+        delays = footage.stream(runner, options.preset, frames)
+        median, tail = np.percentile(delays, (50, 99))
         figures = (f'{it:.1f}' for it in (median, tail, bare, alone, median - bare - alone))
-        rows.append(('{}x{}'.format(*size), f'{answered:.1%}', *figures))
-    header = (
-        'frames',
-        'answered',
-        'median',
-        '99th',
-        'bare subscriber',
-        'tracker alone',
-        'overhead',
-    )
-    title = f'Delay from image to detection at {CAMERA_RATE} Hz with {options.preset}, in ms'
-    return f'{title}\n\n{markdown(header, rows)}'
-
-
-def overload_table(runner: NodeRunner, options: argparse.Namespace) -> str:
-    """Return the delays behind a fast camera, also for a preset that cannot keep up."""
-    footage, rows = Footage(VGA), []
-    for preset in dict.fromkeys((options.preset, 'paper')):
-        with open_bench(runner, footage, preset) as bench:
-            rate, answered = bench.stream(OVERLOAD_RATE, options.seconds / 2, slowdown=10)
-        halves = [np.median(half) for half in np.array_split(bench.delays, 2)]
-        figures = (f'{it:.1f}' for it in (*halves, np.percentile(bench.delays, 99)))
-        rows.append((preset, f'{rate:.0f}', f'{answered:.1%}', *figures))
-    header = (
-        'preset',
-        'sent (Hz)',
-        'answered',
-        'median, first half',
-        'median, second half',
-        '99th',
-    )
-    return f'Delay at 640x480 and {OVERLOAD_RATE} Hz, in ms\n\n{markdown(header, rows)}'
+        rows.append(('{}x{}'.format(*size), f'{len(delays) / frames:.1%}', *figures))
+    parts = ('bare subscriber', 'tracker alone', 'overhead')
+    return markdown(('frames', 'answered', 'median ms', '99th', *parts), rows)
 
 
 def memory_table(runner: NodeRunner, options: argparse.Namespace) -> str:
-    """Return the resident memory over many frames and many lifecycle cycles."""
-    with open_bench(runner, Footage(VGA), options.preset) as bench:
-        rows = [
-            (f'{options.frames} frames', *_memory(bench.pid, options.frames, bench.show)),
-            (
-                f'{options.cycles} lifecycle cycles',
-                *_memory(bench.pid, options.cycles, bench.cycle),
-            ),
-        ]
-    header = ('after', *(f'{share:.0%}' for share in CHECKPOINTS))
-    title = 'Resident memory at 640x480 in MB, without and (with) the shared memory of DDS'
-    return f'{title}\n\n{markdown(header, rows)}'
+    """Return the resident memory over many frames."""
+    footage, rows = Footage(VGA), []
+    with footage.shown_to(runner, options.preset) as bed:
+        for index in range(1, options.frames + 1):
+            bed.answer('detections', footage.send(bed, index))
+            if index % max(options.frames // CHECKPOINTS, 1) == 0:
+                rows.append((f'{index} frames', _megabytes(bed)))
+    return markdown(('after', 'MB'), rows)
 
 
-def _tracker_alone(footage: Footage, options: argparse.Namespace) -> float:
-    """Return the median milliseconds of `Tracker.update`, at the camera's pace and so as cold."""
-    tracker, durations = Tracker(TrackerConfig.preset(options.preset)), []
-    tracker.init(to_frame(footage.loop[0]), footage.target.box)
-    for index in range(CAMERA_RATE * options.seconds // 2):
-        frame, began = to_frame(footage.loop[index % len(footage.loop)]), time.perf_counter()
-        tracker.update(frame)
-        durations.append(time.perf_counter() - began)
-        time.sleep(max(0.0, 1 / CAMERA_RATE - durations[-1]))
-    return 1e3 * float(np.median(durations))
-
-
-def _memory(pid: int, steps: int, step: Callable[[int], None]) -> list[str]:
-    readings, done = [], 0
-    for share in CHECKPOINTS:
-        while done < math.ceil(share * steps):
-            step(done)
-            done += 1
-        readings.append(f'{_unshared(pid):.0f} ({megabytes("VmRSS", pid):.0f})')
-    return readings
-
-
-def _unshared(pid: int) -> float:
-    return megabytes('VmRSS', pid) - megabytes('RssShmem', pid)
+def _megabytes(bed: Testbed) -> str:
+    """Return the node's resident memory, without what DDS shares."""
+    pid = bed.processes['tracker_node'].pid
+    return f'{megabytes("VmRSS", pid) - megabytes("RssShmem", pid):.0f}'
 
 
 def main() -> int:
     """Run the benchmark and return an exit status."""
     parser = argparse.ArgumentParser(
-        description="Measure the tracker node's start, delay and memory on the demo's scene.",
-        formatter_class=argparse.ArgumentDefaultsHelpFormatter,
+        description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
     )
     parser.add_argument('--preset', default='default', choices=PRESETS, help='the tracker')
-    parser.add_argument('--starts', type=count, default=3, help='for the start-up time')
     parser.add_argument('--seconds', type=count, default=10, help='of each stream at 30 Hz')
     parser.add_argument('--frames', type=count, default=20000, help='for the memory')
-    parser.add_argument('--cycles', type=count, default=200, help='for the memory')
-    tables = (start_table, delay_table, overload_table, memory_table)
-    return print_tables(parser, tables)
+    return print_tables(parser, start=start_table, delay=delay_table, memory=memory_table)

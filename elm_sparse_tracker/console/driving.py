@@ -80,7 +80,7 @@ def explain(states: dict[str, str], reports: dict[str, str]) -> str:
     if tracker == 'no_images':
         return f'The tracker has {reports["tracker"]}.'
     if tracker == 'idle':
-        armed = ' The robot will then move at once.' if follower not in ('', 'disabled') else ''
+        armed = ' The robot will then move at once.' if follower == 'waiting' else ''
         return f'Drag a box around the target, or tap a marked object.{armed}'
     if tracker == 'lost':
         armed = ' The robot moves again when it is found.' if follower == 'waiting' else ''

@@ -19,6 +19,12 @@ FOCAL_LENGTH = 0.8
 _UNDER_THE_WOOD = 7.5  # seconds
 
 
+def camera_matrix(width: int, height: int) -> np.ndarray:
+    """Return K for images of that size."""
+    focal = FOCAL_LENGTH * width
+    return np.array([[focal, 0, (width - 1) / 2], [0, focal, (height - 1) / 2], [0, 0, 1]])
+
+
 @dataclass(frozen=True)
 class Camera:
     """Where the camera looks in the world. At a zoom of 1 it sees 640 units from side to side."""

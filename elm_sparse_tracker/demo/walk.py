@@ -8,6 +8,7 @@ import numpy as np
 
 from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.demo import artwork
+from elm_sparse_tracker.demo.scene import camera_matrix
 from elm_sparse_tracker.spatial.poses import Pose
 
 SPEED = 1.4
@@ -52,9 +53,8 @@ def camera_pose(position: np.ndarray, yaw: float, pitch: float) -> Pose:
 class Walk:
     """The walker sets off along x, turns left, is hidden by the van, turns right and stops."""
 
-    def __init__(self, matrix: np.ndarray, size: tuple[int, int], van: bool = False) -> None:
-        """`matrix` is the camera's K for images of `size`."""
-        self._matrix, self._size, self._has_van = matrix, size, van
+    def __init__(self, size: tuple[int, int], van: bool = False) -> None:
+        self._matrix, self.size, self._has_van = camera_matrix(*size), size, van
         times = np.arange(0, DURATION + 1, _STEP)
         speeds = np.interp(times, (0, 1.5, 27, 28), (0, SPEED, SPEED, 0))
         headings = np.interp(times, (3, 5.5, 18, 20), (0, math.pi / 2, math.pi / 2, 0))
@@ -73,7 +73,7 @@ class Walk:
 
     def render(self, seconds: float, camera: Pose) -> tuple[np.ndarray, np.ndarray]:
         """Return the BGR image, and the depth in metres, which is 0 in the sky."""
-        image = cv2.resize(_SKY, self._size, interpolation=cv2.INTER_NEAREST)
+        image = cv2.resize(_SKY, self.size, interpolation=cv2.INTER_NEAREST)
         nearness = np.zeros(image.shape[:2], np.float32)  # 1 / depth, which is linear on a plane
         for panel in [self._ground, self._walker(seconds, camera), *self._vans(seconds)]:
             self._paint(panel, camera, image, nearness)
@@ -121,7 +121,7 @@ class Walk:
     def _paint(self, panel: Panel, camera: Pose, image: np.ndarray, nearness: np.ndarray) -> None:
         """Draw a panel where it is opaque and nearer than what is there."""
         bounds = self._bounds(panel, camera) + np.array([[0], [2]])
-        (left, top), (right, bottom) = bounds.clip(0, self._size).astype(int).tolist()
+        (left, top), (right, bottom) = bounds.clip(0, self.size).astype(int).tolist()
         if right <= left or bottom <= top:
             return
         height, width = panel.picture.shape[:2]
@@ -136,6 +136,14 @@ class Walk:
         np.copyto(nearness[region], plane, where=shown)
         colours = cv2.cvtColor(layer, cv2.COLOR_BGRA2BGR)
         image[region] = cv2.copyTo(colours, shown.view(np.uint8), image[region].copy())
+
+
+class Stroll(Walk):
+    """A walk without an end."""
+
+    def position(self, seconds: float) -> np.ndarray:
+        """Go round a circle of 12 m at 1 m/s."""
+        return 12 * np.array([math.sin(seconds / 12), 1 - math.cos(seconds / 12), 0])
 
 
 def _draw_walker(stride: float) -> np.ndarray:

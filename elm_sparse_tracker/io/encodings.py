@@ -154,7 +154,7 @@ def decode_compressed(
     content = bytes(data)
     if content.startswith(b'\x89PNG', _DEPTH_HEADER_BYTES):  # the compressedDepth transport
         content = content[_DEPTH_HEADER_BYTES:]
-    _check_header(content, max_pixels, image_format)
+    compressed_size(content, max_pixels, image_format)
     array = None
     with suppress(cv2.error):
         array = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
@@ -189,8 +189,10 @@ def orient(image: np.ndarray, matrix: tuple[int, ...]) -> np.ndarray:
     return image
 
 
-def _check_header(content: bytes, max_pixels: int, image_format: str) -> None:
-    """Check the size from the header alone, which OpenCV cannot do."""
+def compressed_size(
+    content: bytes, max_pixels: int = MAX_PIXELS, image_format: str = ''
+) -> tuple[int, int]:
+    """Return the width and height from the header alone, which OpenCV cannot; or ValueError."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter('ignore')  # Pillow warns of sizes that are refused below anyway
@@ -203,3 +205,4 @@ def _check_header(content: bytes, max_pixels: int, image_format: str) -> None:
             f'the {len(content)} bytes are no JPEG, PNG, TIFF, BMP, PNM or WebP image{declared}'
         ) from None
     check_size(*header.size, max_pixels)
+    return header.size

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from elm_sparse_tracker.core.settings import setting, settings_of
+from elm_sparse_tracker.core.settings import setting
 
 
 @dataclass(frozen=True)
@@ -21,8 +21,6 @@ class MavlinkSettings:
         'With it, unsigned messages are ignored.')
     announce_recording: bool = setting(False,
         doc='Claim to record video, without which some QGroundControls hide the tracking button.')
-    image_transport: str = setting('raw', choices=('raw', 'compressed'),
-        doc='Whether to read Image on image, or CompressedImage on image/compressed.')
     video_address: str = setting('', basic=True,
         doc='HOST:PORT of the ground station, for H.264 over RTP. Empty sends no video.')
     video_width: int = setting(1280, 16, 4096,
@@ -45,8 +43,3 @@ class MavlinkSettings:
         doc="Send the rates of the follower's mode gimbal to the gimbal manager.")
     gimbal_manager_id: int = setting(1, 1, 255,
         doc='The component id of the gimbal manager, which is usually the autopilot.')
-    # fmt: on
-
-
-MAVLINK_SETTINGS = settings_of(MavlinkSettings)
-MAVLINK_FIXED = frozenset(name for name, it in MAVLINK_SETTINGS.items() if not it.live)

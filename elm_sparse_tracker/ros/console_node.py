@@ -10,7 +10,6 @@ from typing import Any
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rcl_interfaces.srv import GetParameters, SetParametersAtomically
 from rclpy.parameter import Parameter, parameter_value_to_python
-from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Empty, Header, String
 from std_srvs.srv import SetBool
 from vision_msgs.msg import Detection2D, Detection2DArray
@@ -26,9 +25,9 @@ from elm_sparse_tracker.parameters.tracker_node import NODE_SETTINGS
 from elm_sparse_tracker.ros.common.endpoints import Endpoints
 from elm_sparse_tracker.ros.common.images import ImageMessage, to_frame
 from elm_sparse_tracker.ros.common.messages import nanoseconds, to_detection, to_estimate, to_stamp
-from elm_sparse_tracker.ros.common.parameters import SettingsNode
+from elm_sparse_tracker.ros.common.node import BaseNode
 from elm_sparse_tracker.ros.common.runner import NodeRunner, run
-from elm_sparse_tracker.ros.common.warning_log import WarningLog
+from elm_sparse_tracker.ros.common.tracked_camera import TrackedCamera
 from elm_sparse_tracker.spatial.settings import LocalizerSettings
 
 _OFFERED = {
@@ -39,7 +38,6 @@ _OFFERED = {
         ('localizer', settings_of(LocalizerSettings)),
     )
 }
-_IMAGE_TYPES = {'sensor_msgs/msg/Image': Image, 'sensor_msgs/msg/CompressedImage': CompressedImage}
 _BOX_WAIT = 0.15  # seconds for which a frame waits for the tracker's answer to it
 _REPORT_LIFETIME = 3.0  # seconds without diagnostics after which a node counts as gone
 _PICK_WAIT = 3.0  # seconds within which the tracker takes a pick, or reports why not
@@ -59,19 +57,18 @@ class ConsoleSettings:
 class _Watcher:
     """Listens to the camera and the nodes. It exists only while a page is open."""
 
-    def __init__(self, node: 'ConsoleNode', warnings: WarningLog) -> None:
-        self._node, self.endpoints = node, Endpoints(node, warnings)
+    def __init__(self, node: 'ConsoleNode') -> None:
+        self._node = node
         self.latched = {'tracker/state': '', 'tracker/selected': '', 'follower/state': ''}
         self._reports: dict[str, tuple[float, DiagnosticStatus]] = {}
         self._objects, self._answered = Detection2DArray(), 0.0
         self._images: deque[tuple[float, ImageMessage]] = deque()
-        self._camera: Any = None
-        subscribe = self.endpoints.subscribe
+        subscribe = node.endpoints.subscribe
         for topic in self.latched:
             subscribe(String, topic, functools.partial(self._on_word, topic), latched=True)
         subscribe(Detection2DArray, 'tracker/objects', self._on_objects, depth=1)
         subscribe(DiagnosticArray, '/diagnostics', self._on_diagnostics, depth=50)
-        self.endpoints.every(0.25, self._find_camera)
+        TrackedCamera(node, self._on_image)
 
     def reports(self) -> dict[str, DiagnosticStatus]:
         """Return the latest diagnostics of each node that is alive."""
@@ -93,19 +90,6 @@ class _Watcher:
             namespace, _, node = f'/{report.name}'.partition(':')[0].rpartition('/')
             if node in _OFFERED and namespace == self._node.get_namespace().rstrip('/'):
                 self._reports[node] = time.monotonic(), report
-
-    def _find_camera(self) -> None:
-        """Subscribe to what the tracker subscribes to, so that the two cannot differ."""
-        tracker = ('tracker', self._node.get_namespace())
-        if tracker not in self._node.get_node_names_and_namespaces():
-            return
-        for topic, (kind, *_) in self._node.get_subscriber_names_and_types_by_node(*tracker):
-            if kind in _IMAGE_TYPES and (self._camera is None or self._camera.name != topic):
-                if self._camera is not None:
-                    self.endpoints.unsubscribe(self._camera)
-                self._camera = self.endpoints.subscribe(
-                    _IMAGE_TYPES[kind], topic, self._on_image, depth=1
-                )
 
     def _on_image(self, image: ImageMessage) -> None:
         self._images.append((time.monotonic(), image))
@@ -134,20 +118,19 @@ class _Watcher:
         self._node.backend.picture = Picture(stamp, boxes, decode, arrival)
 
 
-class ConsoleNode(SettingsNode):
+class ConsoleNode(BaseNode):
     """Carries out the pages' commands. docs/console.md has the interface."""
 
     def __init__(self, node_name: str = 'console', **options: Any) -> None:
         """Take rclpy's node arguments. Raises ValueError for a bad or misspelt parameter."""
         super().__init__(node_name, **options)
-        self.declare_settings(settings_of(ConsoleSettings), fixed=settings_of(ConsoleSettings))
-        self._warnings = WarningLog(self)
+        self.declare_settings(ConsoleSettings)
         self.backend = Backend('live', self.create_guard_condition(self._take_commands).trigger)
         self.pending_pick: tuple[Viewer, float] | None = None
         self._viewers: set[Viewer] = set()
         self._watcher: _Watcher | None = None
         self._fields: dict[str, list[dict[str, Any]]] = {}
-        endpoints = Endpoints(self, self._warnings)
+        endpoints = Endpoints(self, self.warnings)  # `self.endpoints` end with the last page.
         self._keep_alive = endpoints.publisher(Empty, 'follower/keep_alive', 1)
         self._boxes = endpoints.publisher(Detection2D, 'initial_detection')
         self._remove = endpoints.publisher(String, 'remove')
@@ -159,7 +142,7 @@ class ConsoleNode(SettingsNode):
             self._setters[node] = self.create_client(SetParametersAtomically, name)
         self._driving = Driving(self._ask_follower, lambda: self._keep_alive.publish(Empty()))
         self._timer = endpoints.every(0.1, self._update)
-        self._warnings.guard_services()
+        self.start()
 
     def destroy_node(self) -> None:
         if self.context.ok() and self._driving.driver is not None:
@@ -169,7 +152,7 @@ class ConsoleNode(SettingsNode):
 
     def _take_commands(self) -> None:
         while not self.backend.commands.empty():
-            self._warnings.guard(self._obey)(self.backend.commands.get())
+            self.warnings.guard(self._obey)(self.backend.commands.get())
         if self._timer.is_canceled():
             self._timer.reset()
 
@@ -234,10 +217,10 @@ class ConsoleNode(SettingsNode):
 
     def _update(self) -> None:
         if self._viewers and self._watcher is None:
-            self._watcher = _Watcher(self, self._warnings)
-            self._watcher.endpoints.every(1.0, self._ask_for_values)
+            self._watcher = _Watcher(self)
+            self.endpoints.every(1.0, self._ask_for_values)
         elif self._watcher and not self._viewers:
-            self._watcher.endpoints.close()
+            self.endpoints.close()
             self._watcher = self.pending_pick = self.backend.picture = None
         follower = self._watcher.latched['follower/state'] if self._watcher else ''
         is_stopping = self._driving.update(follower, time.monotonic())
@@ -277,8 +260,7 @@ def main() -> int:
     def body(runner: NodeRunner) -> None:
         signal.signal(signal.SIGTSTP, runner.stop)  # A suspended console could not take Stop.
         node = runner.add(ConsoleNode())
-        settings = node.snapshot(ConsoleSettings)
-        with serving(node.backend, settings.host, settings.port) as url:
+        with serving(node.backend, node.settings.host, node.settings.port) as url:
             print(f'The console is at {url}', flush=True)  # /rosout would publish the token.
             runner.wait()
 

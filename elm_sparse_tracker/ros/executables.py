@@ -7,13 +7,13 @@ from importlib import import_module
 from elm_sparse_tracker.ros.common.signals import on_stop_signals
 
 
-def _entry_point(module: str) -> Callable[[], int]:
+def _entry_point(module: str, function: str = 'main') -> Callable[[], int]:
     def main() -> int:
         # There is nothing to clean up yet, and an exception would surface inside some import.
         on_stop_signals(lambda *_: os._exit(0))
         # BLAS reads this as it loads. Later, only the optional threadpoolctl can limit it.
         os.environ.setdefault('OPENBLAS_NUM_THREADS', '1')
-        return import_module(module, __package__).main()
+        return getattr(import_module(module, __package__), function)()
 
     return main
 
@@ -25,9 +25,9 @@ detector_node = _entry_point('.detector_node')
 console_node = _entry_point('.console_node')
 mavlink_node = _entry_point('.mavlink_node')
 player_node = _entry_point('.tools.player.node')
-demo_node = _entry_point('.tools.demo.node')
-tracker_demo = _entry_point('.tools.demo.command')
+demo_node = _entry_point('.tools.demo')
+tracker_demo = _entry_point('.tools.demo', 'with_tracker')
 tracker_benchmark = _entry_point('..benchmarks.tracker_node')
-follow_demo = _entry_point('.tools.following.demo')
+follow_demo = _entry_point('.tools.follow_demo')
 follow_benchmark = _entry_point('..benchmarks.following')
 echo_node = _entry_point('..benchmarks.echo_node')

@@ -2,7 +2,6 @@
 
 import contextlib
 import time
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -15,51 +14,42 @@ from std_msgs.msg import Empty, String
 from std_srvs.srv import SetBool
 from vision_msgs.msg import Detection2D
 
-from elm_sparse_tracker.control.clock import TimeoutClock
 from elm_sparse_tracker.control.follower import Decision, Follower, Position
 from elm_sparse_tracker.control.limits import Command
 from elm_sparse_tracker.control.selection import TargetBox
 from elm_sparse_tracker.control.settings import METRIC_MODES, FollowerSettings
-from elm_sparse_tracker.core.settings import settings_of
-from elm_sparse_tracker.ros.common.diagnostics import to_report
-from elm_sparse_tracker.ros.common.endpoints import LATCHED, Endpoints
-from elm_sparse_tracker.ros.common.messages import nanoseconds, to_estimate
-from elm_sparse_tracker.ros.common.parameters import SettingsNode
+from elm_sparse_tracker.ros.common.endpoints import LATCHED
+from elm_sparse_tracker.ros.common.messages import nanoseconds, to_estimate, vector
+from elm_sparse_tracker.ros.common.node import BaseNode
 from elm_sparse_tracker.ros.common.pose_sources import TfPoses, TopicPoses
 from elm_sparse_tracker.ros.common.runner import spin
-from elm_sparse_tracker.ros.common.warning_log import WarningLog, without_numbers
+from elm_sparse_tracker.ros.common.warning_log import without_numbers
 from elm_sparse_tracker.spatial.kalman import State
 from elm_sparse_tracker.spatial.poses import Pose
-
-FOLLOWER_SETTINGS = settings_of(FollowerSettings)
-FOLLOWER_FIXED = frozenset(name for name, it in FOLLOWER_SETTINGS.items() if not it.live)
 
 LINGER = 0.25
 """Seconds for which the node outlives its last zero."""
 
 
-class FollowerNode(SettingsNode):
+class FollowerNode(BaseNode):
     """Steers after the selected target. docs/following.md has the interface."""
 
     stored_as = 'follower'
-    # From Kilted on, rclpy also destroys a node whose constructor has raised.
-    _follower: Follower | None = None
-    _decision = Decision('disabled', '')
+    settings: FollowerSettings
+    _decision = Decision(
+        'disabled', ''
+    )  # Kilted also destroys a node whose constructor has raised.
 
     def __init__(self, node_name: str = 'follower', **options: Any) -> None:
         """Take rclpy's node arguments. Raises ValueError for a bad or misspelt parameter."""
         super().__init__(node_name, **options)
-        self._warnings = WarningLog(self)
-        self.declare_settings(FOLLOWER_SETTINGS, FOLLOWER_FIXED)
-        settings = self._settings
-        self._time = TimeoutClock(lambda: self.get_clock().now().nanoseconds)
-        self._follower = follower = Follower(self._time, self._robot_pose, settings)
+        self.declare_settings(FollowerSettings)
+        settings, endpoints = self.settings, self.endpoints
+        self._follower = follower = Follower(self.time, self._robot_pose, settings)
         self._selection, self._optical_frame = follower.selection, ''
-
-        self._endpoints = endpoints = Endpoints(self, self._warnings)
         self._poses: TfPoses | TopicPoses | None = None
         if settings.pose_source == 'topic':
-            self._poses = TopicPoses(endpoints)
+            self._poses = TopicPoses(self)
         elif settings.pose_source == 'tf' and settings.mode in METRIC_MODES:
             self._poses = TfPoses(self)
         kind = TwistStamped if settings.stamped else Twist
@@ -74,19 +64,11 @@ class FollowerNode(SettingsNode):
         endpoints.every(1 / settings.rate, self._step)
         endpoints.every(1.0, self._report)
         self.create_service(SetBool, '~/enable', self._on_enable)
-        self._warnings.guard_services()
+        self.start()
         self._step()
 
-    def check_values(self, values: Mapping[str, Any]) -> None:
-        FollowerSettings(**values)
-
-    def apply_values(self) -> None:
-        self._settings = self.snapshot(FollowerSettings)
-        if self._follower:
-            self._selection.settings = self._settings
-
     def destroy_node(self) -> None:
-        if self._follower and self._decision.state != 'disabled' and self.context.ok():
+        if self._decision.state != 'disabled' and self.context.ok():
             self._follower.disable('the node is ending')
             self._step()
             # DDS drops what a subscriber has not yet taken once its publisher is gone.
@@ -108,18 +90,15 @@ class FollowerNode(SettingsNode):
         self._selection.take_bearing(ray, nanoseconds(bearing.header.stamp))
 
     def _on_odometry(self, odometry: Odometry) -> None:
-        assert self._follower
-        place, speed = odometry.pose.pose.position, odometry.twist.twist.linear
-        mean = np.array([place.x, place.y, place.z, speed.x, speed.y, speed.z])
+        mean = np.append(vector(odometry.pose.pose.position), vector(odometry.twist.twist.linear))
         blocks = (
             np.reshape(it.covariance, (6, 6))[:3, :3] for it in (odometry.pose, odometry.twist)
         )
         state, frame = State(mean, block_diag(*blocks)), odometry.header.frame_id
         stamp_ns, optical = nanoseconds(odometry.header.stamp), frame == self._optical_frame
-        self._follower.position = Position(state, frame, optical, stamp_ns, self._time.now())
+        self._follower.position = Position(state, frame, optical, stamp_ns, self.time.now())
 
     def _on_enable(self, request: SetBool.Request, response: SetBool.Response) -> SetBool.Response:
-        assert self._follower
         if request.data:
             self._follower.enable()
         else:
@@ -130,16 +109,16 @@ class FollowerNode(SettingsNode):
 
     def _robot_pose(self, world: str) -> tuple[int, Pose]:
         """The mode `size` listens to tf only once the localizer has named a world frame."""
-        if self._poses is None and world and self._settings.pose_source == 'tf':
+        if self._poses is None and world and self.settings.pose_source == 'tf':
             with contextlib.suppress(ImportError):
                 self._poses = TfPoses(self)
         if self._poses is None:
             raise ValueError("the robot's pose is unknown")
-        return self._poses.robot(world, self._settings.body_frame)
+        return self._poses.robot(world, self.settings.body_frame)
 
     def _step(self) -> None:
         """Publish the next command. Once disabled, one zero leaves `cmd_vel` to the pilot."""
-        assert self._follower
+        self._selection.settings = self.settings
         last, self._decision = self._decision, Decision('waiting', 'a fault; see the log')
         try:
             self._decision = self._follower.step()
@@ -147,34 +126,34 @@ class FollowerNode(SettingsNode):
             state, reason = self._decision[:2]
             if state != last.state or not last.reason:
                 self._state.publish(String(data=state))
-            if not state == last.state == 'disabled' or self._settings.zeros_when_disabled:
+            if not state == last.state == 'disabled' or self.settings.zeros_when_disabled:
                 self._publish(self._decision.command)
         if without_numbers(reason) != without_numbers(last.reason):
             self._report()
             if state != 'following' and last.reason:
-                self._warnings.report(f'{state}: {reason}')
+                self.warnings.report(f'{state}: {reason}')
 
     def _publish(self, command: Command) -> None:
         twist = Twist()
         linear, angular = twist.linear, twist.angular
         linear.x, linear.y, linear.z, angular.z, angular.y = (float(it) + 0.0 for it in command)
-        if self._settings.stamped:
+        if self.settings.stamped:
             twist = TwistStamped(twist=twist)
             twist.header.stamp = self.get_clock().now().to_msg()
-            twist.header.frame_id = self._settings.body_frame
+            twist.header.frame_id = self.settings.body_frame
         self._commands.publish(twist)
 
     def _report(self) -> None:
         state, reason, _, coasting = self._decision
-        problems = [*self._endpoints.mismatches, *self._deaf_subscribers()]
+        problems = [*self.endpoints.mismatches, *self._deaf_subscribers()]
         usual = state in ('following', 'disabled') and not (coasting or problems)
         level = DiagnosticStatus.OK if usual else DiagnosticStatus.WARN
-        values = {'state': state, 'mode': self._settings.mode, 'target': self._selection.id}
-        message, topic = '; '.join([reason, *problems]), self._commands.topic_name
-        self._diagnostics.publish(to_report(self, 'motion', level, message, values, topic))
+        values = {'state': state, 'mode': self.settings.mode, 'target': self._selection.id}
+        message = '; '.join([reason, *problems])
+        self._diagnostics.publish(self.to_report('motion', level, message, values, 'cmd_vel'))
 
     def _deaf_subscribers(self) -> list[str]:
-        topic, stamped = self._commands.topic_name, self._settings.stamped
+        topic, stamped = self._commands.topic_name, self.settings.stamped
         other = 'geometry_msgs/msg/' + ('Twist' if stamped else 'TwistStamped')
         problems = [
             f'{subscriber.node_name} takes {other} on {topic} and hears no command; '
@@ -183,7 +162,7 @@ class FollowerNode(SettingsNode):
             if subscriber.topic_type == other
         ]
         for problem in problems:
-            self._warnings.report(problem)
+            self.warnings.report(problem)
         return problems
 
 

@@ -7,42 +7,36 @@ from contextlib import ExitStack
 from typing import Any
 
 from geometry_msgs.msg import PointStamped, Twist, TwistStamped
-from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Empty, Header, String
 from vision_msgs.msg import Detection2D, Detection2DArray
 
 from elm_sparse_tracker import libraries
 from elm_sparse_tracker.core.estimate import Box, Estimate
-from elm_sparse_tracker.detector.pace import Pace
 from elm_sparse_tracker.mavlink.picture import Picture, Point
-from elm_sparse_tracker.mavlink.settings import MAVLINK_FIXED, MAVLINK_SETTINGS, MavlinkSettings
-from elm_sparse_tracker.ros.common.endpoints import Endpoints
+from elm_sparse_tracker.mavlink.settings import MavlinkSettings
 from elm_sparse_tracker.ros.common.images import ImageMessage, to_frame
 from elm_sparse_tracker.ros.common.messages import nanoseconds, to_detection, to_estimate, to_stamp
-from elm_sparse_tracker.ros.common.parameters import SettingsNode
+from elm_sparse_tracker.ros.common.node import BaseNode
 from elm_sparse_tracker.ros.common.runner import spin
-from elm_sparse_tracker.ros.common.topics import COMPRESSED, image_topic
-from elm_sparse_tracker.ros.common.warning_log import WarningLog
+from elm_sparse_tracker.ros.common.tracked_camera import TrackedCamera
 
 POLL_PERIOD, CONTROL_PERIOD = 0.02, 0.05  # seconds
 POLL_BUDGET = 0.01  # seconds of a poll for incoming messages, so that a flood starves nothing
-SIZE_RATE = 1.0  # compressed images a second that are decoded to learn their size
 LONGEST_PICK = 2.0  # seconds within which the tracker answers a pick that it accepts
 
 
-class MavlinkNode(SettingsNode):
+class MavlinkNode(BaseNode):
     """Translates between MAVLink and the other nodes. docs/ground-station.md has the interface."""
+
+    settings: MavlinkSettings
 
     def __init__(self, node_name: str = 'mavlink', **options: Any) -> None:
         """Take rclpy's node arguments. Raises ValueError or ImportError if it cannot start."""
         self._opened = ExitStack()
         super().__init__(node_name, **options)
-        self._warnings = WarningLog(self)
-        self._endpoints = endpoints = Endpoints(self, self._warnings)
-        self.declare_settings(MAVLINK_SETTINGS, MAVLINK_FIXED)
+        self.declare_settings(MavlinkSettings)
         self._open()
-        self._size: tuple[int, ...] = (0, 0)
-        self._size_pace, self._detections = Pace(), Detection2DArray()
+        self._detections, endpoints = Detection2DArray(), self.endpoints
         self._rates: tuple[float, float] | None = None
         self._rates_heard = self._picked = -math.inf
         self._selected, self._is_stopped, self._hears_follower = '', False, False
@@ -54,17 +48,11 @@ class MavlinkNode(SettingsNode):
         self._keep_alive = endpoints.publisher(Empty, 'follower/keep_alive', 1)
         endpoints.subscribe(String, 'tracker/selected', self._on_selected, latched=True)
         endpoints.subscribe(Detection2DArray, 'detections', self._on_detections, depth=1)
-        kind, topic = Image, 'image'
-        if self._settings.image_transport == 'compressed':
-            kind, topic = CompressedImage, image_topic(self) + COMPRESSED
-        images = endpoints.subscribe(kind, topic, self._on_image, depth=1)
+        self._images = TrackedCamera(self, self._on_image)
         endpoints.every(POLL_PERIOD, self._poll)
         endpoints.every(CONTROL_PERIOD, self._control)
-        self._warnings.guard_services()
-        self.get_logger().info(f'the camera is announced once an image comes on {images.name}')
-
-    def apply_values(self) -> None:
-        self._settings = self.snapshot(MavlinkSettings)
+        self.start()
+        self.get_logger().info("the camera is announced once one of the tracker's images comes")
 
     def destroy_node(self) -> None:
         self._opened.close()
@@ -76,7 +64,7 @@ class MavlinkNode(SettingsNode):
         from elm_sparse_tracker.mavlink.gimbal import Gimbal
         from elm_sparse_tracker.mavlink.link import Link
 
-        settings, warn = self._settings, self._warnings.report
+        settings, warn = self.settings, self.warnings.report
         self._link = Link(settings, warn)
         self._opened.callback(self._link.close)
         self._video = None
@@ -92,18 +80,10 @@ class MavlinkNode(SettingsNode):
         self._opened.callback(self._gimbal.close)
 
     def _on_image(self, message: ImageMessage) -> None:
-        now = time.monotonic()
-        if isinstance(message, Image):
-            self._size = (message.width, message.height)
-        elif self._size_pace.is_due(now, SIZE_RATE):
-            try:
-                self._size = to_frame(message).shape[1::-1]
-            except ValueError as error:
-                self._warnings.report(f'refused an image: {error}')
-        width, height = self._size
+        width, height = self._images.size or (0, 0)
         if 0 < width < 2**16 and 0 < height < 2**16:  # MAVLink has 16 bits for a side.
             stamp_ns = nanoseconds(message.header.stamp)
-            self._camera.timeline.add(Picture(stamp_ns, width, height, now))
+            self._camera.timeline.add(Picture(stamp_ns, width, height, time.monotonic()))
             if self._video:
                 self._video.offer(functools.partial(to_frame, message))
 
@@ -143,13 +123,13 @@ class MavlinkNode(SettingsNode):
         rates = (twist.angular.y, twist.angular.z)
         drives = any((twist.linear.x, twist.linear.y, twist.linear.z))
         if drives:
-            self._warnings.report("not moving the gimbal: the follower's mode must be gimbal")
+            self.warnings.report("not moving the gimbal: the follower's mode must be gimbal")
         # Zeros mean that the follower stands still, and then the gimbal is the pilot's.
         is_usable = any(rates) and all(map(math.isfinite, rates)) and not drives
         self._rates, self._rates_heard = rates if is_usable else None, time.monotonic()
 
     def _poll(self) -> None:
-        self._camera.settings = self._settings
+        self._camera.settings = self.settings
         for message in self._link.receive(POLL_BUDGET):
             self._camera.receive(message, time.monotonic())
             self._gimbal.receive(message)
@@ -159,8 +139,8 @@ class MavlinkNode(SettingsNode):
         now = time.monotonic()
         if self._camera.hears_ground_station(now):
             self._keep_alive.publish(Empty())
-        if self._settings.gimbal:
-            is_fresh = now - self._rates_heard < self._settings.tracker_timeout
+        if self.settings.gimbal:
+            is_fresh = now - self._rates_heard < self.settings.tracker_timeout
             may_turn = is_fresh and self._camera.has_box(now)
             self._gimbal.update(self._rates if may_turn else None, now)
             if not self._hears_follower:
@@ -170,7 +150,7 @@ class MavlinkNode(SettingsNode):
         """The follower's `stamped` decides the type, so wait until its publisher is seen."""
         if publishers := self.get_publishers_info_by_topic(self.resolve_topic_name('cmd_vel')):
             kind = TwistStamped if publishers[0].topic_type.endswith('Stamped') else Twist
-            self._endpoints.subscribe(kind, 'cmd_vel', self._on_command, depth=1)
+            self.endpoints.subscribe(kind, 'cmd_vel', self._on_command, depth=1)
             self._hears_follower = True
 
 

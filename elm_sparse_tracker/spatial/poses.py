@@ -30,7 +30,7 @@ class Pose:
     def from_quaternion(cls, position: Sequence[float], xyzw: Sequence[float]) -> 'Pose':
         """Raise ValueError unless the numbers are finite and the quaternion has unit length."""
         if not (np.isfinite(position).all() and abs(np.linalg.norm(xyzw) - 1) < 0.01):
-            raise ValueError('the pose is not finite, or its quaternion is not of unit length')
+            raise ValueError('a pose needs finite numbers and a unit quaternion, as x, y, z, w')
         return cls(np.array(position, float), Rotation.from_quat(xyzw).as_matrix())
 
     def towards(self, other: 'Pose', share: float) -> 'Pose':

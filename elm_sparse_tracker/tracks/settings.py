@@ -154,7 +154,7 @@ class TrackSettings:
         doc='After a crossing, the summed lead in similarity by which a target goes to its rival.')
     distractor_memory: float = setting(0.999, 0.0, 1.0, live=True,
         doc="The share of a distractor's similarity that outlasts one of the detector's frames.")
-    max_speed: float = setting(3.0, 0.0, 1000.0, live=True,
+    max_target_speed: float = setting(3.0, 0.0, 1000.0, live=True,
         doc='In sizes a second. A missing target does not come back farther away than this allows.')
     reid_radius: float = setting(4.0, 0.0, 1e6, live=True,
         doc='A selected target comes back within so many sizes of its last or predicted place.')

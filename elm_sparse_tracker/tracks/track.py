@@ -135,7 +135,7 @@ class Track:
         settings, state = self.settings, self.state
         places = self._last_place, state.place, self._detected_place  # A tracker may drift.
         distance = min(abs(found.place - place) for place in places) / state.side
-        in_time = distance <= 1 + settings.max_speed * max(found.time - self.last_seen, 0)
+        in_time = distance <= 1 + settings.max_target_speed * max(found.time - self.last_seen, 0)
         enters = self._is_at_edge(found.place, 2 * np.array(found.estimate.size))
         if self.chosen:  # One that was hidden in the middle does not come in from outside.
             could_enter = any(

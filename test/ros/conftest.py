@@ -50,7 +50,8 @@ _numbers = itertools.count()
 
 # Importing takes most of a node's start, so nodes are forked from a process that has done it.
 _forks = multiprocessing.get_context('forkserver')
-_nodes = ('tracker.node', 'follower_node', 'localizer.node', 'tools.player.node', 'tools.demo.node')
+_nodes = ('tracker.node', 'follower_node', 'localizer.node', 'console_node', 'mavlink_node')
+_nodes += ('tools.player.node', 'tools.demo')
 _forks.set_forkserver_preload(
     [*(f'elm_sparse_tracker.ros.{name}' for name in _nodes), 'cv_bridge', 'pymavlink.mavutil']
 )
@@ -113,7 +114,7 @@ class Rig:
             process = self._stack.enter_context(
                 Fork(executable, arguments, self._folder, path)
                 if forked
-                else processes.started(executable, arguments, **options)
+                else processes.started(executable, {}, arguments, **options)
             )
         process.log = path.read_text
         self._stack.callback(lambda: print(f'--- {executable}\n{process.log()}'))

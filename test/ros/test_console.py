@@ -20,7 +20,7 @@ from vision_msgs.msg import Detection2DArray
 from elm_sparse_tracker import Estimate
 from elm_sparse_tracker.ros.common.images import to_message
 from elm_sparse_tracker.ros.common.messages import to_detection, to_estimate, to_stamp
-from elm_sparse_tracker.ros.tools.demo.node import calibration
+from elm_sparse_tracker.ros.tools.camera_messages import calibration
 from elm_sparse_tracker.ros.tools.processes import command
 
 pytestmark = pytest.mark.slow
@@ -197,6 +197,17 @@ def test_a_dead_link_stops_the_robot_and_its_return_does_not_restart_it(robot, o
     robot.go(page)
     robot.console.send_signal(signal.SIGKILL)
     robot.stops()
+
+
+def test_another_pick_holds_the_robot_until_go_confirms_it(robot, open_page):
+    page = open_page(robot.url)
+    robot.pick(page)
+    robot.go(page)
+    drag(page, (400, 300, 60, 60))
+    robot.shows(page, '#message', 'another object')
+    robot.until(lambda: robot.state_is('holding') and robot.commands[-1] == Twist())
+    robot.go(page)
+    assert robot.commands[-1].angular.z < 0
 
 
 def test_two_viewers(robot, open_page):

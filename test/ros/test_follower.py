@@ -20,7 +20,7 @@ from elm_sparse_tracker.demo.scene import FOCAL_LENGTH, VEHICLES, Camera, Scene
 from elm_sparse_tracker.ros.common.endpoints import LATCHED
 from elm_sparse_tracker.ros.common.images import to_message
 from elm_sparse_tracker.ros.common.messages import to_detection, to_stamp
-from elm_sparse_tracker.ros.tools.demo.node import calibration
+from elm_sparse_tracker.ros.tools.camera_messages import calibration
 
 ZERO = Twist()
 PATIENT = {'enabled': True, 'rate': 100, 'timeout': 60, 'max_age': 0}

@@ -18,8 +18,7 @@ from elm_sparse_tracker.io.video import VideoWriter
 from elm_sparse_tracker.ros.common.endpoints import LATCHED
 from elm_sparse_tracker.ros.common.images import to_message
 from elm_sparse_tracker.ros.common.messages import to_estimate
-from elm_sparse_tracker.ros.tools.demo.node import calibration
-from elm_sparse_tracker.ros.tools.following.testbed import depth_message, header
+from elm_sparse_tracker.ros.tools.camera_messages import calibration, depth_message, header
 
 
 def installed():

@@ -250,7 +250,8 @@ def test_a_decoder_reads_the_video_back(rig, clip, start, tmp_path):
     av = pytest.importorskip('av')
     port, sdp = free_port(), tmp_path / 'video.sdp'
     sdp.write_text(f'v=0\nc=IN IP4 127.0.0.1\nm=video {port} RTP/AVP 96\na=rtpmap:96 H264/90000\n')
-    start(video_address=f'127.0.0.1:{port}', video_width=320, image_transport='compressed')
+    start(video_address=f'127.0.0.1:{port}', video_width=320)
+    rig.tracker({'image_transport': 'compressed'}, camera=None)
     camera = rig.publisher(CompressedImage, 'image/compressed')
     shown = [clip.frames[0].image, clip.frames[44].image]
     messages = [to_jpeg_message(image, Header(), 95) for image in shown]

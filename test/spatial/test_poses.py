@@ -56,7 +56,7 @@ def test_the_heading_of_a_camera_does_not_depend_on_its_tilt(yaw, pitch):
     [((0, 0, 0), (0, 0, 0, 0)), ((math.nan, 0, 0), (0, 0, 0, 1)), ((0, 0, 0), (math.nan, 0, 0, 1))],
 )
 def test_a_broken_pose_is_refused(pose):
-    with pytest.raises(ValueError, match='not finite'):
+    with pytest.raises(ValueError, match='needs finite numbers'):
         Pose.from_quaternion(*pose)
 
 

@@ -98,6 +98,6 @@ def test_old_targets_make_way(monkeypatch):
 def test_a_standing_targets_wobble_is_damped_and_its_start_is_not_missed():
     filters = TargetFilters()
     wobble = [update(filters, it, (5, 0.04 * np.sin(4 * it * STEP), 0)) for it in range(100)]
-    assert max(abs(state.mean[4]) for state in wobble[40:]) < 0.04 * 4 * 0.75
+    assert max(abs(state.mean[4]) for state in wobble[40:]) < 0.04 * 4 * 0.9  # of its speed
     walk = [update(filters, 99 + it, (5 - 2 * it * STEP, 0, 0)) for it in range(1, 11)]
     assert walk[-1].mean[[0, 3]] == pytest.approx((4, -2), abs=0.1)

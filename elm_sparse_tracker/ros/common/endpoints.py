@@ -113,25 +113,30 @@ class Endpoints:
     def __init__(self, node: Node, warnings: WarningLog) -> None:
         self._node, self._warnings = node, warnings
         self._subscriptions: list[MatchedSubscription] = []
-        self._created = ExitStack()
+        self.on_close = ExitStack()
+        """Takes whatever else must end with the endpoints."""
+        self.is_open = False
+        """True from the first subscription until `close`."""
         self.mismatches: list[str] = []
         """A sentence for each input that has a publisher of the wrong type."""
-        self.every(MATCH_PERIOD, self._match)
 
     def publisher(self, kind: type, topic: str, qos: QoSProfile | int = 10) -> Publisher:
         """Create a publisher. That of a lifecycle node is silent unless the node is active."""
         if isinstance(self._node, LifecycleNode):
             publisher = self._node.create_lifecycle_publisher(kind, topic, qos)
-            self._created.callback(self._node.destroy_lifecycle_publisher, publisher)
+            self.on_close.callback(self._node.destroy_lifecycle_publisher, publisher)
         else:
             publisher = self._node.create_publisher(kind, topic, qos)
-            self._created.callback(self._node.destroy_publisher, publisher)
+            self.on_close.callback(self._node.destroy_publisher, publisher)
         return publisher
 
     def subscribe(
         self, kind: type, topic: str, callback: Callable[[Any], None], **options: Any
     ) -> MatchedSubscription:
         """Subscribe, with the options of MatchedSubscription."""
+        if not self.is_open:
+            self.is_open = True
+            self.every(MATCH_PERIOD, self._match)
         guarded = self._warnings.guard(callback)
         self._subscriptions.append(MatchedSubscription(self._node, kind, topic, guarded, **options))
         return self._subscriptions[-1]
@@ -145,14 +150,15 @@ class Endpoints:
         """Call back on the steady clock, which goes on while a simulation is paused."""
         clock = Clock(clock_type=ClockType.STEADY_TIME)
         timer = self._node.create_timer(seconds, self._warnings.guard(callback), clock=clock)
-        self._created.callback(self._node.destroy_timer, timer)
+        self.on_close.callback(self._node.destroy_timer, timer)
         return timer
 
     def close(self) -> None:
-        """Destroy all that was created."""
+        """Destroy all that was created. New endpoints may follow."""
+        self.is_open, self.mismatches = False, []
         while self._subscriptions:
             self._subscriptions.pop().close()
-        self._created.close()
+        self.on_close.close()
 
     def _match(self) -> None:
         known = self.mismatches

@@ -36,12 +36,12 @@ def read_with_cv_bridge(message: Image) -> np.ndarray | None:
     layout = encodings.layout_of(message.encoding)
     row_bytes = message.width * layout.channels * np.dtype(layout.dtype).itemsize
     packed = message.step == row_bytes and len(message.data) == row_bytes * message.height
-    bridge = _bridge()
-    if bridge is None or not packed or layout.planar or message.is_bigendian:
+    if _bridge() is None or not packed or layout.planar or message.is_bigendian:
         return None
-    if not _bridge_knows(message.encoding):
+    try:
+        return _bridge().imgmsg_to_cv2(message, 'passthrough')
+    except Exception:  # Each release refuses other encodings, and in other ways.
         return None
-    return bridge.imgmsg_to_cv2(message, 'passthrough')
 
 
 @functools.cache
@@ -52,16 +52,6 @@ def _bridge() -> Any:
         return CvBridge()
     except Exception:  # One built for another numpy or OpenCV fails in several ways.
         return None
-
-
-@functools.lru_cache(maxsize=64)
-def _bridge_knows(encoding: str) -> bool:
-    layout = encodings.layout_of(encoding)
-    try:
-        dtype, channels = _bridge().encoding_to_dtype_with_channels(encoding)
-    except Exception:
-        return False
-    return (np.dtype(dtype), channels) == (np.dtype(layout.dtype), layout.channels)
 
 
 def to_message(frame: np.ndarray, header: Header) -> Image:

@@ -1,5 +1,9 @@
 """Convert between stamps, estimates and their messages."""
 
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
 from builtin_interfaces.msg import Time
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2D, ObjectHypothesisWithPose
@@ -17,6 +21,16 @@ def to_stamp(stamp_ns: int) -> Time:
     """Return the stamp for a number of nanoseconds."""
     seconds, rest = divmod(stamp_ns, 10**9)
     return Time(sec=seconds, nanosec=rest)
+
+
+def vector(message: Any) -> np.ndarray:
+    """Return a Point or a Vector3 as an array."""
+    return np.array([message.x, message.y, message.z])
+
+
+def to_xyz(kind: type, values: Iterable[float]) -> Any:
+    """Return three numbers as a Point or a Vector3, or four as a Quaternion."""
+    return kind(**dict(zip('xyzw', map(float, values), strict=False)))
 
 
 def to_estimate(detection: Detection2D) -> Estimate:

@@ -3,8 +3,8 @@
 import contextlib
 import dataclasses
 import functools
-from collections.abc import Callable, Collection, Mapping
-from typing import Any, TypeVar
+from collections.abc import Callable, Mapping
+from typing import Any
 
 from rcl_interfaces.msg import (
     FloatingPointRange,
@@ -15,13 +15,11 @@ from rcl_interfaces.msg import (
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
-from elm_sparse_tracker.core.settings import Setting, Value, suggestion
+from elm_sparse_tracker.core.settings import Setting, Value, settings_of, suggestion
 from elm_sparse_tracker.parameters.migration import CURRENT, migrate
 from elm_sparse_tracker.parameters.reference import when_applied
 from elm_sparse_tracker.parameters.tracker_node import as_text, belongs_to_rclpy
 from elm_sparse_tracker.ros.common import rclpy_compat
-
-_Group = TypeVar('_Group')
 
 
 class SettingsNode(Node):
@@ -33,6 +31,8 @@ class SettingsNode(Node):
 
     stored_as = ''
     """The node's name in the migration, if a release has stored parameters for it."""
+    settings: Any
+    """The values in effect, as the dataclass that declares them."""
     _definitions: Mapping[str, Setting] = {}
 
     @functools.cached_property
@@ -50,16 +50,17 @@ class SettingsNode(Node):
 
     def declare_settings(
         self,
-        definitions: Mapping[str, Setting],
-        fixed: Collection[str] = (),
+        group: type,
+        more: Mapping[str, Setting] | None = None,
         on_refusal: Callable[[str], None] | None = None,
     ) -> None:
-        """Declare a parameter for each setting; those in `fixed` are read-only.
+        """Declare a dataclass's settings, read-only unless they are live, and `more` of them.
 
         A bad value or a misspelt name raises ValueError. Given `on_refusal`, it is reported instead
         and the default stays. Our other nodes' names pass, since a file may be shared.
         """
-        self._definitions = definitions
+        self._group, own = group, settings_of(group)
+        self._definitions = definitions = {**own, **(more or {})}
         self.values = {name: definition.default for name, definition in definitions.items()}
         given = {name: self.given(name, default) for name, default in self.values.items()}
         try:
@@ -69,21 +70,18 @@ class SettingsNode(Node):
                 raise
             self._take_what_fits(given, on_refusal)
         for name, definition in definitions.items():
-            descriptor = describe(definition, name in fixed)
+            descriptor = describe(definition, fixed=name in own and not definition.live)
             self.declare_parameter(name, self.values[name], descriptor, ignore_override=True)
         self._check_names(on_refusal)
         self.apply_values()
 
     def check_values(self, values: Mapping[str, Value]) -> None:
         """Raise ValueError for values that are each in range but cannot go together."""
+        self._snapshot(values)
 
     def apply_values(self) -> None:
         """Put `self.values` into effect."""
-
-    def snapshot(self, group: type[_Group]) -> _Group:
-        """Return the values that a settings dataclass declares."""
-        fields = dataclasses.fields(group)  # type: ignore[arg-type]
-        return group(**{field.name: self.values[field.name] for field in fields})
+        self.settings = self._snapshot(self.values)
 
     def set_parameters(self, parameter_list: list[Parameter]) -> list[SetParametersResult]:
         return [self.set_parameters_atomically([parameter]) for parameter in parameter_list]
@@ -107,6 +105,9 @@ class SettingsNode(Node):
             self.values = values
             self.apply_values()
         return result
+
+    def _snapshot(self, values: Mapping[str, Value]) -> Any:
+        return self._group(**{it.name: values[it.name] for it in dataclasses.fields(self._group)})
 
     def _checked(self, changes: Mapping[str, object]) -> dict[str, Value]:
         values = self.values | {

@@ -6,11 +6,10 @@ from typing import Any
 from geometry_msgs.msg import PoseStamped
 from rclpy.clock import JumpThreshold
 from rclpy.duration import Duration
-from rclpy.node import Node
 from rclpy.time import Time
 
-from elm_sparse_tracker.ros.common.endpoints import Endpoints
 from elm_sparse_tracker.ros.common.messages import nanoseconds
+from elm_sparse_tracker.ros.common.node import BaseNode
 from elm_sparse_tracker.spatial.poses import NotYet, Pose, PoseHistory
 
 
@@ -25,18 +24,23 @@ def import_tf2(purpose: str) -> Any:
 class TfPoses:
     """Looks frames up in tf2, without ever blocking."""
 
-    def __init__(self, node: Node) -> None:
+    world = ''
+    """Unlike a topic, tf names no one frame as the world."""
+
+    def __init__(self, node: BaseNode) -> None:
         self._tf2 = import_tf2('pose_source tf, unlike topic and none,')
         self._buffer = self._tf2.Buffer()
         self._static: dict[str, Any] = {}
         self._set_static = self._buffer.set_transform_static
         self._buffer.set_transform_static = self._keep_static
-        self._listener = self._tf2.TransformListener(self._buffer, node)
+        listener = self._tf2.TransformListener(self._buffer, node)
         # After a restart of a bag or a simulation, tf2 would refuse the new transforms as old.
         back = JumpThreshold(
             min_forward=None, min_backward=Duration(seconds=-1), on_clock_change=False
         )
-        self._on_jump = node.get_clock().create_jump_callback(back, post_callback=self._clear)
+        on_jump = node.get_clock().create_jump_callback(back, post_callback=self._clear)
+        node.endpoints.on_close.callback(listener.unregister)
+        node.endpoints.on_close.callback(on_jump.unregister)
 
     def at(self, world: str, frame: str, stamp_ns: int) -> Pose:
         """Return a frame's pose at a stamp, or raise ValueError."""
@@ -49,11 +53,6 @@ class TfPoses:
         """Return the latest stamp and level pose of the robot's frame, or raise ValueError."""
         stamp_ns, pose = self._look_up(world, frame, 0)
         return stamp_ns, pose.levelled(optical=False)
-
-    def close(self) -> None:
-        """Unsubscribe."""
-        self._listener.unregister()
-        self._on_jump.unregister()
 
     def _keep_static(self, transform: Any, authority: str) -> None:
         self._static[transform.child_frame_id] = (transform, authority)
@@ -77,12 +76,12 @@ class TfPoses:
 class TopicPoses:
     """Keeps the optical frame's poses from `camera_pose`."""
 
-    def __init__(self, endpoints: Endpoints) -> None:
+    def __init__(self, node: BaseNode) -> None:
         self._history = PoseHistory()
         self._refusal = ''
         self.world = ''
         """The frame that the poses are in."""
-        endpoints.subscribe(PoseStamped, 'camera_pose', self._on_pose, depth=100, latched=True)
+        node.endpoints.subscribe(PoseStamped, 'camera_pose', self._on_pose, depth=100, latched=True)
 
     def at(self, world: str, frame: str, stamp_ns: int) -> Pose:
         """Return the camera's pose at a stamp, whatever its frame's name, or raise ValueError."""
@@ -94,9 +93,6 @@ class TopicPoses:
         self._check(world or self.world)
         stamp_ns, pose = self._history.latest()
         return stamp_ns, pose.levelled(optical=True)
-
-    def close(self) -> None:
-        """Do nothing: the subscription ends with the other endpoints."""
 
     def _check(self, world: str) -> None:
         if self._refusal:

@@ -25,11 +25,6 @@ def is_kilted_or_later() -> bool:
     return bool(versions) and int(versions[0].split('.')[0]) >= _KILTED_RCLPY
 
 
-def is_active(node: Node) -> bool:
-    """Tell whether a lifecycle node is active; rclpy has no getter for the state."""
-    return node._state_machine.current_state[1] == 'active'
-
-
 def parameter_overrides(node: Node) -> dict[str, Any]:
     """Return the values that files, the command line and the constructor gave, declared or not."""
     return {name: parameter.value for name, parameter in node._parameter_overrides.items()}

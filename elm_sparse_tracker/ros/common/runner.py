@@ -13,7 +13,6 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
-from elm_sparse_tracker.ros.common import rclpy_compat
 from elm_sparse_tracker.ros.common.signals import is_orphan, on_stop_signals
 from elm_sparse_tracker.runtime import keep_freed_memory
 
@@ -111,7 +110,7 @@ def spin(make_node: Callable[[], Node], suspendable: bool = True) -> int:
         if not suspendable:
             signal.signal(signal.SIGTSTP, runner.stop)
         node = runner.add(make_node())
-        if node.get_parameter_or('autostart').value and not rclpy_compat.is_active(node):
+        if node.get_parameter_or('autostart').value and not node.active:
             raise ValueError(f'{node.get_name()} could not start')
         runner.wait()
 

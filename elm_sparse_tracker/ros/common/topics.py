@@ -3,6 +3,7 @@
 import re
 
 from rclpy.node import Node
+from sensor_msgs.msg import CompressedImage, Image
 
 COMPRESSED = '/compressed'
 
@@ -15,6 +16,12 @@ def is_remapped(node: Node, topic: str) -> bool:
 def image_topic(node: Node) -> str:
     """Return the raw image topic after remapping, even if it was remapped to a compressed one."""
     return node.resolve_topic_name('image').removesuffix(COMPRESSED) or '/image'
+
+
+def image_input(node: Node, transport: str) -> tuple[type, str]:
+    """Return the type and the topic of the camera's images, raw or compressed."""
+    compressed = (CompressedImage, image_topic(node) + COMPRESSED)
+    return compressed if transport == 'compressed' else (Image, 'image')
 
 
 def is_rectified(topic: str) -> bool:

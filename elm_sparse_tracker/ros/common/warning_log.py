@@ -8,8 +8,6 @@ from typing import Any
 
 from rclpy.node import Node
 
-from elm_sparse_tracker.ros.common import rclpy_compat
-
 QUIET_SECONDS = 5.0
 MOST_AT_ONCE = 10
 
@@ -53,7 +51,3 @@ class WarningLog:
                 return None
 
         return guarded
-
-    def guard_services(self) -> None:
-        """Do the same for the services that the node has by now."""
-        rclpy_compat.guard_services(self._node, self.report)

@@ -1,14 +1,12 @@
 """Start this package's executables as processes of their own, without ros2 launch."""
 
+import json
 import os
-import signal
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
-
-import yaml
 
 from elm_sparse_tracker.ros.common import PACKAGE
 from elm_sparse_tracker.ros.common.signals import END_WITH_PARENT
@@ -18,14 +16,8 @@ _EXIT_SECONDS = 20.0
 
 def parameter_arguments(parameters: Mapping[str, object]) -> list[str]:
     """Return the ROS arguments that set parameters; text stays text, whatever it looks like."""
-    arguments = []
-    for name, value in parameters.items():
-        style = '"' if isinstance(value, str) else None
-        text = yaml.safe_dump(
-            value, default_style=style, default_flow_style=True, width=sys.maxsize
-        )
-        arguments += ['-p', f'{name}:={text.splitlines()[0]}']
-    return arguments
+    rules = [f'{name}:={json.dumps(it, ensure_ascii=False)}' for name, it in parameters.items()]
+    return [word for rule in rules for word in ('-p', rule)]
 
 
 def command(executable: str) -> list[str]:
@@ -35,18 +27,17 @@ def command(executable: str) -> list[str]:
 
 
 @contextmanager
-def started(name: str, arguments: Sequence[str], **options: Any) -> Iterator[subprocess.Popen]:
-    """Run one of the executables with ROS arguments, until the block ends."""
+def started(
+    name: str, parameters: Mapping[str, object], arguments: Sequence[str] = (), **options: Any
+) -> Iterator[subprocess.Popen]:
+    """Run one of the executables with parameters and ROS arguments, until the block ends."""
+    words = [*command(name), '--ros-args', *parameter_arguments(parameters), *arguments]
     environment = os.environ | {END_WITH_PARENT: str(os.getpid())}
-    process = subprocess.Popen(
-        [*command(name), '--ros-args', *arguments], env=environment, **options
-    )
-    try:
-        yield process
-    finally:
-        process.send_signal(signal.SIGTERM)
+    with subprocess.Popen(words, env=environment, **options) as process:
         try:
-            process.wait(_EXIT_SECONDS)
-        except subprocess.TimeoutExpired:
+            yield process
+        finally:
+            process.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(_EXIT_SECONDS)
             process.kill()
-            process.wait()

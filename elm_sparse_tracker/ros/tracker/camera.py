@@ -3,15 +3,13 @@
 import functools
 from collections.abc import Callable
 
-from rclpy.node import Node
 from rclpy.qos import ReliabilityPolicy
-from sensor_msgs.msg import CompressedImage, Image
 
 from elm_sparse_tracker.parameters.tracker_node import NodeSettings
-from elm_sparse_tracker.ros.common.endpoints import Endpoints
 from elm_sparse_tracker.ros.common.images import ImageMessage, to_frame
 from elm_sparse_tracker.ros.common.messages import nanoseconds
-from elm_sparse_tracker.ros.common.topics import COMPRESSED, image_topic
+from elm_sparse_tracker.ros.common.node import BaseNode
+from elm_sparse_tracker.ros.common.topics import COMPRESSED, image_input, image_topic
 from elm_sparse_tracker.ros.tracker.clock import SteadyClock
 from elm_sparse_tracker.tracks.history import StoredFrame
 
@@ -25,15 +23,13 @@ class Camera:
 
     def __init__(
         self,
-        node: Node,
-        endpoints: Endpoints,
+        node: BaseNode,
         clock: SteadyClock,
-        settings: NodeSettings,
         on_frames: Callable[[list[StoredFrame], int], None],
     ) -> None:
         """`on_frames` also learns how many were lost, where the middleware numbers messages."""
-        self._node, self._endpoints, self._on_frames = node, endpoints, on_frames
-        self._clock, self._settings = clock, settings
+        self._node, self._endpoints, self._on_frames = node, node.endpoints, on_frames
+        self._clock, self._settings = clock, node.settings
         self._last_number: int | None = None
         self._last: ImageMessage = None
         self._repeats, self._first_repeat = 0, 0.0
@@ -78,10 +74,8 @@ class Camera:
         return f'{topic} has a publisher, but no images arrive'
 
     def _subscribe(self) -> None:
-        compressed = self._settings.image_transport == 'compressed'
         self._input = self._endpoints.subscribe(
-            CompressedImage if compressed else Image,
-            image_topic(self._node) + COMPRESSED if compressed else 'image',
+            *image_input(self._node, self._settings.image_transport),
             self._receive,
             depth=QUEUE_DEPTH,
             reliability=self._settings.image_reliability,

@@ -4,10 +4,8 @@ import statistics
 import time
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
-from rclpy.node import Node
 
-from elm_sparse_tracker.ros.common.diagnostics import to_report
-from elm_sparse_tracker.ros.common.endpoints import Endpoints
+from elm_sparse_tracker.ros.common.node import BaseNode
 
 _LEVELS = {'lost': DiagnosticStatus.WARN, 'no_images': DiagnosticStatus.ERROR}
 
@@ -15,9 +13,9 @@ _LEVELS = {'lost': DiagnosticStatus.WARN, 'no_images': DiagnosticStatus.ERROR}
 class Diagnostics:
     """Counts are since configuring; the rate and the times are since the last report."""
 
-    def __init__(self, node: Node, endpoints: Endpoints) -> None:
-        self._node, self._endpoints = node, endpoints
-        self._publisher = endpoints.publisher(DiagnosticArray, '/diagnostics')
+    def __init__(self, node: BaseNode) -> None:
+        self._node = node
+        self._publisher = node.endpoints.publisher(DiagnosticArray, '/diagnostics')
         self._since = time.monotonic()
         self._durations: list[float] = []
         self._ages: list[float] = []
@@ -44,10 +42,10 @@ class Diagnostics:
             **details,
         }
         self._since, self._durations, self._ages = now, [], []
-        mismatches = self._endpoints.mismatches
+        mismatches = self._node.endpoints.mismatches
         level = _LEVELS.get(state, DiagnosticStatus.WARN if mismatches else DiagnosticStatus.OK)
-        message, camera = '; '.join([summary, *mismatches]), self._node.resolve_topic_name('image')
-        self._publisher.publish(to_report(self._node, 'tracking', level, message, values, camera))
+        message = '; '.join([summary, *mismatches])
+        self._publisher.publish(self._node.to_report('tracking', level, message, values, 'image'))
 
 
 def _median_milliseconds(seconds: list[float]) -> str:

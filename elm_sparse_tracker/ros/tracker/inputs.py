@@ -8,18 +8,16 @@ from importlib.util import find_spec
 from typing import Any
 
 from geometry_msgs.msg import Point, PointStamped
-from rclpy.node import Node
 from sensor_msgs.msg import RegionOfInterest
 from std_msgs.msg import String
 from vision_msgs.msg import Detection2D, Detection2DArray
 
 from elm_sparse_tracker.io.bags.detections import detection_of
 from elm_sparse_tracker.io.boxes import doubt_about
-from elm_sparse_tracker.parameters.tracker_node import NodeSettings
-from elm_sparse_tracker.ros.common.endpoints import MATCH_PERIOD, Endpoints
+from elm_sparse_tracker.ros.common.endpoints import MATCH_PERIOD
 from elm_sparse_tracker.ros.common.messages import nanoseconds
+from elm_sparse_tracker.ros.common.node import ManagedNode
 from elm_sparse_tracker.ros.common.topics import COMPRESSED, image_topic, is_remapped
-from elm_sparse_tracker.ros.common.warning_log import WarningLog
 from elm_sparse_tracker.ros.tracker.clicks import Click, Clicks, square
 from elm_sparse_tracker.ros.tracker.debug_image import DEBUG_TOPIC, DebugImage
 from elm_sparse_tracker.tracks.detection import Detection, Request, check_count
@@ -34,19 +32,14 @@ class TargetInputs:
 
     def __init__(
         self,
-        node: Node,
-        endpoints: Endpoints,
+        node: ManagedNode,
         manager: TrackManager,
-        warnings: WarningLog,
         debug_image: DebugImage,
-        settings: NodeSettings,
         on_choice: Callable[[bool], None],
     ) -> None:
         """`on_choice` follows each choice of the operator's, and learns if a target started."""
-        self._manager, self._warnings, self._on_choice = manager, warnings, on_choice
-        self._node, self._endpoints, self._debug_image = node, endpoints, debug_image
-        self.settings = settings
-        self.active = False
+        self._manager, self._warnings, self._on_choice = manager, node.warnings, on_choice
+        self._node, self._endpoints, self._debug_image = node, node.endpoints, debug_image
         self.clicks = Clicks()
         inputs: list[tuple[type, str, str, Callable[[Any], None]]] = [
             (RegionOfInterest, 'initial_roi', 'a target', self._on_roi),
@@ -65,10 +58,10 @@ class TargetInputs:
             for transport in ('', COMPRESSED)
         ]
         for kind, topic, subject, callback in inputs:
-            endpoints.subscribe(kind, topic, self._refusing(subject, callback))
+            node.endpoints.subscribe(kind, topic, self._refusing(subject, callback))
         self._subscribe_to_candidates(Detection2DArray)
         if find_spec('yolo_msgs'):
-            endpoints.every(MATCH_PERIOD, self._match_candidates)
+            node.endpoints.every(MATCH_PERIOD, self._match_candidates)
 
     @property
     def corner(self) -> Click | None:
@@ -85,7 +78,7 @@ class TargetInputs:
     def _refusing(self, subject: str, callback: Callable[[Any], None]) -> Callable[[Any], None]:
         def receive(message: Any) -> None:
             try:
-                if not self.active:
+                if not self._node.active:
                     raise ValueError('the node is not active')
                 callback(message)
             except ValueError as error:
@@ -141,7 +134,9 @@ class TargetInputs:
         place, stamp_ns = _place(pick.point), nanoseconds(pick.header.stamp)
         self.clicks.clear()
         if not self._select_at(place, stamp_ns):
-            self.request(Request(square(place, pick.point.z or self.settings.click_size), stamp_ns))
+            self.request(
+                Request(square(place, pick.point.z or self._node.settings.click_size), stamp_ns)
+            )
 
     def _select_at(self, place: tuple[float, float], stamp_ns: int) -> bool:
         targets = self._manager.tracks
@@ -162,12 +157,12 @@ class TargetInputs:
         stamp_ns = click.frame.stamp_ns if click.frame else 0
         track = None if self.clicks.corner(click.time) else manager.track_at(*click.place, stamp_ns)
         # A click inside the only target, unless a detector outlines it, begins a better box.
-        is_only = track is manager.selected and self.settings.max_targets == 1
+        is_only = track is manager.selected and self._node.settings.max_targets == 1
         if track and (track.hits or not is_only):
             if not self.clicks.is_double(click):  # Twice would also confirm it to the follower.
                 self.clicks.use_up(click)
                 self._select_at(click.place, stamp_ns)
-        elif box := self.clicks.add(click, self.settings):
+        elif box := self.clicks.add(click, self._node.settings):
             self.request(Request(box, frame=click.frame))
 
 

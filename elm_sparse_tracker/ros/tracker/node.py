@@ -5,7 +5,7 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from rclpy.lifecycle import LifecycleNode, LifecycleState
+from rclpy.lifecycle import LifecycleState
 from std_srvs.srv import Trigger
 
 from elm_sparse_tracker.core.arrays import Array
@@ -14,12 +14,9 @@ from elm_sparse_tracker.core.config import SETTINGS, TrackerConfig
 from elm_sparse_tracker.core.kernels import KIND
 from elm_sparse_tracker.core.settings import Value
 from elm_sparse_tracker.io.boxes import parse_box
-from elm_sparse_tracker.parameters.tracker_node import FIXED_AT_START, NODE_SETTINGS, NodeSettings
-from elm_sparse_tracker.ros.common.endpoints import Endpoints
-from elm_sparse_tracker.ros.common.lifecycle import autostart, transition
-from elm_sparse_tracker.ros.common.parameters import SettingsNode
+from elm_sparse_tracker.parameters.tracker_node import NODE_SETTINGS, NodeSettings
+from elm_sparse_tracker.ros.common.node import ManagedNode, transition
 from elm_sparse_tracker.ros.common.runner import spin
-from elm_sparse_tracker.ros.common.warning_log import WarningLog
 from elm_sparse_tracker.ros.tracker.camera import Camera
 from elm_sparse_tracker.ros.tracker.clock import SteadyClock
 from elm_sparse_tracker.ros.tracker.debug_image import DebugImage
@@ -35,19 +32,18 @@ WATCH_PERIOD = 0.05
 REPORT_PERIOD = 1.0
 
 
-class TrackerNode(LifecycleNode, SettingsNode):
+class TrackerNode(ManagedNode):
     """Follows targets in `image` and publishes where they are. docs/node.md has the interface."""
 
     stored_as = 'tracker'
+    settings: NodeSettings
 
     def __init__(self, node_name: str = 'tracker', **options: Any) -> None:
         """Take rclpy's node arguments. Raises ValueError for an unknown preset."""
         super().__init__(node_name, **options)
-        self._warnings = WarningLog(self)
-        self._manager = TrackManager(self.get_logger().info, self._warnings.report)
-        self._endpoints: Endpoints | None = None
+        self._manager = TrackManager(self.get_logger().info, self.warnings.report)
         self._steady = SteadyClock(self)
-        self._active = self._had_image = False
+        self._had_image = False
         self._threads = 0
 
         preset = TrackerConfig.preset(self.given('preset', 'default'))
@@ -55,31 +51,28 @@ class TrackerNode(LifecycleNode, SettingsNode):
             name: dataclasses.replace(SETTINGS[name], default=value)
             for name, value in preset.values().items()
         }
-        self.declare_settings(NODE_SETTINGS | hyperparameters, FIXED_AT_START, self._warnings.warn)
+        self.declare_settings(NodeSettings, NODE_SETTINGS | hyperparameters, self.warnings.warn)
         if warning := blas_warning():
-            self._warnings.warn(warning)
+            self.warnings.warn(warning)
         self.create_service(Trigger, '~/reset', self._on_reset)
-        self._warnings.guard_services()
-        if self._settings.autostart:
-            autostart(self)
+        self.start()
 
     def check_values(self, values: Mapping[str, Value]) -> None:
         config = _tracker_config(values)
         parse_box('initial_roi', str(values['initial_roi']))
         parse_size(str(values['candidates_size']))
-        if self._endpoints is not None and any(values[it] != self.values[it] for it in SETTINGS):
+        if self.endpoints.is_open and any(values[it] != self.values[it] for it in SETTINGS):
             check_ready(config)
 
     def apply_values(self) -> None:
-        self._settings = self.snapshot(NodeSettings)
-        self._manager.configure(self._settings, _tracker_config(self.values))
-        if self._settings.threads != self._threads:
-            self._threads = self._settings.threads
+        super().apply_values()
+        self._manager.configure(self.settings, _tracker_config(self.values))
+        if self.settings.threads != self._threads:
+            self._threads = self.settings.threads
             if not limit_threads(self._threads):
-                self._warnings.warn('could not limit the threads of BLAS; install threadpoolctl')
-        if self._endpoints is not None:
-            self._camera.configure(self._settings)
-            self._inputs.settings = self._settings
+                self.warnings.warn('could not limit the threads of BLAS; install threadpoolctl')
+        if self.endpoints.is_open:
+            self._camera.configure(self.settings)
 
     @transition
     def on_configure(self, state: LifecycleState) -> None:
@@ -88,32 +81,22 @@ class TrackerNode(LifecycleNode, SettingsNode):
             raise ValueError(
                 "candidates is the tracker's own output, detections; give the tracker a namespace"
             )
-        self._endpoints = endpoints = Endpoints(self, self._warnings)
-        self._outputs = Outputs(self, endpoints, self._manager, self._warnings)
-        self._debug_image = DebugImage(endpoints, self._manager)
-        self._diagnostics = Diagnostics(self, endpoints)
-        self._inputs = TargetInputs(
-            self,
-            endpoints,
-            self._manager,
-            self._warnings,
-            self._debug_image,
-            self._settings,
-            self._on_choice,
-        )
-        self._camera = Camera(self, endpoints, self._steady, self._settings, self._on_frames)
-        endpoints.every(WATCH_PERIOD, self._watch_camera)
-        endpoints.every(REPORT_PERIOD, self._report)
+        self._outputs = Outputs(self, self._manager)
+        self._debug_image = DebugImage(self.endpoints, self._manager)
+        self._diagnostics = Diagnostics(self)
+        self._inputs = TargetInputs(self, self._manager, self._debug_image, self._on_choice)
+        self._camera = Camera(self, self._steady, self._on_frames)
+        self.endpoints.every(WATCH_PERIOD, self._watch_camera)
+        self.endpoints.every(REPORT_PERIOD, self._report)
 
     @transition
     def on_activate(self, state: LifecycleState) -> None:
         super().on_activate(state)
-        self._active = self._inputs.active = True
         self._last_image, self._refusal = self._steady.now(), ''
         self._camera.forget()
         self._outputs.announce(again=True)
         # In any later image than the first, something else would lie in this box.
-        if not self._had_image and (box := parse_box('initial_roi', self._settings.initial_roi)):
+        if not self._had_image and (box := parse_box('initial_roi', self.settings.initial_roi)):
             self._inputs.request(Request(box))
 
     @transition
@@ -138,14 +121,12 @@ class TrackerNode(LifecycleNode, SettingsNode):
         self._manager.history.clear()
         self._outputs.has_images = True
         self._outputs.announce()
-        self._active = self._inputs.active = False
 
     def _close(self) -> None:
-        if self._active:
+        if self.active:
             self._stop()
-        if self._endpoints is not None:
-            self._endpoints.close()
-            self._endpoints = None
+        self.active = False
+        self.endpoints.close()
 
     def _drop_targets(self) -> None:
         had_targets = bool(self._manager.tracks)
@@ -157,14 +138,14 @@ class TrackerNode(LifecycleNode, SettingsNode):
 
     def _on_reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         ids = ', '.join(track.id for track in self._manager.tracks)
-        if self._active:
+        if self.active:
             self._drop_targets()
         response.success = True
         response.message = f'dropped target {ids}' if ids else 'there was no target'
         return response
 
     def _on_frames(self, frames: list[StoredFrame], dropped: int) -> None:
-        if not self._active:
+        if not self.active:
             return
         newest, began = frames[-1], time.monotonic()
         self._diagnostics.skipped += dropped + len(frames) - 1
@@ -189,7 +170,7 @@ class TrackerNode(LifecycleNode, SettingsNode):
 
     def _refuse(self, reason: str) -> None:
         self._refusal = reason
-        self._warnings.report(reason)
+        self.warnings.report(reason)
 
     def _on_choice(self, started: bool) -> None:
         newest = self._manager.history.newest
@@ -200,11 +181,11 @@ class TrackerNode(LifecycleNode, SettingsNode):
             self._outputs.announce()
 
     def _answer(self, frame: StoredFrame, image: Array) -> None:
-        self._outputs.publish(frame.header, (image.shape[1], image.shape[0]), self._settings)
+        self._outputs.publish(frame.header, (image.shape[1], image.shape[0]), self.settings)
         if (corner := self._inputs.corner) and corner.frame:
-            self._debug_image.hold(corner.frame, corner.place, self._settings)
+            self._debug_image.hold(corner.frame, corner.place, self.settings)
         else:
-            self._debug_image.publish(frame, image, self._settings)
+            self._debug_image.publish(frame, image, self.settings)
 
     def _watch_camera(self) -> None:
         if self._is_silent():
@@ -216,13 +197,13 @@ class TrackerNode(LifecycleNode, SettingsNode):
             self._outputs.announce()
 
     def _is_silent(self) -> bool:
-        if not self._active:
+        if not self.active:
             return False
         # Judged at the last tick before the timeout, so that the state is published within it.
-        return self._steady.now() - self._last_image + WATCH_PERIOD >= self._settings.image_timeout
+        return self._steady.now() - self._last_image + WATCH_PERIOD >= self.settings.image_timeout
 
     def _report(self) -> None:
-        if not self._active:
+        if not self.active:
             return
         selected = self._manager.selected
         details = {
@@ -232,7 +213,7 @@ class TrackerNode(LifecycleNode, SettingsNode):
             'objects': len(self._manager.objects),
             'bearing': self._outputs.bearing_status,
             'kernels': KIND,
-            'last_problem': self._warnings.latest,
+            'last_problem': self.warnings.latest,
         }
         self._diagnostics.publish(self._outputs.state, self._summary(), details)
 

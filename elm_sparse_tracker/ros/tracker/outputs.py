@@ -1,16 +1,15 @@
 """Publish what the track manager knows."""
 
 from geometry_msgs.msg import Vector3Stamped
-from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo
 from std_msgs.msg import Header, String
 from vision_msgs.msg import Detection2D, Detection2DArray
 
 from elm_sparse_tracker.parameters.tracker_node import NodeSettings
-from elm_sparse_tracker.ros.common.endpoints import LATCHED, Endpoints
+from elm_sparse_tracker.ros.common.endpoints import LATCHED
 from elm_sparse_tracker.ros.common.messages import to_detection
+from elm_sparse_tracker.ros.common.node import BaseNode
 from elm_sparse_tracker.ros.common.topics import camera_info_topic, image_topic, is_rectified
-from elm_sparse_tracker.ros.common.warning_log import WarningLog
 from elm_sparse_tracker.spatial.camera_model import ray_through
 from elm_sparse_tracker.tracks.manager import TrackManager
 from elm_sparse_tracker.tracks.track import Track
@@ -19,10 +18,8 @@ from elm_sparse_tracker.tracks.track import Track
 class Outputs:
     """The publishers of `detection`, `detections`, `bearing` and the topics under `~`."""
 
-    def __init__(
-        self, node: Node, endpoints: Endpoints, manager: TrackManager, warnings: WarningLog
-    ) -> None:
-        self._node, self._manager, self._warnings = node, manager, warnings
+    def __init__(self, node: BaseNode, manager: TrackManager) -> None:
+        self._node, self._manager, endpoints = node, manager, node.endpoints
         self._detection = endpoints.publisher(Detection2D, 'detection')
         self._detections = endpoints.publisher(Detection2DArray, 'detections')
         self._objects = endpoints.publisher(Detection2DArray, '~/objects')
@@ -95,7 +92,7 @@ class Outputs:
             ray = ray_through(center, self._size, self._camera_info, rectified)
         except ValueError as error:
             if str(error) != self.bearing_status:
-                self._warnings.report(f'no bearing: {error}')
+                self._node.warnings.report(f'no bearing: {error}')
             self.bearing_status = str(error)
             return
         self.bearing_status = 'published'

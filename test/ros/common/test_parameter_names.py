@@ -1,16 +1,22 @@
+from dataclasses import dataclass
+
 import pytest
 from rclpy.parameter import Parameter
 
-from elm_sparse_tracker.core.settings import Setting
+from elm_sparse_tracker.core.settings import setting
 from elm_sparse_tracker.ros.common.parameters import SettingsNode
 
-SETTINGS = {name: Setting(name, 1.0, '', 0, 9) for name in ('max_forward_speed', 'timeout')}
+
+@dataclass(frozen=True)
+class Limits:
+    max_forward_speed: float = setting(1.0, 0, 9, doc='')
+    timeout: float = setting(1.0, 0, 9, doc='')
 
 
 def declare(rig, name):
     overrides = [Parameter(name, value=0.5)]
     node = SettingsNode('strict', namespace=rig.namespace, parameter_overrides=overrides)
-    rig.runner.add(node).declare_settings(SETTINGS)
+    rig.runner.add(node).declare_settings(Limits)
     return node.values
 
 

@@ -5,7 +5,6 @@ from importlib.util import find_spec
 
 import numpy as np
 import pytest
-import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseStamped, TransformStamped, Twist, Vector3, Vector3Stamped
 from lifecycle_msgs.msg import Transition
@@ -19,14 +18,14 @@ from vision_msgs.msg import Detection2DArray, Detection3DArray
 from elm_sparse_tracker import Estimate
 from elm_sparse_tracker.demo.walk import camera_pose
 from elm_sparse_tracker.ros.common.images import to_jpeg_message, to_message
-from elm_sparse_tracker.ros.common.messages import nanoseconds, to_detection
+from elm_sparse_tracker.ros.common.messages import nanoseconds, to_detection, vector
+from elm_sparse_tracker.ros.common.node import BaseNode
 from elm_sparse_tracker.ros.common.pose_sources import TfPoses
-from elm_sparse_tracker.ros.tools.demo.node import calibration
-from elm_sparse_tracker.ros.tools.following.testbed import (
+from elm_sparse_tracker.ros.tools.camera_messages import (
+    calibration,
     depth_message,
     header,
     pose_message,
-    vector,
 )
 from elm_sparse_tracker.spatial.poses import Pose
 
@@ -310,7 +309,7 @@ def test_tf2_forgets_all_but_static_frames_when_simulated_time_runs_back(rig, mo
     monkeypatch.setattr(tf2_ros.Buffer, 'clear', core.__init__, raising=False)
     clock = rig.node.create_publisher(Clock, 'clock', 1)
     arguments = ['--ros-args', '-p', 'use_sim_time:=true', '-r', f'/clock:={clock.topic_name}']
-    node = rclpy.create_node('user', cli_args=arguments)
+    node = BaseNode('user', cli_args=arguments)
     poses, broadcaster = TfPoses(rig.runner.add(node)), tf2_ros.TransformBroadcaster(rig.node)
 
     def send(stamp_ns):
@@ -326,4 +325,4 @@ def test_tf2_forgets_all_but_static_frames_when_simulated_time_runs_back(rig, mo
     static.sendTransform(TransformStamped(header=header(0, 'b'), child_frame_id='c'))
     for stamp_ns in (10**11, 10**9):
         rig.repeat(lambda it=stamp_ns: send(it), lambda it=stamp_ns: has_reached(it))
-    poses.close()
+    node.endpoints.close()

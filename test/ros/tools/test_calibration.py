@@ -10,7 +10,7 @@ from sensor_msgs.msg import CameraInfo
 from elm_sparse_tracker.io.bag_writer import BagWriter
 from elm_sparse_tracker.io.sources import open_source
 from elm_sparse_tracker.ros.common.messages import nanoseconds
-from elm_sparse_tracker.ros.tools.demo.node import calibration
+from elm_sparse_tracker.ros.tools.camera_messages import calibration
 from elm_sparse_tracker.ros.tools.player.calibration import (
     CAMERA_INFO,
     read_bag_calibration,

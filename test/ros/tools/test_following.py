@@ -6,16 +6,20 @@ import numpy as np
 import pytest
 
 from elm_sparse_tracker.benchmarks import following as benchmark
-from elm_sparse_tracker.benchmarks.following_crowd import Crowd
-from elm_sparse_tracker.ros.tools.following import demo, scores, simulation
-from elm_sparse_tracker.ros.tools.following.testbed import vector
+from elm_sparse_tracker.benchmarks.following_crowd import ground_errors
+from elm_sparse_tracker.ros.common.messages import vector
+from elm_sparse_tracker.ros.tools import follow_demo, simulation
 
 SIZE = (320, 240)
 
 
+def run(rig, mode, seconds):
+    return [step for step, _ in simulation.closed_loop(rig.runner, mode, SIZE, seconds)]
+
+
 def test_stand_off_holds_its_distance_through_a_turn_stops_behind_the_van_and_catches_up(rig):
-    steps = list(simulation.closed_loop(rig.runner, 'stand_off', SIZE, seconds=17))
-    errors = scores.level_distances(steps) - 3
+    steps = run(rig, 'stand_off', seconds=17)
+    errors = simulation.level_distances(steps) - 3
     assert all(step.in_view for step in steps)
     assert np.abs(errors[: 8 * simulation.RATE]).max() < 0.5
     assert errors.min() > -0.5
@@ -23,18 +27,18 @@ def test_stand_off_holds_its_distance_through_a_turn_stops_behind_the_van_and_ca
     behind_the_van = steps[round(10.5 * simulation.RATE) : round(10.9 * simulation.RATE)]
     assert not any(step.odometry for step in behind_the_van)
     assert np.ptp([step.camera for step in behind_the_van], axis=0).max() < 0.05
-    assert demo.plot(steps).startswith(b'\x89PNG')
+    assert follow_demo.plot(steps).startswith(b'\x89PNG')
 
 
 def test_overhead_stays_above_the_walker_and_descends_no_further_than_its_floor(rig):
-    steps = list(simulation.closed_loop(rig.runner, 'overhead', SIZE, seconds=5))
+    steps = run(rig, 'overhead', seconds=5)
     assert all(step.in_view for step in steps)
-    assert scores.level_distances(steps).max() < 0.7
+    assert simulation.level_distances(steps).max() < 0.7
     assert 6 <= min(step.camera[2] for step in steps) < 6.3
 
 
 def test_a_gimbal_keeps_the_walker_in_view_and_the_localizer_on_the_walker(rig):
-    steps = list(simulation.closed_loop(rig.runner, 'gimbal', SIZE, seconds=7))
+    steps = run(rig, 'gimbal', seconds=7)
     assert all(step.in_view for step in steps)
     assert (steps[-1].camera == steps[0].camera).all()
     assert steps[-1].found.center == pytest.approx((160, 120), abs=30)
@@ -49,6 +53,6 @@ def test_the_range_is_right_despite_holes_and_background(rig, monkeypatch):
 
 
 def test_true_boxes_of_a_real_video_meet_the_ground_where_they_were_annotated(rig, shared):
-    errors = Crowd(shared / 'crowd').from_true_boxes(rig.runner)[:, 0]
+    errors = [error for error, _ in ground_errors(rig.runner, shared / 'crowd', tracked=False)]
     assert np.isfinite(errors).all()
     assert np.median(errors) < 0.13

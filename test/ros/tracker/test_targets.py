@@ -17,7 +17,7 @@ from elm_sparse_tracker.io import drawing
 from elm_sparse_tracker.ros.common.endpoints import LATCHED
 from elm_sparse_tracker.ros.common.images import to_frame
 from elm_sparse_tracker.ros.common.messages import to_detection, to_estimate
-from elm_sparse_tracker.ros.tools.demo.node import calibration
+from elm_sparse_tracker.ros.tools.camera_messages import calibration
 from elm_sparse_tracker.tracks.detection import MAX_DETECTIONS
 
 RED, BLUE = 0, 1

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from geometry_msgs.msg import Point, Pose, PoseStamped, Quaternion
+from geometry_msgs.msg import PoseStamped
 from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, RegionOfInterest
 from std_msgs.msg import Header
@@ -17,7 +17,9 @@ from elm_sparse_tracker.io.clips import Clip
 from elm_sparse_tracker.io.frame import Frame
 from elm_sparse_tracker.io.tables import read_text
 from elm_sparse_tracker.ros.common.topics import COMPRESSED, camera_info_topic
+from elm_sparse_tracker.ros.tools.camera_messages import pose_message
 from elm_sparse_tracker.spatial.camera_model import ray_through
+from elm_sparse_tracker.spatial.poses import Pose
 
 CAMERA_INFO = 'sensor_msgs/msg/CameraInfo'
 MAX_BYTES = 2**20
@@ -52,7 +54,7 @@ class Calibration:
             self._changes = read_bag_calibration(clip.source, name)
         elif name:
             raise FileNotFoundError(f'calibration: there is no file {name}')
-        self._pose = pose and PoseStamped(header=Header(frame_id=world_frame), pose=pose)
+        self._pose = pose and pose_message(pose, 0, world_frame)
         if self._changes:
             self._infos = node.create_publisher(CameraInfo, camera_info_topic(node), 10)
         if self._pose:
@@ -169,11 +171,7 @@ def _numbers(fields: dict, name: str, count: int | None, default: Any = None) ->
 
 
 def _pose(fields: dict) -> Pose:
-    position = dict(zip('xyz', _numbers(fields, 'position', 3), strict=True))
-    orientation = dict(zip('xyzw', _numbers(fields, 'orientation', 4), strict=True))
-    if abs(math.hypot(*orientation.values()) - 1) > 0.01:
-        raise ValueError('orientation must be a unit quaternion, as x, y, z, w')
-    return Pose(position=Point(**position), orientation=Quaternion(**orientation))
+    return Pose.from_quaternion(_numbers(fields, 'position', 3), _numbers(fields, 'orientation', 4))
 
 
 def _from_bag(stored: Any) -> CameraInfo:

@@ -3,14 +3,14 @@
 import os
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache
 from pathlib import Path
 
 from rclpy.serialization import serialize_message
 from vision_msgs.msg import Detection2DArray
 
 from elm_sparse_tracker.core import geometry
-from elm_sparse_tracker.core.settings import setting, settings_of
+from elm_sparse_tracker.core.settings import setting
 from elm_sparse_tracker.io.bag_writer import BagWriter
 from elm_sparse_tracker.io.bags import require_rosbags
 from elm_sparse_tracker.io.bags.messages import DETECTION, DETECTIONS
@@ -41,56 +41,38 @@ class PlayerSettings(PlaybackSettings):
     output: str = setting('', doc='A new folder, for a bag of detection and detections.')
 
 
-PLAYER_SETTINGS = settings_of(PlayerSettings)
-
-
-class Recorder:
-    """Writes the tracker's answers at the times of their frames, to a bag made for the first."""
-
-    def __init__(self, output: str, stack: ExitStack) -> None:
-        self._path = Path(output).expanduser() if output else None
-        if self._path is not None:
-            require_rosbags()
-            if self._path.exists():
-                raise FileExistsError(f'{self._path} exists already; give another output')
-        self._stack = stack
-        self.answered = self.found = 0
-
-    def add(self, frame: Frame, answer: Detection2DArray) -> None:
-        """Record one answer."""
-        self.answered += 1
-        selected = [detection for detection in answer.detections if detection.id == TARGET_ID]
-        self.found += len(selected)
-        if self._bag is not None:
-            messages = [('/detection', DETECTION, detection) for detection in selected]
-            for topic, kind, message in [*messages, ('/detections', DETECTIONS, answer)]:
-                self._bag.write_serialized(topic, kind, frame.time_ns, serialize_message(message))
-
-    @cached_property
-    def _bag(self) -> BagWriter | None:
-        return self._stack.enter_context(BagWriter(self._path)) if self._path else None
-
-
 def play(runner: NodeRunner) -> None:
-    """Play the input once."""
-    node = runner.add(SettingsNode('player'))
-    node.declare_settings(PLAYER_SETTINGS, fixed=PLAYER_SETTINGS)
-    settings = node.snapshot(PlayerSettings)
+    """Play the input once, and write the tracker's answers at the times of their frames."""
+
+    def record(frame: Frame, answer: Detection2DArray) -> None:
+        selected = [it for it in answer.detections if it.id == TARGET_ID]
+        found.append(bool(selected))
+        messages = [('/detection', DETECTION, it) for it in selected]
+        messages.append(('/detections', DETECTIONS, answer))
+        for topic, kind, message in messages if settings.output else []:
+            bag().write_serialized(topic, kind, frame.time_ns, serialize_message(message))
+
+    node, found = runner.add(SettingsNode('player')), list[bool]()
+    node.declare_settings(PlayerSettings)
+    settings, output = node.settings, Path(node.settings.output).expanduser()
     if not settings.input:
         raise ValueError('set the parameter input to a video, an image folder or a bag')
+    if settings.output:
+        require_rosbags()
+        if output.exists():
+            raise FileExistsError(f'{output} exists already; give another output')
     path, roi = Path(settings.input).expanduser(), parse_box('roi', settings.roi)
-    with ExitStack() as stack:
-        recording = Recording(path, settings.topic or None, roi)
-        clip = stack.enter_context(open_clip(recording, with_truth=roi is None))
+    recording = Recording(path, settings.topic or None, roi)
+    with open_clip(recording, with_truth=roi is None) as clip, ExitStack() as stack:
+        bag = cache(lambda: stack.enter_context(BagWriter(output)))  # made for the first answer
         geometry.from_box(clip.box, clip.first.image)  # The tracker's refusal would not reach us.
-        recorder = Recorder(settings.output, stack)
-        playback = Playback(runner, node, settings)
+        playback = Playback(runner, node)
         calibration = Calibration(node, clip, settings.calibration, settings.world_frame)
-        played = playback.play(clip, clip.box, recorder.add, calibration.publish)
+        played = playback.play(clip, clip.box, record, calibration.publish)
         for warning in clip.warnings:
             node.get_logger().warning(warning)
     node.get_logger().info(
-        f'played {played} frames; {recorder.answered} were answered, {recorder.found} with a target'
+        f'played {played} frames; {len(found)} were answered, {sum(found)} with a target'
     )
 
 

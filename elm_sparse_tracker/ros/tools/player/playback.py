@@ -3,9 +3,7 @@
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from enum import Enum, auto
 
-from rclpy.node import Node
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
@@ -16,22 +14,18 @@ from elm_sparse_tracker.core.settings import setting
 from elm_sparse_tracker.io.frame import Frame
 from elm_sparse_tracker.ros.common.images import to_message
 from elm_sparse_tracker.ros.common.messages import to_detection, to_stamp
+from elm_sparse_tracker.ros.common.parameters import SettingsNode
 from elm_sparse_tracker.ros.common.runner import NodeRunner
 from elm_sparse_tracker.ros.common.topics import COMPRESSED, image_topic
 
 TARGET_ID = '1'
+OnAnswer = Callable[[Frame, Detection2DArray], None]
 
 _DISCOVERY_SECONDS = 1.0
 _SHOWING_SECONDS = 1.0
 _MARKING_SECONDS = 10.0
 _LAST_ANSWER_SECONDS = 2.0
 _MOST_UNANSWERED = 64
-
-
-class _Phase(Enum):
-    SHOWING = auto()
-    MARKING = auto()
-    PLAYING = auto()
 
 
 @dataclass(frozen=True)
@@ -50,9 +44,9 @@ class PlaybackSettings:
 class Playback:
     """Publishes `image`, `/clock` and the first box, and listens to `detections`."""
 
-    def __init__(self, runner: NodeRunner, node: Node, settings: PlaybackSettings) -> None:
+    def __init__(self, runner: NodeRunner, node: SettingsNode) -> None:
         """Raise ValueError if another node publishes `image`, as a robot's camera does."""
-        self._runner, self.node, self._settings = runner, node, settings
+        self._runner, self.node, self._settings = runner, node, node.settings
         self._topic, self._own = image_topic(node), 0
         runner.wait(self._other_cameras, _DISCOVERY_SECONDS)
         self._check_alone()
@@ -61,14 +55,13 @@ class Playback:
         self._clock = node.create_publisher(Clock, '/clock', 1)
         self._box = node.create_publisher(Detection2D, 'initial_detection', 1)
         node.create_subscription(Detection2DArray, 'detections', self._on_detections, 100)
-        self._unanswered: list[tuple[Header, Frame]] = []
-        self._phase = _Phase.SHOWING
+        self._unanswered: list[Frame] = []
 
     def play(
         self,
         frames: Iterable[Frame],
         box: Box,
-        on_answer: Callable[[Frame, Detection2DArray], None],
+        on_answer: OnAnswer,
         on_frame: Callable[[Frame, Header], None] = lambda frame, header: None,
     ) -> int:
         """Start the tracker on `box` in the first frame, play the rest, and return their number.
@@ -76,10 +69,9 @@ class Playback:
         `on_frame` gets each frame just before it is sent. `on_answer` gets each that the tracker
         answered, once and in order.
         """
-        self._on_answer, self._on_frame = on_answer, on_frame
-        remaining = iter(frames)
+        self._on_frame, remaining = on_frame, iter(frames)
         first = next(remaining)
-        self._start(first, box)
+        self._start(first, box, on_answer)
         began, count = time.monotonic(), 1
         for frame in remaining:
             if self._settings.speed:
@@ -94,19 +86,20 @@ class Playback:
         self._answered(_LAST_ANSWER_SECONDS)
         return count
 
-    def _start(self, frame: Frame, box: Box) -> None:
+    def _start(self, frame: Frame, box: Box, on_answer: OnAnswer) -> None:
         """Show the first frame, then mark the box in it; again if the node was still starting."""
         deadline = time.monotonic() + self._settings.timeout
         if not self._runner.wait(self._heard, self._settings.timeout):
             raise TimeoutError(f'no tracker subscribes to {self._images.topic_name}')
         while time.monotonic() < deadline:
-            self._unanswered, self._phase = [], _Phase.SHOWING
+            self._unanswered, self._is_marking = [], False
+            self._on_answer: OnAnswer = lambda frame, answer: None
             self._send(frame)
             if self._answered(_SHOWING_SECONDS):
-                self._unanswered, self._phase = [(_header(frame), frame)], _Phase.MARKING
+                self._unanswered, self._is_marking, self._on_answer = [frame], True, on_answer
                 self._box.publish(to_detection(Estimate.from_box(box), _header(frame), TARGET_ID))
                 if self._answered(_MARKING_SECONDS):
-                    self._phase = _Phase.PLAYING
+                    self._is_marking = False
                     return
         raise TimeoutError('the tracker did not start; is it active, and is the box in the image?')
 
@@ -129,7 +122,7 @@ class Playback:
     def _send(self, frame: Frame) -> None:
         self._check_alone()
         header = _header(frame)
-        self._unanswered = [*self._unanswered[-_MOST_UNANSWERED:], (header, frame)]
+        self._unanswered = [*self._unanswered[-_MOST_UNANSWERED:], frame]
         self._clock.publish(Clock(clock=to_stamp(frame.time_ns)))
         self._on_frame(frame, header)
         self._images.publish(to_message(frame.image, header))
@@ -138,14 +131,9 @@ class Playback:
         return self._runner.wait(lambda: not self._unanswered, seconds)
 
     def _on_detections(self, answer: Detection2DArray) -> None:
-        headers = [header for header, _ in self._unanswered]
-        if answer.header not in headers or (
-            self._phase is _Phase.MARKING and not answer.detections
-        ):
-            return
-        index = headers.index(answer.header)
-        (_, frame), self._unanswered = self._unanswered[index], self._unanswered[index + 1 :]
-        if self._phase is not _Phase.SHOWING:
+        headers = [_header(frame) for frame in self._unanswered]
+        if answer.header in headers and (answer.detections or not self._is_marking):
+            frame, *self._unanswered = self._unanswered[headers.index(answer.header) :]
             self._on_answer(frame, answer)
 
 

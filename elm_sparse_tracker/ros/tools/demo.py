@@ -1,16 +1,21 @@
 """The demo's camera: plays a drawn scene to the tracker, and scores and films the answers."""
 
+import argparse
 from collections import deque
 from dataclasses import dataclass
 from pathlib import Path
 
+from rclpy.parameter import Parameter
 from sensor_msgs.msg import CameraInfo
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
 
+from elm_sparse_tracker.core.builder import check_ready
+from elm_sparse_tracker.core.config import TrackerConfig
+from elm_sparse_tracker.core.presets import PRESETS
 from elm_sparse_tracker.core.settings import setting, settings_of
 from elm_sparse_tracker.demo import crossing, flight
-from elm_sparse_tracker.demo.scene import FOCAL_LENGTH, VGA, Scene
+from elm_sparse_tracker.demo.scene import VGA, Scene
 from elm_sparse_tracker.io.drawing import annotate, annotate_ids
 from elm_sparse_tracker.io.frame import Frame
 from elm_sparse_tracker.io.video import VideoWriter
@@ -19,7 +24,10 @@ from elm_sparse_tracker.ros.common.messages import to_detection, to_estimate
 from elm_sparse_tracker.ros.common.parameters import SettingsNode
 from elm_sparse_tracker.ros.common.runner import NodeRunner, run
 from elm_sparse_tracker.ros.common.topics import camera_info_topic
+from elm_sparse_tracker.ros.tools.camera_messages import calibration
 from elm_sparse_tracker.ros.tools.player.playback import TARGET_ID, Playback, PlaybackSettings
+from elm_sparse_tracker.ros.tools.processes import started
+from elm_sparse_tracker.ros.tools.testbed import run_privately
 
 
 @dataclass(frozen=True)
@@ -31,20 +39,6 @@ class DemoSettings(PlaybackSettings):
         doc='One pickup that passes under a wood, or three look-alikes that cross and a slow '
         'detector.')
     video: str = setting('demo.mp4', doc='Where to save the annotated video.')
-
-
-DEMO_SETTINGS = settings_of(DemoSettings)
-
-
-def calibration(width: int, height: int) -> CameraInfo:
-    """Return the calibration of the scene's camera."""
-    focal, x, y = FOCAL_LENGTH * width, (width - 1) / 2, (height - 1) / 2
-    return CameraInfo(
-        width=width,
-        height=height,
-        k=[focal, 0.0, x, 0.0, focal, y, 0.0, 0.0, 1.0],
-        p=[focal, 0.0, x, 0.0, 0.0, focal, y, 0.0, 0.0, 0.0, 1.0, 0.0],
-    )
 
 
 def show_flight(playback: Playback, video: VideoWriter) -> flight.Scorecard:
@@ -84,12 +78,12 @@ def show_crossing(playback: Playback, video: VideoWriter) -> crossing.IdScorecar
     return scorecard
 
 
-def show(runner: NodeRunner) -> None:
+def show(runner: NodeRunner, **values: str) -> None:
     """Play a scene once and print how well it was followed."""
-    node = runner.add(SettingsNode('demo_camera'))
-    node.declare_settings(DEMO_SETTINGS, fixed=DEMO_SETTINGS)
-    settings = node.snapshot(DemoSettings)
-    playback = Playback(runner, node, settings)
+    overrides = [Parameter(name, value=value) for name, value in values.items()]
+    node = runner.add(SettingsNode('demo_camera', parameter_overrides=overrides))
+    node.declare_settings(DemoSettings)
+    settings, playback = node.settings, Playback(runner, node)
     node.create_publisher(CameraInfo, camera_info_topic(node), LATCHED).publish(calibration(*VGA))
     path = Path(settings.video).expanduser()
     show_scene = show_flight if settings.scene == 'flight' else show_crossing
@@ -101,3 +95,22 @@ def show(runner: NodeRunner) -> None:
 def main() -> int:
     """Run the node until the scene ends."""
     return run(show)
+
+
+def with_tracker() -> int:
+    """Run `tracker_demo`, which starts the tracker node too, and return its exit status."""
+
+    def body(runner: NodeRunner, options: argparse.Namespace) -> None:
+        tracking = {'preset': options.preset, 'autostart': True, 'oriented_boxes': True}
+        tracking['max_targets'] = 4 if options.scene == 'crossing' else 1
+        check_ready(TrackerConfig.preset(options.preset))  # Or we would wait for it in vain.
+        with started('tracker_node', tracking):
+            show(runner, scene=options.scene, video=options.video)
+
+    parser = argparse.ArgumentParser(description='Follow vehicles through a drawn aerial scene.')
+    parser.add_argument('--preset', default='default', choices=PRESETS)
+    for name in ('scene', 'video'):
+        it = settings_of(DemoSettings)[name]
+        choices = it.choices or None
+        parser.add_argument(f'--{name}', default=it.default, choices=choices, help=it.description)
+    return run_privately(body, parser)

@@ -1,0 +1,53 @@
+"""Listen to the camera that the tracker listens to, so that the two cannot differ."""
+
+import contextlib
+from collections.abc import Callable
+
+from sensor_msgs.msg import CompressedImage, Image
+
+from elm_sparse_tracker.io.encodings import compressed_size
+from elm_sparse_tracker.ros.common.endpoints import MATCH_PERIOD
+from elm_sparse_tracker.ros.common.images import ImageMessage
+from elm_sparse_tracker.ros.common.node import BaseNode
+from elm_sparse_tracker.ros.common.topics import image_topic
+
+_KINDS = {'sensor_msgs/msg/Image': Image, 'sensor_msgs/msg/CompressedImage': CompressedImage}
+
+
+class TrackedCamera:
+    """Subscribes to the images of the node that publishes `detection`, or else to `image`."""
+
+    def __init__(
+        self, node: BaseNode, on_image: Callable[[ImageMessage], None] = lambda image: None
+    ) -> None:
+        self._node, self._on_image = node, on_image
+        self._subscribe(Image, image_topic(node))
+        node.endpoints.every(MATCH_PERIOD, self.find)
+        self.find()
+
+    def find(self) -> None:
+        """Change to the tracker's topic, if that is another."""
+        node = self._node
+        running = node.get_node_names_and_namespaces()
+        inputs = [
+            (_KINDS[kinds[0]], topic)
+            for tracker in node.get_publishers_info_by_topic(node.resolve_topic_name('detection'))
+            if (name := (tracker.node_name, tracker.node_namespace)) in running
+            for topic, kinds in node.get_subscriber_names_and_types_by_node(*name)
+            if kinds[0] in _KINDS
+        ]
+        if len(inputs) == 1 and inputs[0][1] != self.topic:
+            node.endpoints.unsubscribe(self._input)
+            self._subscribe(*inputs[0])
+
+    def _subscribe(self, kind: type, topic: str) -> None:
+        self._input = self._node.endpoints.subscribe(kind, topic, self._receive, depth=1)
+        self.topic = topic
+        self.size: tuple[int, int] | None = None
+        """The width and height of the latest image on `topic`."""
+
+    def _receive(self, message: ImageMessage) -> None:
+        with contextlib.suppress(ValueError):  # The tracker says what is wrong with an image.
+            is_raw = isinstance(message, Image)
+            self.size = (message.width, message.height) if is_raw else compressed_size(message.data)
+            self._on_image(message)

@@ -1,1 +1,0 @@
-"""Play a drawn scene to the nodes."""
