@@ -42,14 +42,23 @@ def evaluate(arguments: argparse.Namespace) -> int:
     for name in _FOR_ONE_TARGET:
         if getattr(arguments, name, None):
             raise ValueError(f'--{name.replace("_", "-")} does not go with several targets')
-    recordings = input_options.recordings(arguments)
-    if arguments.detections and len(recordings) > 1:
+    if arguments.detections and len(arguments.paths) > 1:
         raise ValueError('--detections are those of one recording')
+    recordings = [input_options.configured(Recording(arguments.paths[0]), arguments)]
+    recordings = recordings if arguments.detections else input_options.recordings(arguments)
     jobs = identity_jobs(arguments, *recordings)
     if arguments.json:
         inputs = tracker_options.input_files(arguments, *recordings)
         check_outputs([arguments.json], [], inputs, arguments.overwrite)
     outcome = run_all(identities.run_identity_job, jobs, arguments.jobs)
+    if len(recordings) > 1:
+        groups = group_by(outcome.results, lambda run: run.job.recording)
+        rows = [
+            [recording.name, *row]
+            for recording in recordings
+            for row in score_rows(groups.get(recording, [])) or [['failed', *'-' * len(COLUMNS)]]
+        ]
+        print(markdown(['sequence', 'tracker', *COLUMNS], rows, labels=2), end='\n\n')
     if outcome.results:
         if arguments.json:
             write_whole(arguments.json, _to_json(outcome.results))

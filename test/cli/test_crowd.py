@@ -224,7 +224,7 @@ def test_the_real_detector_serves_several_targets_and_one(run, shared, with_motr
     result = run('evaluate', folder.parent, '--detector-rate=25', '--json=o.json', *options)
     runs = json.loads(Path('o.json').read_text())['identity_runs']
     assert [each['sequence'] for each in runs] == ['ETH-Sunnyday', 'TUD-Stadtmitte']
-    assert result.table[0][1] == 'IDF1'
+    assert result.table[3][:3] == ['TUD-Stadtmitte', 'default', f'{runs[1]["idf1"]:.3f}']
     assert runs[1]['idf1'] > 0.6
     rows = [row for row in (folder / 'gt.txt').read_text().split() if row.split(',')[1] == '2']
     Path('one.txt').write_text('\n'.join(rows))

@@ -170,8 +170,9 @@ def test_json_opens_again_with_the_same_figures(run, make_sequence):
     assert saved('again.json') == saved()
 
 
-def test_json_of_the_first_release_opens_whole(run):
-    released = Path(__file__).with_name('released_evaluation.json')
+@pytest.mark.parametrize('release', ['0.1', '0.2'])
+def test_json_of_an_earlier_release_opens_whole(run, release):
+    released = Path(__file__).with_name(f'evaluation_{release}.json')
     result = run('evaluate', released, '--json=r.json', '--report=out', '--summary=r.csv')
 
     def assert_within(old, new):

@@ -1,3 +1,4 @@
+import itertools
 import operator
 import os
 import sys
@@ -57,6 +58,6 @@ def test_a_scheduler_without_dask_says_what_to_install(without_dask):
 
 
 def test_a_log_gets_the_time_left(monkeypatch, capsys):
-    monkeypatch.setattr(parallel, '_LOG_SECONDS', 0)
+    monkeypatch.setattr(parallel.time, 'monotonic', itertools.count(step=60).__next__)
     run_all(abs, [1, 2])
-    assert capsys.readouterr().err.splitlines()[-1] == '2 of 2 runs done, 00:00 left'
+    assert capsys.readouterr().err.splitlines()[0] == '1 of 2 runs done, 01:00 left'
