@@ -73,6 +73,8 @@ class OpenCVSource(Source):
 
     def __init__(self, path: Path) -> None:
         with opencv_capture(path) as capture:
+            if not capture.isOpened():
+                raise ValueError(f'{path}: not a video or a bag, or it needs: {pip_command("av")}')
             count, fps = capture.get(cv2.CAP_PROP_FRAME_COUNT), capture.get(cv2.CAP_PROP_FPS)
         super().__init__(path, max(0, round(count)), fps if 0 < fps < 1000 else DEFAULT_FPS)
         self.warn(
@@ -84,8 +86,12 @@ class OpenCVSource(Source):
         with opencv_capture(self.path) as capture:
             for index in itertools.count():
                 time_ns = round(index * NANOSECONDS / self.fps)
-                if frame_range.has_ended(index, time_ns) or (image := capture.read()[1]) is None:
+                if frame_range.has_ended(index, time_ns):
                     return
+                if (image := capture.read()[1]) is None:
+                    break
                 check_size(*image.shape[1::-1])
                 if frame_range.has_begun(index, time_ns):
                     yield Frame(index, image, time_ns, time_ns)
+        if index < self.frame_count:
+            self.warn(f'it may be cut off; it holds {index} of {self.frame_count} declared frames')

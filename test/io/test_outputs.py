@@ -73,7 +73,7 @@ def test_a_write_that_fails_at_any_point_changes_nothing(bags, images, tmp_path,
 def test_one_failed_output_keeps_every_earlier_one(images, tmp_path, names):
     write_whole(tmp_path / 'o.txt', 'earlier')
     before = contents(tmp_path)
-    with pytest.raises(WriteError, match='File too large'), room_for(1000), OutputGroup() as group:
+    with pytest.raises(WriteError, match=r'o\.mp4'), room_for(1000), OutputGroup() as group:
         for name in names:
             if name == 'o.txt':
                 group.add(FileWriter(tmp_path / name)).write('new')

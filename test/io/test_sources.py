@@ -70,7 +70,7 @@ def test_a_cut_off_video_gives_a_warning(tmp_path, images):
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     source = open_source(path)
     assert 3 < len(list(source)) < 9
-    assert 'of 12 declared frames' in source.warnings[0]
+    assert 'of 12 declared frames' in source.warnings[-1]
 
 
 def test_what_is_no_recording_is_refused(tmp_path):
