@@ -44,7 +44,7 @@ def check_own_video(path: Path) -> None:
 
         with suppress(ValueError), open_container(path) as container:
             if _SIGNATURE not in container.metadata.values():
-                codec = getattr(container.streams.video[0], 'name', '')
+                codec = getattr(container.streams.video[0].codec_context, 'name', '')
     else:
         with opencv_capture(path) as capture:
             if capture.isOpened():
@@ -100,12 +100,13 @@ class _PyAVEncoder:
         self._container = av.open(f'file:{path}', 'w', options={'movflags': '+faststart'})
         self._container.metadata['comment'] = _SIGNATURE
         stream: Any = self._container.add_stream(codec_for(path), rate)
-        stream.width, stream.height = size
-        stream.codec_context.thread_count, stream.codec_context.colorspace = 1, _BT601
+        codec = stream.codec_context
+        codec.width, codec.height = size
+        codec.thread_count, codec.colorspace = 1, _BT601
         if codec_for(path) == 'mjpeg':
-            stream.pix_fmt, stream.options = 'yuvj420p', {'qmin': '3', 'qmax': '3'}
+            codec.pix_fmt, codec.options = 'yuvj420p', {'qmin': '3', 'qmax': '3'}
         else:
-            stream.pix_fmt, stream.options = 'yuv420p', {'preset': 'superfast', 'crf': '21'}
+            codec.pix_fmt, codec.options = 'yuv420p', {'preset': 'superfast', 'crf': '21'}
         self._stream, self._is_sound = stream, False
 
     def write(self, image: np.ndarray) -> None:

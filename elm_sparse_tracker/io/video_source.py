@@ -18,6 +18,8 @@ from elm_sparse_tracker.io.frame import DEFAULT_FPS, NANOSECONDS, Frame, FrameRa
 _MAX_REORDERING = 32  # frames between a picture's place in the file and its place on screen
 _TIME_TOLERANCE_NS = 2_000_000  # Matroska rounds times to milliseconds.
 _LOG_LOCK = threading.Lock()
+# PyAV 19 reads tags that are not UTF-8 by itself, and has dropped this argument.
+_ANY_METADATA: Any = {'metadata_errors': 'ignore'} if int(av.__version__.split('.')[0]) < 19 else {}
 
 
 def open_container(path: Path) -> Any:
@@ -27,7 +29,7 @@ def open_container(path: Path) -> Any:
     options = {'fflags': '+sortdts'} if path.suffix.lower() == '.avi' else {}
     options['max_pixels'] = str(2 * MAX_PIXELS)
     with suppress(av.FFmpegError):
-        container = av.open(f'file:{path.absolute()}', options=options, metadata_errors='ignore')
+        container = av.open(f'file:{path.absolute()}', options=options, **_ANY_METADATA)
         # FFmpeg would show a text file as a film of scrolling text.
         if container.streams.video and container.format.name != 'tty':
             return container
@@ -112,10 +114,10 @@ class VideoSource(Source):
 
     def _list_frames(self, container: Any, log: list[tuple[int, str, str]]) -> None:
         stream, kind = container.streams.best('video'), container.format.name
-        if stream.codec_context is None:
+        if (codec := stream.codec_context) is None:
             raise ValueError(f'{self.path}: PyAV has no decoder for the codec of this video')
-        if stream.width:
-            check_size(stream.width, stream.height)
+        if codec.width:
+            check_size(codec.width, codec.height)
         stamps, is_corrupt = [], False
         for packet in _packets(container):
             if not packet or not packet.is_discard:
@@ -152,7 +154,7 @@ class VideoSource(Source):
         elif self._is_damaged:
             self.warn(f'the file is damaged; it holds {len(ticks)} frames')
         # Seeking needs one picture for each packet. Other formats also store fields or fillers.
-        is_plain = re.match('mov|matroska', kind) and stream.name not in ('vp8', 'mpeg4')
+        is_plain = re.match('mov|matroska', kind) and codec.name not in ('vp8', 'mpeg4')
         self._can_seek = is_plain and self._has_pts and not self.warnings and not moves[:1].any()
 
     def _read(self, frame_range: FrameRange) -> Iterator[Frame]:

@@ -466,7 +466,7 @@ def test_video_packets_give_their_frames_under_their_stamps(bags, kind, codec, b
     encoder = av.CodecContext.create(codec, 'w')
     encoder.width, encoder.height, encoder.pix_fmt, encoder.time_base = 64, 64, 'yuv420p', 1
     options = f'keyint=6:scenecut=0:bframes={b_frames}:b-adapt=0:qp=1:log-level=none:pools=none'
-    encoder.options = {'x264-params': options, 'x265-params': options}
+    encoder.options = {'x265-params' if '265' in codec else 'x264-params': options}
     packets = []
     for number in range(12):
         picture = av.VideoFrame.from_ndarray(np.full((64, 64, 3), 20 * number, np.uint8))

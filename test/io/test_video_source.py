@@ -138,7 +138,7 @@ def encode(path, count, codec='h264', **options):
     """Write frames that show their number as binary stripes, with B-frames where possible."""
     with av.open(str(path), 'w') as container:
         stream = container.add_stream(codec, 30, {'bf': '2', 'g': '12', **options})
-        stream.width, stream.height = 128, 32
+        stream.codec_context.width, stream.codec_context.height = 128, 32
         for number in range(count):
             row = np.unpackbits(np.uint8([number])).repeat(16) * 160 + 40
             picture = av.VideoFrame.from_ndarray(np.tile(row, (32, 1)), format='gray')
@@ -190,10 +190,17 @@ def test_our_videos_are_h264_and_only_they_are_replaced(tmp_path, images, name):
         with VideoWriter(tmp_path / name, 30) as video:
             video.write(images[0])
     with av.open(str(tmp_path / name)) as container:
-        stream = container.streams.video[0]
-        assert (stream.name, stream.pix_fmt) == ('h264', 'yuv420p')
+        codec = container.streams.video[0].codec_context
+        assert (codec.name, codec.pix_fmt) == ('h264', 'yuv420p')
     with pytest.raises(FileExistsError, match='did not write'):
         VideoWriter(encode(tmp_path / f'camera_{name}', 2), 30)
+
+
+def test_a_tag_that_is_not_utf8_does_no_harm(tmp_path):
+    content = (VIDEOS / 'plain.mp4').read_bytes()
+    assert b'Lavf' in content
+    (tmp_path / 'a.mp4').write_bytes(content.replace(b'Lavf', b'caf\xe9'))
+    assert len(read(tmp_path / 'a.mp4')[0]) == 20
 
 
 def test_the_nodes_read_and_write_video_without_pyav(tmp_path, images, monkeypatch):
