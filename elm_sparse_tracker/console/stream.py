@@ -11,6 +11,7 @@ from elm_sparse_tracker.console.backend import Picture
 _LEVELS = [(1920, 85), (1280, 75), (1280, 60), (960, 50), (800, 40), (640, 32), (640, 24)]
 _LEVELS += [(640, 17), (640, 12), (640, 8), (480, 10), (320, 10)]
 _WANTED_RATE, _MAX_RATE = 10.0, 30.0  # frames a second
+_LAST_RESORTS, _LEAST_RATE = _LEVELS[-3:], 8.0  # Rather this rate than a frame below 640 pixels.
 _LINK_SHARE = 0.9  # The rest of the bandwidth lets a queue drain.
 _MAX_QUEUE_TIME = 0.15  # seconds that a frame may be overdue before the next is held back
 _MEMORY = 1.0  # seconds for which a measurement of the bandwidth counts
@@ -48,11 +49,12 @@ class Stream:
 
     def encode(self, picture: Picture) -> bytes:
         """Return a line of JSON and a JPEG. Raises ValueError for a frame that is no image."""
-        image, budget = picture.decode(), self._bandwidth() / _WANTED_RATE
+        image = picture.decode()
         height, width = image.shape[:2]
         for level in range(0 if picture.paused else self._level, len(_LEVELS)):
             side, quality = _LEVELS[level]
-            scale = min(side / max(width, height), 1.0)
+            rate = _LEAST_RATE if (side, quality) in _LAST_RESORTS else _WANTED_RATE
+            budget, scale = self._bandwidth() / rate, min(side / max(width, height), 1.0)
             size = (max(round(width * scale), 1), max(round(height * scale), 1))
             small = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
             options = [cv2.IMWRITE_JPEG_QUALITY, quality, cv2.IMWRITE_JPEG_OPTIMIZE, 1]

@@ -93,6 +93,8 @@ class Selection:
         age = self._clock.age(stamp_ns)
         if not 0 < self.settings.max_age < abs(age):
             return ''
+        if not stamp_ns:
+            return 'the frames have no stamps; to steer by them all the same, set max_age to 0'
         when = f'{age:.1f} s ago' if age > 0 else f'{-age:.1f} s ahead'
         return f'the frames are stamped {when}; check the clocks, use_sim_time and max_age'
 

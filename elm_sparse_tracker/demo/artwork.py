@@ -14,16 +14,18 @@ _FIELD = (200, 157)
 _SMOOTH = cv2.LINE_AA
 
 
-def draw_ground(roads: list[np.ndarray], random: np.random.Generator) -> np.ndarray:
-    """Return a BGR picture of farmland, with roads along (N, 2) lines of points."""
+def draw_ground(
+    roads: list[np.ndarray], random: np.random.Generator, bare: bool = False
+) -> np.ndarray:
+    """Return BGR farmland with roads along (N, 2) points; if `bare`, without barns and trees."""
     width, height = GROUND_SIZE
     ground = np.zeros((height, width, 3), np.uint8)
     for top in range(0, height, _FIELD[1]):
         for left in range(0, width, _FIELD[0]):
             _draw_field(ground[top : top + _FIELD[1], left : left + _FIELD[0]], random)
-    for x, y in random.integers((0, 0), GROUND_SIZE, (45, 2)).tolist():
+    for x, y in random.integers((0, 0), GROUND_SIZE, (0 if bare else 45, 2)).tolist():
         _draw_barn(ground, x, y, random)
-    for x, y in random.integers((0, 0), GROUND_SIZE, (170, 2)).tolist():
+    for x, y in random.integers((0, 0), GROUND_SIZE, (0 if bare else 170, 2)).tolist():
         _draw_tree(ground, x, y, random)
     for road in roads:
         points = np.round(road).astype(np.int32)

@@ -1,5 +1,6 @@
 """A walker on open ground, drawn in colour and depth for a camera at any pose."""
 
+import functools
 import math
 from dataclasses import dataclass
 
@@ -22,6 +23,8 @@ _VAN_SIZE, _VAN_SPEED, _VAN_GAP = (3.2, 2.2), 1.5, 1.4
 _METRES_PER_PIXEL = 0.05
 _SKY = np.array([[(235, 206, 170)]], np.uint8)
 _CORNERS = np.array([(0, 0, 1), (0, 1, 1), (1, 0, 1), (1, 1, 1)])
+_RINGS = (20 + np.arange(25) % 3 * 4) * np.exp(1j * np.arange(25)) + 12j  # around the stroll
+_TREES = np.column_stack([_RINGS.real, _RINGS.imag, np.zeros(25)])
 _STEP = 0.01
 _UP = np.array([0.0, 0.0, 1.0])
 
@@ -53,6 +56,8 @@ def camera_pose(position: np.ndarray, yaw: float, pitch: float) -> Pose:
 class Walk:
     """The walker sets off along x, turns left, is hidden by the van, turns right and stops."""
 
+    _BARE = False
+
     def __init__(self, size: tuple[int, int], van: bool = False) -> None:
         self._matrix, self.size, self._has_van = camera_matrix(*size), size, van
         times = np.arange(0, DURATION + 1, _STEP)
@@ -60,7 +65,7 @@ class Walk:
         headings = np.interp(times, (3, 5.5, 18, 20), (0, math.pi / 2, math.pi / 2, 0))
         steps = _STEP * speeds * np.array([np.cos(headings), np.sin(headings), 0 * times])
         self._path = np.cumsum(steps.T, axis=0)
-        ground = artwork.draw_ground([], np.random.default_rng(0))
+        ground = artwork.draw_ground([], np.random.default_rng(0), self._BARE)
         across, down = _METRES_PER_PIXEL * np.array([[len(ground[0]), 0, 0], [0, -len(ground), 0]])
         corner = -0.35 * across - 0.75 * down
         self._ground = Panel(cv2.cvtColor(ground, cv2.COLOR_BGR2BGRA), corner, across, down)
@@ -75,7 +80,7 @@ class Walk:
         """Return the BGR image, and the depth in metres, which is 0 in the sky."""
         image = cv2.resize(_SKY, self.size, interpolation=cv2.INTER_NEAREST)
         nearness = np.zeros(image.shape[:2], np.float32)  # 1 / depth, which is linear on a plane
-        for panel in [self._ground, self._walker(seconds, camera), *self._vans(seconds)]:
+        for panel in [self._ground, self._walker(seconds, camera), *self._others(seconds, camera)]:
             self._paint(panel, camera, image, nearness)
         return image, np.divide(1, nearness, out=nearness, where=nearness > 0)
 
@@ -96,7 +101,7 @@ class Walk:
             _draw_walker(stride), foot, _WIDTH * across / np.linalg.norm(across), HEIGHT
         )
 
-    def _vans(self, seconds: float) -> list[Panel]:
+    def _others(self, seconds: float, camera: Pose) -> list[Panel]:
         if not self._has_van or abs(seconds - VAN_TIME) > 4:
             return []
         length, height = _VAN_SIZE
@@ -139,11 +144,31 @@ class Walk:
 
 
 class Stroll(Walk):
-    """A walk without an end."""
+    """A walk without an end, among trees."""
+
+    _BARE = True
 
     def position(self, seconds: float) -> np.ndarray:
         """Go round a circle of 12 m at 1 m/s."""
         return 12 * np.array([math.sin(seconds / 12), 1 - math.cos(seconds / 12), 0])
+
+    def _others(self, seconds: float, camera: Pose) -> list[Panel]:
+        """Return the trees that are in front of the camera, turned to face it."""
+        feet = [it for it in _TREES if (it - camera.position) @ camera.rotation[:, 2] > 1]
+        across = 5.2 * camera.rotation[:, 0]
+        return [Panel.upright(_draw_tree(), foot, across, 6.0) for foot in feet]
+
+
+@functools.cache
+def _draw_tree() -> np.ndarray:
+    """Return a tree from the side."""
+    picture, crown = (
+        np.zeros((180, 158, 4), np.uint8),
+        artwork.draw_wood(55, np.random.default_rng(1)),
+    )
+    cv2.rectangle(picture, (73, 90), (85, 179), (40, 62, 90, 255), -1)
+    np.copyto(picture[:158], crown, where=crown[..., 3:] == 255)
+    return picture
 
 
 def _draw_walker(stride: float) -> np.ndarray:

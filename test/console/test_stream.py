@@ -12,9 +12,11 @@ from elm_sparse_tracker.demo import flight
 from elm_sparse_tracker.demo.scene import Scene
 
 
-def simulate(bits_per_second, delay, seconds=5.0, jitter=0.0):
+def simulate(bits_per_second, delay, seconds=5.0, jitter=0.0, noise=0):
     """Return the age on arrival, the width and the size of each frame of the last two seconds."""
     image = next(flight.frames(Scene(), 1)).image
+    grain = np.random.default_rng(0).integers(0, noise + 1, (120, 160, 3), np.uint8)
+    image = cv2.add(image, cv2.resize(grain, (640, 480)))
     stream, picture = Stream(), Picture('1', [], lambda: image)
     stream.round_trips.append(2 * delay)
     random = np.random.default_rng(0)
@@ -33,9 +35,9 @@ def simulate(bits_per_second, delay, seconds=5.0, jitter=0.0):
     return np.array(frames).T
 
 
-@pytest.mark.parametrize('jitter', [0.0, 0.08])
-def test_one_megabit_carries_fresh_frames_at_full_size(jitter):
-    ages, widths, _ = simulate(1e6, 0.15, jitter=jitter)
+@pytest.mark.parametrize(('jitter', 'noise'), [(0.0, 0), (0.08, 0), (0.0, 200)])
+def test_one_megabit_carries_fresh_frames_at_full_size(jitter, noise):
+    ages, widths, _ = simulate(1e6, 0.15, jitter=jitter, noise=noise)
     assert len(ages) >= 2 * 8
     assert ages.max() < 0.35
     assert set(widths) == {640}

@@ -132,6 +132,7 @@ def test_a_choice_sets_the_distance_even_if_a_detection_of_the_old_box_comes_aft
     [
         ({'age': 3600}, 's ago'),
         ({'age': 1e5}, 's ago'),
+        ({'age': 5000.45}, 'no stamps'),
         ({'age': 1.5}, 's ago'),
         ({'age': -30}, 's ahead'),
         ({'age': -3600}, 's ahead'),

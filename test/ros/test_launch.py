@@ -1,8 +1,10 @@
 """The launch files, through the real `ros2 launch`, on the package that colcon installed."""
 
 import itertools
+import select
 import shutil
 import signal
+import socket
 import subprocess
 import time
 from contextlib import contextmanager
@@ -66,9 +68,10 @@ def test_follow_turns_toward_the_target(rig, clip, tmp_path):
     arguments = {'enabled': 'true', 'cmd_vel': 'drive', 'initial_roi': '178,177,64,36'}
     with launched('follow', tmp_path, namespace=rig.namespace, **arguments):
         camera = rig.publisher(Image, 'image')
-        images = itertools.cycle(to_message(it.image, Image().header) for it in clip.frames[:2])
+        frames = itertools.cycle(clip.frames[:2])
         rig.repeat(
-            lambda: camera.publish(next(images)), lambda: commands and commands[-1] != Twist()
+            lambda: camera.publish(to_message(next(frames).image, header(time.time_ns()))),
+            lambda: commands and commands[-1] != Twist(),
         )
     assert commands[-1].angular.z > 0
 
@@ -92,6 +95,24 @@ def test_follow_3d_drives_a_base_that_takes_stamped_commands_toward_the_target(r
         rig.repeat(show, lambda: commands and commands[-1].twist.linear.x > 0)
     assert commands[-1].twist.angular.z > 0
     assert process.returncode == 0
+
+
+def test_the_console_and_the_mavlink_camera_start_beside_the_tracker(rig, clip, tmp_path):
+    pytest.importorskip('pymavlink')
+    with socket.socket(type=socket.SOCK_DGRAM) as station:
+        station.bind(('127.0.0.1', 0))
+        arguments = {'mavlink': f'udpout:127.0.0.1:{station.getsockname()[1]}', 'gimbal': 'true'}
+        arguments |= {'console': 'true', 'console_port': 0, 'image': 'front', 'mode': 'gimbal'}
+        with launched('follow', tmp_path, namespace=rig.namespace, **arguments) as process:
+            camera, image = (
+                rig.publisher(Image, 'front'),
+                to_message(clip.frames[0].image, header(1)),
+            )
+            rig.repeat(
+                lambda: camera.publish(image), lambda: select.select([station], [], [], 0)[0]
+            )
+            [port] = rig.call(GetParameters, 'console/get_parameters', names=['port']).values
+    assert (port.integer_value, process.returncode) == (0, 0)
 
 
 def test_replay_records_a_bag_and_fails_rather_than_overwrite_it(rig, clip, tmp_path):

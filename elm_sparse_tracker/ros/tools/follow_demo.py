@@ -79,13 +79,14 @@ def play(runner: NodeRunner, options: argparse.Namespace) -> None:
         bed.listen(TwistStamped, 'cmd_vel')
         print(f'The console is at {url}\nDrag a box around the walker, and press Go.', flush=True)
         open_in_browser(url)
+        began = time.monotonic()
         while True:
-            due = time.monotonic() + _PERIOD
-            rover.obey(bed.latest.get('cmd_vel', TwistStamped()).twist, _PERIOD)
+            seconds, began = min(time.monotonic() - began, 4 * _PERIOD), time.monotonic()
+            rover.obey(bed.latest.get('cmd_vel', TwistStamped()).twist, seconds)
             lead = math.dist(walk.position(walked)[:2], rover.pose.position[:2])
-            walked += _PERIOD * min(max(_LEAD - lead, 0.0), 1.0)
+            walked += seconds * min(max(_LEAD - lead, 0.0), 1.0)
             camera.send(walked, rover.pose, time.time_ns())
-            runner.wait(seconds=max(due - time.monotonic(), 0.02))
+            runner.wait(seconds=max(began + _PERIOD - time.monotonic(), 0.02))
             bed.check()
 
 
