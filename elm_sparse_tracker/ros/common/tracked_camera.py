@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Callable
 
+from rclpy.node import NodeNameNonExistentError
 from sensor_msgs.msg import CompressedImage, Image
 
 from elm_sparse_tracker.io.encodings import compressed_size
@@ -27,15 +28,15 @@ class TrackedCamera:
 
     def find(self) -> None:
         """Change to the tracker's topic, if that is another."""
-        node = self._node
+        node, inputs = self._node, []
         running = node.get_node_names_and_namespaces()
-        inputs = [
-            (_KINDS[kinds[0]], topic)
-            for tracker in node.get_publishers_info_by_topic(node.resolve_topic_name('detection'))
-            if (name := (tracker.node_name, tracker.node_namespace)) in running
-            for topic, kinds in node.get_subscriber_names_and_types_by_node(*name)
-            if kinds[0] in _KINDS
-        ]
+        for tracker in node.get_publishers_info_by_topic(node.resolve_topic_name('detection')):
+            if (name := (tracker.node_name, tracker.node_namespace)) in running:
+                with contextlib.suppress(NodeNameNonExistentError):  # It has just ended.
+                    topics = node.get_subscriber_names_and_types_by_node(*name)
+                    inputs += [
+                        (_KINDS[kind], topic) for topic, (kind, *_) in topics if kind in _KINDS
+                    ]
         if len(inputs) == 1 and inputs[0][1] != self.topic:
             node.endpoints.unsubscribe(self._input)
             self._subscribe(*inputs[0])
