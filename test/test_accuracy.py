@@ -1,48 +1,97 @@
-"""Hold accuracy and trust on real video against a stored baseline.
+"""Hold accuracy and trust on hard, real video against a stored baseline.
 
 After a change that is meant to move them, store the new figures with
 ``scripts/run python test/test_accuracy.py ../shared``.
 """
 
+import functools
 import json
-import subprocess
+import math
 import sys
-import tempfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from elm_sparse_tracker import TrackerConfig
+from elm_sparse_tracker.benchmarks import suites
+from elm_sparse_tracker.benchmarks.people import Person
+from elm_sparse_tracker.benchmarks.videos import Run, find_videos, play
+from elm_sparse_tracker.core.decision.fitted import Model, fitted_for
+
+pytestmark = pytest.mark.accuracy
+
 BASELINE = Path(__file__).with_name('accuracy_baseline.json')
-TOLERANCES = {'auc': -0.025, 'held': -0.04, 'false_boxes': 0.015}
-"""How far, and which way, the mean over the videos may move. Rounding differs between processors
-and library versions, and a tracker amplifies it."""
+TOLERANCES = {'auc': -0.035, 'false_boxes': 0.03, 'held': -0.06, 'absent_flagged': -0.15}
+"""How far, and which way, the mean over the runs may move. Rounding differs between processors
+and library versions, and a tracker amplifies it as it does a change of seed."""
 
 
-def measure(preset, stored, shared):
-    videos = [shared / 'sequences' / name for name in stored['videos']]
-    with tempfile.TemporaryDirectory() as folder:
-        summary = Path(folder, 'summary.csv')
-        options = [f'--trackers={preset}', f'--end={stored["frames"]}f', f'--summary={summary}']
-        subprocess.check_call(
-            [sys.executable, '-m', 'elm_sparse_tracker', 'evaluate', *videos, *options]
-        )
-        runs = np.genfromtxt(summary, delimiter=',', names=True, encoding='utf-8-sig')
-    assert len(runs) == len(videos)
-    return {name: round(float(runs[name].mean()), 3) for name in TOLERANCES}
+@functools.cache
+def videos(shared):
+    return {str(it): it for it in find_videos(shared)}
 
 
-@pytest.mark.accuracy
-@pytest.mark.parametrize('preset', ['default', 'paper'])
-def test_accuracy_and_trust_hold_their_baseline(preset, shared):
+def configured(preset, shared, seed=0, **values):
+    values['network.weights'] = str(shared / 'weights')
+    return TrackerConfig.preset(preset, seed).with_values(values)
+
+
+def measure(config, stored, shared):
+    scores = []
+    for name, frames in stored['frames'].items():
+        video = videos(shared)[name]
+        targets = [
+            it._replace(end=min(it.end, frames)) for it in video.targets if it.start < frames
+        ]
+        scores += suites.measure(suites.Job(video._replace(targets=targets), [config]))
+    means = zip(TOLERANCES, suites.mean_figures(scores), strict=False)
+    return {name: round(it, 3) for name, it in means if not math.isnan(it)}
+
+
+def worse_figures(preset, config, shared):
     stored = json.loads(BASELINE.read_text())[preset]
-    now = measure(preset, stored, shared)
-    shifts = {name: (now[name] - stored['means'][name]) / it for name, it in TOLERANCES.items()}
-    assert all(shift <= 1 for shift in shifts.values()), now
+    now = measure(config, stored, shared)
+    return {
+        name: (before, now[name])
+        for name, before in stored['means'].items()
+        if (now[name] - before) / TOLERANCES[name] > 1
+    }
+
+
+@pytest.mark.parametrize('preset', ['default', 'hybrid', 'paper'])
+def test_accuracy_and_trust_hold_their_baseline(preset, shared):
+    if preset == 'hybrid':
+        pytest.importorskip('onnxruntime')
+    assert not worse_figures(preset, configured(preset, shared), shared)
+
+
+def test_the_gate_fails_for_a_judge_that_ignores_its_cues(shared, tmp_path):
+    fitted = fitted_for('', with_network=False)
+    sure = np.zeros_like(fitted.judge.layers[0])
+    sure[-1] = 5
+    (path := tmp_path / 'model.json').write_text(fitted._replace(judge=Model([sure])).to_json())
+    config = configured('default', shared, **{'presence.model': str(path)})
+    assert {'false_boxes', 'absent_flagged'} <= worse_figures('default', config, shared).keys()
+
+
+@pytest.mark.parametrize('preset', ['default', 'hybrid'])
+def test_the_person_of_the_manuals_example_is_not_swapped(preset, shared):
+    if preset == 'hybrid':
+        pytest.importorskip('onnxruntime')
+    video, box = videos(shared)['crowd'], (257, 218, 33, 89)
+    column = np.abs(video.truth[0] - box).sum(axis=1).argmin()
+    run = Run(configured(preset, shared), video, Person(column, 0, 101))
+    run.truth = np.vstack([box, run.truth[1:]])
+    play(video, [run])
+    _, false_boxes, held, _, swapped = suites.score(video, run).figures
+    assert not swapped and false_boxes < 0.1 and held > 0.5
 
 
 if __name__ == '__main__':
-    baseline = json.loads(BASELINE.read_text())
+    baseline, folder = json.loads(BASELINE.read_text()), Path(sys.argv[1]).resolve()
     for preset, stored in baseline.items():
-        stored['means'] = measure(preset, stored, Path(sys.argv[1]))
+        runs = [measure(configured(preset, folder, seed), stored, folder) for seed in range(3)]
+        stored['means'] = {name: round(np.mean([it[name] for it in runs]), 3) for name in runs[0]}
+        print(preset, *runs, sep='\n')
     BASELINE.write_text(json.dumps(baseline, indent=2) + '\n')

@@ -64,3 +64,24 @@ def test_the_mathematics_needs_only_numpy_scipy_and_opencv_and_prints_nothing(la
 def test_the_nodes_share_only_what_is_common(part):
     used = {name[2] for name in imports('ros', part) if name[:2] == [PACKAGE.name, 'ros']}
     assert used <= {'common', part}
+
+
+def fractions(node):
+    """The numbers such as 0.3 and 1 / 3 in some code, outside the definitions of settings."""
+    if isinstance(node, ast.Call) and getattr(node.func, 'id', '').lower() == 'setting':
+        return []
+    if re.fullmatch(r'-?\d+ / \d+', ast.unparse(node) if isinstance(node, ast.BinOp) else ''):
+        return [node]
+    if isinstance(node, ast.Constant) and isinstance(node.value, float) and node.value % 1:
+        return [node]
+    return [it for child in ast.iter_child_nodes(node) for it in fractions(child)]
+
+
+def test_tuned_numbers_are_settings():
+    found = [
+        f'{path.name}:{node.lineno}'
+        for path in sources('core') + sources('tracks')
+        if path.name != 'presets.py'
+        for node in fractions(ast.parse(path.read_text()))
+    ]
+    assert 0 < len(found) <= 30, found

@@ -11,11 +11,13 @@ from elm_sparse_tracker.benchmarks import (
     command_cost,
     crowd_commands,
     disturbance,
+    fit,
     identities,
     memory,
     paper,
     speed,
     stages,
+    suites,
     sweeps,
     triage,
 )
@@ -105,7 +107,7 @@ def run_speed(arguments: argparse.Namespace) -> int:
     jobs = [speed.SpeedJob(video, choice.specs, choice.seeds[0]) for video in videos(arguments)]
     outcome = run_all(speed.time_trackers, jobs)
     if outcome.results:
-        print(f'The first {arguments.frames} frames of {len(outcome.results)} videos.\n')
+        print(f'Up to {arguments.frames} frames of {len(outcome.results)} videos.\n')
         print(speed.speed_table(outcome.results, choice.specs))
     return _conclude(outcome)
 
@@ -126,6 +128,8 @@ def _conclude(outcome: Outcome) -> int:
 
 
 _BENCHMARKS: dict[str, tuple[Callable[[argparse.ArgumentParser], None], Command]] = {
+    'suites': (suites.add_arguments, suites.run),
+    'fit': (fit.add_arguments, fit.run),
     'disturbance': (partial(_add_comparison, frames=120), run_disturbance),
     'triage': (partial(_add_comparison, frames=0), run_triage),
     'speed': (_add_speed, run_speed),

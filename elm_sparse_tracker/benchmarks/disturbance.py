@@ -23,7 +23,7 @@ BASELINES = {'exposure': 'plain', 'colour': 'plain', 'hot object': '16-bit', 'zo
 _VIEWS = (*dict.fromkeys(BASELINES.values()), *BASELINES)
 _GAINS = {'exposure': (0.5, 0.5, 0.5), 'colour': (0.6, 1.0, 1.4)}
 _THERMAL_OFFSET, _THERMAL_GAIN = 7000, 8
-_HOT_SHARE, _HOT_LEVEL = 0.003, 60000
+_HOT_SHARE, _HOT_LEVEL = 0.04, 60000
 _ZOOM = 2
 
 

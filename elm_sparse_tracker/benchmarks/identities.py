@@ -104,8 +104,8 @@ def run(arguments: argparse.Namespace) -> int:
         crowd = Crowd.read(folder)
         cache = arguments.cache and arguments.cache / f'{folder.name}.pickle'
         detected = crowd.at_detector_rate(detect(crowd, arguments.detector, cache))
-        truth = people.read_crowd(folder / 'gt.txt')
-        persons = people.people_in(truth, crowd.frames[0].image.shape, crowd.fps)
+        truth, counts = people.read_crowd(folder / 'gt.txt')
+        persons = people.people_in(truth, counts, crowd.frames[0].image.shape, crowd.fps)
         swaps = [follow(detected, truth, it, config) for it in persons for config in configs]
         everyone += swaps
         rare = crowd.at_detector_rate(crowd.detections)

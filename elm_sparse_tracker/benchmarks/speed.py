@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 import math
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -23,8 +23,7 @@ VGA = (640, 480)
 ULTRA_HD = (3840, 2160)
 SIZE_FRAMES = 20
 COVERED_FRAMES = 20
-PRODUCT_SHAPE = (600, 1024, 1000)
-"""Particles, pixels in a patch and hidden nodes of the published tracker."""
+_BATCH = 100
 
 
 @dataclass(frozen=True)
@@ -48,29 +47,38 @@ class Timing:
     """On the frames where it was lost, among them some of noise that follow the video."""
     vga: np.ndarray
     ultra_hd: np.ndarray
-    product: float
-    """The hidden layer's matrix product, timed straight afterwards."""
 
 
 def time_trackers(job: SpeedJob) -> dict[str, Timing]:
-    """Time each tracker on frames that are already decoded."""
+    """Time each tracker on frames that are already decoded, taking turns on each batch of them."""
     with open_clip(job.recording) as clip:
-        frames = list(clip)
-    if len(frames) < 2:
-        raise ValueError('timing needs at least two frames')
+        frames = iter(clip)
+        first = list(itertools.islice(frames, SIZE_FRAMES))
+        if len(first) < 2:
+            raise ValueError('timing needs at least two frames')
+        copies = itertools.tee(itertools.chain(first, frames, _noise(first[0])), len(job.specs))
+        runs = [
+            follow(it.create(job.seed), at, clip.box)
+            for it, at in zip(job.specs, copies, strict=True)
+        ]
+        times: list[list[tuple[float, bool]]] = [[] for _ in runs]
+        for full in itertools.count(_BATCH, _BATCH):
+            for rows, run in zip(times, runs, strict=True):
+                rows += [(it.seconds, it.estimate.lost) for it in itertools.islice(run, _BATCH)]
+            if len(times[0]) < full:
+                break
     timings = {}
-    for spec in job.specs:
-        steps = list(follow(spec.create(job.seed), frames + _noise(frames[-1]), clip.box))
+    for spec, rows in zip(job.specs, times, strict=True):
+        seconds, lost = np.transpose(rows)
         sizes = [
-            _time_at_size(spec, job.seed, frames[:SIZE_FRAMES], np.array(clip.box), size)
+            _time_at_size(spec, job.seed, first, np.array(clip.box), size)
             for size in (VGA, ULTRA_HD)
         ]
         timings[spec.name] = Timing(
-            frames=np.array([step.seconds for step in steps[1 : len(frames)]]),
-            lost=np.array([step.seconds for step in steps if step.estimate.lost]),
+            frames=seconds[1:-COVERED_FRAMES],
+            lost=seconds[lost > 0],
             vga=sizes[0],
             ultra_hd=sizes[1],
-            product=time_product(),
         )
     return timings
 
@@ -87,7 +95,6 @@ def speed_table(videos: Sequence[dict[str, Timing]], specs: Sequence[TrackerSpec
         name = spec.name
         frames = pooled(name, 'frames')
         median, slow = np.percentile(frames, (50, 99))
-        is_paper = spec.base == 'paper'
         figures = (
             frames.mean(),
             pooled('csrt', 'frames').mean() / frames.mean(),
@@ -96,11 +103,10 @@ def speed_table(videos: Sequence[dict[str, Timing]], specs: Sequence[TrackerSpec
             slow / median,
             np.percentile(pooled(name, 'lost'), 99) / median,
             pooled(name, 'ultra_hd').mean() / pooled(name, 'vga').mean(),
-            frames.mean() / pooled(name, 'product').mean() if is_paper else math.nan,
         )
         rows.append([name, *(figure(value, '.2f') for value in figures)])
     header = ['tracker', 'mean ms', 'rate / CSRT', 'median ms', 'p99 ms', 'p99 / median']
-    return markdown([*header, 'lost p99 / median', '4K / VGA', 'time / product'], rows)
+    return markdown([*header, 'lost p99 / median', '4K / VGA'], rows)
 
 
 def _noise(last: Frame) -> list[Frame]:
@@ -126,16 +132,3 @@ def _time_at_size(
 
 def _moved(image: np.ndarray, matrix: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     return cv2.warpAffine(image, matrix, size, None, cv2.INTER_NEAREST, cv2.BORDER_REPLICATE)
-
-
-def time_product(repeats: int = 5) -> float:
-    """Return the seconds of the published hidden layer's matrix product."""
-    particles, pixels, nodes = PRODUCT_SHAPE
-    random = np.random.default_rng(0)
-    patches = random.random((particles, pixels), np.float32)
-    weights = random.random((pixels, nodes), np.float32)
-    hidden = patches @ weights
-    start = time.thread_time()
-    for _ in range(repeats):
-        np.matmul(patches, weights, out=hidden)
-    return (time.thread_time() - start) / repeats

@@ -7,22 +7,23 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from elm_sparse_tracker import Tracker
-from elm_sparse_tracker.benchmarks.speed import SpeedJob, time_product
-from elm_sparse_tracker.core.filters.elm import Elm
+from elm_sparse_tracker.benchmarks.speed import SpeedJob
 from elm_sparse_tracker.evaluation.tables import figure, markdown
 from elm_sparse_tracker.io.clips import open_clip
 from elm_sparse_tracker.io.frame import Frame
 
 _STAGES = {
-    'camera': ('camera', 'follow'),
-    'propose': ('proposal', 'propose'),
-    'filter': ('filter', 'keep_best'),
-    'choose': ('chooser', 'choose'),
-    'judge': ('judge', 'judge'),
+    'camera': ['camera.follow'],
+    'propose': ['particles.propose', 'search.proposals', 'search.camera_shift'],
+    'filter': ['filter.keep_best', 'dense.peaks'],
+    'choose': ['chooser.choose', 'dense.measure', 'colour.measure'],
+    'network': ['network.run', 'network.measure'],
+    'learn': ['tracker.conclude'],
+    'total': ['tracker.update'],
 }
-"""Each column's attribute of the pipeline, and the method that is timed."""
-_FLOOR = ('rfft2', 'everywhere', 'admm_step', 'cosines_around', 'core_lengths')
-"""The kernels that are nearly all Fourier transforms and products of spectra."""
+"""The methods that each column times, as far as a tracker has them."""
+_FLOOR = ('rfft2', 'everywhere', 'admm_step', 'cosines_around', 'core_lengths', 'rounded_product')
+"""The kernels that are nearly all Fourier transforms and products."""
 
 Times = dict[str, float]
 
@@ -43,7 +44,7 @@ def time_stages(job: SpeedJob) -> dict[str, Times]:
 
 def stage_table(videos: Sequence[dict[str, Times]]) -> str:
     """Show the mean milliseconds a frame."""
-    columns, rows = [*_STAGES, 'learn', 'total', 'floor'], []
+    columns, rows = [*_STAGES, 'floor'], []
     for name in videos[0]:
         sums = {
             key: sum(video[name].get(key, 0) for video in videos) for key in [*columns, 'frames']
@@ -66,15 +67,11 @@ def _by_stage(tracker: Tracker, frames: list[Frame]) -> Times:
 
         return call
 
-    methods = [
-        (column, getattr(tracker.stages, at), name) for column, (at, name) in _STAGES.items()
-    ]
-    for column, owner, name in [
-        *methods,
-        ('learn', tracker, 'conclude'),
-        ('total', tracker, 'update'),
-    ]:
-        setattr(owner, name, timed(column, getattr(owner, name)))
+    parts = {'tracker': tracker, 'camera': tracker.stages.camera, **vars(tracker.stages.pipeline)}
+    for column, methods in _STAGES.items():
+        for part, name in (it.split('.') for it in methods):
+            if owner := parts.get(part):
+                setattr(owner, name, timed(column, getattr(owner, name)))
     for frame in frames:
         tracker.update(frame.image, frame.seconds)
     return dict(seconds)
@@ -93,6 +90,4 @@ def _floor(tracker: Tracker, frames: list[Frame]) -> float:
             seconds += entry.totaltime
         elif isinstance(code, str) and 'onnxruntime' in name:
             seconds += entry.inlinetime
-        elif code is Elm.confidences.__code__:
-            seconds += entry.callcount * time_product()
     return seconds

@@ -1,9 +1,8 @@
 """Build the stages that a configuration asks for, trained on the marked frame."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -17,10 +16,20 @@ from elm_sparse_tracker.core.arrays import Array
 from elm_sparse_tracker.core.camera_changes import CameraChanges, CameraSettings
 from elm_sparse_tracker.core.choosers.best_candidate import ConfidenceChooser, LeastErrorChooser
 from elm_sparse_tracker.core.choosers.contrast import BackgroundSettings, ContrastChooser
-from elm_sparse_tracker.core.choosers.refiner import Refiner, RefineSettings
+from elm_sparse_tracker.core.choosers.refiner import (
+    Refiner,
+    RefineSettings,
+    Stencil,
+    StencilSettings,
+)
 from elm_sparse_tracker.core.config import TrackerConfig, read_group, with_live_values
+from elm_sparse_tracker.core.decision.distractors import Distractors, DistractorSettings
+from elm_sparse_tracker.core.decision.fitted import fitted_for
+from elm_sparse_tracker.core.decision.fusion import Fusion, FusionSettings
+from elm_sparse_tracker.core.decision.pipeline import DensePipeline
+from elm_sparse_tracker.core.decision.search import Search, SearchSettings
+from elm_sparse_tracker.core.decision.transition import PresenceSettings
 from elm_sparse_tracker.core.filters.cell_grid import CellGrid, WindowSettings
-from elm_sparse_tracker.core.filters.dense_filter import DenseFilter
 from elm_sparse_tracker.core.filters.elm import Elm, ElmSettings
 from elm_sparse_tracker.core.filters.kernel_machines import (
     KernelMachine,
@@ -28,7 +37,6 @@ from elm_sparse_tracker.core.filters.kernel_machines import (
     train_lssvm,
     train_svm,
 )
-from elm_sparse_tracker.core.filters.lookalikes import Lookalikes, LookalikeSettings
 from elm_sparse_tracker.core.filters.memories import DenseSettings
 from elm_sparse_tracker.core.filters.sample_filter import (
     Classifier,
@@ -36,17 +44,13 @@ from elm_sparse_tracker.core.filters.sample_filter import (
     NoFilter,
     SampleFilter,
 )
-from elm_sparse_tracker.core.filters.stencil import Stencil, StencilSettings
 from elm_sparse_tracker.core.frames import PreparedFrame
-from elm_sparse_tracker.core.judges.gate import ConfidenceGate, LearningSettings
-from elm_sparse_tracker.core.judges.presence import PresenceJudge
-from elm_sparse_tracker.core.judges.score import PresenceSettings, Scorer
-from elm_sparse_tracker.core.networks.guide import NetworkGuide
-from elm_sparse_tracker.core.networks.settings import NetworkSettings
+from elm_sparse_tracker.core.measurements.colour import ColourMeasurer
+from elm_sparse_tracker.core.measurements.dense import DenseMeasurer
+from elm_sparse_tracker.core.measurements.network import NetworkMeasurer, NetworkSettings
+from elm_sparse_tracker.core.particles import Particles, ParticleSettings
 from elm_sparse_tracker.core.presets import StageSettings
-from elm_sparse_tracker.core.proposals.particles import Particles, ParticleSettings
-from elm_sparse_tracker.core.proposals.search import SearchSettings, WindowSearch
-from elm_sparse_tracker.core.proposals.sweep import Sweep, SweepSettings
+from elm_sparse_tracker.core.published import Chooser, LearningSettings, ParticlePipeline
 from elm_sparse_tracker.core.sparse.coding import SparseCoder, SparseSettings
 from elm_sparse_tracker.core.sparse.dictionary_learning import DictionarySettings, LearnedTemplates
 from elm_sparse_tracker.core.sparse.templates import (
@@ -56,30 +60,18 @@ from elm_sparse_tracker.core.sparse.templates import (
     TemplateUpdater,
     first_templates,
 )
-from elm_sparse_tracker.core.stages import (
-    Chooser,
-    Component,
-    Filter,
-    Judge,
-    PatchExtractor,
-    Proposal,
-)
+from elm_sparse_tracker.core.stages import Component, PatchExtractor, Pipeline
 
 _Component = TypeVar('_Component', bound=Component)
 _Group = TypeVar('_Group')
 
 
-@dataclass(frozen=True)
-class Pipeline:
-    """The stages that follow one target."""
+class Stages(NamedTuple):
+    """All that follows one target."""
 
     camera: CameraChanges
-    proposal: Proposal[Any]
-    filter: Filter[Any]
-    chooser: Chooser
-    judge: Judge
+    pipeline: Pipeline
     components: list[Component]
-    """The stages and the models that they share, in the order in which they learn."""
 
     def retune(self, config: TrackerConfig) -> None:
         """Give each component the new values of its live settings."""
@@ -88,21 +80,16 @@ class Pipeline:
             component.settings = with_live_values(component.settings, values)
 
 
-def build_pipeline(config: TrackerConfig, frame: PreparedFrame, pose: Array) -> Pipeline:
+def build_stages(config: TrackerConfig, frame: PreparedFrame, pose: Array) -> Stages:
     """Return stages that have learned the target at ``pose``."""
     runtime.warm_allocator()
-    builder = _Builder(config, frame, pose)
-    proposal, filter_ = builder.proposal_and_filter()
-    proposal, chooser = builder.with_network(proposal, builder.chooser())
-    return Pipeline(
-        builder.camera(), proposal, filter_, chooser, builder.judge(), builder.components
-    )
+    return _Builder(config, frame, pose).stages()
 
 
 def check_ready(config: TrackerConfig) -> None:
     """Load what a configuration needs, or raise ValueError with what is missing."""
     frame = PreparedFrame(np.zeros((32, 32), np.uint8))
-    build_pipeline(config, frame, geometry.from_box((8, 8, 16, 16), frame))
+    build_stages(config, frame, geometry.from_box((8, 8, 16, 16), frame))
 
 
 class _Builder:
@@ -113,47 +100,46 @@ class _Builder:
         self._stages = self._read(StageSettings)
         self._random = np.random.default_rng(config.seed)
         self._marked = frame, pose
-        self.components: list[Component] = []
+        self._components: list[Component] = []
 
-    def camera(self) -> CameraChanges:
-        return self._add(CameraChanges(self._read(CameraSettings), self._marked[0]))
+    def stages(self) -> Stages:
+        is_dense = self._stages.filter == 'dense_elm'
+        pipeline = self._dense_pipeline() if is_dense else self._particle_pipeline()
+        camera = self._add(CameraChanges(self._read(CameraSettings), self._marked[0]))
+        return Stages(camera, pipeline, self._components)
 
-    def proposal_and_filter(self) -> tuple[Proposal[Any], Filter[Any]]:
-        if self._stages.filter == 'dense_elm':
-            grid = CellGrid(self._read(WindowSettings), self._marked[1])
-            reach, pose = np.subtract(grid.span, 1), self._marked[1]
-            sweep = self._add(Sweep(self._read(SweepSettings), self._colours, reach, pose))
-            search = self._add(WindowSearch(self._read(SearchSettings), sweep, *self._marked))
-            return search, self._dense_filter(grid)
+    def _particle_pipeline(self) -> ParticlePipeline:
         particles = self._add(Particles(self._read(ParticleSettings), self._random))
-        if self._stages.filter == 'none':
-            return particles, NoFilter(self._extractor)
-        return particles, self._sample_filter()
-
-    def chooser(self) -> Chooser:
+        unfiltered = self._stages.filter == 'none'
+        filter_ = NoFilter(self._extractor) if unfiltered else self._sample_filter()
         choosers: dict[str, Callable[[], Chooser]] = {
-            'refine': self._refiner,
             'least_error': lambda: LeastErrorChooser(*self._sparse_model()),
             'contrast': self._contrast_chooser,
             'confidence': ConfidenceChooser,
         }
-        return choosers[self._stages.chooser]()
+        parts = particles, filter_, choosers[self._stages.chooser](), self._components.copy()
+        return self._add(ParticlePipeline(self._read(LearningSettings), *parts, self._marked[1]))
 
-    def with_network(
-        self, proposal: Proposal[Any], chooser: Chooser
-    ) -> tuple[Proposal[Any], Chooser]:
-        if self._stages.network == 'none':
-            return proposal, chooser
-        guide = self._add(
-            NetworkGuide(self._read(NetworkSettings), proposal, chooser, *self._marked)
+    def _dense_pipeline(self) -> DensePipeline:
+        presence, marked = self._read(PresenceSettings), self._marked
+        with_network = self._stages.network != 'none'
+        fitted = fitted_for(presence.model, with_network)
+        distractors = self._add(Distractors(self._read(DistractorSettings), *marked))
+        pipeline = DensePipeline(
+            presence,
+            fitted,
+            self._dense_measurer(distractors.settings.distance),
+            ColourMeasurer(self._colours, fitted.sides, *marked),
+            self._add(NetworkMeasurer(self._read(NetworkSettings), *marked))
+            if with_network
+            else None,
+            distractors,
+            self._add(Search(self._read(SearchSettings), self._colours, self._random, *marked)),
+            self._add(Fusion(self._read(FusionSettings))),
+            self._components.copy(),
         )
-        return guide, guide
-
-    def judge(self) -> Judge:
-        if self._stages.judge == 'gate':
-            return self._add(ConfidenceGate(self._read(LearningSettings)))
-        scorer = Scorer(self._colours, *self._marked)
-        return self._add(PresenceJudge(self._read(PresenceSettings), scorer, self._marked[1]))
+        pipeline.start(*marked)
+        return self._add(pipeline)
 
     @cached_property
     def _colours(self) -> ColourModel:
@@ -166,15 +152,14 @@ class _Builder:
             return ChannelPatches(settings, self._read(ChannelSettings), self._colours)
         return GreyPatches(settings)
 
-    def _dense_filter(self, grid: CellGrid) -> DenseFilter:
-        target = geometry.sample_around(*self._marked, span=(1.4, 1.4), side=16)
+    def _dense_measurer(self, peak_distance: float) -> DenseMeasurer:
+        grid = CellGrid(self._read(WindowSettings), self._marked[1])
+        target = geometry.sample_around(*self._marked, span=(1, 1), pixels=16)
         features = CellFeatures(self._read(FeatureSettings), grid.cells, target, self._random)
         stencil = self._add(Stencil(self._read(StencilSettings)))
-        lookalikes = self._add(Lookalikes(self._read(LookalikeSettings)))
-        settings = self._read(DenseSettings)
-        stage = DenseFilter(
-            settings, grid, features, self._colours, self._extractor, stencil, lookalikes
-        )
+        refiner = Refiner(self._read(RefineSettings), *self._sparse_model(), self._extractor)
+        parts = grid, features, self._colours, stencil, self._add(refiner), peak_distance
+        stage = DenseMeasurer(self._read(DenseSettings), *parts)
         stage.start(*self._marked)
         return self._add(stage)
 
@@ -189,11 +174,6 @@ class _Builder:
             return Elm(self._read(ElmSettings), self._extractor.length, self._random)
         train = {'svm': train_svm, 'lssvm': train_lssvm}[self._stages.filter]
         return KernelMachine(self._read(SvmSettings), train)
-
-    def _refiner(self) -> Refiner:
-        stage = Refiner(self._read(RefineSettings), *self._sparse_model(), self._colours)
-        stage.start(*self._marked)
-        return self._add(stage)
 
     def _contrast_chooser(self) -> ContrastChooser:
         settings = self._read(BackgroundSettings)
@@ -221,5 +201,5 @@ class _Builder:
         return read_group(self._values, group)
 
     def _add(self, component: _Component) -> _Component:
-        self.components.append(component)
+        self._components.append(component)
         return component

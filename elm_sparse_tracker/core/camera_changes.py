@@ -1,5 +1,6 @@
 """Tell a sudden change of the whole picture, in light or in zoom, from a change of the target."""
 
+from collections import deque
 from dataclasses import dataclass
 
 import cv2
@@ -18,12 +19,6 @@ _LEAST_LIGHT_STEP = 5.0
 """In grey levels. Learning keeps up with less."""
 _MOST_GAIN = 8.0
 _UNCLIPPED = np.array(1.0), np.array(245.0)
-_UNEXPLAINED = 0.4
-"""A change counts as global if undoing it leaves less than this share of the difference."""
-_ROUGHLY_UNEXPLAINED = 0.8
-"""The same for the first search of zooms, which takes long steps at half the resolution."""
-_LEAST_MISMATCH, _MOST_MISMATCH = 0.1, 0.25
-"""Of 1 minus the correlation: what is worth explaining, and what a zoom may leave."""
 _ZOOMS = [2 ** (step / 4) for step in range(-6, 7) if step]
 _FINE_ZOOMS = [2 ** (step / 20) for step in range(-2, 3)]
 _LEVELS = np.arange(256.0)[:, None, None]
@@ -41,6 +36,10 @@ class CameraSettings:
         'light.')
     follow_zoom: bool = setting(False, live=True,
         doc='Move and resize the box with a step in zoom, of up to a factor of 3.')
+    least_mismatch: float = setting(0.1, 0.0, 2.0, live=True,
+        doc='A zoom is looked for when 1 less the correlation of two frames jumps above this.')
+    unexplained: float = setting(0.4, 0.0, 1.0, live=True,
+        doc='A step counts if undoing it leaves less than this share of the difference.')
 
 
 class CameraChanges(Component[CameraSettings]):
@@ -52,7 +51,7 @@ class CameraChanges(Component[CameraSettings]):
         self._light, self._pattern = frame.light, frame.pattern
         self._gain, self._offset = np.ones(1), np.zeros(1)
         self._levels: Array | None = None
-        self._usual_mismatch = 0.0
+        self._mismatches = deque([0.0], maxlen=3)
 
     def follow(self, frame: PreparedFrame, pose: Array) -> tuple[PreparedFrame, Array]:
         """Return the next frame in the light that the models know, and the pose under its zoom."""
@@ -65,7 +64,7 @@ class CameraChanges(Component[CameraSettings]):
                 abs(old[0] - new[0]) + abs(old[1] - new[1]) >= _LEAST_LIGHT_STEP
                 for old, new in zip(self._light, frame.light, strict=True)
             )
-            self._follow_light(light_step(before, after) if changed else None)
+            self._follow_light(light_step(settings, before, after) if changed else None)
         if settings.follow_zoom:
             pose = self._follow_zoom(before, frame, pose)
         self._light, self._pattern = frame.light, frame.pattern
@@ -88,9 +87,10 @@ class CameraChanges(Component[CameraSettings]):
 
     def _follow_zoom(self, before: Image, frame: PreparedFrame, pose: Array) -> Array:
         mismatch = 1 - float(self._pattern @ frame.pattern)
-        sudden = mismatch > max(_LEAST_MISMATCH, 3 * self._usual_mismatch)
-        self._usual_mismatch += 0.3 * (mismatch - self._usual_mismatch)
-        if not sudden or (step := zoom_step(to_grey(before), to_grey(self._last))) is None:
+        sudden = mismatch > max(self.settings.least_mismatch, sum(self._mismatches))
+        self._mismatches.append(mismatch)
+        step = zoom_step(self.settings, to_grey(before), to_grey(self._last)) if sudden else None
+        if step is None:
             return pose
         zoom, shift = step
         moved = geometry.rescaled(pose, np.full(2, zoom))
@@ -98,7 +98,7 @@ class CameraChanges(Component[CameraSettings]):
         return geometry.confined(moved, frame)
 
 
-def light_step(before: Image, after: Image) -> tuple[Array, Array] | None:
+def light_step(settings: CameraSettings, before: Image, after: Image) -> tuple[Array, Array] | None:
     """Return each channel's (gain, offset) with before = gain after + offset, if that is a step."""
     first, second = np.atleast_3d(before, after)
     lines = [_line(first[..., channel], second[..., channel]) for channel in range(first.shape[2])]
@@ -108,12 +108,12 @@ def light_step(before: Image, after: Image) -> tuple[Array, Array] | None:
     expected = cv2.LUT(before, _table(1 / gain, -offset / gain))
     seen = cv2.blur(after, (5, 5))
     left, change = (cv2.norm(cv2.blur(it, (5, 5)), seen, cv2.NORM_L1) for it in (expected, before))
-    return (gain, offset) if left < _UNEXPLAINED * change else None
+    return (gain, offset) if left < settings.unexplained * change else None
 
 
 def _table(gain: Array, offset: Array) -> Array:
     """Return what becomes (256, 1, channels) of each level."""
-    return (_LEVELS * gain + offset + 0.5).clip(0, 255).astype(np.uint8)
+    return np.rint(_LEVELS * gain + offset).clip(0, 255).astype(np.uint8)
 
 
 def _line(before: Image, after: Image) -> Pair | None:
@@ -128,21 +128,22 @@ def _line(before: Image, after: Image) -> Pair | None:
     return gain, mean - gain * new_mean
 
 
-def zoom_step(before: Image, after: Image) -> tuple[float, Array] | None:
+def zoom_step(settings: CameraSettings, before: Image, after: Image) -> tuple[float, Array] | None:
     """Return (zoom, shift) with after = zoom before + shift in frame sizes, if that fits."""
     if min(before.std(), after.std()) < _FLAT:
         return None
     rows, columns = before.shape
     middle = before[rows // 4 : -(rows // 4), columns // 4 : -(columns // 4)]
     panned = 1 - best_match(after, middle)[0]
-    if panned < _LEAST_MISMATCH:
+    if panned < settings.least_mismatch:
         return None
     half = columns // 2, rows // 2
     least, coarse, _ = _best_zoom(cv2.resize(before, half), cv2.resize(after, half), _ZOOMS)
-    if least > _ROUGHLY_UNEXPLAINED * panned:
+    if least > 2 * settings.unexplained * panned:  # Its steps are long, and its pixels large.
         return None
     mismatch, zoom, shift = _best_zoom(before, after, [coarse * it for it in _FINE_ZOOMS])
-    return (zoom, shift) if mismatch < min(_UNEXPLAINED * panned, _MOST_MISMATCH) else None
+    most = min(settings.unexplained * panned, 3 * settings.least_mismatch)
+    return (zoom, shift) if mismatch < most else None
 
 
 def _best_zoom(before: Image, after: Image, zooms: list[float]) -> tuple[float, float, Array]:
@@ -157,4 +158,4 @@ def _best_zoom(before: Image, after: Image, zooms: list[float]) -> tuple[float, 
         fits.append((1 - match, zoom, (x + width / 2) / columns, (y + height / 2) / rows))
     mismatch, zoom, *place = min(fits)
     middle = np.array(place)
-    return mismatch, zoom, 0.5 - zoom * middle if zoom > 1 else middle - zoom / 2
+    return mismatch, zoom, (1 - 2 * zoom * middle) / 2 if zoom > 1 else middle - zoom / 2

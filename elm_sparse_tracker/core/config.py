@@ -11,22 +11,21 @@ from elm_sparse_tracker.core.appearance.colours import ColourSettings
 from elm_sparse_tracker.core.appearance.patches import PatchSettings
 from elm_sparse_tracker.core.camera_changes import CameraSettings
 from elm_sparse_tracker.core.choosers.contrast import BackgroundSettings
-from elm_sparse_tracker.core.choosers.refiner import RefineSettings
+from elm_sparse_tracker.core.choosers.refiner import RefineSettings, StencilSettings
+from elm_sparse_tracker.core.decision.distractors import DistractorSettings
+from elm_sparse_tracker.core.decision.fusion import FusionSettings
+from elm_sparse_tracker.core.decision.search import SearchSettings
+from elm_sparse_tracker.core.decision.transition import PresenceSettings
 from elm_sparse_tracker.core.filters.cell_grid import WindowSettings
 from elm_sparse_tracker.core.filters.elm import ElmSettings
 from elm_sparse_tracker.core.filters.kernel_machines import SvmSettings
-from elm_sparse_tracker.core.filters.lookalikes import LookalikeSettings
 from elm_sparse_tracker.core.filters.memories import DenseSettings
 from elm_sparse_tracker.core.filters.sample_filter import FilterSettings
-from elm_sparse_tracker.core.filters.stencil import StencilSettings
-from elm_sparse_tracker.core.judges.gate import LearningSettings
-from elm_sparse_tracker.core.judges.score import PresenceSettings
-from elm_sparse_tracker.core.networks.settings import NetworkSettings
+from elm_sparse_tracker.core.measurements.network import NetworkSettings
 from elm_sparse_tracker.core.padding import BoxSettings
+from elm_sparse_tracker.core.particles import ParticleSettings
 from elm_sparse_tracker.core.presets import PRESETS, StageSettings
-from elm_sparse_tracker.core.proposals.particles import ParticleSettings
-from elm_sparse_tracker.core.proposals.search import SearchSettings
-from elm_sparse_tracker.core.proposals.sweep import SweepSettings
+from elm_sparse_tracker.core.published import LearningSettings
 from elm_sparse_tracker.core.settings import Setting, Value, settings_of, suggestion
 from elm_sparse_tracker.core.sparse.coding import SparseSettings
 from elm_sparse_tracker.core.sparse.dictionary_learning import DictionarySettings
@@ -39,13 +38,13 @@ GROUPS: dict[type, str] = {
     BoxSettings: 'box',
     CameraSettings: 'camera',
     SearchSettings: 'search',
-    SweepSettings: 'sweep',
+    FusionSettings: 'fusion',
     WindowSettings: 'window',
     DenseSettings: 'dense',
     FeatureSettings: 'features',
     ColourSettings: 'colours',
     StencilSettings: 'stencil',
-    LookalikeSettings: 'lookalikes',
+    DistractorSettings: 'distractors',
     NetworkSettings: 'network',
     RefineSettings: 'refine',
     PresenceSettings: 'presence',
@@ -63,31 +62,19 @@ GROUPS: dict[type, str] = {
 }
 """Each stage's settings, and the prefix of their names."""
 
-_GROUPS_READ: dict[Value, tuple[str, ...]] = {
-    'dense_elm': (
-        'search',
-        'sweep',
-        'window',
-        'dense',
-        'features',
-        'colours',
-        'stencil',
-        'lookalikes',
-    ),
-    'nanotrack': ('network',),
-    'elm': ('particles', 'filter', 'elm'),
-    'svm': ('particles', 'filter', 'elm', 'svm'),
-    'lssvm': ('particles', 'filter', 'elm', 'svm'),
-    'none': ('particles',),
-    'refine': ('refine', 'sparse', 'templates'),
-    'least_error': ('sparse', 'templates'),
-    'contrast': ('background', 'sparse', 'templates'),
-    'learned': ('dictionary',),
-    'presence': ('presence', 'colours'),
-    'gate': ('learning',),
-    'channels': ('channels', 'colours'),
+_DENSE = 'search fusion window dense features colours stencil distractors refine presence'
+_READ: dict[str, str] = {
+    'stages.filter=dense_elm': f'{_DENSE} sparse.sparsity sparse.manifold sparse.iterations',
+    'stages.filter=elm': 'filter elm',
+    'stages.filter=svm': 'filter elm svm',
+    'stages.filter=lssvm': 'filter elm svm',
+    'stages.network=nanotrack': 'network',
+    'stages.chooser=least_error': 'sparse',
+    'stages.chooser=contrast': 'sparse background',
+    'stages.dictionary=learned': 'dictionary',
+    'patches.kind=channels': 'channels colours',
 }
-"""The groups that each choice of a stage or of patches brings into use."""
+"""The groups and the settings that each choice of a stage or of patches brings into use."""
 
 SETTINGS: dict[str, Setting] = {
     name: definition
@@ -148,18 +135,16 @@ def departures(values: Mapping[str, Value], preset: str) -> dict[str, Value]:
 
 
 def unused_settings(config: TrackerConfig) -> set[str]:
-    """Return the names of the settings whose group the chosen stages never read."""
+    """Return the names of the settings that the chosen stages never read."""
     values = config.values()
-    choices = [values[name] for name in values if name.startswith('stages.')]
-    if values['stages.network'] == 'none':
-        choices.remove('none')
-    if values['stages.chooser'] == 'confidence':
-        choices.remove(values['stages.dictionary'])
-    choices.append(values['patches.kind'])
-    read = {'stages', 'box', 'camera', 'patches'}.union(
-        *(_GROUPS_READ.get(it, ()) for it in choices)
-    )
-    return {name for name in values if name.partition('.')[0] not in read}
+    read = {'stages.filter', 'stages.network', 'box', 'camera', 'patches'}
+    if values['stages.filter'] != 'dense_elm':
+        read |= {'stages.chooser', 'particles', 'learning'}
+    if values['stages.filter'] == 'dense_elm' or values['stages.chooser'] != 'confidence':
+        read |= {'stages.dictionary', 'templates'}
+    for name in ('patches.kind', *(it for it in read if it.startswith('stages.'))):
+        read.update(_READ.get(f'{name}={values[name]}', '').split())
+    return {name for name in values if not {name, name.partition('.')[0]} & read}
 
 
 def _check_combination(values: Mapping[str, Any]) -> None:
@@ -168,12 +153,10 @@ def _check_combination(values: Mapping[str, Any]) -> None:
             'sparse.coder multiplicative needs patches that are never negative: '
             f'patches.kind must be raw, not {values["patches.kind"]}'
         )
-    for stage, choice in (('stages.chooser', 'refine'), ('stages.network', 'nanotrack')):
-        if values[stage] == choice and values['stages.filter'] != 'dense_elm':
-            raise ValueError(
-                f'{stage} {choice} needs the candidates of stages.filter dense_elm, '
-                f'not of {values["stages.filter"]}'
-            )
+    if values['stages.network'] != 'none' and values['stages.filter'] != 'dense_elm':
+        raise ValueError(
+            f'stages.network needs stages.filter dense_elm, not {values["stages.filter"]}'
+        )
     if values['patches.kind'] == 'blocks' and values['patches.size'] % values['patches.blocks']:
         raise ValueError(
             f'patches.blocks ({values["patches.blocks"]}) must divide '

@@ -7,7 +7,7 @@ import math
 import cv2
 import numpy as np
 
-from elm_sparse_tracker.core.arrays import Array, Image
+from elm_sparse_tracker.core.arrays import TINY, Array, Image
 
 MAX_PIXELS = 2**25
 """The largest frame; 8K video fits."""
@@ -16,9 +16,11 @@ MAX_SIDE = 2**15 - 2
 """OpenCV's warps address pixels with 16-bit integers."""
 
 _RANGE_SAMPLES = 20_000
-_RANGE_PERCENTILES = (0.1, 3, 97, 99.9)
-_TAIL = 0.5
-"""How far the range reaches beyond the middle percentiles, as a share of their distance."""
+_OUTLIERS = 1000
+"""One sample in so many, at either end, may be a dead pixel."""
+_PERCENTILES = np.arange(3, 98)
+_LARGEST_OBJECT = 25
+"""In percent of the picture. A hot or cold object up to this size does not set the range."""
 
 
 class PreparedFrame:
@@ -31,9 +33,14 @@ class PreparedFrame:
         """A table (256, 1, channels) that is applied to every sample, to undo a change of light."""
 
     @functools.cached_property
+    def preview(self) -> Image:
+        """The whole frame at 128x96 pixels."""
+        return cv2.resize(self.pixels, (128, 96))
+
+    @functools.cached_property
     def thumbnail(self) -> Image:
         """The whole frame at 64x48 pixels."""
-        return cv2.resize(cv2.resize(self.pixels, (128, 96)), (64, 48))
+        return cv2.resize(self.preview, (64, 48))
 
     @functools.cached_property
     def light(self) -> list[tuple[float, float]]:
@@ -46,7 +53,7 @@ class PreparedFrame:
         """The thumbnail's brightness less its mean, as a vector no longer than 1."""
         grey = to_grey(self.thumbnail)
         values = np.subtract(grey.ravel(), cv2.mean(grey)[0], dtype=np.float32)
-        return values / (math.sqrt(values @ values) + 1e-3)
+        return values / (math.sqrt(values @ values) + TINY)
 
     @functools.cached_property
     def overview(self) -> 'PreparedFrame':
@@ -111,7 +118,7 @@ def _stretch(image: Array) -> Image:
     with np.errstate(all='ignore'):
         scaled = np.subtract(image, low, dtype=np.result_type(image.dtype, np.float32))
         scaled *= 255 / (high - low) if high > low else 0
-    scaled += 0.5
+    np.rint(scaled, out=scaled)
     # Unlike clip, fmax turns NaN (no reading) into black.
     return np.fmin(np.fmax(scaled, 0, out=scaled), 255, out=scaled).astype(np.uint8)
 
@@ -121,13 +128,22 @@ def _used_range(image: Array) -> tuple[float, float]:
     stride = math.isqrt(image.size // _RANGE_SAMPLES) + 1
     sample = _finite(image[::stride, ::stride])
     with np.errstate(all='ignore'):
-        low, dark, bright, high = np.percentile(sample, _RANGE_PERCENTILES)
-        if reach := _TAIL * (bright - dark):
+        low, high = np.quantile(sample, np.array([1, _OUTLIERS - 1]) / _OUTLIERS)
+        levels = np.percentile(sample, _PERCENTILES)
+        dark, bright = _before_a_gap(levels[::-1]), _before_a_gap(levels)
+        if reach := (bright - dark) / 2:
             low, high = max(low, dark - reach), min(high, bright + reach)
     if low == high:  # A small object on an even ground is all outliers.
         everything = _finite(image)
         low, high = everything.min(), everything.max()
     return float(low), float(high)
+
+
+def _before_a_gap(levels: Array) -> float:
+    """Return the last of some sorted levels, unless a far one comes late: then the one before."""
+    spans = np.abs(levels[-_LARGEST_OBJECT:] - levels[_LARGEST_OBJECT])
+    gaps = np.flatnonzero((np.diff(spans) > 4 * spans[:-1]) & (spans[:-1] > 0))
+    return float(levels[gaps[0] - _LARGEST_OBJECT if len(gaps) else -1])
 
 
 def _finite(values: Array) -> Array:

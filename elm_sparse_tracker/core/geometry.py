@@ -45,6 +45,12 @@ def from_box(box: Sequence[float], frame: PreparedFrame | Image) -> Array:
     return _assemble((start + end) / 2, np.maximum(end - start, _SMALLEST_SIDE), 0.0, 0.0)
 
 
+def upright(box: Sequence[float]) -> Array:
+    """Return the pose of ``(x, y, w, h)``, which is neither checked nor clipped."""
+    x, y, width, height = box
+    return _assemble((x + width / 2, y + height / 2), (width, height), 0, 0)
+
+
 def to_estimate(pose: Array, score: float, lost: bool = False, measured: bool = True) -> Estimate:
     """Report a pose, without its skew."""
     x, y, angle, scale, aspect, _ = pose.tolist()
@@ -60,6 +66,24 @@ def extent(frame: PreparedFrame | Image) -> Array:
 def size(pose: Array) -> Array:
     """Return the (width, height) of one pose."""
     return np.array(_sides(pose.item(SCALE), pose.item(ASPECT)))
+
+
+def side(pose: Array) -> float:
+    """Return the geometric mean of one pose's width and height: its size."""
+    return math.exp(pose.item(SCALE))
+
+
+def offset(pose: Array, other: Array) -> Array:
+    """Return the change (6,) of position, scale and aspect to another pose; x and y in sizes."""
+    x, y, _, scale, aspect, _ = (other - pose).tolist()
+    unit = side(pose)
+    return np.array([x / unit, y / unit, 0, scale, aspect, 0])
+
+
+def displaced(pose: Array, change: Array) -> Array:
+    """Return a pose with an ``offset`` applied."""
+    unit = side(pose)
+    return pose + change * (unit, unit, 1, 1, 1, 1)
 
 
 def center(pose: Array) -> Pair:
@@ -139,7 +163,7 @@ def confined(pose: Array, frame: PreparedFrame) -> Array:
     largest = _LARGEST_SIDE_IN_FRAMES * max(rows, columns)
     return _assemble(
         (clamp(x, 0, columns), clamp(y, 0, rows)),
-        [clamp(side, _SMALLEST_SIDE, largest) for side in _sides(scale, aspect)],
+        [clamp(it, _SMALLEST_SIDE, largest) for it in _sides(scale, aspect)],
         angle,
         clamp(skew, -_LARGEST_SKEW, _LARGEST_SKEW),
     )
@@ -186,15 +210,16 @@ def warp(
     return cv2.warpAffine(image, to_image, (columns, rows), None, flags, cv2.BORDER_REPLICATE)
 
 
-def sample_around(frame: PreparedFrame, pose: Array, span: Point, side: int) -> Image:
-    """Sample ``span`` widths and heights around a pose's centre at side x side pixels."""
+def sample_around(frame: PreparedFrame, pose: Array, span: Point, pixels: int) -> Image:
+    """Sample ``span`` widths and heights around a pose's centre at pixels x pixels."""
     across, down = span[0] / 2, span[1] / 2
-    return resample(frame, pose, (-across, -down), (across, down), (side, side))
+    return resample(frame, pose, (-across, -down), (across, down), (pixels, pixels))
 
 
 def distance(pose: Array, other: Array) -> float:
     """Return how far apart two centres are, in the first pose's mean side."""
-    return math.dist(center(pose), center(other)) / math.exp(pose.item(SCALE))
+    x, y, _, scale, _, _ = pose.tolist()
+    return math.hypot(x - other.item(X), y - other.item(Y)) / math.exp(scale)
 
 
 def _sides(scale: float, aspect: float) -> Pair:

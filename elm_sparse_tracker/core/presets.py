@@ -13,17 +13,13 @@ class StageSettings:
     filter: str = setting('elm', choices=('dense_elm', 'elm', 'svm', 'lssvm', 'none'),
         doc='What discards candidates: dense_elm in windows; elm, svm or lssvm among particles; '
         'or none, which keeps every particle.')
-    chooser: str = setting('least_error',
-        choices=('refine', 'least_error', 'contrast', 'confidence'),
-        doc="What settles the pose: refine interpolates among dense_elm's candidates; the others "
-        'pick one by sparse error, by contrast with background templates, or by confidence '
-        'alone.')
+    chooser: str = setting('least_error', choices=('least_error', 'contrast', 'confidence'),
+        doc='What picks a particle: its sparse error, its contrast with background templates, or '
+        "the filter's confidence alone.")
     dictionary: str = setting('recent', choices=('recent', 'learned'),
         doc='The templates: recent results, or a dictionary learned online.')
     network: str = setting('none', choices=('none', 'nanotrack'),
-        doc='A pretrained network that proposes for dense_elm, and outlines and backs the choice.')
-    judge: str = setting('gate', choices=('presence', 'gate'),
-        doc='presence can report the target lost; gate only decides what is learned.')
+        doc="A pretrained network that measures a box of its own beside dense_elm's.")
 
 
 @dataclass(frozen=True)
@@ -36,8 +32,6 @@ class Preset:
 
 _DEFAULT: dict[str, Value] = {
     'stages.filter': 'dense_elm',
-    'stages.chooser': 'refine',
-    'stages.judge': 'presence',
     'camera.follow_light': True,
     'camera.follow_zoom': True,
     'patches.kind': 'channels',
@@ -47,7 +41,6 @@ _DEFAULT: dict[str, Value] = {
     'patches.margin': 1.47,
     'patches.focus': 3.2,
     'patches.blur': 0.4,
-    'sparse.coder': 'huber',
     'sparse.sparsity': 0.06,
     'sparse.iterations': 3,
     'templates.count': 7,
@@ -59,18 +52,10 @@ _DEFAULT: dict[str, Value] = {
 
 _HYBRID: dict[str, Value] = {
     'stages.network': 'nanotrack',
-    # The network keeps the box from drifting, so the filter may learn sooner and need not go back.
-    'dense.recent_rate': 0.15,
-    'dense.colour_weight': 0.6,
-    'refine.first_pull': 0.05,
-    'refine.scale_spring': 0.035,
-    'refine.aspect_spring': 0.004,
-    # It gives the shape of a target that changed, as an upright box.
-    'refine.edge_gain': 0.27,
-    'refine.scale_damping': 0.032,
+    # The network gives the place and the shape of a target that changed, as an upright box.
+    'fusion.position_feedback': 0.45,
+    'fusion.aspect_spring': 0.004,
     'refine.angle_damping': 0.3,
-    'refine.aspect_damping': 0.32,
-    'presence.doubt_weight': 5.3,
 }
 
 PRESETS = {

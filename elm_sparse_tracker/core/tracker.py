@@ -1,17 +1,16 @@
-"""The tracker: one path for a frame, whichever stages the configuration chose."""
+"""The tracker of one target, whichever stages the configuration chose."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.arrays import Array
-from elm_sparse_tracker.core.builder import Pipeline, build_pipeline
+from elm_sparse_tracker.core.builder import Stages, build_stages
 from elm_sparse_tracker.core.clock import FrameClock, check_stamp
 from elm_sparse_tracker.core.config import TrackerConfig, read_group
 from elm_sparse_tracker.core.estimate import Estimate
 from elm_sparse_tracker.core.frames import PreparedFrame, prepare
 from elm_sparse_tracker.core.padding import BoxSettings, padding_for
-from elm_sparse_tracker.core.stages import Choice, Verdict
+from elm_sparse_tracker.core.stages import Result, Status
 
 Picture = Array | PreparedFrame
 
@@ -19,13 +18,11 @@ Picture = Array | PreparedFrame
 class Tracker:
     """Follows one target. Bad input raises ValueError and leaves the tracker as it was.
 
-    ``locate``, ``conclude``, ``rivalry`` and ``stages`` are internal.
+    ``locate``, ``conclude``, ``measure``, ``rivalry``, ``padding`` and ``stages`` are internal.
     """
 
     def __init__(self, config: TrackerConfig | None = None) -> None:
-        self._stages: Pipeline | None = None
-        self.rivalry = 0.0
-        """How near the best other place lately came to the target: 0 to about 1."""
+        self._stages: Stages | None = None
         self.reconfigure(TrackerConfig.preset() if config is None else config)
 
     @property
@@ -33,65 +30,82 @@ class Tracker:
         """The configuration that was last given."""
         return self._config
 
-    def init(self, image: Picture, box: Sequence[float], stamp: float | None = None) -> Estimate:
-        """Start on ``box`` (x, y, w, h) in a BGR or grey image, forgetting any earlier target.
+    @property
+    def rivalry(self) -> float:
+        """The best other peak in view, as a share of the target's: 0 to about 1."""
+        return 0 if self._stages is None else self._stages.pipeline.rivalry
 
-        A box partly outside the image is clipped; an empty one, or one wholly outside, is refused.
+    @property
+    def stages(self) -> Stages:
+        """The current target's stages."""
+        if self._stages is None:
+            raise ValueError('there is no target: call init first')
+        return self._stages
+
+    def init(self, image: Picture, box: Sequence[float], stamp: float | None = None) -> Estimate:
+        """Start on a target, and forget any earlier one.
+
+        Args:
+            image: A BGR or grey image.
+            box: The target's (x, y, w, h). It is clipped to the image.
+            stamp: The image's time in seconds, if it is known.
+
+        Returns:
+            The clipped box, with a score of 1.
+
+        Raises:
+            ValueError: The box is empty or outside the image, or weights are missing.
         """
-        frame = self._image = prepare(image)
+        frame = prepare(image)
         check_stamp(stamp)
         pose = geometry.from_box(box, frame)
         padding = padding_for(pose, read_group(self._config.values(), BoxSettings))
-        self._stages = build_pipeline(self._config, frame, pose + padding)
-        self._pose, self._padding = pose + padding, padding
-        self._outline: Array | float = 0.0
-        self._shape, self._clock = frame.shape[:2], FrameClock(stamp)
+        self._stages = build_stages(self._config, frame, pose + padding)
+        self.padding, self._shape, self._clock = padding, frame.shape[:2], FrameClock(stamp)
         return geometry.to_estimate(pose, score=1.0)
 
     def update(self, image: Picture, stamp: float | None = None) -> Estimate:
-        """Find the target in the next image. Stamps, in seconds, reveal dropped frames."""
+        """Find the target in the next image.
+
+        Args:
+            image: A BGR or grey image. One of another size is taken to show the same view.
+            stamp: The image's time in seconds. Stamps reveal dropped frames.
+
+        Returns:
+            The target's box and score, or its last box flagged as lost.
+
+        Raises:
+            ValueError: The image is not one, or ``init`` was not called.
+        """
         self._locate(image, stamp)
         return self.conclude()
 
     def locate(self, image: Picture, stamp: float | None = None) -> Estimate:
         """Do the first half of ``update``: find the target, and learn nothing yet."""
-        self._locate(image, stamp)
-        return self._estimate(self._located[-1])
+        return self._estimate(self._locate(image, stamp))
 
     def conclude(self, *, accept: bool = True, learn: bool = True) -> Estimate:
         """Do the second half: move to what ``locate`` found, and learn from it.
 
         Without ``accept`` the find is known to be another object, and the target is lost.
         """
-        frame, choice, verdict = self._located
-        del self._located
-        if not accept:
-            verdict = Verdict(0.0, believed=False, lost=True, sure=False)
-        elif not learn:
-            verdict = replace(verdict, sure=False, trusted=False)
-        for component in self.stages.components:
-            component.learn(frame, choice, verdict)
-            if verdict.lost:
-                component.roll_back()
-        if verdict.believed:
-            self._pose, self._outline = self._found
-        return self._estimate(verdict)
+        most = (Status.TRUSTED if learn else Status.UNCERTAIN) if accept else Status.LOST
+        result = self.stages.pipeline.conclude(self._frame, most)
+        del self._frame
+        return self._estimate(result)
 
     def correct(self, image: Picture, box: Sequence[float]) -> Estimate:
         """Move the target to ``box`` in the image last given, keeping what was learned."""
         stages = self.stages
         frame = stages.camera.corrected(prepare(image))
         pose = geometry.from_box(box, frame)
-        self._shape, self._pose, self._outline = frame.shape[:2], pose + self._padding, 0.0
-        for component in stages.components:
-            component.relocate(frame, self._pose)
+        self._shape = frame.shape[:2]
+        stages.pipeline.correct(frame, pose + self.padding)
         return geometry.to_estimate(pose, score=1.0)
 
     def measure(self, box: Sequence[float]) -> None:
-        """Fuse a detector's ``box`` on the target, in the image last given, with the estimate."""
-        seen = geometry.from_box(box, self._image) + self._padding
-        seen[geometry.ANGLE] = self._pose[geometry.ANGLE]
-        self._pose = (self._pose + seen) / 2
+        """Align the reported boxes with a detector's ``box`` on the target in the last image."""
+        self.stages.pipeline.measure(geometry.upright(box) + self.padding)
 
     def reconfigure(self, config: TrackerConfig) -> None:
         """Apply the live settings to the current target, and the rest from the next ``init``."""
@@ -101,36 +115,21 @@ class Tracker:
         if self._stages is not None:
             self._stages.retune(config)
 
-    @property
-    def stages(self) -> Pipeline:
-        """The current target's stages."""
-        if self._stages is None:
-            raise ValueError('there is no target: call init first')
-        return self._stages
-
-    def _locate(self, image: Picture, stamp: float | None) -> None:
-        stages = self.stages
-        frame = self._image = prepare(image)
+    def _locate(self, image: Picture, stamp: float | None) -> Result:
+        camera, pipeline, _ = self.stages
+        frame = prepare(image)
         check_stamp(stamp)
-        self._follow_resolution(frame)
-        frame, self._pose = stages.camera.follow(frame, self._pose)
-
-        proposed = stages.proposal.propose(frame, self._pose, self._clock.advance(stamp))
-        candidates = stages.filter.keep_best(frame, proposed)
-        choice = stages.chooser.choose(frame, candidates)
-        verdict = stages.judge.judge(frame, choice)
-
-        self._located: tuple[PreparedFrame, Choice, Verdict] = frame, choice, verdict
-        self._found = geometry.confined(choice.pose, frame), choice.outline
-        self.rivalry = choice.evidence.rivalry
-
-    def _estimate(self, verdict: Verdict) -> Estimate:
-        pose, outline = self._found if verdict.believed else (self._pose, self._outline)
-        pose = geometry.within(pose + outline - self._padding, self._shape)
-        return geometry.to_estimate(pose, verdict.score, verdict.lost, verdict.believed)
-
-    def _follow_resolution(self, frame: PreparedFrame) -> None:
-        """Take a frame of another size to show the same view."""
+        pose = pipeline.pose
         if frame.shape[:2] != self._shape:
-            rescaled = geometry.rescaled(self._pose, geometry.extent(frame) / self._shape[::-1])
-            self._pose, self._shape = geometry.confined(rescaled, frame), frame.shape[:2]
+            rescaled = geometry.rescaled(pose, geometry.extent(frame) / self._shape[::-1])
+            pose, self._shape = geometry.confined(rescaled, frame), frame.shape[:2]
+        frame, pose = camera.follow(frame, pose)
+        if pose is not pipeline.pose:
+            pipeline.carry(pose)
+        self._frame = frame
+        return pipeline.locate(frame, self._clock.advance(stamp))
+
+    def _estimate(self, result: Result) -> Estimate:
+        pose = geometry.within(result.pose - self.padding, self._shape)
+        lost, measured = result.status.lost, result.status.seen
+        return geometry.to_estimate(pose, result.score, lost, measured)

@@ -31,6 +31,7 @@ MIGRATIONS: dict[str, str | None] = {
     'refine.*': None,
     'search.*': None,
     'stages.*': None,
+    'stages.chooser=refine': None,
     'stencil.*': None,
     'sweep.*': None,
     'window.*': None,

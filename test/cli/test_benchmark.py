@@ -37,8 +37,8 @@ def test_speed(run, sequence, monkeypatch):
     ours, peer = (dict(zip(result.table[0], row, strict=True)) for row in result.table[2:])
     ratio = float(ours['p99 ms']) / float(ours['median ms'])
     assert float(ours['p99 / median']) == pytest.approx(ratio, abs=0.02)
-    assert '-' not in (ours['4K / VGA'], ours['time / product'])
-    assert peer['time / product'] == peer['rate / CSRT'] == '-'
+    assert ours['4K / VGA'] != '-'
+    assert peer['4K / VGA'] == peer['rate / CSRT'] == '-'
 
 
 def test_stages(run, sequence):

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from elm_sparse_tracker import TrackerConfig
-from elm_sparse_tracker.core.config import SETTINGS
+from elm_sparse_tracker.core.config import SETTINGS, unused_settings
 from elm_sparse_tracker.core.presets import PRESETS
 from elm_sparse_tracker.core.settings import setting as declare
 
@@ -60,9 +60,13 @@ def test_a_configuration_without_a_preset_is_the_default():
     )
 
 
+def test_default_reads_at_most_a_hundred_settings():
+    assert len(SETTINGS.keys() - unused_settings(TrackerConfig())) <= 100
+
+
 def test_a_number_cannot_be_declared_without_bounds():
     with pytest.raises(TypeError, match='both bounds'):
-        declare(0)
+        declare(0, doc='A count.')
 
 
 @given(st.integers(0, 10))

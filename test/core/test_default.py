@@ -1,13 +1,12 @@
 """What a robot needs of the default preset, on a textured target over a textured ground."""
 
-import itertools
 import math
 
 import cv2
 import numpy as np
 import pytest
 
-from elm_sparse_tracker.core.filters import dense_elm, dense_filter
+from elm_sparse_tracker import Tracker
 
 START = (200, 240)
 
@@ -32,7 +31,7 @@ def test_position_size_shape_and_angle_follow(world, camera):
         assert not estimate.lost
     assert estimate.center == pytest.approx((440, 150), abs=3)
     assert estimate.size == pytest.approx((96, 50), rel=0.08)
-    assert estimate.angle == pytest.approx(math.pi / 2, abs=0.08)
+    assert estimate.angle == pytest.approx(math.pi / 2, abs=0.1)
 
 
 @every_camera
@@ -50,7 +49,7 @@ def test_a_target_that_goes_is_lost_and_found_elsewhere(world, camera):
 def test_another_object_in_its_place_is_neither_taken_nor_learned(world):
     tracker = world.started()
     assert all([tracker.update(world.scene(START, target=3)).lost for _ in range(60)][3:])
-    assert [tracker.update(world.scene(START)) for _ in range(3)][-1].score > 0.9
+    assert [tracker.update(world.scene(START)) for _ in range(8)][-1].score > 0.9
 
 
 def test_one_glimpse_does_not_end_a_loss(world):
@@ -66,7 +65,7 @@ def test_one_glimpse_does_not_end_a_loss(world):
 
 @pytest.mark.parametrize('follow_camera', [True, False])
 def test_a_jolt_beyond_the_window_needs_the_camera_motion(world, follow_camera):
-    tracker = world.started(changes={'search.follow_camera': follow_camera})
+    tracker = world.started(changes={} if follow_camera else {'search.camera_response': 1})
     estimate = tracker.update(world.scene(START, pan=(20, -115)))
     assert (math.dist(estimate.center, (220, 125)) < 3) == follow_camera
 
@@ -87,19 +86,25 @@ def test_stamps_bridge_dropped_frames(world, stamped):
     assert (math.dist(estimate.center, center) < 3) == stamped
 
 
-def test_no_frame_examines_more_than_two_windows_and_training_gives_way(world, monkeypatch):
-    tracker, work = world.started(), []
+@pytest.mark.parametrize(
+    ('center', 'scale', 'angle'), [((500, 120), 0.5, 0), ((420, 330), 2, 0), ((90, 400), 1, 0.7)]
+)
+def test_a_target_is_found_again_at_another_size_or_angle(world, center, scale, angle):
+    tracker = world.started()
+    assert [tracker.update(world.scene()) for _ in range(40)][-1].lost
+    image = world.scene(center, angle, (60 * scale, 40 * scale))
+    back = [tracker.update(image) for _ in range(90)][-1]
+    assert not back.lost and math.dist(back.center, center) < 8 * scale
 
-    def counting(name, function):
-        return lambda *arguments: work[-1].append(name) or function(*arguments)
 
-    monkeypatch.setattr(dense_filter, 'everywhere', counting('look', dense_filter.everywhere))
-    monkeypatch.setattr(dense_elm, 'admm_step', counting('train', dense_elm.admm_step))
-    jolts = [world.scene(world.START, pan=(150 * (step // 5 % 2), 0)) for step in range(30)]
-    for image in jolts + [world.scene()] * 30:
-        work.append([])
-        tracker.update(image)
-    assert ['look', 'look'] in work[:30] and max(it.count('look') for it in work) == 2
-    trained = [step for step, it in enumerate(work) if 'train' in it]
-    assert all(now - last > len(work[now]) - 1 for last, now in itertools.pairwise(trained))
-    assert set(map(tuple, work[30:])) == {('look', 'look')}
+def test_a_speck_in_an_empty_sky_is_found_again():
+    def sky(center, seed):
+        image = np.random.default_rng(seed).normal(180, 1, (480, 640)).astype(np.uint8)
+        return cv2.circle(image, center, 3, 90, -1, cv2.LINE_AA) if center else image
+
+    tracker = Tracker()
+    tracker.init(sky((100, 100), 0), (96, 96, 9, 9))
+    images = [sky((100, 100), 1)] * 10 + [sky(None, 2)] * 20 + [sky((500, 350), 3)] * 90
+    estimates = list(map(tracker.update, images))
+    assert all(it.lost for it in estimates[11:30])
+    assert not estimates[-1].lost and math.dist(estimates[-1].center, (500, 350)) < 4

@@ -89,7 +89,7 @@ def test_a_ramp_fills_the_channel_of_its_direction(direction):
     features = CellFeatures(
         FeatureSettings(orientations=6, cap=2.0), 8, window, np.random.default_rng(0)
     )
-    middle = features.hidden(window)[4, 4]
+    middle = features.hidden(window, np.ones((8, 8), np.float32))[4, 4]
     assert (middle[:12].argmax(), middle[12:18].argmax()) == (direction, direction % 6)
 
 

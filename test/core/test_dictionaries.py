@@ -6,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from elm_sparse_tracker.core import stages
 from elm_sparse_tracker.core.choosers.contrast import (
     BackgroundSettings,
     background_offsets,
@@ -22,7 +21,7 @@ from elm_sparse_tracker.core.sparse.templates import (
     TemplateSettings,
     TemplateUpdater,
 )
-from elm_sparse_tracker.core.stages import Choice, Verdict
+from elm_sparse_tracker.core.stages import Choice, Status
 
 
 def unit(columns):
@@ -78,8 +77,8 @@ def test_an_update_gets_its_batch_even_of_results_that_were_never_cut(batch, uns
     notebook = Notebook(batch)
     updater = TemplateUpdater(TemplateSettings(interval=4), notebook, notebook)
     for frame in range(1, 9):
-        choice = Choice(np.zeros(6), None, confidence=1, fit=1, evidence=stages.Evidence())
-        updater.learn(frame, choice, Verdict(1, True, lost=False, sure=frame not in unsure))
+        choice = Choice(np.zeros(6), None)
+        updater.learn(frame, choice, Status.UNCERTAIN if frame in unsure else Status.TRUSTED)
     assert notebook.updates[:-1] == expected
 
 

@@ -72,4 +72,5 @@ def test_a_thousand_updates_do_not_drift():
         elm.update(*batch)
     samples, labels = map(np.concatenate, zip(*batches, strict=True))
     expected = elm.hidden(samples) @ ridge(elm.hidden(samples), labels, 0.1)
-    assert elm.confidences(samples) == pytest.approx(expected, abs=1e-4)
+    assert elm.hidden(samples) @ elm.beta == pytest.approx(expected, abs=1e-4)
+    assert elm.confidences(samples) == pytest.approx(expected, abs=0.01)

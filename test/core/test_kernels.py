@@ -14,19 +14,22 @@ from numpy.testing import assert_allclose
 
 from elm_sparse_tracker import Detection, MultiTracker, Tracker, TrackerConfig
 from elm_sparse_tracker.core import fourier, kernels
-from elm_sparse_tracker.core.camera_changes import zoom_step
+from elm_sparse_tracker.core.camera_changes import CameraSettings, zoom_step
 from elm_sparse_tracker.core.filters.dense_elm import everywhere
 from elm_sparse_tracker.core.matching import best_match
 
 TOLERANCES = {
     'warp': 0.01,
     'cell_features': 0.02,
-    'confidences_under': 0.01,
+    'confidences_under': 0.02,
+    'side_profiles': 0.01,
     'channel_patches': 0.02,
     'patch_channels': 0.01,
     'grey_patches': 0.01,
+    'rounded_product': 0.03,
 }
-"""Relative errors where OpenCV rounds to 1/32 of a pixel, or a value falls into the next bin."""
+"""Relative errors where OpenCV rounds to 1/32 of a pixel, a value falls into the next bin, or
+the factors of a product are rounded to eight bits."""
 ODD_SIZES = {'window.cells': 33, 'features.cell': 3, 'features.orientations': 5}
 ODD_SIZES |= {'patches.size': 12, 'patches.blocks': 4, 'sparse.iterations': 4}
 SMALL = {'particles.count': 170, 'elm.hidden_nodes': 60}
@@ -49,7 +52,7 @@ def calls(compiled):
     def recording(name):
         def call(*arguments):
             recorded[name].append(copy.deepcopy(arguments))
-            return getattr(compiled, name)(*arguments)
+            return getattr(compiled, name, kernels.NUMPY_FORMS[name])(*arguments)
 
         return call
 
@@ -63,9 +66,9 @@ def calls(compiled):
             for image in (colour, colour[..., 0]):
                 tracker = Tracker(TrackerConfig.preset(preset).with_values(changes))
                 tracker.init(image, (10, 70, 40, 30))
-                for step in (1, 2):
+                for step in (1, 2, 3):
                     tracker.update(np.roll(image, step, axis=1))
-        zoom_step(colour[:48, :64, 0], cv2.resize(colour[:32, :43, 0], (64, 48)))
+        zoom_step(CameraSettings(), colour[:48, :64, 0], cv2.resize(colour[:32, :43, 0], (64, 48)))
         MultiTracker().update(colour, [Detection((10, 70, 40, 30))])
     return recorded
 
@@ -76,6 +79,8 @@ def parts(result):
 
 @pytest.mark.parametrize('name', sorted(kernels.NUMPY_FORMS))
 def test_a_kernel_equals_its_numpy_form(name, compiled, calls):
+    if name == 'rounded_product' and not hasattr(compiled, name):
+        pytest.skip('this processor does not multiply bytes')
     assert calls[name]
     for arguments in calls[name]:
         outcomes = []

@@ -169,12 +169,14 @@ def test_zero_deviations_hold_the_box_still():
 
 def test_live_settings_apply_at_once_and_the_rest_from_the_next_target():
     tracker = started('default')
-    tracker.reconfigure(tracker.config.with_values({'stages.judge': 'gate', 'window.cells': 32}))
+    tracker.reconfigure(tracker.config.with_values({'window.cells': 32}))
     assert run(tracker) == run(started('default'))
     tracker.reconfigure(tracker.config.with_values({'presence.lost_below': 1}))
-    assert tracker.update(view(0)[::-1]).lost
+    assert tracker.update(view(9)).lost
+    tracker.reconfigure(tracker.config.with_values({'presence.lost_below': 0.5}))
     tracker.init(view(0), BOX)
-    assert not tracker.update(view(0)[::-1]).lost
+    assert run(tracker) == run(started('default', changes={'window.cells': 32}))
+    assert run(started('default', changes={'window.cells': 32})) != run(started('default'))
 
 
 @pytest.mark.parametrize(
@@ -183,11 +185,11 @@ def test_live_settings_apply_at_once_and_the_rest_from_the_next_target():
         ('paper', {'sparse.coder': 'huber'}),
         ('paper', {'sparse.coder': 'huber', 'stages.dictionary': 'learned'}),
         ('paper', {'sparse.coder': 'multiplicative', 'patches.kind': 'raw'}),
-        ('paper', {'stages.judge': 'presence', 'stages.chooser': 'contrast'}),
+        ('paper', {'stages.chooser': 'contrast'}),
         ('default', {'stages.dictionary': 'learned'}),
-        ('default', {'stages.chooser': 'confidence'}),
-        ('default', {'stages.filter': 'none', 'stages.chooser': 'least_error'}),
-        ('default', {'sparse.coder': 'trivial', 'patches.kind': 'blocks'}),
+        ('default', {'refine.fit_weight': 0}),
+        ('default', {'stages.filter': 'none'}),
+        ('default', {'patches.kind': 'blocks'}),
     ],
     ids=str,
 )

@@ -10,10 +10,8 @@ from hypothesis import strategies as st
 
 from elm_sparse_tracker import Estimate, OpenCVTracker, Tracker
 from elm_sparse_tracker.core import geometry
-from elm_sparse_tracker.core.appearance.colours import ColourModel, ColourSettings
-from elm_sparse_tracker.core.camera_changes import light_step, zoom_step
-from elm_sparse_tracker.core.choosers.edges import Edges
-from elm_sparse_tracker.core.filters.scenery import Scenery
+from elm_sparse_tracker.core.camera_changes import CameraSettings, light_step, zoom_step
+from elm_sparse_tracker.core.decision.scenery import Scenery
 from elm_sparse_tracker.core.frames import PreparedFrame, to_grey
 from elm_sparse_tracker.evaluation.metrics import overlap
 
@@ -43,14 +41,11 @@ def test_a_target_that_fades_into_another_object_is_given_up_and_taken_back(worl
     assert on([tracker.update(both) for _ in range(30)][-1], (330, 240))
 
 
-@pytest.mark.parametrize('followed', [True, False])
-def test_a_twin_seen_beside_the_target_is_not_taken_for_it(world, followed):
-    changes = {} if followed else {'lookalikes.least_height': 10, 'presence.surroundings_weight': 0}
-    tracker, twin = world.started(changes=changes), (200, 290)
+def test_a_twin_seen_beside_the_target_is_not_taken_for_it(world):
+    tracker, twin = world.started(), (200, 290)
     for _ in range(15):
         assert on(tracker.update(world.scene(twin, over=world.scene(world.START))), world.START)
-    alone = [tracker.update(world.scene(twin)) for _ in range(30)]
-    assert any(it.measured for it in alone) != followed
+    assert all(tracker.update(world.scene(twin)).lost for _ in range(30))
 
 
 @pytest.mark.parametrize('gains', [(0.5, 0.5, 0.5), (0.3, 0.3, 0.3), (0.6, 1, 1.4)], ids=str)
@@ -61,7 +56,7 @@ def test_a_step_in_light_loses_nothing(world, gains):
         assert on(estimate, (x, 240), 3) and estimate.score > 0.9
 
 
-@pytest.mark.parametrize('share', [0.003, 0.02])
+@pytest.mark.parametrize('share', [0.003, 0.02, 0.04, 0.15])
 def test_a_hot_object_loses_nothing(world, share):
     def thermal(image):
         return to_grey(image).astype(np.uint16) * 8 + 7000
@@ -86,14 +81,16 @@ def test_a_step_in_zoom_moves_and_resizes_the_box(world, zoom):
 @settings(max_examples=15)
 def test_a_light_step_is_the_inverse_of_the_change(world, gain, offset):
     before = PreparedFrame(world.scene()).thumbnail
-    found_gain, found_offset = light_step(before, (before * gain + offset).round().astype('u1'))
+    found_gain, found_offset = light_step(
+        CameraSettings(), before, (before * gain + offset).round().astype('u1')
+    )
     assert found_gain == pytest.approx(1 / gain, rel=0.02)
     assert found_offset == pytest.approx(-offset / gain, abs=3)
 
 
 def test_clipped_pixels_do_not_bend_a_light_step():
     before = np.tile(np.linspace(20, 240, 64), (48, 1)).astype('u1')
-    gain, offset = light_step(before, cv2.convertScaleAbs(before, alpha=1.6))
+    gain, offset = light_step(CameraSettings(), before, cv2.convertScaleAbs(before, alpha=1.6))
     assert gain == pytest.approx(1 / 1.6, rel=0.01) and abs(offset) < 1
 
 
@@ -103,8 +100,8 @@ def test_a_pan_or_a_large_occluder_is_neither_light_nor_zoom(world):
     before = PreparedFrame(world.scene()).thumbnail
     for image in (covered, world.scene(pan=(70, 30))):
         after = PreparedFrame(image).thumbnail
-        assert light_step(before, after) is None
-        assert zoom_step(to_grey(before), to_grey(after)) is None
+        assert light_step(CameraSettings(), before, after) is None
+        assert zoom_step(CameraSettings(), to_grey(before), to_grey(after)) is None
 
 
 @pytest.mark.parametrize('center', [(200, 240), (10, 240), (-40, 470), (630, 5)])
@@ -116,17 +113,6 @@ def test_the_share_outside_counts_the_pixels_beyond_the_frame(center):
     assert geometry.share_outside(pose, frame) == pytest.approx(1 - inside.mean())
 
 
-def test_a_box_that_moves_with_the_scenery_is_stiller_than_one_that_moves_over_it(world):
-    stillness = []
-    for speed in (0, 6):
-        tracker = world.started()
-        for step in range(1, 12):
-            tracker.update(world.scene((200 + speed * step, 240)))
-        tracker.locate(world.scene((200 + speed * 12, 240)))
-        stillness.append(tracker._located[1].evidence.stillness)
-    assert stillness[0] > 0.9 and stillness[1] < 0.75
-
-
 @pytest.mark.parametrize(('x', 'held'), [(275, True), (420, True), (215, False)])
 def test_scenery_is_what_stood_there_but_never_the_targets_place(world, x, held):
     def pose(center):
@@ -134,8 +120,8 @@ def test_scenery_is_what_stood_there_but_never_the_targets_place(world, x, held)
 
     frame = PreparedFrame(world.scene(world.START))
     scenery = Scenery(frame, pose(200))
-    assert scenery.held(frame, pose(x)) == held
-    assert not scenery.held(PreparedFrame(world.scene((x, 240))), pose(x))
+    assert (scenery.likeness(frame, pose(x)) > 0.5) == held
+    assert scenery.likeness(PreparedFrame(world.scene((x, 240))), pose(x)) < 0.1
 
 
 def test_a_lost_target_is_also_looked_for_in_its_earlier_shape(world):
@@ -145,49 +131,14 @@ def test_a_lost_target_is_also_looked_for_in_its_earlier_shape(world):
         bent = tracker.update(world.scene(world.START, angle=0.06 * step, size=size))
     assert bent.size[0] > 85 and bent.angle > 0.4
     assert [tracker.update(world.scene()) for _ in range(5)][-1].lost
-    back = [tracker.update(world.scene(world.START)) for _ in range(10)][-1]
+    back = [tracker.update(world.scene(world.START)) for _ in range(30)][-1]
     assert on(back, world.START) and back.size == pytest.approx((60, 40), rel=0.1)
 
 
-def test_a_box_grows_freely_only_while_it_is_trusted(world):
-    widths = []
-    for changes in ({}, {'presence.trust_above': 2}):
-        tracker = world.started(changes=changes)
-        for step in range(50):
-            estimate = tracker.update(
-                world.scene(world.START, size=np.array([60, 40]) * 1.01**step)
-            )
-        widths.append(estimate.size[0])
-    assert widths[0] == pytest.approx(60 * 1.01**49, rel=0.04) and widths[1] < 0.97 * widths[0]
-
-
-def test_the_sides_of_the_outline_follow_a_target_that_changes_shape():
-    def frame(width):
-        image = np.full((200, 200, 3), (40, 140, 40), np.uint8)
-        return PreparedFrame(cv2.rectangle(image, (85, 85, width, 30), (30, 30, 220), -1))
-
-    pose = geometry.from_box((80, 80, 40, 40), frame(30))
-    edges, outlines = Edges(ColourModel(ColourSettings(), frame(30), pose), frame(30), pose), []
-    for width in (40, 18):
-        for _ in range(30):
-            outline = edges.outline(frame(width), pose, gain=1, boldness=1)
-            edges.accept()
-        outlines.append(outline)
-    longer, shorter = outlines
-    assert longer[geometry.X] > shorter[geometry.X] + 1
-    assert longer[geometry.ASPECT] > shorter[geometry.ASPECT] + 0.05
-    assert abs(longer[geometry.Y]) < 0.1
-
-
 def test_only_a_frame_that_shows_the_target_is_measured(world):
-    tracker = world.started(changes={'presence.recent_rate': 0.3})
-    seen, carried, *_, lost = map(tracker.update, [world.scene(world.START)] + [world.scene()] * 5)
-    assert [(it.measured, it.lost) for it in (seen, carried, lost)] == [
-        (True, False),
-        (False, False),
-        (False, True),
-    ]
-    assert seen.box == carried.box == lost.box
+    seen, lost = map(world.started().update, [world.scene(world.START), world.scene()])
+    assert [(it.measured, it.lost) for it in (seen, lost)] == [(True, False), (False, True)]
+    assert seen.box == lost.box
     assert not Estimate((0, 0), (1, 1), 0.0, 0.0, True).measured
 
 

@@ -13,7 +13,7 @@ from elm_sparse_tracker.core.frames import to_bgr, to_grey
 from elm_sparse_tracker.core.kernels import kernel
 from elm_sparse_tracker.core.settings import setting
 
-_OPPONENTS = np.array([[1, 1, 1], [-6, 0, 6], [-4.5, 9, -4.5]]) / (3 * 128)
+_OPPONENTS = np.array([[2, 2, 2], [-12, 0, 12], [-9, 18, -9]]) / (3 * 256)
 """BGR to brightness and two colour differences, which vary less and so are amplified."""
 
 
@@ -46,19 +46,18 @@ class CellFeatures:
         self.settings = settings
         self.cells = cells
         self.pixels = cells * settings.cell
-        self._flat = np.ones((cells, cells), np.float32)
         weights = random.normal(0, settings.colour_deviation, (settings.colour_nodes, 3))
         weights = weights @ _OPPONENTS
         # Each node's steep part passes through a colour of the target, so none is saturated.
         anchors = random.choice(to_bgr(target).reshape(-1, 3), settings.colour_nodes)
         self._nodes = np.column_stack([weights, -(weights * anchors).sum(axis=1)]).astype('f4')
 
-    def hidden(self, window: Image, taper: Array | None = None) -> Array:
-        """Return the hidden outputs (cells, cells, channels), weighted by a taper if given."""
+    def hidden(self, window: Image, taper: Array) -> Array:
+        """Return the hidden outputs (cells, cells, channels), weighted by a taper."""
         settings = self.settings
         return cell_features(
             window,
-            self._flat if taper is None else taper,
+            taper,
             self._nodes,
             settings.orientations,
             settings.smoothing,

@@ -15,7 +15,7 @@ from elm_sparse_tracker.core.appearance.patches import (
     pixel_grid,
     unit_rows,
 )
-from elm_sparse_tracker.core.arrays import Array, Image
+from elm_sparse_tracker.core.arrays import TINY, Array, Image
 from elm_sparse_tracker.core.frames import PreparedFrame, to_grey
 from elm_sparse_tracker.core.kernels import kernel
 from elm_sparse_tracker.core.settings import setting
@@ -79,13 +79,13 @@ def patch_channels(
     silhouette: float,
 ) -> Array:
     """Return (H/2, W/2, 4): local contrast, the doubled angle of edges, and colour posterior."""
-    region = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    region = cv2.resize(image, (image.shape[1] // 2, len(image) // 2), interpolation=cv2.INTER_AREA)
     grey = to_grey(region).astype(np.float32)
     detail = grey - cv2.blur(grey, (block, block))
     detail /= np.sqrt(np.abs(cv2.blur(detail * detail, (block, block)))) + floor
 
     across, down, lengths = gradients(grey)
-    gains = edges / ((cv2.blur(lengths, (block, block)) + floor) * (lengths + 1e-3))
+    gains = edges / ((cv2.blur(lengths, (block, block)) + floor) * (lengths + TINY))
     doubled = (across * across - down * down) * gains, 2 * across * down * gains
     channels = cv2.merge([detail, *doubled, silhouette * look_up_colours(region, table)])
     return cv2.sepFilter2D(channels, -1, blur, blur)

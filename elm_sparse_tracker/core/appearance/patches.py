@@ -103,7 +103,7 @@ def covering(
 
     The region has ``oversampling`` pixels to a patch pixel, up to ``largest`` a side.
     """
-    bounds = patch_bounds(poses, settings.margin * (0.5 + 1 / settings.size))
+    bounds = patch_bounds(poses, settings.margin * (settings.size + 2) / (2 * settings.size))
     left, top, right, bottom = bounds.tolist()
     density = oversampling * settings.size / settings.margin
     # Even, so that it can be halved.
@@ -144,7 +144,7 @@ def unit_rows(rows: Array) -> Array:
 
 def pixel_grid(size: int, blocks: int, margin: float) -> Array:
     """Return homogeneous pixel centres (3, d), block by block, so each block is contiguous."""
-    ticks = ((np.arange(size) + 0.5) / size - 0.5) * margin
+    ticks = (np.arange(size) - (size - 1) / 2) / size * margin
     grid = np.stack([*np.meshgrid(ticks, ticks), np.ones((size, size))])
     tiles = grid.reshape(3, blocks, size // blocks, blocks, size // blocks)
     return tiles.transpose(0, 1, 3, 2, 4).reshape(3, -1).astype(np.float32)

@@ -16,6 +16,7 @@ _DARK = 60
 """Added to B + G + R under the chromas, which are mostly noise in the dark."""
 
 # The sample is two boxes wide. The column on either side of the box's edge counts for neither.
+_HALF_SPAN = np.array([2, 1]) / 2
 _FROM_MIDDLE = np.abs(np.arange(_COLUMNS) - (_COLUMNS - 1) / 2)
 _INSIDE = np.tile(np.maximum(1 - (_FROM_MIDDLE / (_COLUMNS / 4 - 1)) ** 2, 0), _ROWS)
 _BESIDE = np.tile(_FROM_MIDDLE > _COLUMNS / 4 + 1, _ROWS)
@@ -28,7 +29,7 @@ def signature(frame: PreparedFrame, pose: Array) -> Array:
     A colour with the shares a inside the box and b beside it counts a (a / (a + b))^2, so that
     the background, which changes as the target moves, hardly counts.
     """
-    patch = geometry.resample(frame, pose, (-1, -1 / 2), (1, 1 / 2), (_COLUMNS, _ROWS))
+    patch = geometry.resample(frame, pose, -_HALF_SPAN, _HALF_SPAN, (_COLUMNS, _ROWS))
     return stripe_histograms(to_bgr(patch), _colour_bins(), _WEIGHTS, _STRIPES, _LEVELS**3)
 
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from elm_sparse_tracker.core import geometry
-from elm_sparse_tracker.core.arrays import Array
+from elm_sparse_tracker.core.arrays import TINY, Array
 from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.core.settings import setting
 from elm_sparse_tracker.core.sparse.apg import accelerate
 from elm_sparse_tracker.core.sparse.coding import SparseCoder, explained_share
 from elm_sparse_tracker.core.sparse.templates import Dictionary
-from elm_sparse_tracker.core.stages import Candidates, Choice, Component, PatchExtractor, Verdict
+from elm_sparse_tracker.core.stages import Candidates, Choice, Component, PatchExtractor, Status
 
 _SELECTION_ITERATIONS = 30
 
@@ -69,9 +69,9 @@ class ContrastChooser(Component[BackgroundSettings]):
         fit = float(explained_share(patches, of_target)[best]) / energy if energy else 0.0
         return candidates.pick(best, fit=min(fit, 1.0))
 
-    def learn(self, frame: PreparedFrame, choice: Choice, verdict: Verdict) -> None:
+    def learn(self, frame: PreparedFrame, choice: Choice, status: Status) -> None:
         """Draw the next frame's background from around this result."""
-        if verdict.believed:
+        if status.seen:
             self.start(frame, choice.pose)
 
 
@@ -96,8 +96,8 @@ def select_pixels(target: Array, background: Array, penalty: float) -> Array:
     middle = (target.mean(axis=1, keepdims=True) + background.mean(axis=1, keepdims=True)) / 2
     signed = np.hstack([target - middle, middle - background])
     counts = target.shape[1], background.shape[1]
-    shares = np.repeat(0.5 / np.array(counts, signed.dtype), counts)
-    length = 4 / (float((signed**2).sum(axis=0) @ shares) + 1e-12)
+    shares = np.repeat(1 / (2 * np.array(counts, signed.dtype)), counts)
+    length = 4 / (float((signed**2).sum(axis=0) @ shares) + TINY)
     threshold = length * penalty * float(np.abs(signed @ shares).max()) / 2
 
     def step(weights: Array) -> Array:

@@ -1,147 +1,124 @@
-"""Settle position, angle, scale and aspect from the sparse errors of a stencil of poses."""
+"""Settle position, angle, scale and aspect by sparse codes of a stencil of poses."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from elm_sparse_tracker.core import geometry
-from elm_sparse_tracker.core.appearance.colours import ColourModel
-from elm_sparse_tracker.core.arrays import Array, clamp
-from elm_sparse_tracker.core.choosers.edges import Edges
-from elm_sparse_tracker.core.filters.stencil import DOWN, MIDDLE, UP
+from elm_sparse_tracker.core.arrays import Array
 from elm_sparse_tracker.core.frames import PreparedFrame
+from elm_sparse_tracker.core.learning import Schedule
 from elm_sparse_tracker.core.settings import setting
-from elm_sparse_tracker.core.sparse.coding import SparseCoder
+from elm_sparse_tracker.core.sparse.coding import SparseCoder, huber_codes
 from elm_sparse_tracker.core.sparse.templates import Dictionary
-from elm_sparse_tracker.core.stages import Candidates, Choice, Component, Evidence, Verdict
+from elm_sparse_tracker.core.stages import Component, PatchExtractor
 
-_BARELY_KNOWN = 0.11
-"""A lower peak of the marked frame's weights may be noise."""
-_LONGEST_MOVE = 1.5
-"""In steps; a parabola through three points says little about what lies beyond them."""
+_AXES = 5
+"""All of a pose but its skew."""
+_DISTRACTOR_INTERVAL = 6
+_UP, _DOWN = slice(1, 1 + _AXES), slice(1 + _AXES, None)
+
+
+@dataclass(frozen=True)
+class StencilSettings:
+    """How far the candidates lie from the dense ELM's peak. 0 holds that parameter still."""
+
+    # fmt: off
+    position: float = setting(0.04, 0.0, 0.3, live=True, doc='Step in box sizes.')
+    angle: float = setting(0.09, 0.0, 0.3, live=True, basic=True,
+        doc='Step, in radians, by which turns of the box are tried. 0 keeps it upright, which '
+        'suits people and vehicles seen from the side.')
+    scale: float = setting(0.05, 0.0, 0.2, live=True, doc='Relative step in size.')
+    aspect: float = setting(0.07, 0.0, 0.2, live=True, doc='Relative step in width over height.')
 
 
 @dataclass(frozen=True)
 class RefineSettings:
-    """What a candidate is worth, and how readily the pose moves toward a better one."""
+    """A damped Newton step on the candidates' confidence and sparse fit."""
 
     # fmt: off
-    fit_weight: float = setting(0.55, 0.0, 10.0, live=True, doc='Weight of the sparse fit.')
-    confidence_weight: float = setting(1.1, 0.0, 10.0, live=True,
-        doc="Weight of the filter's confidence.")
-    position_damping: float = setting(0.025, 1e-3, 10.0, live=True,
+    fit_weight: float = setting(0.5, 0.0, 10.0, live=True,
+        doc="Weight of the sparse fit beside the dense ELM's confidence.")
+    position_damping: float = setting(0.023, 1e-3, 10.0, live=True,
         doc='Higher moves the centre less.')
-    angle_damping: float = setting(0.18, 1e-3, 10.0, live=True, doc='Higher turns more slowly.')
-    scale_damping: float = setting(0.026, 1e-3, 10.0, live=True, doc='Higher resizes more slowly.')
-    aspect_damping: float = setting(0.24, 1e-3, 10.0, live=True, doc='Higher reshapes more slowly.')
-    caution: float = setting(1.0, 0.0, 10.0, live=True,
-        doc='Power of the confidence that scales a change of angle, size or shape.')
-    aspect_spring: float = setting(0.008, 0.0, 1.0, live=True,
-        doc='Share of the way back to the marked shape that each frame goes.')
-    angle_spring: float = setting(0.06, 0.0, 1.0, live=True,
-        doc='The same for the way back to upright.')
-    scale_spring: float = setting(0.1, 0.0, 1.0, live=True,
-        doc='The same for the way back to the size that was last trusted.')
-    first_pull: float = setting(0.2, 0.0, 1.0, live=True,
-        doc="Share of the way to a clear peak of the marked frame's weights that each frame goes.")
-    colour_pull: float = setting(0.7, 0.0, 1.0, live=True,
-        doc="Share of the way to the middle of the target's colours that each frame goes, where "
-        'they stand out. It keeps the box from sliding off a target that bends.')
-    edge_gain: float = setting(1.0, 0.0, 3.0, live=True,
-        doc="How far the reported box's sides follow the target's colours and edges, once the "
-        "marked frame's look is gone.")
-    edge_pull: float = setting(0.35, 0.0, 1.0, live=True,
-        doc='Share of the way to the middle of those sides that each frame goes.')
-    # fmt: on
+    angle_damping: float = setting(0.16, 1e-3, 10.0, live=True, doc='Higher turns more slowly.')
+    scale_damping: float = setting(0.014, 1e-3, 10.0, live=True,
+        doc='Higher resizes more slowly.')
+    aspect_damping: float = setting(0.22, 1e-3, 10.0, live=True,
+        doc='Higher reshapes more slowly.')
+    distractor_templates: int = setting(2, 0, 20,
+        doc="Templates of the strongest other peaks, which compete with the target's.")
 
-    @property
-    def damping(self) -> Array:
-        """The damping (5,) of each axis."""
-        shape = self.angle_damping, self.scale_damping, self.aspect_damping
-        return np.array([self.position_damping, self.position_damping, *shape])
+
+class Stencil(Component[StencilSettings]):
+    """A pose, and a step either way along each of its five axes."""
+
+    def __init__(self, settings: StencilSettings) -> None:
+        self.settings = settings
+
+    def around(self, pose: Array) -> Array:
+        """Return (11, 6): the pose, then five steps up, then five steps down."""
+        settings = self.settings
+        steps = np.zeros((1 + 2 * _AXES, 6))
+        steps[1:3, :2] = geometry.axes(pose)
+        steps[1:3] *= settings.position
+        steps[3, 2], steps[4, 3], steps[5, 4] = settings.angle, settings.scale, settings.aspect
+        steps[_DOWN] = -steps[_UP]
+        return pose + steps
 
 
 class Refiner(Component[RefineSettings]):
-    """Codes a stencil's candidates together, and takes a damped Newton step along each axis."""
+    """Codes a stencil's candidates together, over the target's and the distractors' templates."""
 
     def __init__(
         self,
         settings: RefineSettings,
         coder: SparseCoder,
         dictionary: Dictionary,
-        colours: ColourModel,
+        extractor: PatchExtractor,
     ) -> None:
         self.settings = settings
-        self._coder = coder
-        self._dictionary = dictionary
-        self._colours = colours
-        self._growth = self._stretch = self._last_growth = self._last_stretch = 0.0
+        self._coder, self._dictionary, self._extractor = coder, dictionary, extractor
+        self._distractors = np.zeros((extractor.length, settings.distractor_templates), np.float32)
+        self._schedule = Schedule()
 
-    def start(self, frame: PreparedFrame, pose: Array) -> None:
-        """Note where the colours lie in the marked box; half of that offset is taken as meant."""
-        self._edges = Edges(self._colours, frame, pose)
-        self._marked_centroid = np.divide(self._colours.centroid(frame, pose)[0], 2)
-
-    def choose(self, frame: PreparedFrame, candidates: Candidates) -> Choice:
-        """Return the summit of the candidates' worth."""
-        settings, confidence = self.settings, float(candidates.confidences[MIDDLE])
-        fits = self._coder.fits(candidates, self._dictionary.templates)
-        fit = float(fits.max())
-        worth = settings.fit_weight * fits + settings.confidence_weight * candidates.confidences
-        shares = newton_step(worth, settings.damping)
-        # A poor match says little about the shape, and is often an occluder's doing.
-        boldness = clamp(confidence, 0, 1) ** settings.caution
-        shares[geometry.ANGLE :] *= boldness
-        peak = candidates.poses[MIDDLE]
-        move = shares @ (candidates.poses[UP] - peak)
-        move[geometry.ASPECT] -= settings.aspect_spring * self._stretch
-        move[geometry.SCALE] -= settings.scale_spring * self._growth
-        self._last_growth, self._last_stretch = move[geometry.SCALE], move[geometry.ASPECT]
-        evidence = candidates.evidence
-        move[geometry.ANGLE] -= (
-            settings.angle_spring * evidence.strangeness * math.sin(peak[geometry.ANGLE])
+    def refine(
+        self, frame: PreparedFrame, poses: Array, confidences: Array
+    ) -> tuple[Array, dict[str, float]]:
+        """Return the steps (5,) toward the best pose, in those of the stencil, and the cues."""
+        settings, sparse, own = self.settings, self._coder.settings, self._dictionary.templates
+        patches, templates = self._extractor.cut(frame, poses), np.hstack([own, self._distractors])
+        codes, fits = huber_codes(
+            patches, templates, confidences, sparse.sparsity, sparse.manifold, sparse.iterations
         )
-        move[geometry.CENTER] += self._pull(frame, peak, evidence, boldness)
-        gain = settings.edge_gain * evidence.strangeness
-        outline = self._edges.outline(frame, peak, gain, boldness)
-        taken = settings.edge_pull * boldness * outline[geometry.CENTER]
-        move[geometry.CENTER] += taken
-        outline[geometry.CENTER] -= taken
-        pose = geometry.confined(peak + move, frame)
-        return Choice(pose, None, confidence, fit, evidence, outline)
+        damping = settings.angle_damping, settings.scale_damping, settings.aspect_damping
+        steps = newton_step(
+            confidences + settings.fit_weight * fits,
+            np.array([settings.position_damping, settings.position_damping, *damping]),
+        )
+        code, patch = codes[0], patches[0]
+        # What the target's templates leave of each third of the patch.
+        left = patch - own @ code[: own.shape[1]]
+        squares = np.add.reduceat(left * left, np.arange(3) * len(left) // 3)
+        return steps, {
+            'fit': 1 - float(squares.sum()),
+            'occlusion': float(np.ptp(squares)),
+            'distractor_code': float(code[own.shape[1] :].sum()),
+        }
 
-    def learn(self, frame: PreparedFrame, choice: Choice, verdict: Verdict) -> None:
-        """Keep count of how far shape and size have moved from the marked and the trusted one."""
-        if verdict.lost:  # The search tries sizes of its own.
-            self._growth = 0.0
-        elif verdict.believed:
-            self._stretch += self._last_stretch
-            self._growth = 0.0 if verdict.trusted else self._growth + self._last_growth
-            self._edges.accept()
-
-    def relocate(self, frame: PreparedFrame, pose: Array) -> None:
-        """Take the given shape as the marked one."""
-        self._growth = self._stretch = 0.0
-        self._edges.reset()
-
-    def _pull(
-        self, frame: PreparedFrame, peak: Array, evidence: Evidence, boldness: float
-    ) -> Array:
-        """Return a move (2,) against drift: toward the colours, and the marked frame's peak."""
-        settings = self.settings
-        centroid, contrast = self._colours.centroid(frame, peak)
-        offset = geometry.matrix(peak)[:2, :2] @ (centroid - self._marked_centroid)
-        to_colours = settings.colour_pull * evidence.strangeness * boldness * contrast * offset
-        known = clamp((evidence.first - _BARELY_KNOWN) / _BARELY_KNOWN, 0, 1)
-        return to_colours + settings.first_pull * known * np.array(evidence.first_offset)
+    def note_distractor(self, frame: PreparedFrame, pose: Array) -> None:
+        """Replace the oldest distractor template, if that is due."""
+        if self._schedule.due(_DISTRACTOR_INTERVAL, True):
+            patch = self._extractor.cut(frame, pose[None]).T
+            self._distractors = np.hstack([self._distractors, patch])[:, 1:]
 
 
 def newton_step(worth: Array, damping: Array) -> Array:
     """Return the steps (5,) toward the summit of each axis's parabola through a stencil's (11,).
 
-    Where the worth is flat, as on a blurred or bent target, the damping keeps the pose still.
+    Where the worth is flat, as on a blurred or bent target, the damping keeps the pose still. A
+    parabola through three points says little about what lies far beyond them.
     """
-    up, down = worth[UP], worth[DOWN]
-    curvature = np.maximum(2 * worth[MIDDLE] - up - down, 0)
-    return ((up - down) / 2 / (curvature + damping)).clip(-_LONGEST_MOVE, _LONGEST_MOVE)
+    up, down = worth[_UP], worth[_DOWN]
+    curvature = np.maximum(2 * worth[0] - up - down, 0)
+    return ((up - down) / (curvature + damping)).clip(-3, 3) / 2

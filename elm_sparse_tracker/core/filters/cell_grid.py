@@ -10,11 +10,7 @@ from elm_sparse_tracker.core.arrays import Array, Pair, clamp
 from elm_sparse_tracker.core.filters.dense_elm import offsets
 from elm_sparse_tracker.core.settings import setting
 
-_LONGEST_LOG_ASPECT = 1.2
 _FEWEST_TARGET_CELLS = 4
-_LEAST_TAPER = 0.4
-_SPOT = 0.25
-"""Deviation, in box sizes, of the bonus in the middle of a window."""
 
 
 @dataclass(frozen=True)
@@ -28,9 +24,9 @@ class WindowSettings:
         doc='Fewest pixels of the frame to a cell; this widens the window of a small target.')
     elongation: float = setting(0.67, 0.0, 1.0,
         doc="How much of the box's shape its cells keep: 0 makes it square, 1 keeps all.")
-    taper: float = setting(0.7, 0.0, 2.0, doc='Power of the Hann taper of a focused window.')
+    taper: float = setting(0.7, 0.0, 2.0, doc='Power of the Hann taper.')
     motion_deviation: float = setting(1.7, 0.1, 10.0,
-        doc='How far from the middle of a focused window the target is expected.')
+        doc='How far from the middle of a window the target is expected.')
     label_deviation: float = setting(0.064, 0.01, 1.0, doc='Width of the Gaussian training label.')
     support: float = setting(1.1, 0.5, 1.6, doc='Side of the region that has output weights.')
 
@@ -43,7 +39,8 @@ class CellGrid:
         side = min(cells / settings.span, math.exp(pose[geometry.SCALE]) / settings.smallest_cell)
         side = max(side, _FEWEST_TARGET_CELLS)
         aspect = pose[geometry.ASPECT] * settings.elongation
-        aspect = clamp(aspect, -_LONGEST_LOG_ASPECT, _LONGEST_LOG_ASPECT)
+        longest = 2 * math.log(cells / (2 * side))  # The box takes at most half the window.
+        aspect = clamp(aspect, -longest, longest)
         self.target = side * math.exp(aspect / 2), side * math.exp(-aspect / 2)
         """The box's width and height in cells."""
         self.span = cells / self.target[0], cells / self.target[1]
@@ -54,7 +51,7 @@ class CellGrid:
         across, down = np.meshgrid(offsets(cells), offsets(cells))
         self.offsets = np.stack([across / self.target[0], down / self.target[1]])
         self.labels = np.exp(-(across**2 + down**2) / (2 * (settings.label_deviation * side) ** 2))
-        reach = settings.support * np.array(self.target) / 2 + 0.5
+        reach = (settings.support * np.array(self.target) + 1) / 2
         support = (reach[0] - np.abs(across)).clip(0, 1) * (reach[1] - np.abs(down)).clip(0, 1)
         self.support = support.astype(np.float32)
         self.supported = np.flatnonzero(support)
@@ -65,16 +62,10 @@ class CellGrid:
         ticks = np.abs(np.arange(cells) - self.middle[0])
         across, down = np.meshgrid(ticks / self.target[0], ticks / self.target[1])
         prior = np.exp(-(across**2 + down**2) / (2 * settings.motion_deviation**2))
-        spot = np.exp(-(across**2 + down**2) / (2 * _SPOT**2))
-        inside = (across < (self.span[0] - 1) / 2) & (down < (self.span[1] - 1) / 2)
-        self.inside = inside.astype(np.float32)
         hann = np.hanning(cells + 2)[1:-1] ** settings.taper
         self.taper = np.outer(hann, hann).astype(np.float32)
-        self.maps = {
-            True: np.array([prior, spot, 1 / self.taper.clip(_LEAST_TAPER)], np.float32),
-            False: np.array([inside, spot, np.ones_like(spot)], np.float32),
-        }
-        """By whether a window is focused: each cell's prior, bonus and gain against the taper."""
+        self.maps = np.array([prior, 1 / self.taper.clip(1 / 2)], np.float32)
+        """Each cell's prior, and its gain against the taper."""
 
     def place_of(self, window: Array, cell: Pair) -> Pair:
         """Return where a window's cell (x, y) lies in the frame."""

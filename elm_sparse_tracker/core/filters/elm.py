@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from elm_sparse_tracker.core.arrays import Array
+from elm_sparse_tracker.core.kernels import kernel
 from elm_sparse_tracker.core.settings import setting
 from elm_sparse_tracker.runtime import scipy_linalg
 
@@ -33,21 +34,18 @@ class Elm:
         nodes = settings.hidden_nodes
         self.weights = random.normal(0, settings.weight_deviation, (inputs, nodes)).astype('f4')
         self.biases = random.normal(0, settings.bias_deviation, nodes).astype('f4')
+        self._largest_weight = float(np.abs(self.weights).max())
         self.beta = np.zeros(nodes)
         self._inverse = np.empty((0, 0))
 
     def hidden(self, samples: Array) -> Array:
         """Return H (N, L) of (11) for float32 samples (N, d)."""
-        nodes = samples @ self.weights
-        np.subtract(-self.biases, nodes, out=nodes)
-        # OpenCV's exp is vectorised on every processor; expit and tanh are several times slower.
-        cv2.exp(nodes, nodes)
-        nodes += 1
-        return np.divide(1, nodes, out=nodes)
+        return self._activated(samples @ self.weights)
 
     def confidences(self, samples: Array) -> Array:
         """Return p (N,) of (20)."""
-        return self.hidden(samples) @ self.beta.astype(np.float32)
+        products = rounded_product(samples, self.weights, self._largest_weight)
+        return self._activated(products) @ self.beta.astype(np.float32)
 
     def fit(self, samples: Array, labels: Array) -> None:
         """Train from nothing on labels (N,) of 0 and 1, by the smaller system of (12)."""
@@ -68,6 +66,24 @@ class Elm:
         errors = labels - hidden @ self.beta
         self.beta += gain @ linalg.solve_triangular(factor, errors, trans='T', check_finite=False)
         self._inverse = linalg.blas.dsyrk(-1.0, gain, 1.0, self._inverse, overwrite_c=True)
+
+    def _activated(self, products: Array) -> Array:
+        """Add the biases to (N, L) and apply the sigmoid, in place."""
+        np.subtract(-self.biases, products, out=products)
+        # OpenCV's exp is vectorised on every processor; expit and tanh are several times slower.
+        cv2.exp(products, products)
+        products += 1
+        return np.divide(1, products, out=products)
+
+
+@kernel
+def rounded_product(samples: Array, weights: Array, largest_weight: float) -> Array:
+    """Return samples (N, d) times weights (d, L).
+
+    The compiled form first rounds both to eight bits. That changes the product by under 2%, which
+    does no harm to weights that are random.
+    """
+    return samples @ weights
 
 
 def train_dual(hidden: Array, labels: Array, mu: float) -> tuple[Array, Array]:

@@ -11,7 +11,7 @@ from elm_sparse_tracker.core.arrays import Array
 from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.core.learning import Schedule
 from elm_sparse_tracker.core.settings import setting
-from elm_sparse_tracker.core.stages import Candidates, Choice, Component, PatchExtractor, Verdict
+from elm_sparse_tracker.core.stages import Candidates, Choice, Component, PatchExtractor, Status
 
 
 @dataclass(frozen=True)
@@ -83,12 +83,12 @@ class SampleFilter(Component[FilterSettings]):
         best = np.argsort(-confidences, kind='stable')[:count]
         return Candidates(poses[best], patches[best], confidences[best])
 
-    def learn(self, frame: PreparedFrame, choice: Choice, verdict: Verdict) -> None:
+    def learn(self, frame: PreparedFrame, choice: Choice, status: Status) -> None:
         """Sample around the result: on every frame of the warm-up, then at the interval."""
         settings = self.settings
         if self._warm_up is not None:
             self._continue_warm_up(frame, choice.pose)
-        elif self._schedule.due(settings.interval, verdict.sure or not settings.gated):
+        elif self._schedule.due(settings.interval, status.learns or not settings.gated):
             batch = self._sample(frame, choice.pose, settings.positives, settings.negatives)
             self._classifier.update(*batch)
 

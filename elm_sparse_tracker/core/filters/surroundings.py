@@ -5,10 +5,10 @@ from collections import deque
 
 import numpy as np
 
-from elm_sparse_tracker.core.arrays import Array, Pair
+from elm_sparse_tracker.core.arrays import TINY, Array, Pair
 from elm_sparse_tracker.core.filters.cell_grid import CellGrid, squared_distances
 from elm_sparse_tracker.core.filters.dense_elm import centered, everywhere
-from elm_sparse_tracker.core.fourier import LANES, even_spectrum, irfft2, phases, rfft2
+from elm_sparse_tracker.core.fourier import even_spectrum, irfft2, phases, rfft2
 from elm_sparse_tracker.core.kernels import kernel
 from elm_sparse_tracker.core.learning import Schedule
 
@@ -48,18 +48,6 @@ class Surroundings:
 
 
 @kernel
-def window_cosine(spectrum: Array, centered: Array, cell: Pair) -> float:
-    """Return the cosine of a centred window with another that has the target at ``cell``.
-
-    It reads their first channels, which are gradients: unlike colours, those tell places apart.
-    """
-    shifted = spectrum[..., : 2 * LANES] * phases(spectrum.shape[1], cell)[..., None]
-    other = centered[..., : 2 * LANES].copy()
-    lengths = math.sqrt(np.vdot(shifted, shifted).real * np.vdot(other, other).real)
-    return float(np.vdot(other, shifted).real) / (lengths + 1e-6)
-
-
-@kernel
 def core_lengths(hidden: Array, core: Array, cell: Pair, floor: float) -> Array:
     """Return the length (n, n) of the core around each cell, with ``cell`` shifted to (0, 0).
 
@@ -67,7 +55,7 @@ def core_lengths(hidden: Array, core: Array, cell: Pair, floor: float) -> Array:
     """
     squares = np.fft.rfft2(np.einsum('ijc,ijc->ij', hidden, hidden), axes=(1, 0))
     energies = irfft2(squares * core * phases(len(hidden), cell)).clip(0)
-    return np.sqrt(energies + floor * energies[0, 0] + 1e-6, dtype=np.float32)
+    return np.sqrt(energies + floor * energies[0, 0] + TINY, dtype=np.float32)
 
 
 @kernel
@@ -83,6 +71,6 @@ def cosines_around(
     spectrum = rfft2(core)
     spectrum *= phases(len(hidden), cell)[..., None]
     cosines = everywhere(window, (spectrum,))[0]
-    cosines /= lengths * (math.sqrt(np.vdot(core, hidden)) + 1e-6)
+    cosines /= lengths * (math.sqrt(np.vdot(core, hidden)) + TINY)
     on, beside = np.where(regions, cosines, -1).max(axis=(1, 2)).tolist()
     return on, beside

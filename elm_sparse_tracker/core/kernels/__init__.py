@@ -22,8 +22,9 @@ NUMPY_FORMS: dict[str, Callable[..., Any]] = {}
 
 
 def kernel(numpy_form: _Function) -> _Function:
-    """Replace a function by the compiled one of the same name, which takes no keywords."""
+    """Replace a function by its compiled form, if this processor has one. It takes no keywords."""
     NUMPY_FORMS[numpy_form.__name__] = numpy_form
     if KIND == 'numpy':
         return numpy_form
-    return cast(_Function, getattr(importlib.import_module(_EXTENSION), numpy_form.__name__))
+    extension = importlib.import_module(_EXTENSION)
+    return cast(_Function, getattr(extension, numpy_form.__name__, numpy_form))

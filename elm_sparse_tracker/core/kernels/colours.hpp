@@ -1,4 +1,4 @@
-// The kernels of appearance/colours.py, and of tracks/appearance.py.
+// The kernels of appearance/colours.py, and of appearance/stripes.py.
 #pragma once
 
 #include "arrays.hpp"
@@ -93,29 +93,6 @@ Array<float> box_colours(View<const Byte> image, View<const float> table, int ce
   return means;
 }
 
-Point box_overlaps(View<const Byte> image, View<const float> weights, View<const float> lasting,
-                   View<const float> marked) {
-  const Array<int> bins = Planes(image, 1).bins();
-  require(weights.size() == bins.size() && lasting.size() == kColourBins);
-  require(marked.size() == kColourBins);
-  const Array<float> roots({kColourBins}, 0);
-  for (int i = 0, n = bins.size(); i < n; ++i) roots[bins[i]] += weights[i];
-  for (int i = 0; i < kColourBins; ++i) roots[i] = std::sqrt(roots[i]);
-  return {dot(roots.data, lasting.data, kColourBins), dot(roots.data, marked.data, kColourBins)};
-}
-
-std::tuple<Point, double> colour_centroid(View<const Byte> image, View<const float> table,
-                                          View<const float> weights) {
-  const Array<float> mass = look_up_colours(image, table);
-  const int area = mass.size();
-  require(weights.size() == 5 * area);
-  const auto weighted = [&](int row) { return dot(&weights[row * area], mass.data, area); };
-  const float inside = weighted(0), outside = weighted(1);
-  const float level = outside + 0.3f * (inside - outside);
-  for (int i = 0; i < area; ++i) mass[i] = std::max(mass[i] - level, 0.f) + 1e-6f;
-  return {{weighted(2) / weighted(4), weighted(3) / weighted(4)}, inside - outside};
-}
-
 Array<float> update_histograms(View<float> histograms, View<const Byte> image,
                                View<const float> weights, float rate, float unseen_posterior,
                                float unseen_weight) {
@@ -162,4 +139,53 @@ Array<float> stripe_histograms(View<const Byte> patch, View<const std::uint16_t>
     for (int bin = 0; bin < count; ++bin) inside[bin] /= stripes * total;
   }
   return signature;
+}
+
+Array<float> side_profiles(View<const Byte> image, View<const float> table) {
+  constexpr int side = 32, area = side * side, length = 34;
+  const Planes planes(image, 1);
+  require(planes.rows == side && planes.columns == side);
+  const Array<float> grey = planes.grey();
+  float maps[2][area], means[2][2] = {};
+  planes.look_up(table, maps[0]);
+  for (int y = 0; y < side; ++y) {
+    float high[side + 2], low[side + 2];
+    const float *row = &grey[y * side], *above = row - side * (y > 0);
+    const float* below = row + side * (y < side - 1);
+    for (int x = 0; x < side; ++x) {
+      high[x + 1] = std::max({above[x], row[x], below[x]});
+      low[x + 1] = std::min({above[x], row[x], below[x]});
+    }
+    high[0] = high[1], low[0] = low[1], high[side + 1] = high[side], low[side + 1] = low[side];
+    for (int x = 0; x < side; ++x) {
+      maps[1][y * side + x] = std::max({high[x], high[x + 1], high[x + 2]}) -
+                              std::min({low[x], low[x + 1], low[x + 2]});
+      const int inset = std::min({x, y, side - 1 - x, side - 1 - y});
+      for (int k = 0; k < 2; ++k) {
+        means[k][0] += maps[k][y * side + x] * (inset >= 10 ? 1.f / 144 : 0);
+        means[k][1] += maps[k][y * side + x] * (inset < 4 ? 1.f / 448 : 0);
+      }
+    }
+  }
+  const float contrast = means[0][0] - means[0][1], edges = means[1][0] + means[1][1] + 10;
+  const float offsets[2] = {means[0][1], 0}, gains[2] = {1 / std::max(contrast, 0.25f), 1 / edges};
+  Array<float> profiles({4, length}, 0);
+  for (int at = 0; at < 4; ++at) {
+    const int outward = at < 2 ? 1 : side, along = at < 2 ? side : 1;
+    float* row = &profiles[at * length];
+    for (int k = 0; k < 2; ++k) {
+      for (int step = 0; step < 8; ++step) {
+        const float* first = maps[k] + (at % 2 ? 14 - 2 * step : 16 + 2 * step) * outward;
+        float bands[4] = {};
+        for (int i = 0; i < 16; ++i) {
+          bands[i / 4] += (first[(8 + i) * along] + first[(8 + i) * along + outward]) / 8;
+        }
+        const float mean = (bands[0] + bands[1] + bands[2] + bands[3]) / 4;
+        row[8 * k + step] = (mean - offsets[k]) * gains[k];
+        row[16 + 8 * k + step] = (*std::max_element(bands, bands + 4) - offsets[k]) * gains[k];
+      }
+    }
+    row[32] = contrast, row[33] = means[1][0] / edges;
+  }
+  return profiles;
 }

@@ -11,40 +11,39 @@
 #include "response.hpp"
 #include "sparse.hpp"
 #include "surroundings.hpp"
+#if defined(__x86_64__)
+#include "elm.hpp"
+#endif
 
-#define EXPORT(name) method<name>(#name)
+#define EXPORT(name) define<name>(module, #name, name)
 
-static PyMethodDef methods[] = {
-    EXPORT(admm_step),
-    EXPORT(best_match),
-    EXPORT(best_outputs),
-    EXPORT(blended),
-    EXPORT(box_colours),
-    EXPORT(box_overlaps),
-    EXPORT(cell_features),
-    EXPORT(channel_patches),
-    EXPORT(colour_centroid),
-    EXPORT(confidences_under),
-    EXPORT(core_lengths),
-    EXPORT(cosines_around),
-    EXPORT(everywhere),
-    EXPORT(find_summits),
-    EXPORT(grey_patches),
-    EXPORT(huber_fits),
-    EXPORT(look_up_colours),
-    EXPORT(patch_bounds),
-    EXPORT(patch_channels),
-    EXPORT(rfft2),
-    EXPORT(stripe_histograms),
-    EXPORT(trivial_fits),
-    EXPORT(update_histograms),
-    EXPORT(warp),
-    EXPORT(window_cosine),
-    {},
-};
-
-static PyModuleDef module = {PyModuleDef_HEAD_INIT, "_compiled", nullptr, -1, methods};
-
-PyMODINIT_FUNC PyInit__compiled() {
-  return prepare_binding() ? PyModule_Create(&module) : nullptr;
+PYBIND11_MODULE(_compiled, module) {
+  EXPORT(admm_step);
+  EXPORT(best_match);
+  EXPORT(blended);
+  EXPORT(box_colours);
+  EXPORT(cell_features);
+  EXPORT(channel_patches);
+  EXPORT(confidences_under);
+  EXPORT(core_lengths);
+  EXPORT(cosines_around);
+  EXPORT(everywhere);
+  EXPORT(find_peaks);
+  EXPORT(grey_patches);
+  EXPORT(huber_codes);
+  EXPORT(look_up_colours);
+  EXPORT(nearest_peak);
+  EXPORT(patch_bounds);
+  EXPORT(patch_channels);
+  EXPORT(rfft2);
+  EXPORT(side_profiles);
+  EXPORT(stripe_histograms);
+  EXPORT(trivial_fits);
+  EXPORT(update_histograms);
+  EXPORT(warp);
+#if defined(__x86_64__)
+  if (__builtin_cpu_supports("avx512vnni")) {
+    module.def("rounded_product", rounded_product, py::call_guard<py::gil_scoped_release>());
+  }
+#endif
 }

@@ -107,7 +107,7 @@ Array<float> patch_channels(View<const Byte> image, View<const float> table,
   smooth(level.data(), rows, columns, box);
   for (int i = 0; i < area; ++i) {
     const float x = across[i], y = down[i];
-    const float gain = edges / ((level[i] + floor) * (lengths[i] + 1e-3f));
+    const float gain = edges / ((level[i] + floor) * (lengths[i] + 1e-9f));
     across[i] = (x * x - y * y) * gain;
     down[i] = 2 * x * y * gain;
   }

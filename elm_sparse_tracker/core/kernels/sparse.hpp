@@ -107,9 +107,10 @@ class Momentum {
   float weight_ = 1;
 };
 
-Array<float> huber_fits(View<const float> patches, View<const float> templates,
-                        View<const float> confidences, float sparsity, float manifold,
-                        int iterations) {
+std::tuple<Array<float>, Array<float>> huber_codes(View<const float> patches,
+                                                   View<const float> templates,
+                                                   View<const float> confidences, float sparsity,
+                                                   float manifold, int iterations) {
   const SparseProblem problem(patches, templates);
   const int r = problem.count, n = problem.templates;
   require(confidences.size() == r);
@@ -149,7 +150,9 @@ Array<float> huber_fits(View<const float> patches, View<const float> templates,
       codes[i] = code;
     }
   }
-  return problem.explained_shares(codes);
+  Array<float> result({r, n});
+  std::copy(codes.begin(), codes.end(), result.data);
+  return {std::move(result), problem.explained_shares(codes)};
 }
 
 Array<float> trivial_fits(View<const float> patches, View<const float> templates,

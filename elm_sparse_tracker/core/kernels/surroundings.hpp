@@ -13,19 +13,6 @@ inline Array<float> bell(int cells, double middle, double deviation) {
   return heights;
 }
 
-double window_cosine(View<const Complex> spectrum, View<const Complex> centered, Point cell) {
-  require(centered.shape == spectrum.shape);
-  const Array<Complex> factors = phases(fourier_of_spectra(spectrum.shape), cell);
-  const int channels = spectrum.side(2), count = std::min(channels, 2 * kLanes);
-  float product = 0, first = 0, second = 0;
-  for (int i = 0, at = 0, end = factors.size(); i < end; ++i, at += channels) {
-    product += (factors[i] * inner(&spectrum[at], &centered[at], count)).real();
-    first += inner(&spectrum[at], &spectrum[at], count).real();
-    second += inner(&centered[at], &centered[at], count).real();
-  }
-  return product / (std::sqrt(first * second) + 1e-6f);
-}
-
 Array<float> core_lengths(View<const float> hidden, View<const float> core, Point cell,
                           float floor) {
   const Fourier& fourier = fourier_of_planes(hidden.shape);
@@ -46,7 +33,7 @@ Array<float> core_lengths(View<const float> hidden, View<const float> core, Poin
   const Array<float> energies = irfft2(spectrum);
   const auto energy = [&](int i) { return std::max(sum_of(lanes(&energies[i * kLanes])), 0.f); };
   Array<float> lengths({side, side});
-  for (int i = 0; i < area; ++i) lengths[i] = std::sqrt(energy(i) + floor * energy(0) + 1e-6f);
+  for (int i = 0; i < area; ++i) lengths[i] = std::sqrt(energy(i) + floor * energy(0) + 1e-9f);
   return lengths;
 }
 
@@ -66,7 +53,7 @@ Point cosines_around(View<const float> hidden, Point cell, Point deviation,
       }
     }
   }
-  const float length = std::sqrt(dot(core.data, hidden.data, core.size())) + 1e-6f;
+  const float length = std::sqrt(dot(core.data, hidden.data, core.size())) + 1e-9f;
   const Array<Complex> spectrum = rfft2(core), factors = phases(fourier, cell);
   const Array<Complex> products({fourier.half, side, kLanes}, 0);
   for (int i = 0, at = 0, count = factors.size(); i < count; ++i, at += channels) {

@@ -13,69 +13,60 @@ from elm_sparse_tracker.core.arrays import Array, Point
 from elm_sparse_tracker.core.frames import PreparedFrame, to_bgr
 from elm_sparse_tracker.core.networks.weights import default_folder, read_weights, refusal
 
-TEMPLATE_SIDE, REGION_SIDE = 127, 255
-ANCHORS_A_SIDE = 15
-_ANCHORS = 16.0 * (np.indices((ANCHORS_A_SIDE,) * 2)[::-1].reshape(2, -1) - ANCHORS_A_SIDE // 2)
-_WINDOW = np.outer(*[np.hanning(ANCHORS_A_SIDE)] * 2).ravel()
-_WINDOW_WEIGHT, _CHANGE_PENALTY = 0.455, 0.138  # Its authors' settings.
+TEMPLATE_SIDE, _STRIDE = 127, 16
+NARROW, WIDE = 10, 16
+"""Cells across a region. The authors use the wide one. The narrow one reaches a target's size
+either way, costs less than half as much, and gives boxes that are as exact."""
 
-# The published backbone fixes its input's height and width at 255, though any size works. These
-# are the two as ONNX stores them, and as free dimensions of the same length in bytes. The library
-# that could edit the file takes more memory than the network.
-_FIXED_SIDES = b'\x0a\x03\x08\xff\x01' * 2
-_FREE_SIDES = b'\x0a\x03\x12\x01h\x0a\x03\x12\x01w'
+# The published files fix the size of the region, though any size works. Each of these is replaced
+# by as many bytes, since the library that could edit the files takes more memory than the network.
+_FREE_SIDES = b'\x0a\x03\x08\xff\x01' * 2, b'\x0a\x03\x12\x01h\x0a\x03\x12\x01w'
+_NARROW_SIDES = [
+    (encode(WIDE - less) * 2, encode(NARROW - less) * 2)
+    for encode in (lambda it: bytes([10, 2, 8, it]), lambda it: it.to_bytes(8, 'little'))
+    for less in (0, 1)
+]
 
 
 class Anchors(NamedTuple):
-    """What one run says at each of the 225 anchors, in the frame's pixels."""
+    """What one run says at each of its anchors, in the frame's pixels."""
 
     logits: Array
-    """The logarithm (225,) of the odds that an anchor lies on the target."""
+    """The logarithm (a,) of the odds that an anchor lies on the target."""
     boxes: Array
-    """Its box (225, 4), as centre, width and height."""
+    """Its box (a, 4), as centre, width and height."""
     places: Array
-    """Where it lies (225, 2)."""
+    """Where it lies (a, 2)."""
     features: Array
-    """The backbone's output (channels, 16, 16). The anchors lie between its cells."""
-
-    @property
-    def scores(self) -> Array:
-        """The logits as probabilities."""
-        return (1 + np.tanh(self.logits / 2)) / 2
-
-    def best(self, size: Point) -> tuple[int, float]:
-        """Prefer an anchor near the middle whose box is of ``size``; return it with its merit."""
-        (width, height), (widths, heights) = size, self.boxes[:, 2:].T
-        growth = context(widths, heights) / context(width, height)
-        change = np.exp(np.abs(np.log([growth, widths / heights * height / width])).sum(axis=0))
-        merits = self.scores * np.exp(-_CHANGE_PENALTY * (change - 1))
-        best = int(np.argmax(merits + _WINDOW_WEIGHT * (_WINDOW - merits)))
-        return best, float(merits[best])
+    """The backbone's output (channels, cells, cells). The anchors lie between its cells."""
 
 
 class NanoTrack:
     """The backbone and the head. It holds no target, so all trackers share one."""
 
     def __init__(self, backbone: bytes, head: bytes, threads: int) -> None:
-        self._template_backbone = _session(backbone.replace(_FIXED_SIDES, _FREE_SIDES), threads)
-        self._backbone, self._head = _session(backbone, threads), _session(head, threads)
+        self._backbone = _session(backbone.replace(*_FREE_SIDES), threads)
+        narrow = functools.reduce(lambda data, pair: data.replace(*pair), _NARROW_SIDES, head)
+        self._heads = {WIDE: _session(head, threads), NARROW: _session(narrow, threads)}
 
     def template(self, frame: PreparedFrame, center: Point, size: Point) -> Array:
         """Return the features of the target in an upright box."""
         pixels = _crop(frame, center, context(*size), TEMPLATE_SIDE)
-        return self._template_backbone.run(None, {'input': pixels})[0]
+        return self._backbone.run(None, {'input': pixels})[0]
 
-    def detect(self, template: Array, frame: PreparedFrame, center: Point, size: Point) -> Anchors:
-        """Search for a template around an upright box."""
-        scale = context(*size) / TEMPLATE_SIDE
-        pixels = _crop(frame, center, scale * REGION_SIDE, REGION_SIDE)
-        region = self._backbone.run(None, {'input': pixels})[0]
-        logits, distances = self._head.run(None, {'input1': template, 'input2': region})
-        background, target = logits.reshape(2, _ANCHORS.shape[1])
-        before, after = distances.reshape(2, *_ANCHORS.shape).clip(0.5, 2 * REGION_SIDE)
-        boxes = scale * np.vstack([_ANCHORS + (after - before) / 2, before + after]).T
+    def detect(
+        self, template: Array, frame: PreparedFrame, center: Point, size: Point, cells: int = WIDE
+    ) -> Anchors:
+        """Search for a template in a NARROW or WIDE region around an upright box."""
+        scale, side = context(*size) / TEMPLATE_SIDE, _STRIDE * cells - 1
+        region = self._backbone.run(None, {'input': _crop(frame, center, scale * side, side)})[0]
+        logits, distances = self._heads[cells].run(None, {'input1': template, 'input2': region})
+        places = _anchor_places(cells)
+        background, target = logits.reshape(2, places.shape[1])
+        before, after = distances.reshape(2, *places.shape).clip(1, 2 * side)
+        boxes = scale * np.vstack([places + (after - before) / 2, before + after]).T
         boxes[:, :2] += center
-        return Anchors(target - background, boxes, scale * _ANCHORS.T + center, region[0])
+        return Anchors(target - background, boxes, scale * places.T + center, region[0])
 
 
 def load_network(folder: str, verify: bool = True) -> NanoTrack:
@@ -94,18 +85,25 @@ def context(width: Any, height: Any) -> Any:
     return np.sqrt((width + padding) * (height + padding))
 
 
+@functools.cache
+def _anchor_places(cells: int) -> Array:
+    """Return the anchors' x and y (2, a), in pixels from the middle of a region."""
+    return _STRIDE * (np.indices((cells - 1,) * 2)[::-1].reshape(2, -1) - (cells - 2) / 2)
+
+
 @functools.lru_cache(2)
 def _load(folder: Path, backbone: bytes, head: bytes, threads: int) -> NanoTrack:
-    frame, box = PreparedFrame(np.full((8, 8), 128, np.uint8)), (4.0, 4.0)
+    frame, box = PreparedFrame(np.full((8, 8), 128, np.uint8)), (4, 4)
     try:
         network = NanoTrack(backbone, head, threads)
-        anchors = network.detect(network.template(frame, box, box), frame, box, box)
+        template = network.template(frame, box, box)
+        runs = [network.detect(template, frame, box, box, cells) for cells in (NARROW, WIDE)]
     except Exception as error:  # onnxruntime's errors have no base class of their own.
         cause = str(error).splitlines()[0]
         raise refusal(
             folder, f'those in {folder} are damaged or of another shape ({cause})'
         ) from None
-    if not all(np.isfinite(it).all() for it in anchors):
+    if not all(np.isfinite(it).all() for anchors in runs for it in anchors):
         raise refusal(folder, f'those in {folder} give no numbers')
     return network
 
@@ -126,7 +124,7 @@ def _crop(frame: PreparedFrame, center: Point, side: float, pixels: int) -> Arra
     corners = (left, top), (left + side, top + side)
     image = to_bgr(geometry.resample(frame, geometry.PIXELS, *corners, (pixels, pixels)))
     rows, columns = (
-        slice(*(max(math.ceil((edge - start) * pixels / side - 0.5), 0) for edge in (0, end)))
+        slice(*(max(math.ceil((edge - start) * pixels / side - 1 / 2), 0) for edge in (0, end)))
         for start, end in ((top, frame.shape[0]), (left, frame.shape[1]))
     )
     planes = np.empty((1, 3, pixels, pixels), np.float32)

@@ -58,13 +58,10 @@ class SparseCoder(Component[SparseSettings]):
     def fits(self, candidates: Candidates, templates: Array) -> Array:
         """Code all the candidates at once, and return the share (r,) of each that is explained."""
         settings = self.settings
-        if settings.graph == 'confidence' and not settings.tolerance:
+        if (settings.coder, settings.graph, settings.tolerance) == ('trivial', 'confidence', 0):
+            factor = graphs.confidence_factor(candidates.confidences)
             values = settings.sparsity, settings.manifold, settings.iterations
-            if settings.coder == 'huber':
-                return huber_fits(candidates.patches, templates, candidates.confidences, *values)
-            if settings.coder == 'trivial':
-                factor = graphs.confidence_factor(candidates.confidences)
-                return trivial_fits(candidates.patches, templates, factor, *values)
+            return trivial_fits(candidates.patches, templates, factor, *values)
         patches = np.ascontiguousarray(candidates.patches.T)
         codes = self.encode(patches, templates, candidates.confidences)
         return explained_share(patches, templates @ codes)
@@ -78,18 +75,19 @@ class SparseCoder(Component[SparseSettings]):
 
 
 @kernel
-def huber_fits(
+def huber_codes(
     patches: Array,
     templates: Array,
     confidences: Array,
     sparsity: float,
     manifold: float,
     iterations: int,
-) -> Array:
-    """Return the explained share (r,) of patches (r, d), by the Huber coder and the graph (22)."""
+) -> tuple[Array, Array]:
+    """Return the Huber codes (r, n) of patches (r, d) under the graph (22), and the fits (r,)."""
     graph = graphs.confidence_graph(confidences)
     problem = solvers.Problem(patches.T, templates, graph, sparsity, manifold)
-    return explained_share(patches.T, templates @ solvers.solve_huber(problem, iterations, 0.0))
+    codes = solvers.solve_huber(problem, iterations, 0)
+    return codes.T, explained_share(patches.T, templates @ codes)
 
 
 @kernel

@@ -10,11 +10,9 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from elm_sparse_tracker.core.arrays import Array
+from elm_sparse_tracker.core.arrays import TINY, Array
 from elm_sparse_tracker.core.sparse.apg import accelerate
 from elm_sparse_tracker.core.sparse.graphs import Graph
-
-_TINY = 1e-12
 
 
 @dataclass(frozen=True)
@@ -41,7 +39,7 @@ class Problem:
         """Return a step constant xi for which APG converges, with or without I and -I."""
         # A bound of sigma_max(T)^2 (Gershgorin), and a close one, since the templates are alike.
         largest = float(np.abs(self.gram).sum(axis=1).max())
-        return 2 * (largest + 2 * trivial + self.manifold * self.graph.bound) + _TINY
+        return 2 * (largest + 2 * trivial + self.manifold * self.graph.bound) + TINY
 
 
 class TrivialTemplates:
@@ -148,7 +146,7 @@ def _first_guess(problem: Problem) -> Array:
     """Codes in proportion to each template's likeness, scaled to fit by least squares."""
     likeness = _without_negatives(problem.templates.T @ problem.patches)
     overlap = problem.gram @ likeness
-    return likeness * ((likeness**2).sum(axis=0) / ((likeness * overlap).sum(axis=0) + _TINY))
+    return likeness * ((likeness**2).sum(axis=0) / ((likeness * overlap).sum(axis=0) + TINY))
 
 
 # OpenCV's thresholds work in place, three times as fast as numpy's maximum and clip.

@@ -10,7 +10,7 @@ from elm_sparse_tracker.core.arrays import Array
 from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.core.learning import Schedule
 from elm_sparse_tracker.core.settings import setting
-from elm_sparse_tracker.core.stages import Choice, Component, PatchExtractor, Verdict
+from elm_sparse_tracker.core.stages import Choice, Component, PatchExtractor, Status
 
 
 @dataclass(frozen=True)
@@ -77,11 +77,11 @@ class TemplateUpdater(Component[TemplateSettings]):
         self._extractor = extractor
         self._schedule = Schedule()
 
-    def learn(self, frame: PreparedFrame, choice: Choice, verdict: Verdict) -> None:
+    def learn(self, frame: PreparedFrame, choice: Choice, status: Status) -> None:
         """Update the dictionary at the interval, or as soon after as the tracker is sure."""
         interval = self.settings.interval
-        due = self._schedule.due(interval, verdict.sure)
-        if verdict.sure and self._schedule.frames_left(interval) < self._dictionary.batch:
+        due = self._schedule.due(interval, status.learns)
+        if status.learns and self._schedule.frames_left(interval) < self._dictionary.batch:
             self._dictionary.observe(self._patch(frame, choice))
         if due:
             self._dictionary.update()

@@ -9,9 +9,9 @@ from elm_sparse_tracker.core.arrays import Array
 from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.core.geometry import CENTER, SCALE
 from elm_sparse_tracker.core.settings import setting
-from elm_sparse_tracker.core.stages import Choice, Component, Verdict
+from elm_sparse_tracker.core.stages import Choice, Component, Status
 
-_REFERENCE_SIZE = 50.0
+_REFERENCE_SIZE = 50
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Particles(Component[ParticleSettings]):
         self._origin = np.zeros(2)
         self._steps = 1
 
-    def propose(self, frame: PreparedFrame, pose: Array, steps: int) -> Array:
+    def propose(self, pose: Array, steps: int) -> Array:
         """Return (count, 6) poses. The variance grows with the steps, as a random walk's does."""
         settings = self.settings
         self._origin, self._steps = pose[CENTER], steps
@@ -70,7 +70,7 @@ class Particles(Component[ParticleSettings]):
         noise[0] = 0  # The mode itself, so that a target which stays still can be met exactly.
         return pose + deviations * noise
 
-    def learn(self, frame: PreparedFrame, choice: Choice, verdict: Verdict) -> None:
+    def learn(self, frame: PreparedFrame, choice: Choice, status: Status) -> None:
         """Remember the fastest recent move."""
         speed = math.dist(choice.pose[CENTER], self._origin) / self._steps
         self._speed = max(speed, self.settings.speed_memory * self._speed)

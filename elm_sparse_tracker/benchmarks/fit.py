@@ -1,0 +1,83 @@
+"""`benchmark fit`: fit a preset's judge, precisions and outline model on the tracker's own runs.
+
+A judge changes the runs that it is fitted on, so each round adds the runs of the last one's models
+(DAgger). Each video is run with a model that was fitted without it.
+"""
+
+import argparse
+
+import numpy as np
+
+from elm_sparse_tracker.benchmarks import losses, suites
+from elm_sparse_tracker.benchmarks.samples import ONSET_WEIGHT, Samples, record
+from elm_sparse_tracker.benchmarks.videos import FOLDS
+from elm_sparse_tracker.cli.options import count
+from elm_sparse_tracker.core.decision.fitted import Fitted, Model, fitted_for
+
+_SUPPORTING = {
+    *('relative_confidence', 'first', 'as_target', 'fit', 'colour_contrast', 'edge_contrast'),
+    *('marked_stripes', 'network', 'network_overlap', 'classifier'),
+}
+"""These cues may only raise the score, and all others only lower it."""
+
+_JUDGE_RIDGE, _PRECISION_RIDGE, _SIDES_RIDGE = 0.03, 3e-3, 6e-3
+_SIDE_NODES = 8
+_MOST_SHAPE_SAMPLES = 20_000
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Describe the command's arguments."""
+    suites.add_arguments(parser, seeds=1)
+    parser.add_argument('--rounds', type=count, default=3, metavar='N', help='(%(default)s)')
+
+
+def run(arguments: argparse.Namespace) -> int:
+    """Fit the judge, and write all.json and each fold's model into the folder --models."""
+    if (models := arguments.models) is None:
+        raise ValueError('name the folder to write to with --models')
+    models.mkdir(parents=True, exist_ok=True)
+    parts: list[Samples] = []
+    for round_ in range(arguments.rounds):
+        seeds = range(round_ * arguments.seeds, (round_ + 1) * arguments.seeds)
+        jobs = suites.plan(arguments, seeds, models if round_ else None)
+        results = suites.run_every(record, jobs, arguments)
+        print(suites.tables([it for scores, _ in results for it in scores]), end='\n\n')
+        parts += [samples for _, samples in results]
+        samples, values = Samples.joined(parts), jobs[0].configs[0].values()
+        cues = fitted_for(str(values['presence.model']), values['stages.network'] != 'none').cues
+        for fold in range(FOLDS):
+            others = samples.where(samples.folds != fold)
+            suites.fold_file(models, fold).write_text(fit(others, cues).to_json())
+        (models / 'all.json').write_text(fit(samples, cues).to_json())
+    return 0
+
+
+def fit(samples: Samples, cues: list[str]) -> Fitted:
+    """Fit the three models."""
+    signs = np.array([1 if it in _SUPPORTING else -1 for it in cues] * 2)
+    loss = losses.logistic_loss(samples.right)
+    judge = losses.fit_model(samples.features, samples.weights, loss, [1], _JUDGE_RIDGE, signs)
+    judge.layers[0][-1] += np.log(ONSET_WEIGHT)  # That weight has lowered the odds.
+    right = np.flatnonzero(samples.right)
+    right_samples = samples.where(right[:: len(right) // _MOST_SHAPE_SAMPLES + 1])
+    return Fitted(cues, judge, _precisions(right_samples), _sides(right_samples))
+
+
+def _precisions(samples: Samples) -> Model:
+    """They read only the running means, so that the measurements' shares change slowly."""
+    now, recent = np.hsplit(samples.features, 2)
+    offsets, true_offsets = samples.offsets[:, :-1], samples.offsets[:, -1]
+    loss, outputs = losses.fusion_loss(offsets, true_offsets), 2 * offsets.shape[1]
+    model = losses.fit_model(recent, samples.weights, loss, [outputs], _PRECISION_RIDGE)
+    return Model([np.pad(model.layers[0], ((now.shape[1], 0), (0, 0)))])
+
+
+def _sides(samples: Samples) -> Model:
+    profiles, sides = np.concatenate(samples.profiles), samples.sides.reshape(-1, 1)
+    return losses.fit_model(
+        profiles,
+        samples.weights.repeat(4),
+        lambda outputs: losses.robust_loss(outputs - sides),
+        [_SIDE_NODES, 1],
+        _SIDES_RIDGE,
+    )

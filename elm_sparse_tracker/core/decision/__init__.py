@@ -1,0 +1,1 @@
+"""How `default` and `hybrid` decide: predict, measure, fuse, judge, transition, learn."""

@@ -1,0 +1,125 @@
+"""Follow the dense ELM's other peaks, so that a distractor is known before it is mistaken."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from elm_sparse_tracker.core import geometry
+from elm_sparse_tracker.core.arrays import TINY, Array, Pair
+from elm_sparse_tracker.core.decision.scenery import Scenery
+from elm_sparse_tracker.core.decision.state import Cues, State
+from elm_sparse_tracker.core.filters.response import Peak
+from elm_sparse_tracker.core.frames import PreparedFrame
+from elm_sparse_tracker.core.settings import setting
+from elm_sparse_tracker.core.stages import Component, Status
+
+
+@dataclass(frozen=True)
+class DistractorSettings:
+    """Other objects that the dense ELM also responds to."""
+
+    # fmt: off
+    distance: float = setting(0.7, 0.1, 2.0,
+        doc='Peaks this many box sizes apart are different objects.')
+    least_height: float = setting(0.45, 0.0, 10.0, live=True,
+        doc="A peak is followed if it reaches this share of the target's.")
+    confirm_frames: int = setting(3, 1, 1000, live=True,
+        doc='Trusted frames that must show it beside the target before it is a known distractor, '
+        'and lost frames for which it may then be missed.')
+    discount: float = setting(0.42, 0.0, 1.0, live=True,
+        doc="Share that a known distractor's peak loses against the others; while lost, all.")
+
+
+class _Distractor(NamedTuple):
+    place: Pair
+    height: float
+    age: int
+    missed: int = 0
+
+
+class Distractors(Component[DistractorSettings]):
+    """Keeps the places of the peaks that were seen together with the target."""
+
+    def __init__(self, settings: DistractorSettings, frame: PreparedFrame, pose: Array) -> None:
+        self.settings = settings
+        self._followed: list[_Distractor] = []
+        self._scenery = Scenery(frame, pose)
+        self._target_height = 0.0
+
+    def are_apart(self, pose: Array, other: Array) -> bool:
+        """Tell whether two poses are on different objects."""
+        return geometry.distance(pose, other) > self.settings.distance
+
+    def choose(self, peaks: list[Peak], state: State) -> Peak:
+        """Return the best peak, once the known distractors are discounted."""
+        discount = 1 if state.status.lost else self.settings.discount
+        return max(peaks, key=lambda it: it.merit * (1 - discount * self._is_known(it, state)))
+
+    def rivals(self, peak: Peak, peaks: list[Peak]) -> list[Peak]:
+        """Return the peaks on other objects, the best first."""
+        others = [it for it in peaks if self.are_apart(peak.pose, it.pose)]
+        return sorted(others, key=lambda it: -it.merit)
+
+    def cues(self, frame: PreparedFrame, state: State, peak: Peak, rivals: list[Peak]) -> Cues:
+        """Say how a peak stands among its rivals, and whether it was there before."""
+        best = max(rivals[0].merit, 0) if rivals else 0
+        strayed = state.status.lost or self.are_apart(state.expected, peak.pose)
+        return {
+            'rival': 2 * best / (best + abs(peak.merit) + TINY),
+            'distractor': float(self._is_known(peak, state)),
+            'scenery': self._scenery.likeness(frame, peak.pose) if strayed else 0,
+        }
+
+    def follow(
+        self, frame: PreparedFrame, state: State, peaks: list[Peak], chosen: Peak
+    ) -> Peak | None:
+        """Move on to this frame's peaks, given the state after it; return the strongest rival.
+
+        A peak ages only while the target is trusted elsewhere.
+        """
+        settings, trusted = self.settings, state.status is Status.TRUSTED
+        seen = state.status.seen
+        if trusted:
+            self._target_height = chosen.height
+            self._scenery.observe(frame, state.expected)
+        others = self.rivals(chosen, peaks) if seen else peaks
+        followed = [
+            _Distractor(geometry.center(peak.pose), peak.height, age)
+            for peak in others
+            if peak.height > settings.least_height * self._target_height
+            and (age := self._age_near(peak, math.inf) + trusted)
+        ]
+        self._followed = followed + [
+            it._replace(missed=it.missed + 1)
+            for it in self._followed
+            if state.status.lost and it.missed < settings.confirm_frames
+        ]
+        if not seen:  # Where the two may have met, neither can be told from the other.
+            self.forget(near=state.expected)
+        return others[0] if others and seen else None
+
+    def forget(self, near: Array | None = None) -> None:
+        """Forget the distractors at a pose, or all of them."""
+        self._followed = [
+            it
+            for it in self._followed
+            if near is not None
+            and math.dist(it.place, geometry.center(near))
+            > self.settings.distance * geometry.side(near)
+        ]
+
+    def _is_known(self, peak: Peak, state: State) -> bool:
+        """Tell whether a peak lies nearer to a known distractor than to the expected place."""
+        reach = math.dist(geometry.center(peak.pose), geometry.center(state.expected))
+        return self._age_near(peak, reach) >= self.settings.confirm_frames
+
+    def _age_near(self, peak: Peak, reach: float) -> int:
+        """Return the age of a distractor at a peak. A much higher peak is something else there."""
+        place, reach = geometry.center(peak.pose), min(reach, geometry.side(peak.pose) / 2)
+        ages = (
+            it.age
+            for it in self._followed
+            if math.dist(it.place, place) < reach
+            and it.height > (1 - self.settings.discount) * peak.height
+        )
+        return max(ages, default=0)

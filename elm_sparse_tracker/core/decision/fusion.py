@@ -1,0 +1,97 @@
+"""The one filter that owns the target's position and size."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from elm_sparse_tracker.core import geometry
+from elm_sparse_tracker.core.arrays import Array
+from elm_sparse_tracker.core.decision.state import Box, State
+from elm_sparse_tracker.core.geometry import ANGLE, ASPECT, CENTER, SCALE
+from elm_sparse_tracker.core.settings import setting
+from elm_sparse_tracker.core.stages import Component, Status
+
+_POSITION_AND_SIZE = np.array([[1, 1, 0, 0, 0, 0], [0, 0, 0, 1, 1, 0]], float)
+
+
+@dataclass(frozen=True)
+class FusionSettings:
+    """The motion model, and how the measurements move the box."""
+
+    # fmt: off
+    velocity_rate: float = setting(0.3, 0.0, 1.0, live=True,
+        doc='Learning rate of the velocity.')
+    velocity_gain: float = setting(0.5, 0.0, 1.0, live=True,
+        doc='Share of the velocity that predicts the next frame. Dropped frames get all of it.')
+    coasting: float = setting(0.9, 0.0, 1.0, live=True,
+        doc='Share of the velocity that outlasts a frame without the target.')
+    outline_gain: float = setting(0.4, 0.0, 1.0, live=True,
+        doc="Share of the way to the measured outline, or to a detector's box, that the reported "
+        'box goes in a frame.')
+    position_feedback: float = setting(0.28, 0.0, 1.0, live=True,
+        doc="Share of the outline's offset in position that the models take over in a frame.")
+    size_feedback: float = setting(0.14, 0.0, 1.0, live=True,
+        doc='The same for its width and height.')
+    angle_spring: float = setting(0.06, 0.0, 1.0, live=True,
+        doc='Share of the way back to upright that a frame goes once the marked look is gone.')
+    aspect_spring: float = setting(0.02, 0.0, 1.0, live=True,
+        doc='The same for the way back to the marked shape.')
+
+
+class Fusion(Component[FusionSettings]):
+    """A complementary filter: the dense ELM gives the motion, and all give the outline."""
+
+    def __init__(self, settings: FusionSettings) -> None:
+        self.settings = settings
+
+    def predict(self, state: State, steps: int) -> Array:
+        """Return the pose (6,) that is expected ``steps`` frames later."""
+        pose = state.expected.copy()
+        ahead = self.settings.velocity_gain + steps - 1
+        pose[CENTER] += state.velocity * (ahead * math.exp(pose[SCALE]))
+        return pose
+
+    def fuse(self, offset: Array | None, poses: Sequence[Array], precisions: Array) -> Box:
+        """Move a box's offset toward the precision-weighted mean of the measured poses.
+
+        Args:
+            offset: The offset (6,) in the last frame, or None for a new object.
+            poses: The measurements' poses (m, 6), the dense ELM's first.
+            precisions: The logarithms (2 m,) of their precisions in position and in size.
+        """
+        weights = np.exp(precisions - precisions.max()).reshape(-1, 2)
+        weights = (weights[1:] / weights.sum(axis=0)) @ _POSITION_AND_SIZE
+        mean = (weights * [geometry.offset(poses[0], it) for it in poses[1:]]).sum(axis=0)
+        if offset is not None:
+            mean = offset + self.settings.outline_gain * (mean - offset)
+        return Box(poses[0], mean)
+
+    def fed_back(self, state: State, box: Box, unfamiliarity: float) -> Box:
+        """Hand a part of the offset to the pose, so that the models learn the whole object.
+
+        ``unfamiliarity`` goes from 0, while the marked frame's appearance holds the box, to 1.
+        """
+        settings = self.settings
+        shares = (settings.position_feedback, settings.size_feedback) @ _POSITION_AND_SIZE
+        taken = unfamiliarity * shares * box.offset
+        pose = geometry.displaced(box.pose, taken)
+        pose[ANGLE] -= settings.angle_spring * unfamiliarity * math.sin(pose[ANGLE])
+        reshaped = pose[ASPECT] - state.marked[ASPECT]
+        pose[ASPECT] -= settings.aspect_spring * math.sqrt(unfamiliarity) * reshaped
+        return Box(pose, box.offset - taken)
+
+    def velocity(self, state: State, pose: Array | None, steps: int) -> Array:
+        """Return the next velocity (2,), given the pose at which the target was seen, if it was."""
+        if pose is None:
+            return self.settings.coasting * state.velocity
+        if state.status is Status.LOST:  # The jump to where it was found again is not a move.
+            return np.zeros(2)
+        move = geometry.offset(state.expected, pose)[CENTER] / steps
+        return state.velocity + self.settings.velocity_rate * (move - state.velocity)
+
+    def aligned(self, state: State, detected: Array) -> Array:
+        """Return the next alignment (6,), given a detector's pose for the last frame."""
+        wanted = geometry.offset(state.box.pose, detected) - state.box.offset
+        return state.alignment + self.settings.outline_gain * (wanted - state.alignment)

@@ -1,0 +1,143 @@
+"""Where to look when the target is not where it was expected."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from elm_sparse_tracker.core import geometry
+from elm_sparse_tracker.core.appearance.colours import ColourModel, look_up_colours
+from elm_sparse_tracker.core.arrays import TINY, Array, Image
+from elm_sparse_tracker.core.decision.state import State
+from elm_sparse_tracker.core.frames import PreparedFrame, to_grey
+from elm_sparse_tracker.core.geometry import ANGLE, ASPECT, CENTER, SCALE
+from elm_sparse_tracker.core.settings import setting
+from elm_sparse_tracker.core.stages import Choice, Component, Status
+
+_TARGET, _TEMPLATE = 5, 9
+"""Pixels across the target, and across the template around it, in the map of proposals."""
+_MOST_SAMPLES = np.array([200, 150])
+_WEIGHTS = cv2.getGaussianKernel(_TEMPLATE, _TEMPLATE / 4, cv2.CV_32F)
+_CONTRAST_FLOOR = 2
+"""In grey levels. It keeps the noise of an empty sky from matching."""
+
+
+@dataclass(frozen=True)
+class SearchSettings:
+    """Re-detection. The longer the target is unseen, the more the search spreads out."""
+
+    # fmt: off
+    camera_response: float = setting(0.15, 0.0, 1.0, live=True,
+        doc="Least peak of the phase correlation that measures the view's motion, which is "
+        'followed when the target is not where it should be. 1 turns that off.')
+    proposals: int = setting(2, 0, 50, live=True,
+        doc='Further windows in a frame. More find the target sooner and cost more.')
+    spread_frames: int = setting(30, 1, 10000, live=True,
+        doc='Unseen frames after which the search covers all places, sizes and angles.')
+    size_deviation: float = setting(0.5, 0.0, 2.0, live=True,
+        doc='Deviation, by then, of the logarithm of the size and of the angle that are tried.')
+
+
+class Search(Component[SearchSettings]):
+    """Proposes places where a coarse template and the target's colours stand out."""
+
+    def __init__(
+        self,
+        settings: SearchSettings,
+        colours: ColourModel,
+        random: np.random.Generator,
+        frame: PreparedFrame,
+        pose: Array,
+    ) -> None:
+        self.settings = settings
+        self._colours, self._random, self._view = colours, random, frame.preview
+        self._template, self._marked = _coarse(frame, pose), (_coarse(frame, pose), colours.table)
+
+    def camera_shift(self, frame: PreparedFrame) -> Array:
+        """Return how far (6,) the whole view has moved since the last frame, if that is known."""
+        shift = np.zeros(6)
+        before, after = (to_grey(it).astype(np.float32) for it in (self._view, frame.preview))
+        if min(before.std(), after.std()) > 1:
+            taper = cv2.createHanningWindow(after.shape[::-1], cv2.CV_32F)
+            moved, response = cv2.phaseCorrelate(before, after, taper)
+            if response > self.settings.camera_response:
+                shift[CENTER] = moved * geometry.extent(frame) / geometry.extent(after)
+        return shift
+
+    def shape(self, frame: PreparedFrame, state: State) -> Array:
+        """Draw a pose whose size and angle the target may have by now."""
+        random, pose = self._random, state.trusted.copy()
+        if not random.integers(3):
+            pose[ANGLE:] = state.marked[ANGLE:]
+        deviation = self.settings.size_deviation * math.sqrt(self._spread(state))
+        scale, aspect, angle = random.normal(0, deviation, 3)
+        pose[SCALE] += scale
+        pose[ASPECT] += aspect / 2
+        pose[ANGLE] += angle * random.integers(2)
+        return geometry.confined(pose, frame)
+
+    def proposals(self, frame: PreparedFrame, state: State, expected: Array) -> list[Array]:
+        """Return the poses of the most promising windows, at a cost that no frame size raises."""
+        settings, random, extent = self.settings, self._random, geometry.extent(frame)
+        # What lost the target may have spoiled the models first, so the marked ones take turns.
+        template, table = (self._marked, (self._template, self._colours.table))[random.integers(2)]
+        shape = self.shape(frame, state)
+        pitch = geometry.size(shape) / _TARGET
+        reach = _TARGET * _TEMPLATE * (1 + (3 + state.frames_unseen) * random.random())
+        samples = np.minimum(np.ceil(extent / pitch), np.minimum(_MOST_SAMPLES, reach)).astype(int)
+        region = samples * pitch
+        middle = expected[CENTER]
+        if random.random() < self._spread(state):
+            middle = random.random(2) * extent
+        corner = np.minimum(middle - region / 2, extent - region).clip(0)
+        finer = 1 + (2 * samples.prod() <= _MOST_SAMPLES.prod())
+        image = geometry.resample(frame, geometry.PIXELS, corner, corner + region, finer * samples)
+        maps = _maps(image, samples.tolist(), template, table)
+        # Each kind of evidence fails on some targets, so their weights change from frame to frame.
+        promise = sum(random.exponential() / (it.std() + TINY) * it for it in maps)
+
+        poses = []
+        for _ in range(2 * settings.proposals):
+            x, y = cv2.minMaxLoc(promise)[3]
+            cv2.circle(promise, (x, y), _TARGET + 1, -math.inf, cv2.FILLED)
+            poses.append(np.concatenate([corner + pitch * (x, y) + pitch / 2, shape[ANGLE:]]))
+        # The best one, and others by chance, so that a few distractors cannot hide the target.
+        rest = random.permutation(poses[1:])[: settings.proposals - 1]
+        return [geometry.within(it, frame.shape) for it in (*poses[:1], *rest)]
+
+    def learn(self, frame: PreparedFrame, choice: Choice, status: Status) -> None:
+        """Keep the view, and blend a trusted one into the template."""
+        self._view = frame.preview
+        if status is Status.TRUSTED:
+            rate = self._colours.settings.rate
+            cv2.accumulateWeighted(_coarse(frame, choice.pose), self._template, rate)
+
+    def _spread(self, state: State) -> float:
+        """Draw, from 0 to 1, how far afield to look."""
+        return min(state.frames_unseen / self.settings.spread_frames, 1) * self._random.random()
+
+
+def _maps(image: Image, shape: list[int], template: Array, table: Array) -> list[Array]:
+    """Return how well each place matches a template, has the target's colours, and stands out."""
+    posterior, grey = (
+        cv2.resize(it, shape, interpolation=cv2.INTER_AREA)
+        for it in (look_up_colours(image, table), to_grey(image).astype(np.float32))
+    )
+    weights = _WEIGHTS @ _WEIGHTS.T
+    template = template - np.vdot(weights, template)
+    mean, square = (cv2.sepFilter2D(it, -1, _WEIGHTS, _WEIGHTS) for it in (grey, grey * grey))
+    matches = cv2.filter2D(grey, -1, weights * template)
+    matches /= np.sqrt(np.abs(square - mean * mean) + _CONTRAST_FLOOR**2)
+    colours, blobs = (
+        cv2.blur(it, (3, 3)) - cv2.blur(it, template.shape) for it in (posterior, grey)
+    )
+    blobs = np.abs(blobs)
+    saliency = blobs / (cv2.blur(blobs, (4 * _TARGET + 1,) * 2) + _CONTRAST_FLOOR)
+    return [matches, colours, saliency]
+
+
+def _coarse(frame: PreparedFrame, pose: Array) -> Array:
+    span = _TEMPLATE / _TARGET
+    grey = to_grey(geometry.sample_around(frame, pose, (span, span), 2 * _TEMPLATE))
+    return cv2.resize(grey, (_TEMPLATE,) * 2, interpolation=cv2.INTER_AREA).astype(np.float32)

@@ -1,0 +1,70 @@
+"""From the state and a probability to the next status."""
+
+from dataclasses import dataclass
+
+from elm_sparse_tracker.core.arrays import TINY
+from elm_sparse_tracker.core.decision.state import State
+from elm_sparse_tracker.core.settings import setting
+from elm_sparse_tracker.core.stages import Status
+
+
+@dataclass(frozen=True)
+class PresenceSettings:
+    """What follows from the score, which is the probability that the box is on the target."""
+
+    # fmt: off
+    lost_below: float = setting(0.55, 0.0, 1.0, live=True, basic=True,
+        doc='A box with a lower score is not believed, and the target is reported as lost. Higher '
+        'notices a loss sooner and raises more false alarms.')
+    learn_above: float = setting(0.3, 0.0, 1.0, live=True,
+        doc='Least score of a box that the short-term models learn.')
+    trusted_above: float = setting(0.94, 0.0, 1.0, live=True,
+        doc='Least score of a box that the long-term models learn.')
+    resume_above: float = setting(0.92, 0.0, 1.0, live=True,
+        doc='Least score of a far or late find that ends a loss; a near and early one needs less. '
+        'Higher takes fewer distractors.')
+    unseen_frames: int = setting(10, 1, 10000, live=True,
+        doc='Being unseen for so many frames counts as lying one target size away.')
+    confirm_frames: int = setting(2, 1, 100, live=True,
+        doc='Frames in a row that must show that find.')
+    replaced_above: float = setting(0.36, 0.0, 3.0, live=True,
+        doc='A box scores 0 if the drops in its likeness of shape and of colour multiply to more.')
+    easy_above: float = setting(0.85, 0.0, 10.0, live=True,
+        doc="After a trusted frame, one whose peak reaches this share of that frame's is easy: "
+        'only its position is measured. 10 measures every frame in full.')
+    usual_rate: float = setting(0.03, 0.0, 1.0, live=True,
+        doc="Learning rate of the cues' usual levels.")
+    cue_rate: float = setting(0.25, 0.0, 1.0, live=True,
+        doc="Learning rate of the cues' running means, and of the trusted shape.")
+    model: str = setting('',
+        doc='A file from `elm-tracker benchmark fit`; empty for the one in the package.')
+
+
+def transition(
+    settings: PresenceSettings, state: State, probability: float, on_lead: bool, distance: float
+) -> tuple[Status, float]:
+    """Return the next status and the evidence for the lead.
+
+    A missed re-detection can be made up for in the next frame, but a wrong one is learned and
+    lasts. So a find needs a higher score, the more places the target could be in by now.
+
+    Args:
+        settings: The thresholds.
+        state: The state before this frame.
+        probability: That the frame's best box is on the target.
+        on_lead: Whether that box is on the object that was followed in the last frame.
+        distance: How far it lies from the expected place, in target sizes.
+    """
+    reach = distance + state.frames_unseen / settings.unseen_frames
+    least = settings.resume_above - (settings.resume_above - settings.lost_below) / (1 + reach)
+    evidence = min(2 * (probability - least) / (1 - least + TINY), 1)
+    evidence = max(evidence + on_lead * state.evidence, 0)
+    unbroken = on_lead and state.status is not Status.LOST
+    confirmed = unbroken or evidence >= settings.confirm_frames
+    believed = confirmed and probability >= settings.lost_below
+    if not believed:
+        followed = unbroken and probability >= settings.learn_above
+        return Status.DOUBTED if followed else Status.LOST, evidence
+    if probability < settings.learn_above:
+        return Status.UNCERTAIN, 0
+    return Status.VISIBLE if probability < settings.trusted_above else Status.TRUSTED, 0

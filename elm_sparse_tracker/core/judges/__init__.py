@@ -1,1 +1,0 @@
-"""Whether the target is there, and whether to learn from it."""

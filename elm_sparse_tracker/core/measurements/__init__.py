@@ -1,0 +1,1 @@
+"""The models that each give a box and named cues. None of them knows another."""

@@ -1,1 +1,0 @@
-"""Where to look: particles, or windows for the dense filter."""

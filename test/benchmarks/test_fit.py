@@ -1,0 +1,71 @@
+"""The fitting of the judge, and the two commands that measure and fit on a folder of videos."""
+
+import cv2
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import optimize, special
+
+from elm_sparse_tracker.benchmarks import losses
+from elm_sparse_tracker.benchmarks.people import people_in, score_person
+from elm_sparse_tracker.cli import main
+from elm_sparse_tracker.core.decision.fitted import fitted_for
+
+RANDOM = np.random.default_rng(0)
+INPUTS = RANDOM.normal([5, 0], [2, 1], (20_000, 2))
+RIGHT = RANDOM.random(len(INPUTS)) < special.expit(INPUTS @ [1, -2] - 4)
+
+
+@pytest.mark.parametrize(('signs', 'second'), [([1, -1], -2), ([1, 1], 0)])
+def test_the_judge_recovers_a_logistic_model_within_its_signs(signs, second):
+    loss, weights = losses.logistic_loss(RIGHT), np.ones(len(RIGHT))
+    model = losses.fit_model(INPUTS, weights, loss, [1], 0, np.array(signs))
+    assert model.layers[0][1, 0] == pytest.approx(second, abs=0.1)
+    assert special.expit(model(INPUTS)).mean() == pytest.approx(RIGHT.mean(), abs=0.005)
+
+
+def test_a_hidden_layer_fits_what_a_line_cannot():
+    wanted = np.abs(INPUTS[:2000, 1:])
+    model = losses.fit_model(
+        INPUTS[:2000], np.ones(2000), lambda it: losses.robust_loss(it - wanted), [8, 1], 0
+    )
+    assert np.abs(model(INPUTS[:2000]) - wanted).mean() < 0.03
+
+
+def test_the_gradient_of_the_fusions_loss_is_its_slope():
+    loss = losses.fusion_loss(RANDOM.normal(0, 0.2, (1, 3, 6)), RANDOM.normal(0, 0.2, (1, 6)))
+    at = RANDOM.normal(size=6)
+    slope = optimize.approx_fprime(at, lambda it: loss(it[None])[0].item(), 1e-6)
+    assert_allclose(loss(at[None])[1][0], slope, atol=1e-4)
+
+
+@pytest.mark.parametrize(('frames', 'swapped'), [(9, False), (11, True)])
+def test_a_person_is_swapped_after_a_second_on_another(frames, swapped):
+    truth = np.tile([[0.0, 0, 10, 30], [50, 0, 10, 30]], (40, 1, 1))
+    assert len(people_in(truth, np.ones((40, 2), bool), (100, 100), fps=10)) == 2
+    boxes = np.concatenate([truth[frames:, 0], truth[:frames, 1]])
+    assert score_person(boxes, np.zeros(40, bool), truth, 0, fps=10).swapped == swapped
+    assert not score_person(boxes, np.ones(40, bool), truth, 0, fps=10).swapped
+
+
+@pytest.mark.slow
+def test_a_fitted_model_follows_a_video_that_it_has_not_seen(tmp_path, capsys):
+    for seed, name in enumerate('abcd'):
+        (folder := tmp_path / 'sequences' / 'drawn' / name).mkdir(parents=True)
+        noise = np.random.default_rng(seed).integers(0, 255, (15, 40, 3), np.uint8)
+        ground = cv2.resize(noise, (320, 120), interpolation=cv2.INTER_CUBIC)
+        video = cv2.VideoWriter(
+            f'{folder}/video.avi', cv2.VideoWriter_fourcc(*'MJPG'), 30, (160, 120)
+        )
+        for step in range(95):
+            video.write(ground[:, step : step + 160])
+        video.release()
+        rows = [f'{111 - step},41,40,30\n' for step in range(95)]
+        (folder / 'groundtruth_rect.txt').write_text(''.join(rows))
+    models = ['--models', str(tmp_path / 'models')]
+    assert main(['benchmark', 'fit', str(tmp_path), '--rounds', '1', *models]) == 0
+    assert fitted_for(f'{tmp_path}/models/all.json', False).cues == fitted_for('', False).cues
+    capsys.readouterr()
+    assert main(['benchmark', 'suites', str(tmp_path), '--seeds', '1', *models]) == 0
+    _, _, auc, false_boxes, held, *_ = capsys.readouterr().out.splitlines()[2].split('|')
+    assert float(auc) > 0.8 and false_boxes.strip() == '0.0%' and float(held.strip('% ')) > 90

@@ -1,0 +1,96 @@
+"""The transition, the fusion and the fitted models, each against a plain statement of its rule."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+from elm_sparse_tracker import Tracker, TrackerConfig
+from elm_sparse_tracker.core import geometry
+from elm_sparse_tracker.core.decision.fitted import Model, fitted_for
+from elm_sparse_tracker.core.decision.fusion import Fusion, FusionSettings
+from elm_sparse_tracker.core.decision.state import Box, State
+from elm_sparse_tracker.core.decision.transition import PresenceSettings, transition
+from elm_sparse_tracker.core.stages import Status
+
+POSE = geometry.upright((10, 20, 40, 40))
+START = State(Box(POSE, np.zeros(6)), POSE, POSE, POSE, np.zeros(1), {})
+SETTINGS = PresenceSettings()
+frames = st.lists(st.tuples(st.floats(0, 1), st.booleans()), max_size=30)
+
+
+def statuses(frames, status=Status.TRUSTED, distance=0):
+    state, result = START._replace(status=status), []
+    for probability, on_lead in frames:
+        status, evidence = transition(SETTINGS, state, probability, on_lead, distance)
+        state = state._replace(status=status, evidence=evidence)
+        result.append(status)
+    return result
+
+
+@given(frames)
+def test_no_box_below_the_threshold_is_published_or_trusted(frames):
+    for (probability, _), status in zip(frames, statuses(frames), strict=True):
+        assert status.lost or probability >= SETTINGS.lost_below
+        assert status is not Status.TRUSTED or probability >= SETTINGS.trusted_above
+
+
+@given(frames)
+def test_another_object_is_never_published_at_first_sight(frames):
+    for (_, on_lead), status in zip(frames, statuses(frames), strict=True):
+        assert on_lead or status.lost
+
+
+@given(st.floats(SETTINGS.resume_above + 0.05, 1), st.floats(SETTINGS.resume_above + 0.05, 1))
+def test_a_likelier_find_ends_a_loss_sooner(one, other):
+    def wait(probability):
+        return sum(it.lost for it in statuses([(probability, True)] * 99, Status.LOST))
+
+    assert 0 < wait(max(one, other)) <= wait(min(one, other)) < 99
+
+
+def test_a_far_find_needs_a_higher_score_than_a_near_one():
+    finds = [((SETTINGS.lost_below + SETTINGS.resume_above) / 2, True)] * 20
+    assert statuses(finds, Status.LOST, distance=0)[-1].seen
+    assert statuses(finds, Status.LOST, distance=5)[-1].lost
+
+
+@given(st.integers(0, 99))
+def test_the_fused_box_is_the_precision_weighted_mean(seed):
+    random = np.random.default_rng(seed)
+    poses = POSE + random.normal(0, 0.2, (3, 6)) * (10, 10, 0, 1, 1, 0)
+    precisions = random.uniform(0.1, 10, (3, 2))
+    box = Fusion(FusionSettings()).fuse(None, poses, np.log(precisions).ravel())
+    fused = geometry.displaced(*box)
+    assert_allclose(fused[:2], np.average(poses[:, :2], 0, precisions[:, 0]))
+    assert_allclose(fused[3:5], np.average(poses[:, 3:5], 0, precisions[:, 1]))
+
+
+def test_feedback_of_the_position_does_not_move_the_reported_box():
+    box = Box(POSE, np.array([0.2, -0.1, 0, 0, 0, 0]))
+    after = Fusion(FusionSettings()).fed_back(START, box, unfamiliarity=1)
+    assert after.pose[0] > POSE[0]
+    assert_allclose(geometry.displaced(*after), geometry.displaced(*box))
+
+
+def test_a_model_is_its_layers():
+    model = Model([np.array([[1, -1], [2, 0], [0, 1]]), np.array([[3], [5], [7]])])
+    assert model(np.array([[4, 1], [-2, 0]])).tolist() == [[3 * 6 + 7], [5 * 3 + 7]]
+
+
+@pytest.mark.parametrize(
+    ('text', 'cause'),
+    [
+        ('', 'not a fitted model'),
+        ('{"cues": []}', 'not a fitted model'),
+        (fitted_for('', False)._replace(cues=['fit']).to_json(), 'not a fitted model'),
+        (fitted_for('', True).to_json(), 'another preset'),
+    ],
+    ids=['empty', 'partial', 'misshapen', 'for hybrid'],
+)
+def test_a_wrong_model_is_refused_at_the_start(world, tmp_path, text, cause):
+    (path := tmp_path / 'model.json').write_text(text)
+    tracker = Tracker(TrackerConfig().with_values({'presence.model': str(path)}))
+    with pytest.raises(ValueError, match=cause):
+        tracker.init(world.scene(world.START), world.BOX)
