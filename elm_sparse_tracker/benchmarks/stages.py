@@ -8,6 +8,7 @@ from typing import Any
 
 from elm_sparse_tracker import Tracker
 from elm_sparse_tracker.benchmarks.speed import SpeedJob
+from elm_sparse_tracker.core.decision.pipeline import DensePipeline
 from elm_sparse_tracker.evaluation.tables import figure, markdown
 from elm_sparse_tracker.io.clips import open_clip
 from elm_sparse_tracker.io.frame import Frame
@@ -67,7 +68,9 @@ def _by_stage(tracker: Tracker, frames: list[Frame]) -> Times:
 
         return call
 
-    parts = {'tracker': tracker, 'camera': tracker.stages.camera, **vars(tracker.stages.pipeline)}
+    camera, pipeline, _ = tracker.stages
+    parts = pipeline.models._asdict() if isinstance(pipeline, DensePipeline) else vars(pipeline)
+    parts = {'tracker': tracker, 'camera': camera, **parts}
     for column, methods in _STAGES.items():
         for part, name in (it.split('.') for it in methods):
             if owner := parts.get(part):

@@ -28,6 +28,7 @@ from elm_sparse_tracker.core.decision.fitted import fitted_for
 from elm_sparse_tracker.core.decision.fusion import Fusion, FusionSettings
 from elm_sparse_tracker.core.decision.pipeline import DensePipeline
 from elm_sparse_tracker.core.decision.search import Search, SearchSettings
+from elm_sparse_tracker.core.decision.survey import Models
 from elm_sparse_tracker.core.decision.transition import PresenceSettings
 from elm_sparse_tracker.core.filters.cell_grid import CellGrid, WindowSettings
 from elm_sparse_tracker.core.filters.elm import Elm, ElmSettings
@@ -125,8 +126,7 @@ class _Builder:
         with_network = self._stages.network != 'none'
         fitted = fitted_for(presence.model, with_network)
         distractors = self._add(Distractors(self._read(DistractorSettings), *marked))
-        pipeline = DensePipeline(
-            presence,
+        models = Models(
             fitted,
             self._dense_measurer(distractors.settings.distance),
             ColourMeasurer(self._colours, fitted.sides, *marked),
@@ -136,10 +136,8 @@ class _Builder:
             distractors,
             self._add(Search(self._read(SearchSettings), self._colours, self._random, *marked)),
             self._add(Fusion(self._read(FusionSettings))),
-            self._components.copy(),
         )
-        pipeline.start(*marked)
-        return self._add(pipeline)
+        return self._add(DensePipeline(presence, models, self._components.copy(), *marked))
 
     @cached_property
     def _colours(self) -> ColourModel:

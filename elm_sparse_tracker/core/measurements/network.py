@@ -85,33 +85,32 @@ class NetworkMeasurer(Component[NetworkSettings]):
         seen = self.measure(Run(anchors, self._classifier.confidences(anchors), pose), pose).pose
         self._bias[_SHAPE] = settings.calibration * geometry.offset(pose, seen)[_SHAPE]
 
-    def run(self, frame: PreparedFrame, pose: Array, state: State, cells: int = NARROW) -> Run:
-        """Look closely around a pose, at the network's own size."""
+    def run(self, frame: PreparedFrame, pose: Array, state: State, wide: bool) -> Run:
+        """Look at a narrow or a wide region around a pose, at the network's own size."""
         around = pose.copy()
         if not state.status.lost:
             around[_SHAPE] += self._own
-        run, settings = self._run(frame, around, cells), self.settings
+        run, settings = self._run(frame, around, WIDE if wide else NARROW), self.settings
         self._runs += 1
         turn, waiting = divmod(self._runs, settings.probe_interval)
-        if waiting or cells != NARROW or state.status is not Status.TRUSTED:
+        if waiting or wide or state.status is not Status.TRUSTED:
             return run
         around = around.copy()
         around[SCALE] += settings.probe_step * (-1) ** turn
-        probe = self._run(frame, around, cells)
+        probe = self._run(frame, around, NARROW)
         odds, other_odds = (
             it.anchors.logits[self._box(it, pose, settings.motion_deviation)[1]]
             for it in (run, probe)
         )
         return probe if other_odds > odds + settings.probe_margin else run
 
-    def search(self, frame: PreparedFrame, pose: Array, state: State) -> tuple[Array, Run]:
-        """Look widely around a window's pose, and return it moved onto the best box."""
-        run = self.run(frame, geometry.displaced(pose, state.box.offset), state, WIDE)
+    def best_pose(self, frame: PreparedFrame, run: Run, pose: Array, state: State) -> Array:
+        """Return the dense ELM's pose for the best box of a run around ``pose``."""
         seen = self._box(run, pose, 4 * self.settings.motion_deviation, sharp=True)[0]
         found = geometry.displaced(seen, -state.box.offset)
         if not state.status.lost:
             found[geometry.ANGLE :] = pose[geometry.ANGLE :]
-        return geometry.confined(found, frame), run
+        return geometry.confined(found, frame)
 
     def measure(self, run: Run, pose: Array) -> Measurement:
         """Return the network's box on the object at a pose."""

@@ -1,0 +1,200 @@
+"""Examine the objects in one frame that may be the target: measure, fuse and judge each."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from elm_sparse_tracker.core import geometry
+from elm_sparse_tracker.core.arrays import Array
+from elm_sparse_tracker.core.decision import judge
+from elm_sparse_tracker.core.decision.distractors import Distractors
+from elm_sparse_tracker.core.decision.fitted import Fitted
+from elm_sparse_tracker.core.decision.fusion import Fusion
+from elm_sparse_tracker.core.decision.search import Search
+from elm_sparse_tracker.core.decision.state import Box, Hypothesis, State
+from elm_sparse_tracker.core.decision.transition import PresenceSettings
+from elm_sparse_tracker.core.filters.response import Peak
+from elm_sparse_tracker.core.frames import PreparedFrame
+from elm_sparse_tracker.core.measurements.colour import ColourMeasurer
+from elm_sparse_tracker.core.measurements.dense import DenseMeasurer
+from elm_sparse_tracker.core.measurements.network import NetworkMeasurer, Run
+from elm_sparse_tracker.core.stages import Status
+
+
+class Models(NamedTuple):
+    """All that knows the target."""
+
+    fitted: Fitted
+    dense: DenseMeasurer
+    colour: ColourMeasurer
+    network: NetworkMeasurer | None
+    distractors: Distractors
+    search: Search
+    fusion: Fusion
+
+
+class Find(NamedTuple):
+    """A hypothesis, and what the models need to learn from it."""
+
+    hypothesis: Hypothesis
+    peak: Peak
+    run: Run | None
+    on_lead: bool
+    """Whether it is the object that was followed in the last frame."""
+
+
+class Survey:
+    """One frame's examination. It changes no model, and does bounded work.
+
+    The costly ways to search take turns from frame to frame, and the network never runs on more
+    than one wide region or two narrow ones.
+    """
+
+    def __init__(
+        self,
+        settings: PresenceSettings,
+        models: Models,
+        frame: PreparedFrame,
+        state: State,
+        expected: Array,
+    ) -> None:
+        self._settings, self._models, self._frame, self._state = settings, models, frame, state
+        self.expected = self._lead = expected
+        self.peaks: list[Peak] = []
+        self.finds: list[Find] = []
+
+    def best(self, last: Find | None) -> Find:
+        """Return the first find that is trusted, or else the likeliest.
+
+        Args:
+            last: The last frame's find, if there was one.
+        """
+        lost = self._state.status.lost
+        for find in self._while_lost() if lost else self._while_seen(last):
+            self.finds.append(find)
+            if find.hypothesis.probability >= self._settings.trusted_above:
+                break
+        return max(self.finds, key=lambda it: it.hypothesis.probability)
+
+    def _while_seen(self, last: Find | None) -> Iterator[Find]:
+        """Yield the expected object, the one where the view has moved to, and the best other."""
+        models, frame, state = self._models, self._frame, self._state
+        peak, wide = self._best_peak([self.expected]), state.status is not Status.TRUSTED
+        yield (last and self._easy_find(last, peak)) or self._find(peak, state.box, wide)
+        self._follow_camera()
+        if models.distractors.are_apart(self._lead, self.expected) and not (
+            models.network and wide
+        ):
+            self.peaks = []
+            yield self._find(self._best_peak([self.expected]), state.box)
+        if models.network:
+            yield self._network_find(models.network, state.box)
+        elif state.frames_seen % 4 == 0:
+            for find in self._elsewhere(models.search.proposals(frame, state, self.expected)):
+                if find.hypothesis.probability >= self._settings.trusted_above:
+                    yield find
+
+    def _while_lost(self) -> Iterator[Find]:
+        """Yield the lead, and the best object in some new windows."""
+        models, frame, state = self._models, self._frame, self._state
+        lead, turn = state.lead or state.box, state.frames_unseen
+        self._lead = geometry.within(lead.pose + self._follow_camera(), frame.shape)
+        if models.network and state.status is Status.LOST and not state.evidence:
+            windows = [self._reshaped(self.expected)] if turn % 2 else self._proposals()
+            yield self._find(self._best_peak(windows), None, wide=True)
+            yield self._network_find(models.network, None)
+            return
+        yield self._find(self._best_peak([self._lead]), lead, wide=turn % 3 > 0)
+        if models.network and turn % 3:
+            yield self._network_find(models.network, None)
+        elif models.network or turn % 3:
+            yield from self._elsewhere(self._proposals())
+        else:
+            peaks = models.dense.peaks(frame, [self._reshaped(self._lead)], state)
+            yield self._find(models.distractors.choose(peaks, state), None)
+
+    def _follow_camera(self) -> Array:
+        """Move the expected pose with the whole view, and return that shift (6,)."""
+        shift = self._models.search.camera_shift(self._frame)
+        self.expected = geometry.within(self.expected + shift, self._frame.shape)
+        return shift
+
+    def _reshaped(self, pose: Array) -> Array:
+        shape = self._models.search.shape(self._frame, self._state)
+        return np.append(pose[geometry.CENTER], shape[geometry.ANGLE :])
+
+    def _proposals(self) -> list[Array]:
+        windows = self._models.search.proposals(self._frame, self._state, self.expected)
+        unwatched = self._models.distractors.are_apart(self._lead, self.expected)
+        return [*windows, self.expected] if unwatched or not windows else windows
+
+    def _best_peak(self, windows: list[Array]) -> Peak:
+        self.peaks += self._models.dense.peaks(self._frame, windows, self._state)
+        return self._models.distractors.choose(self.peaks, self._state)
+
+    def _elsewhere(self, windows: list[Array]) -> Iterator[Find]:
+        """Yield the best object other than the first find's, if there is one."""
+        distractors = self._models.distractors
+        self.peaks += self._models.dense.peaks(self._frame, windows, self._state)
+        if others := distractors.rivals(self.finds[0].peak, self.peaks):
+            yield self._find(distractors.choose(others, self._state), None)
+
+    def _network_find(self, network: NetworkMeasurer, before: Box | None) -> Find:
+        """Examine the network's own best box in the region that it saw last."""
+        last = self.finds[-1]
+        run = last.run or network.run(self._frame, self.expected, self._state, wide=False)
+        pose = network.best_pose(self._frame, run, last.peak.pose, self._state)
+        self.peaks += self._models.dense.peaks(self._frame, [pose], self._state)
+        return self._find(self.peaks[-1].response.peak_in_the_middle(), before, run=run)
+
+    def _easy_find(self, last: Find, peak: Peak) -> Find | None:
+        """Move the last frame's hypothesis to a peak that leaves no doubt, but never twice."""
+        hypothesis, state = last.hypothesis, self._state
+        if (
+            state.status is not Status.TRUSTED
+            or not hypothesis.measurements
+            or peak.height <= self._settings.easy_above * last.peak.height
+            or self._models.distractors.are_apart(self.expected, peak.pose)
+        ):
+            return None
+        pose: Array = peak.pose + hypothesis.box.pose - last.peak.pose  # It keeps turning.
+        pose[geometry.CENTER] = peak.pose[geometry.CENTER]
+        moved = hypothesis._replace(box=state.box._replace(pose=pose), measurements=[])
+        return Find(moved, peak, None, True)
+
+    def _find(
+        self, peak: Peak, before: Box | None, wide: bool = False, run: Run | None = None
+    ) -> Find:
+        """Measure, fuse and judge the object at a peak.
+
+        Args:
+            peak: Where the object is.
+            before: Its box a frame ago, or None for an object that was not followed.
+            wide: Whether the network is to see a wide region.
+            run: A run of the network that shows the object, if there is one already.
+        """
+        settings, models, frame, state = self._settings, self._models, self._frame, self._state
+        rivals = models.distractors.rivals(peak, self.peaks)
+        measurements = [dense := models.dense.measure(frame, peak, state)]
+        measurements.append(models.colour.measure(frame, dense.pose, rivals))
+        if models.network:
+            outlined = geometry.displaced(dense.pose, (before or state.box).offset)
+            run = run or models.network.run(frame, outlined, state, wide)
+            measurements.append(models.network.measure(run, outlined))
+
+        lost = state.status.lost
+        on_lead = geometry.distance(self._lead, peak.pose) < 1 if lost else before is not None
+        cues = judge.motion_cues(frame, self.expected, dense.pose)
+        cues |= models.distractors.cues(frame, state, peak, rivals)
+        cues['doubt'] = on_lead * state.doubt
+        for measurement in measurements:
+            cues |= measurement.cues
+        cues |= judge.drop_cues(state.usual, cues)
+        features = judge.features(settings, models.fitted, state, cues, on_lead)
+
+        poses, precisions = [it.pose for it in measurements], models.fitted.precisions(features)
+        box = models.fusion.fuse(before and before.offset, poses, precisions)
+        is_new = lost or not on_lead or models.distractors.are_apart(self.expected, peak.pose)
+        probability = judge.probability(settings, models.fitted, is_new, cues, features)
+        return Find(Hypothesis(box, measurements, cues, features, probability), peak, run, on_lead)
