@@ -54,8 +54,13 @@ _HYBRID: dict[str, Value] = {
     'stages.network': 'nanotrack',
     # The network gives the place and the shape of a target that changed, as an upright box.
     'fusion.position_feedback': 0.45,
+    'fusion.size_feedback': 0.25,
     'fusion.aspect_spring': 0.004,
     'refine.angle_damping': 0.3,
+    # It also finds a target again that a doubtful frame has bent.
+    'presence.lost_below': 0.58,
+    'presence.learn_above': 0.35,
+    'presence.resume_above': 0.93,
 }
 
 PRESETS = {

@@ -33,7 +33,7 @@ class SearchSettings:
         'followed when the target is not where it should be. 1 turns that off.')
     proposals: int = setting(2, 0, 50, live=True,
         doc='Further windows in a frame. More find the target sooner and cost more.')
-    spread_frames: int = setting(30, 1, 10000, live=True,
+    spread_frames: int = setting(40, 1, 10000, live=True,
         doc='Unseen frames after which the search covers all places, sizes and angles.')
     size_deviation: float = setting(0.5, 0.0, 2.0, live=True,
         doc='Deviation, by then, of the logarithm of the size and of the angle that are tried.')

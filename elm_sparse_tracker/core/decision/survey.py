@@ -48,7 +48,7 @@ class Survey:
     """One frame's examination. It changes no model, and does bounded work.
 
     The costly ways to search take turns from frame to frame, and the network never runs on more
-    than one wide region or two narrow ones.
+    than one wide region or a few narrow ones.
     """
 
     def __init__(

@@ -35,7 +35,7 @@ class DenseSettings:
         doc='ADMM penalty for each cell of the box. Higher changes the weights more slowly.')
     interval: int = setting(2, 1, 1000, live=True, doc='Frames between training steps.')
     first_steps: int = setting(20, 1, 200, doc='Training steps on the marked frame.')
-    first_share: float = setting(0.06, 0.0, 1.0, live=True,
+    first_share: float = setting(0.1, 0.0, 1.0, live=True,
         doc="Share of the marked frame's weights in finding the peak. Higher takes the target back "
         'from an occluder sooner, and follows a change of pose less.')
     lost_first_share: float = setting(0.25, 0.0, 1.0, live=True, doc='The same while it is lost.')

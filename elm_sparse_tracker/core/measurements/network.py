@@ -32,11 +32,11 @@ class NetworkSettings:
     verify: bool = setting(True,
         doc='Refuse a file of the published size with another checksum. Unset it for other '
         'weights.')
-    size_rate: float = setting(0.22, 0.0, 1.0, live=True,
+    size_rate: float = setting(0.2, 0.0, 1.0, live=True,
         doc='Learning rate of the size that the network keeps for itself.')
     size_coupling: float = setting(0.05, 0.0, 1.0, live=True,
         doc='Share of the way to the fused size that its own goes in a frame.')
-    probe_interval: int = setting(4, 1, 10000, live=True,
+    probe_interval: int = setting(3, 1, 10000, live=True,
         doc='Runs between those that also try another size. Its box mostly repeats the size that '
         'it is given, so a wrong one would stay.')
     probe_step: float = setting(0.3, 0.0, 1.0, live=True,
