@@ -57,7 +57,7 @@ def fit(samples: Samples, cues: list[str]) -> Fitted:
     signs = np.array([1 if it in _SUPPORTING else -1 for it in cues] * 2)
     loss = losses.logistic_loss(samples.right)
     judge = losses.fit_model(samples.features, samples.weights, loss, [1], _JUDGE_RIDGE, signs)
-    judge.layers[0][-1] += np.log(ONSET_WEIGHT)  # That weight has lowered the odds.
+    judge.layers[0][-1] += np.log(ONSET_WEIGHT / 2)  # Undo the mean weight of a wrong frame.
     right = np.flatnonzero(samples.right)
     right_samples = samples.where(right[:: len(right) // _MOST_SHAPE_SAMPLES + 1])
     return Fitted(cues, judge, _precisions(right_samples), _sides(right_samples))

@@ -58,9 +58,9 @@ _HYBRID: dict[str, Value] = {
     'fusion.aspect_spring': 0.004,
     'refine.angle_damping': 0.3,
     # It also finds a target again that a doubtful frame has bent.
-    'presence.lost_below': 0.58,
-    'presence.learn_above': 0.35,
-    'presence.resume_above': 0.93,
+    'presence.lost_below': 0.5,
+    'presence.learn_above': 0.22,
+    'presence.resume_above': 0.88,
 }
 
 PRESETS = {

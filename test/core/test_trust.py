@@ -181,3 +181,13 @@ def test_a_program_for_opencvs_trackers_runs(world):
     assert tracker.getTrackingScore() > 0.9
     assert tracker.update(world.scene()) == (False, box)
     assert tracker.getTrackingScore() < 0.5
+
+
+@pytest.mark.parametrize('look', [3, 4, 5])
+def test_a_target_that_leaves_at_the_edge_is_not_replaced_by_its_neighbour(world, look):
+    tracker = world.started()
+    for x in range(200, -120, -4):
+        image = world.scene((max(x + 65, 35), 240), target=look, over=world.scene((x, 240)))
+        estimate = tracker.update(image)
+        assert estimate.lost or abs(estimate.center[0] - x) < 25
+    assert estimate.lost

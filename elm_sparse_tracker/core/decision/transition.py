@@ -13,14 +13,14 @@ class PresenceSettings:
     """What follows from the score, which is the probability that the box is on the target."""
 
     # fmt: off
-    lost_below: float = setting(0.68, 0.0, 1.0, live=True, basic=True,
+    lost_below: float = setting(0.65, 0.0, 1.0, live=True, basic=True,
         doc='A box with a lower score is not believed, and the target is reported as lost. Higher '
         'notices a loss sooner and raises more false alarms.')
-    learn_above: float = setting(0.42, 0.0, 1.0, live=True,
+    learn_above: float = setting(0.3, 0.0, 1.0, live=True,
         doc='Least score of a box that the short-term models learn.')
-    trusted_above: float = setting(0.955, 0.0, 1.0, live=True,
+    trusted_above: float = setting(0.92, 0.0, 1.0, live=True,
         doc='Least score of a box that the long-term models learn.')
-    resume_above: float = setting(0.945, 0.0, 1.0, live=True,
+    resume_above: float = setting(0.9, 0.0, 1.0, live=True,
         doc='Least score of a far or late find that ends a loss; a near and early one needs less. '
         'Higher takes fewer distractors.')
     unseen_frames: int = setting(12, 1, 10000, live=True,
