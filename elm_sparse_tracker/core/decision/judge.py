@@ -54,7 +54,7 @@ def probability(
 ) -> float:
     """Return the probability that the box with these features is on the target."""
     if is_new and cues['distractor']:  # It was seen while the target was elsewhere.
-        return 0
+        return 0.0
     if cues['replaced'] > settings.replaced_above:  # This is too rare for the fit to weigh.
-        return 0
+        return 0.0
     return (1 + math.tanh(fitted.judge(features).item() / 2)) / 2

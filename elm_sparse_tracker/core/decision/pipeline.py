@@ -61,7 +61,7 @@ class DensePipeline(Component[PresenceSettings]):
         result = self._result(status)
         self.state = self._advanced(frame, status, evidence * (most > Status.LOST))
         self._learn(frame)
-        return result if most > Status.LOST else result._replace(score=0)
+        return result if most > Status.LOST else result._replace(score=0.0)
 
     def carry(self, pose: Array) -> None:
         state = self.state
