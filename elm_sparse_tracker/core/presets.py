@@ -53,14 +53,11 @@ _DEFAULT: dict[str, Value] = {
 _HYBRID: dict[str, Value] = {
     'stages.network': 'nanotrack',
     # The network gives the place and the shape of a target that changed, as an upright box.
-    'fusion.position_feedback': 0.45,
-    'fusion.size_feedback': 0.25,
+    'dense.recent_rate': 0.12,
+    'dense.first_pull': 0.1,
     'fusion.aspect_spring': 0.004,
     'refine.angle_damping': 0.3,
-    # It also finds a target again that a doubtful frame has bent.
-    'presence.lost_below': 0.5,
-    'presence.learn_above': 0.22,
-    'presence.resume_above': 0.88,
+    'refine.scale_damping': 0.02,
 }
 
 PRESETS = {

@@ -9,7 +9,7 @@ from scipy import special
 from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.estimate import Box, Estimate
 from elm_sparse_tracker.core.frames import PreparedFrame
-from elm_sparse_tracker.core.networks.nanotrack import WIDE, context, load_network
+from elm_sparse_tracker.core.networks.nanotrack import WIDE, load_network
 
 _SIZE_RATE, _WINDOW_WEIGHT, _CHANGE_PENALTY = 0.348, 0.455, 0.138
 _WINDOW = np.outer(*[np.hanning(WIDE - 1)] * 2).ravel()
@@ -33,11 +33,7 @@ class NanoTrackTracker:
         """Move to the best anchor, and part of the way to its size."""
         frame, last = PreparedFrame(image), self._last
         anchors = self._network.detect(self._template, frame, last.center, last.size)
-        (width, height), (widths, heights) = last.size, anchors.boxes[:, 2:].T
-        growth = context(widths, heights) / context(width, height)
-        change = np.exp(np.abs(np.log([growth, widths / heights * height / width])).sum(axis=0))
-        scores = special.expit(anchors.logits)
-        merits = scores * np.exp(-_CHANGE_PENALTY * (change - 1))
+        merits = anchors.merits(last.size, _CHANGE_PENALTY)
         best = int(np.argmax(merits + _WINDOW_WEIGHT * (_WINDOW - merits)))
         center, size = anchors.boxes[best].reshape(2, 2)
         size = last.size + _SIZE_RATE * merits[best] * (size - last.size)
@@ -46,6 +42,6 @@ class NanoTrackTracker:
             self._last,
             center=tuple(center.clip(0, extent).tolist()),
             size=tuple(size.clip(_SMALLEST_SIDE, extent).tolist()),
-            score=float(scores[best]),
+            score=float(special.expit(anchors.logits[best])),
         )
         return self._last

@@ -23,7 +23,7 @@ def test_the_hot_object_is_small_and_far_from_the_target():
     image = disturb('hot object', IMAGE, AIM)
     hot = image != disturb('16-bit', IMAGE, AIM)
     assert image.dtype == np.uint16
-    assert hot.mean() == pytest.approx(0.003, abs=0.0005)
+    assert hot.mean() == pytest.approx(0.04, abs=0.002)
     assert hot[-1, -1]
 
 

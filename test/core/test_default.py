@@ -54,13 +54,9 @@ def test_another_object_in_its_place_is_neither_taken_nor_learned(world):
 
 def test_one_glimpse_does_not_end_a_loss(world):
     tracker = world.started()
-    images = [world.scene()] * 5 + [
-        world.scene(START),
-        world.scene(),
-        world.scene(START),
-        world.scene(START),
-    ]
-    assert [tracker.update(image).lost for image in images][4:] == [True] * 4 + [False]
+    there, away = world.scene(START), world.scene()
+    images = [away] * 5 + [there, away, there, there, there]
+    assert [tracker.update(image).lost for image in images][4:] == [True] * 5 + [False]
 
 
 @pytest.mark.parametrize('follow_camera', [True, False])

@@ -44,7 +44,7 @@ class RefineSettings:
     angle_damping: float = setting(0.16, 1e-3, 10.0, live=True, doc='Higher turns more slowly.')
     scale_damping: float = setting(0.014, 1e-3, 10.0, live=True,
         doc='Higher resizes more slowly.')
-    aspect_damping: float = setting(0.22, 1e-3, 10.0, live=True,
+    aspect_damping: float = setting(0.2, 1e-3, 10.0, live=True,
         doc='Higher reshapes more slowly.')
     distractor_templates: int = setting(2, 0, 20,
         doc="Templates of the strongest other peaks, which compete with the target's.")

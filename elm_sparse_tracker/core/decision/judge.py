@@ -5,14 +5,15 @@ import math
 import numpy as np
 
 from elm_sparse_tracker.core import geometry
-from elm_sparse_tracker.core.arrays import Array
+from elm_sparse_tracker.core.arrays import Array, clamp
 from elm_sparse_tracker.core.decision.fitted import Fitted
 from elm_sparse_tracker.core.decision.state import Cues, State
 from elm_sparse_tracker.core.decision.transition import PresenceSettings
 from elm_sparse_tracker.core.frames import PreparedFrame
 
-USUAL = 'confidence', 'as_target', 'first'
+USUAL = 'confidence', 'as_target', 'first', 'shape'
 """The cues whose usual levels are kept."""
+_BLANK = 1e-4
 
 
 def motion_cues(frame: PreparedFrame, expected: Array, pose: Array) -> Cues:
@@ -25,10 +26,22 @@ def motion_cues(frame: PreparedFrame, expected: Array, pose: Array) -> Cues:
 
 def drop_cues(usual: Cues, cues: Cues) -> Cues:
     """Say how far some cues lie below their usual levels on this target."""
-    shape, first = (max(usual.get(it, 0) - cues[it], 0) for it in ('as_target', 'first'))
-    # A blur or a turn changes the shape or the colours, and another object changes both.
-    replaced = (shape + 2 * first) * cues['stripes_drop']
-    return {'shape_drop': shape, 'first_drop': first, 'replaced': replaced}
+    shape = cues['as_target'] + 2 * cues['first']
+    return {
+        'shape': shape,
+        'shape_drop': max(usual.get('as_target', 0) - cues['as_target'], 0),
+        'first_drop': max(usual.get('first', 0) - cues['first'], 0),
+        # A blur or a turn changes the shape or the colours, and another object changes both.
+        'replaced': max(usual.get('shape', 0) - shape, 0) * cues['stripes_drop'],
+    }
+
+
+def next_usual(state: State, cues: Cues, rate: float, trusted: bool) -> Cues:
+    """Move the usual levels. That of the shape waits for trust, or a slow occluder would set it."""
+    return {
+        name: level + rate * (cues[name] - level) * (trusted or name != 'shape')
+        for name, level in state.usual.items()
+    }
 
 
 def in_order(cues: Cues, fitted: Fitted) -> Array:
@@ -55,6 +68,8 @@ def probability(
     """Return the probability that the box with these features is on the target."""
     if is_new and cues['distractor']:  # It was seen while the target was elsewhere.
         return 0.0
-    if cues['replaced'] > settings.replaced_above:  # This is too rare for the fit to weigh.
+    if abs(cues['colour_contrast']) + cues['edge_contrast'] < _BLANK:
         return 0.0
-    return (1 + math.tanh(fitted.judge(features).item() / 2)) / 2
+    # A slow occluder is too rare in the videos for the fit to weigh it fully.
+    same = clamp(2 - 2 * cues['replaced'] / settings.replaced_above, 0.0, 1.0)
+    return same * (1 + math.tanh(fitted.judge(features).item() / 2)) / 2

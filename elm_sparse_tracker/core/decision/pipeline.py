@@ -51,17 +51,18 @@ class DensePipeline(Component[PresenceSettings]):
         self._best = hypothesis, peak, _, on_lead = survey.best(self._last)
         distance = geometry.distance(survey.expected, peak.pose)
         self._next = transition(self.settings, state, hypothesis.probability, on_lead, distance)
-        return self._result(self._next[0])
+        box = hypothesis.box if self._next[0].seen else state.box
+        return Result(state.reported(box), hypothesis.probability, self._next[0])
 
     def conclude(self, frame: PreparedFrame, most: Status) -> Result:
         (status, evidence), self._last = self._next, self._best
         status = min(status, most)
         if status is Status.DOUBTED and not most.learns:
             status = Status.LOST
-        result = self._result(status)
         self.state = self._advanced(frame, status, evidence * (most > Status.LOST))
         self._learn(frame)
-        return result if most > Status.LOST else result._replace(score=0.0)
+        score = self._best.hypothesis.probability * (most > Status.LOST)
+        return Result(self.state.reported(self.state.box), score, status)
 
     def carry(self, pose: Array) -> None:
         state = self.state
@@ -82,11 +83,6 @@ class DensePipeline(Component[PresenceSettings]):
     def measure(self, pose: Array) -> None:
         self.state = self.state._replace(alignment=self.models.fusion.aligned(self.state, pose))
 
-    def _result(self, status: Status) -> Result:
-        state, hypothesis = self.state, self._best.hypothesis
-        box = hypothesis.box if status.seen else state.box
-        return Result(state.reported(box), hypothesis.probability, status)
-
     def _advanced(self, frame: PreparedFrame, status: Status, evidence: float) -> State:
         """Return the state after this frame."""
         state, hypothesis, fusion = self.state, self._best.hypothesis, self.models.fusion
@@ -105,7 +101,7 @@ class DensePipeline(Component[PresenceSettings]):
             trusted=trusted,
             marked=state.marked,
             recent=hypothesis.features[len(state.recent) :],
-            usual={at: it + rate * (hypothesis.cues[at] - it) for at, it in state.usual.items()},
+            usual=judge.next_usual(state, hypothesis.cues, rate, status is Status.TRUSTED),
             velocity=fusion.velocity(state, box.pose if followed else None, self._steps),
             alignment=state.alignment,
             status=status,

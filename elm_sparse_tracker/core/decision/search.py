@@ -19,6 +19,7 @@ _TARGET, _TEMPLATE = 5, 9
 """Pixels across the target, and across the template around it, in the map of proposals."""
 _MOST_SAMPLES = np.array([200, 150])
 _WEIGHTS = cv2.getGaussianKernel(_TEMPLATE, _TEMPLATE / 4, cv2.CV_32F)
+_RING = np.pad(np.zeros((_TARGET + 2,) * 2, np.float32), 3, constant_values=1)
 _CONTRAST_FLOOR = 2
 """In grey levels. It keeps the noise of an empty sky from matching."""
 
@@ -91,11 +92,11 @@ class Search(Component[SearchSettings]):
         if random.random() < self._spread(state):
             middle = random.random(2) * extent
         corner = np.minimum(middle - region / 2, extent - region).clip(0)
-        finer = 1 + (2 * samples.prod() <= _MOST_SAMPLES.prod())
+        finer = min(math.isqrt(2 * _MOST_SAMPLES.prod() // samples.prod()), 3)
         image = geometry.resample(frame, geometry.PIXELS, corner, corner + region, finer * samples)
         maps = _maps(image, samples.tolist(), template, table)
         # Each kind of evidence fails on some targets, so their weights change from frame to frame.
-        promise = sum(random.exponential() / (it.std() + TINY) * it for it in maps)
+        promise = sum(random.rayleigh() / (it.std() + TINY) * it for it in maps)
 
         poses = []
         for _ in range(2 * settings.proposals):
@@ -119,10 +120,15 @@ class Search(Component[SearchSettings]):
 
 
 def _maps(image: Image, shape: list[int], template: Array, table: Array) -> list[Array]:
-    """Return how well each place matches a template, has the target's colours, and stands out."""
-    posterior, grey = (
+    """Return how well each place matches a template, has the target's colours, and stands out.
+
+    It may stand out as a blob, or as detail on a plain background. A speck in the sky is too
+    small for the first.
+    """
+    fine = to_grey(image).astype(np.float32)
+    posterior, grey, detail = (
         cv2.resize(it, shape, interpolation=cv2.INTER_AREA)
-        for it in (look_up_colours(image, table), to_grey(image).astype(np.float32))
+        for it in (look_up_colours(image, table), fine, (fine - cv2.blur(fine, (3, 3))) ** 2)
     )
     weights = _WEIGHTS @ _WEIGHTS.T
     template = template - np.vdot(weights, template)
@@ -134,7 +140,9 @@ def _maps(image: Image, shape: list[int], template: Array, table: Array) -> list
     )
     blobs = np.abs(blobs)
     saliency = blobs / (cv2.blur(blobs, (4 * _TARGET + 1,) * 2) + _CONTRAST_FLOOR)
-    return [matches, colours, saliency]
+    ring = cv2.filter2D(detail, -1, _RING / _RING.sum())
+    isolation = np.sqrt(np.abs(cv2.blur(detail, (3, 3)) / (ring + 1 / 4)))
+    return [matches, colours, saliency, isolation]
 
 
 def _coarse(frame: PreparedFrame, pose: Array) -> Array:

@@ -71,7 +71,7 @@ class Survey:
             last: The last frame's find, if there was one.
         """
         lost = self._state.status.lost
-        for find in self._while_lost() if lost else self._while_seen(last):
+        for find in self._while_lost(last) if lost else self._while_seen(last):
             self.finds.append(find)
             if find.hypothesis.probability >= self._settings.trusted_above:
                 break
@@ -80,7 +80,9 @@ class Survey:
     def _while_seen(self, last: Find | None) -> Iterator[Find]:
         """Yield the expected object, the one where the view has moved to, and the best other."""
         models, frame, state = self._models, self._frame, self._state
-        peak, wide = self._best_peak([self.expected]), state.status is not Status.TRUSTED
+        peak = self._best_peak([self.expected])
+        # In doubt the network looks wide, but its classifier can learn only from narrow regions.
+        wide = state.status is not Status.TRUSTED and state.frames_seen % 2 == 0
         yield (last and self._easy_find(last, peak)) or self._find(peak, state.box, wide)
         self._follow_camera()
         if models.distractors.are_apart(self._lead, self.expected) and not (
@@ -89,18 +91,27 @@ class Survey:
             self.peaks = []
             yield self._find(self._best_peak([self.expected]), state.box)
         if models.network:
-            yield self._network_find(models.network, state.box)
+            find = self._network_find(models.network, state.box)
+            first, own = (
+                geometry.distance(self.expected, it.peak.pose) for it in (self.finds[0], find)
+            )
+            if own < first + 1 / 4:
+                yield find
+            elif find.hypothesis.probability >= self._settings.trusted_above:
+                yield find._replace(on_lead=False)  # It may be a neighbour, and must be confirmed.
         elif state.frames_seen % 4 == 0:
             for find in self._elsewhere(models.search.proposals(frame, state, self.expected)):
                 if find.hypothesis.probability >= self._settings.trusted_above:
                     yield find
 
-    def _while_lost(self) -> Iterator[Find]:
+    def _while_lost(self, last: Find | None) -> Iterator[Find]:
         """Yield the lead, and the best object in some new windows."""
         models, frame, state = self._models, self._frame, self._state
         lead, turn = state.lead or state.box, state.frames_unseen
         self._lead = geometry.within(lead.pose + self._follow_camera(), frame.shape)
-        if models.network and state.status is Status.LOST and not state.evidence:
+        plausible = last and last.hypothesis.probability > self._settings.learn_above
+        promising = state.evidence or (plausible and turn < models.search.settings.spread_frames)
+        if models.network and state.status is Status.LOST and not promising:
             windows = [self._reshaped(self.expected)] if turn % 2 else self._proposals()
             yield self._find(self._best_peak(windows), None, wide=True)
             yield self._network_find(models.network, None)
@@ -142,9 +153,8 @@ class Survey:
 
     def _network_find(self, network: NetworkMeasurer, before: Box | None) -> Find:
         """Examine the network's own best box in the region that it saw last."""
-        last = self.finds[-1]
-        run = last.run or network.run(self._frame, self.expected, self._state, wide=False)
-        pose = network.best_pose(self._frame, run, last.peak.pose, self._state)
+        run = self.finds[-1].run or network.run(self._frame, self.expected, self._state, False)
+        pose = network.own_pose(self._frame, run, self._state)
         self.peaks += self._models.dense.peaks(self._frame, [pose], self._state)
         return self._find(self.peaks[-1].response.peak_in_the_middle(), before, run=run)
 

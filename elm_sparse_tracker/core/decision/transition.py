@@ -13,22 +13,23 @@ class PresenceSettings:
     """What follows from the score, which is the probability that the box is on the target."""
 
     # fmt: off
-    lost_below: float = setting(0.65, 0.0, 1.0, live=True, basic=True,
+    lost_below: float = setting(0.5, 0.0, 1.0, live=True, basic=True,
         doc='A box with a lower score is not believed, and the target is reported as lost. Higher '
         'notices a loss sooner and raises more false alarms.')
-    learn_above: float = setting(0.3, 0.0, 1.0, live=True,
+    learn_above: float = setting(0.22, 0.0, 1.0, live=True,
         doc='Least score of a box that the short-term models learn.')
-    trusted_above: float = setting(0.92, 0.0, 1.0, live=True,
+    trusted_above: float = setting(0.9, 0.0, 1.0, live=True,
         doc='Least score of a box that the long-term models learn.')
-    resume_above: float = setting(0.9, 0.0, 1.0, live=True,
+    resume_above: float = setting(0.86, 0.0, 1.0, live=True,
         doc='Least score of a far or late find that ends a loss; a near and early one needs less. '
         'Higher takes fewer distractors.')
     unseen_frames: int = setting(12, 1, 10000, live=True,
         doc='Being unseen for so many frames counts as lying one target size away.')
     confirm_frames: int = setting(3, 1, 100, live=True,
         doc='Frames in a row that must show that find.')
-    replaced_above: float = setting(0.4, 0.0, 3.0, live=True,
-        doc='A box scores 0 if the drops in its likeness of shape and of colour multiply to more.')
+    replaced_above: float = setting(0.47, 0.01, 3.0, live=True,
+        doc='A box scores 0 if the drops in its likeness of shape and of colour multiply to more. '
+        'Its score falls from half of that on.')
     easy_above: float = setting(0.85, 0.0, 10.0, live=True,
         doc="After a trusted frame, one whose peak reaches this share of that frame's is easy: "
         'only its position is measured. 10 measures every frame in full.')

@@ -14,7 +14,7 @@ from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.core.geometry import ASPECT, CENTER, SCALE
 from elm_sparse_tracker.core.learning import Schedule
 from elm_sparse_tracker.core.networks.classifier import OnlineClassifier
-from elm_sparse_tracker.core.networks.nanotrack import NARROW, WIDE, Anchors, load_network
+from elm_sparse_tracker.core.networks.nanotrack import NARROW, WIDE, Anchors, context, load_network
 from elm_sparse_tracker.core.settings import setting
 from elm_sparse_tracker.core.stages import Component, Status
 
@@ -32,17 +32,16 @@ class NetworkSettings:
     verify: bool = setting(True,
         doc='Refuse a file of the published size with another checksum. Unset it for other '
         'weights.')
-    size_rate: float = setting(0.2, 0.0, 1.0, live=True,
+    size_rate: float = setting(0.35, 0.0, 1.0, live=True,
         doc='Learning rate of the size that the network keeps for itself.')
     size_coupling: float = setting(0.05, 0.0, 1.0, live=True,
         doc='Share of the way to the fused size that its own goes in a frame.')
-    probe_interval: int = setting(3, 1, 10000, live=True,
-        doc='Runs between those that also try another size. Its box mostly repeats the size that '
-        'it is given, so a wrong one would stay.')
-    probe_step: float = setting(0.3, 0.0, 1.0, live=True,
-        doc='The logarithm of the factor between the two sizes.')
-    probe_margin: float = setting(0.7, 0.0, 100.0, live=True,
-        doc='The other size is taken if the logarithm of its odds is higher by this much.')
+    change_penalty: float = setting(0.138, 0.0, 10.0, live=True,
+        doc="How much a change of size or shape counts against its own next box.")
+    window_weight: float = setting(0.83, 0.0, 10.0, live=True,
+        doc="How much the nearness to its own last box counts for the next.")
+    window_deviation: float = setting(0.36, 0.01, 10.0, live=True,
+        doc="Width of that Gaussian window, in sides of the template.")
     calibration: float = setting(0.75, 0.0, 1.0,
         doc='Share of the difference between its size and the marked one that is taken off later '
         'boxes.')
@@ -67,14 +66,16 @@ class Run(NamedTuple):
 
 
 class NetworkMeasurer(Component[NetworkSettings]):
-    """Keeps the marked template, the classifier, and a size of its own."""
+    """Keeps the marked template, the classifier, and a box of its own."""
 
     def __init__(self, settings: NetworkSettings, frame: PreparedFrame, pose: Array) -> None:
         self.settings = settings
         self._network = load_network(settings.weights, settings.verify)
         self._template = self._network.template(frame, pose[CENTER], geometry.size(pose))
-        self._own, self._bias, self._schedule = np.zeros(2), np.zeros(6), Schedule()
-        anchors, self._runs = self._detect(frame, pose, NARROW), 0
+        self._center, self._own = pose[CENTER], np.zeros(2)
+        """Its own box: the centre, and how the log scale and aspect differ from the fused ones."""
+        self._bias, self._schedule = np.zeros(6), Schedule()
+        anchors = self._detect(frame, pose, NARROW)
         self._classifier = OnlineClassifier(
             anchors,
             pose,
@@ -88,33 +89,21 @@ class NetworkMeasurer(Component[NetworkSettings]):
     def run(self, frame: PreparedFrame, pose: Array, state: State, wide: bool) -> Run:
         """Look at a narrow or a wide region around a pose, at the network's own size."""
         around = pose.copy()
-        if not state.status.lost:
+        if state.status is not Status.LOST:
             around[_SHAPE] += self._own
-        run, settings = self._run(frame, around, WIDE if wide else NARROW), self.settings
-        self._runs += 1
-        turn, waiting = divmod(self._runs, settings.probe_interval)
-        if waiting or wide or state.status is not Status.TRUSTED:
-            return run
-        around = around.copy()
-        around[SCALE] += settings.probe_step * (-1) ** turn
-        probe = self._run(frame, around, NARROW)
-        odds, other_odds = (
-            it.anchors.logits[self._box(it, pose, settings.motion_deviation)[1]]
-            for it in (run, probe)
-        )
-        return probe if other_odds > odds + settings.probe_margin else run
+        anchors = self._detect(frame, around, WIDE if wide else NARROW)
+        return Run(anchors, self._classifier.confidences(anchors), around)
 
-    def best_pose(self, frame: PreparedFrame, run: Run, pose: Array, state: State) -> Array:
-        """Return the dense ELM's pose for the best box of a run around ``pose``."""
-        seen = self._box(run, pose, 4 * self.settings.motion_deviation, sharp=True)[0]
-        found = geometry.displaced(seen, -state.box.offset)
-        if not state.status.lost:
-            found[geometry.ANGLE :] = pose[geometry.ANGLE :]
-        return geometry.confined(found, frame)
+    def own_pose(self, frame: PreparedFrame, run: Run, state: State) -> Array:
+        """Return a pose for the network's own box in a run, whatever the other models follow."""
+        seen = self._own_box(run, state)[0]
+        if state.status is not Status.LOST:
+            seen[_SHAPE] = (seen + run.around)[_SHAPE] / 2
+        return geometry.confined(seen - self._bias, frame)
 
     def measure(self, run: Run, pose: Array) -> Measurement:
         """Return the network's box on the object at a pose."""
-        seen, best, squares = self._box(run, pose, self.settings.motion_deviation)
+        seen, best, squares = self._box_at(run, pose)
         logits, elsewhere = run.anchors.logits, squares > 1 / 2
         boxes = (geometry.to_estimate(it, 1).box for it in (pose, seen))
         return Measurement(
@@ -129,37 +118,54 @@ class NetworkMeasurer(Component[NetworkSettings]):
         )
 
     def learn_from(self, run: Run, measured: Measurement, state: State) -> None:
-        """Move its own size, and teach the classifier, given the state after the frame."""
-        settings, fused = self.settings, geometry.displaced(*state.box)
-        if state.status.seen:
-            rate = settings.size_rate * clamp(2 * measured.cues['network'], 0, 1)
-            own = run.around + rate * (measured.pose - run.around)
-            self._own = (1 - settings.size_coupling) * geometry.offset(fused, own)[_SHAPE]
-        learnable = state.status is Status.TRUSTED and len(run.anchors.features[0]) == NARROW
+        """Move its own box, and teach the classifier, given the state after the frame."""
+        settings, fused = self.settings, geometry.displaced(*(state.lead or state.box))
+        seen, merit = self._own_box(run, state)
+        if state.status is Status.TRUSTED and geometry.distance(fused, seen) > 1 / 2:
+            seen, merit = measured.pose + self._bias, 1 / 2  # It had gone to another object.
+        own = (run.around + settings.size_rate * merit * (seen - run.around) - fused)[_SHAPE]
+        self._center = seen[CENTER]
+        self._own = own + settings.size_coupling * (self._bias[_SHAPE] - own)
+        if state.status is Status.LOST:
+            self._center, self._own = fused[CENTER], np.zeros(2)
+        learnable = state.status >= Status.VISIBLE and len(run.anchors.features[0]) == NARROW
         if self._schedule.due(settings.classifier_interval, learnable):
             self._classifier.learn(run.anchors, fused)
 
     def _detect(self, frame: PreparedFrame, pose: Array, cells: int) -> Anchors:
         return self._network.detect(self._template, frame, pose[CENTER], geometry.size(pose), cells)
 
-    def _run(self, frame: PreparedFrame, pose: Array, cells: int) -> Run:
-        anchors = self._detect(frame, pose, cells)
-        return Run(anchors, self._classifier.confidences(anchors), pose)
+    def _own_box(self, run: Run, state: State) -> tuple[Array, float]:
+        """Return the pose and the merit of the best anchor by NanoTrack's rule and the ELM."""
+        settings, anchors, size = self.settings, run.anchors, geometry.size(run.around)
+        on_its_own = Status.LOST < state.status < Status.TRUSTED
+        offsets = anchors.places - (self._center if on_its_own else run.around[CENTER])
+        squares = ((offsets / (settings.window_deviation * context(*size))) ** 2).sum(axis=1)
+        merits = anchors.merits(size, settings.change_penalty)
+        window = settings.window_weight * np.exp(-squares / 2)
+        if state.status is Status.LOST:
+            window /= 4
+        best = np.argmax(merits + window + run.confidences)
+        return _pose(anchors.boxes[best]), merits.item(best)
 
-    def _box(
-        self, run: Run, pose: Array, deviation: float, sharp: bool = False
-    ) -> tuple[Array, int, Array]:
+    def _box_at(self, run: Run, pose: Array) -> tuple[Array, int, Array]:
         """Average the anchors' boxes by their odds and their nearness to a pose.
 
         Return that pose, the best anchor, and each anchor's squared distance (a,) in box sizes.
         """
-        anchors = run.anchors
+        settings, anchors = self.settings, run.anchors
         squares = (((anchors.places - pose[CENTER]) / geometry.side(pose)) ** 2).sum(axis=1)
         # The network's odds say nothing of identity once they are high.
-        odds = 4 * np.tanh(anchors.logits / 4) + self.settings.classifier_weight * run.confidences
-        odds -= squares / (2 * deviation**2)
+        odds = 4 * np.tanh(anchors.logits / 4) + settings.classifier_weight * run.confidences
+        odds -= squares / (2 * settings.motion_deviation**2)
+        # A box whose centre lies outside the pose is a neighbour's.
+        outside = (((anchors.boxes[:, :2] - pose[CENTER]) / geometry.size(pose)) ** 2).sum(axis=1)
+        odds -= 10 * np.maximum(outside - 1 / 4, 0)
         best = int(odds.argmax())
-        weights = np.exp(odds - odds[best]) if not sharp else np.arange(len(odds)) == best
-        x, y, width, height = (weights @ anchors.boxes / weights.sum()).tolist()
-        seen = geometry.upright((x - width / 2, y - height / 2, width, height))
-        return seen - self._bias, best, squares
+        weights = np.exp(odds - odds[best])
+        return _pose(weights @ anchors.boxes / weights.sum()) - self._bias, best, squares
+
+
+def _pose(centred: Array) -> Array:
+    x, y, width, height = centred.tolist()
+    return geometry.upright((x - width / 2, y - height / 2, width, height))

@@ -40,6 +40,13 @@ class Anchors(NamedTuple):
     features: Array
     """The backbone's output (channels, cells, cells). The anchors lie between its cells."""
 
+    def merits(self, size: Point, penalty: float) -> Array:
+        """Return the probabilities (a,), lowered where a box differs from a (width, height)."""
+        (width, height), (widths, heights) = size, self.boxes[:, 2:].T
+        growth = context(widths, heights) / context(width, height)
+        change = np.exp(np.abs(np.log([growth, widths / heights * height / width])).sum(axis=0))
+        return (1 + np.tanh(self.logits / 2)) / 2 * np.exp(-penalty * (change - 1))
+
 
 class NanoTrack:
     """The backbone and the head. It holds no target, so all trackers share one."""
