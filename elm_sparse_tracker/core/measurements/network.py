@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from elm_sparse_tracker.core import geometry
-from elm_sparse_tracker.core.arrays import Array, clamp
+from elm_sparse_tracker.core.arrays import Array
 from elm_sparse_tracker.core.boxes import overlap
 from elm_sparse_tracker.core.decision.state import Measurement, State
 from elm_sparse_tracker.core.frames import PreparedFrame
