@@ -23,7 +23,7 @@ class Appearance:
     """The running mean of a track's colour histograms."""
 
     def __init__(self, first: Array, settings: TrackSettings) -> None:
-        self._mean, self._roots, self._count = first, np.sqrt(first), 1
+        self.mean, self._roots, self._count = first, np.sqrt(first), 1
         self._usual = settings.neutral_similarity
         self.distractors = 0.0
         """The highest similarity that another object has lately reached."""
@@ -37,5 +37,5 @@ class Appearance:
         self._count += 1
         rate = max(settings.appearance_rate, 1 / self._count)
         self._usual += rate * (float(np.sqrt(seen) @ self._roots) - self._usual)
-        self._mean = self._mean + rate * (seen - self._mean)
-        self._roots = np.sqrt(self._mean)
+        self.mean = self.mean + rate * (seen - self.mean)
+        self._roots = np.sqrt(self.mean)

@@ -14,6 +14,7 @@ _THUMBNAIL = (128, 96)
 _TAPER = np.sqrt(cv2.createHanningWindow(_THUMBNAIL, cv2.CV_32F))
 _GRID = np.array([(x, y) for x in (3, 4, 5) for y in (2, 3, 4, 5)]) / 8
 """Points in the middle of a unit box, where little is background."""
+_SCENE_GRID = np.array([(x, y) for x in range(1, 8) for y in range(1, 8)]) / 8
 _FEWEST_POINTS = 3
 
 
@@ -30,17 +31,29 @@ class View:
         return cv2.resize(to_grey(self.image.pixels), size.astype(int).tolist())
 
     @functools.cached_property
+    def _small(self) -> Image:
+        return cv2.resize(self._grey, (2 * _THUMBNAIL[0], 2 * _THUMBNAIL[1]))
+
+    @functools.cached_property
     def _thumbnail(self) -> Array:
-        doubled = cv2.resize(self._grey, (2 * _THUMBNAIL[0], 2 * _THUMBNAIL[1]))
-        small = cv2.pyrDown(doubled).astype(np.float32)
-        return (small - small.mean()) * _TAPER
+        thumbnail = cv2.pyrDown(self._small).astype(np.float32)
+        return (thumbnail - thumbnail.mean()) * _TAPER
 
     def camera_shift(self, later: 'View') -> complex:
-        """Return how far the scene has moved in a later view, as x + iy, by phase correlation."""
+        """Return how far the scene has moved in a later view, as x + iy.
+
+        Phase correlation finds a step of any length, but moving objects pull its peak aside by
+        several pixels. So it only starts the optical flow of a grid, whose median ignores them.
+        """
         shift, response = cv2.phaseCorrelate(self._thumbnail, later._thumbnail)
         if not response > self._settings.camera_min_response:
             return 0j
-        return complex(*(later.extent * shift / _THUMBNAIL))
+        size = np.array(self._small.shape[::-1])
+        points = _SCENE_GRID * size
+        flows, found = self._flow(self._small, later._small, points, size * shift / _THUMBNAIL)
+        if found.sum() < _FEWEST_POINTS:
+            return 0j
+        return complex(*(later.extent * np.median(flows[found], axis=0) / size))
 
     def box_shifts(
         self, later: 'View', boxes: list[Box], guesses: list[complex], obstacles: list[Box]
@@ -55,20 +68,25 @@ class View:
         scale = self._grey.shape[::-1] / self.extent
         own, others = np.reshape(boxes, (-1, 1, 4)), np.reshape(obstacles, (-1, 4))
         points = own[..., :2] + own[..., 2:] * _GRID
-        guessed = points + np.array(guesses, complex).view(float).reshape(-1, 1, 2)
-        start, end = ((it * scale).reshape(-1, 2).astype(np.float32) for it in (points, guessed))
-        window = (self._settings.flow_window,) * 2
-        end, found, _ = cv2.calcOpticalFlowPyrLK(
-            self._grey, later._grey, start, end, None, None, window, 2,
-            flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
-        )  # fmt: skip
-        flows = ((end - start) / scale).reshape(points.shape)
+        guessed = np.array(guesses, complex).view(float).reshape(-1, 1, 2)
+        flows, found = self._flow(self._grey, later._grey, points * scale, guessed * scale)
         ends = others[:, :2] + others[:, 2:]
         within = ((points[:, :, None] > others[:, :2]) & (points[:, :, None] < ends)).all(axis=-1)
         in_front = ends[:, 1] > own[..., 1:2] + own[..., 3:]
-        usable = found.reshape(len(boxes), -1).astype(bool) & ~(within & in_front).any(axis=-1)
-        ordered = np.sort(np.where(usable[..., None], flows, np.inf), axis=1)
+        usable = found & ~(within & in_front).any(axis=-1)
+        ordered = np.sort(np.where(usable[..., None], flows / scale, np.inf), axis=1)
         return [
             complex(*values[count // 2]) if count >= _FEWEST_POINTS else None
             for values, count in zip(ordered, usable.sum(axis=1), strict=True)
         ]
+
+    def _flow(
+        self, first: Image, second: Image, points: Array, guess: Array
+    ) -> tuple[Array, Array]:
+        """Return the Lucas-Kanade flow (..., 2) of points (..., 2), and where it was found."""
+        start, end = (it.reshape(-1, 2).astype(np.float32) for it in (points, points + guess))
+        window = (self._settings.flow_window,) * 2
+        end, found, _ = cv2.calcOpticalFlowPyrLK(
+            first, second, start, end, None, None, window, 2, flags=cv2.OPTFLOW_USE_INITIAL_FLOW
+        )
+        return (end - start).reshape(points.shape), found.reshape(points.shape[:-1]).astype(bool)

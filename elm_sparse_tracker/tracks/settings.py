@@ -92,7 +92,7 @@ class TrackSettings:
         doc='An undetected track is lost at once if others cover a larger share of it.')
     center_time: float = setting(0.3, 0.001, 60.0, live=True,
         doc="Time constant, in seconds, of the average of a detector's centres.")
-    size_time: float = setting(1.0, 0.001, 60.0, live=True,
+    size_time: float = setting(0.3, 0.001, 60.0, live=True,
         doc="Time constant, in seconds, of the average of a detector's sizes.")
     size_outlier: float = setting(0.4, 0.01, 10.0, live=True,
         doc='A detection whose size differs by this logarithm counts half.')

@@ -122,9 +122,14 @@ class Track:
         return self.frame.time - self._last_held
 
     @property
+    def is_at_edge(self) -> bool:
+        """Whether it was last seen at the edge of the image, or the camera has turned away."""
+        return self._is_at_edge(self._last_place, self.estimate.size)
+
+    @property
     def has_left(self) -> bool:
-        """Whether it was lost at the edge of the image, or the camera has turned away from it."""
-        return self.estimate.lost and self._is_at_edge(self._last_place, self.estimate.size)
+        """Whether it was lost there."""
+        return self.estimate.lost and self.is_at_edge
 
     def variance(self, state: State) -> float:
         """Return the variance of a measured centre around a state's, along each axis."""
@@ -137,12 +142,9 @@ class Track:
         distance = min(abs(found.place - place) for place in places) / state.side
         in_time = distance <= 1 + settings.max_target_speed * max(found.time - self.last_seen, 0)
         enters = self._is_at_edge(found.place, 2 * np.array(found.estimate.size))
-        if self.chosen:  # One that was hidden in the middle does not come in from outside.
-            could_enter = any(
-                self._is_at_edge(it, 2 * np.array(state.estimate.size)) for it in places
-            )
-            return in_time and distance <= settings.reid_radius and (could_enter or not enters)
-        return in_time or enters or not self.has_left
+        # One that was hidden in the middle does not come in from outside.
+        could_enter = any(self._is_at_edge(it, 2 * np.array(state.estimate.size)) for it in places)
+        return in_time and distance <= settings.reid_radius and (could_enter or not enters)
 
     def state_at(self, frame: StoredFrame) -> State:
         """Return the state nearest in time to a frame of the history."""

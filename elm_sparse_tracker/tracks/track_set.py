@@ -307,11 +307,14 @@ class TrackSet:
         return max(settings.detector_timeout or math.inf, (settings.max_misses + 1) * period)
 
     def _is_overlooked(self, track: Track, patience: float) -> bool:
+        """Tell whether the detector's misses, or its silence, outweigh the track's own belief."""
         settings, seconds = self.settings, track.frame.time - track.last_detected
+        unsupported = track.support < settings.confirm_detections
         missed = track.misses >= settings.max_misses and (
-            seconds > settings.max_coast_time or not track.support
+            seconds > settings.max_coast_time or unsupported
         )
-        return not track.chosen and (missed or seconds > patience)
+        leaving = track.misses and track.is_at_edge
+        return not track.chosen and bool(missed or leaving or seconds > patience)
 
     def _has_expired(self, track: Track) -> bool:
         settings, seconds = self.settings, track.lost_seconds
