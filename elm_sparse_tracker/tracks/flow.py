@@ -32,7 +32,8 @@ class View:
 
     @functools.cached_property
     def _small(self) -> Image:
-        return cv2.resize(self._grey, (2 * _THUMBNAIL[0], 2 * _THUMBNAIL[1]))
+        # Equalised, since optical flow takes a step in exposure for motion.
+        return cv2.equalizeHist(cv2.resize(self._grey, (2 * _THUMBNAIL[0], 2 * _THUMBNAIL[1])))
 
     @functools.cached_property
     def _thumbnail(self) -> Array:

@@ -18,7 +18,7 @@ class PixelCheck:
         self._settings = settings
         self._lead = settings.pixels_votes if settings.candidates_size else 0
         self._last: tuple[View, dict[Track, Box]] | None = None
-        self._ways: dict[Track, tuple[complex, float]] = {}
+        self._ways: dict[Track, tuple[complex, complex]] = {}
 
     @property
     def failed(self) -> bool:
@@ -33,7 +33,7 @@ class PixelCheck:
             self._vote(right=False)
 
     def check_motion(self, boxes: dict[Track, Box], view: View) -> None:
-        """Whenever a track's boxes have moved by their size, vote on whether the image did."""
+        """Whenever a track's boxes have moved by their size, vote on whether the image went too."""
         undecided = abs(self._lead) < self._settings.pixels_votes
         last, self._last = self._last, (view, boxes) if undecided else None
         if last is None:
@@ -44,10 +44,10 @@ class PixelCheck:
         for track, flow in zip(old, flows, strict=True):
             if flow is not None:
                 start, end = (complex(*Estimate.from_box(it[track]).center) for it in (old, boxes))
-                way, flowed = ways.get(track, (0j, 0.0))
-                way, flowed = way + end - start - camera, flowed + abs(flow - camera)
+                way, flowed = ways.get(track, (0j, 0j))
+                way, flowed = way + end - start - camera, flowed + flow - camera
                 if abs(way) > track.state.side:
-                    self._vote(flowed > self._settings.pixels_min_motion * abs(way))
+                    self._vote((flowed / way).real > self._settings.pixels_min_motion)
                 else:
                     self._ways[track] = way, flowed
 

@@ -157,7 +157,7 @@ class TrackSettings:
     max_target_speed: float = setting(3.0, 0.0, 1000.0, live=True,
         doc='In sizes a second. A missing target does not come back farther away than this allows.')
     reid_radius: float = setting(4.0, 0.0, 1e6, live=True,
-        doc='A selected target comes back within so many sizes of its last or predicted place.')
+        doc='A missing target comes back within so many sizes of its last or predicted place.')
     edge_margin: float = setting(0.75, 0.0, 100.0, live=True,
         doc='An object leaves within so many widths of the edge, and enters within twice as many.')
     pixels_votes: int = setting(4, 1, 100000, live=True,

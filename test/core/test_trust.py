@@ -191,3 +191,16 @@ def test_a_target_that_leaves_at_the_edge_is_not_replaced_by_its_neighbour(world
         estimate = tracker.update(image)
         assert estimate.lost or abs(estimate.center[0] - x) < 25
     assert estimate.lost
+
+
+@pytest.mark.parametrize('place', [(520, 60), (90, 150), (330, 40)])
+def test_a_speck_in_an_empty_sky_is_found_again(world, place):
+    def view(center):
+        image = world.scene()
+        image[:300] = 200, 170, 140
+        return cv2.circle(image, center, 3, (90, 80, 70), cv2.FILLED)
+
+    tracker = Tracker()
+    tracker.init(view((300, 220)), (275, 200, 50, 40))
+    assert on([tracker.update(view((300, 220))) for _ in range(10)][-1], (300, 220))
+    assert on([tracker.update(view(place)) for _ in range(40)][-1], place)

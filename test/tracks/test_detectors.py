@@ -108,7 +108,7 @@ def in_other_pixels(detections, size, fit):
 def test_boxes_in_other_pixels_are_mapped_or_else_refused(make_stage, side, fit, told):
     told = {'candidates_size': f'{side}x{side}', 'candidates_fit': fit} if told else {}
     stage = make_stage(max_targets=4, **told)
-    for index in range(48):
+    for index in range(48 if told else 60):
         stage.show(walking(index))
         if index % 3 == 0:
             stage.manager.detect(in_other_pixels(stage.detect(walking(index)), (side, side), fit))

@@ -27,7 +27,7 @@ class PresenceSettings:
         doc='Being unseen for so many frames counts as lying one target size away.')
     confirm_frames: int = setting(3, 1, 100, live=True,
         doc='Frames in a row that must show that find.')
-    replaced_above: float = setting(0.47, 0.01, 3.0, live=True,
+    replaced_above: float = setting(0.38, 0.01, 3.0, live=True,
         doc='A box scores 0 if the drops in its likeness of shape and of colour multiply to more. '
         'Its score falls from half of that on.')
     easy_above: float = setting(0.85, 0.0, 10.0, live=True,

@@ -34,7 +34,7 @@ class NetworkSettings:
         'weights.')
     size_rate: float = setting(0.35, 0.0, 1.0, live=True,
         doc='Learning rate of the size that the network keeps for itself.')
-    size_coupling: float = setting(0.05, 0.0, 1.0, live=True,
+    size_coupling: float = setting(0.02, 0.0, 1.0, live=True,
         doc='Share of the way to the fused size that its own goes in a frame.')
     change_penalty: float = setting(0.138, 0.0, 10.0, live=True,
         doc="How much a change of size or shape counts against its own next box.")
@@ -136,16 +136,16 @@ class NetworkMeasurer(Component[NetworkSettings]):
         return self._network.detect(self._template, frame, pose[CENTER], geometry.size(pose), cells)
 
     def _own_box(self, run: Run, state: State) -> tuple[Array, float]:
-        """Return the pose and the merit of the best anchor by NanoTrack's rule and the ELM."""
+        """Return the pose and the merit of the best anchor by NanoTrack's own rule."""
         settings, anchors, size = self.settings, run.anchors, geometry.size(run.around)
         on_its_own = Status.LOST < state.status < Status.TRUSTED
         offsets = anchors.places - (self._center if on_its_own else run.around[CENTER])
         squares = ((offsets / (settings.window_deviation * context(*size))) ** 2).sum(axis=1)
         merits = anchors.merits(size, settings.change_penalty)
         window = settings.window_weight * np.exp(-squares / 2)
-        if state.status is Status.LOST:
-            window /= 4
-        best = np.argmax(merits + window + run.confidences)
+        if state.status is Status.LOST:  # Then the place says little, and the identity more.
+            window = window / 4 + run.confidences
+        best = np.argmax(merits + window)
         return _pose(anchors.boxes[best]), merits.item(best)
 
     def _box_at(self, run: Run, pose: Array) -> tuple[Array, int, Array]:
