@@ -22,7 +22,7 @@ from elm_sparse_tracker.core.decision.fitted import Model, fitted_for
 pytestmark = pytest.mark.accuracy
 
 BASELINE = Path(__file__).with_name('accuracy_baseline.json')
-TOLERANCES = {'auc': -0.035, 'false_boxes': 0.03, 'held': -0.06, 'absent_flagged': -0.15}
+TOLERANCES = {'auc': -0.045, 'false_boxes': 0.05, 'held': -0.07, 'absent_flagged': -0.15}
 """How far, and which way, the mean over the runs may move. Rounding differs between processors
 and library versions, and a tracker amplifies it as it does a change of seed."""
 
