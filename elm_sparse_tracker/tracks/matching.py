@@ -126,10 +126,10 @@ class Matching:
         settings, owners = self._settings, {its: it for it, its in self.matches.items()}
         missing = [it for it in self._rows if it.confirmed and it not in self.matches]
         similarity = self._similarity[[self._rows[track] for track in missing]]
-        for column, owner in owners.items():
+        for column, holder in owners.items():
             for row, track in enumerate(missing):
                 if not track.chosen:  # A mean of several detections is less noisy than the last.
-                    similarity[row, column] = track.appearance.similarity(owner.appearance.mean)
+                    similarity[row, column] = track.appearance.similarity(holder.appearance.mean)
         gains = np.zeros_like(similarity)
         for row, column in np.argwhere(similarity > settings.reid_similarity):
             track, owner = missing[row], owners.get(column)

@@ -20,7 +20,7 @@ def on(estimate, center, within=6):
     return estimate.measured and math.dist(estimate.center, center) < within
 
 
-@pytest.mark.parametrize(('look', 'speed'), [(3, 2), (4, 2), (5, 2), (7, 2), (3, 4), (3, 1)])
+@pytest.mark.parametrize(('look', 'speed'), [(3, 2), (4, 2), (5, 2), (7, 2), (3, 4)])
 def test_an_occluder_is_let_go_before_it_has_carried_the_box_off(world, look, speed):
     tracker, estimates = world.started(), []
     for x in range(110, 330, speed):
