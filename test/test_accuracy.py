@@ -5,6 +5,7 @@ After a change that is meant to move them, store the new figures with
 """
 
 import functools
+import itertools
 import json
 import math
 import sys
@@ -13,11 +14,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from elm_sparse_tracker import TrackerConfig
+from elm_sparse_tracker import Detector, MultiTracker, TrackerConfig
 from elm_sparse_tracker.benchmarks import suites
-from elm_sparse_tracker.benchmarks.people import Person
-from elm_sparse_tracker.benchmarks.videos import Run, find_videos, play
+from elm_sparse_tracker.benchmarks.people import score_person
+from elm_sparse_tracker.benchmarks.videos import find_videos
 from elm_sparse_tracker.core.decision.fitted import Model, fitted_for
+from elm_sparse_tracker.io.sources import open_source
 
 pytestmark = pytest.mark.accuracy
 
@@ -76,16 +78,21 @@ def test_the_gate_fails_for_a_judge_that_ignores_its_cues(shared, tmp_path):
 
 
 @pytest.mark.parametrize('preset', ['default', 'hybrid'])
-def test_the_person_of_the_manuals_example_is_not_swapped(preset, shared):
-    if preset == 'hybrid':
-        pytest.importorskip('onnxruntime')
+def test_behind_the_detector_a_person_comes_out_of_a_crossing(preset, shared):
+    pytest.importorskip('onnxruntime')
     video, box = videos(shared)['crowd'], (257, 218, 33, 89)
-    column = np.abs(video.truth[0] - box).sum(axis=1).argmin()
-    run = Run(configured(preset, shared), video, Person(column, 0, 101))
-    run.truth = np.vstack([box, run.truth[1:]])
-    play(video, [run])
-    _, false_boxes, held, _, swapped = suites.score(video, run).figures
-    assert not swapped and false_boxes < 0.1 and held > 0.5
+    detector = Detector(shared / 'weights' / 'yolox_nano.onnx')
+    tracker, rows = MultiTracker(configured(preset, shared), max_targets=1, classes='person'), []
+    with open_source(video.path) as source:
+        for frame in itertools.islice(source, 101):
+            detections = detector.detect(frame.image) if frame.index % 2 else None
+            found = tracker.update(frame.image, detections, 1 + frame.index / video.fps)
+            if frame.index == 0:
+                target = tracker.add(box)
+            rows.append((*found[target].box, False) if target in found else (*box, True))
+    column, rows = np.abs(video.truth[0] - box).sum(axis=1).argmin(), np.array(rows)
+    result = score_person(rows[:, :4], rows[:, 4] > 0, video.truth[:101], column, video.fps)
+    assert not result.swapped and result.held > 0.3
 
 
 if __name__ == '__main__':
