@@ -80,7 +80,8 @@ def as_frame(image: Array) -> Image:
     """
     _check(image)
     if image.ndim == 3:
-        image = image[..., :3] if image.shape[2] > 1 else image[..., 0]
+        # OpenCV 4.5 refuses a colour image of one pixel.
+        image = image[..., :3] if 1 < image.shape[2] < image.size else image[..., 0]
     if image.dtype != np.uint8:
         image = _stretch(image)
     return np.ascontiguousarray(image)
