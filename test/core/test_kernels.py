@@ -98,7 +98,7 @@ def test_a_kernel_equals_its_numpy_form(name, compiled, calls):
 def test_a_warp_repeats_the_edges_of_any_image(compiled, rows, columns, grey, seed):
     random = np.random.default_rng(seed)
     # OpenCV 4.5 refuses a colour image of one pixel.
-    shape = (rows, columns) if grey else (rows + 1, columns + 1, 3)
+    shape = (rows, columns) if grey or rows == columns == 1 else (rows, columns, 3)
     image = random.integers(0, 255, shape, np.uint8)
     arguments = image, random.normal([2, 2, 0, 2, 0, 0], 1), -1.0, -1.0, 1.0, 1.0, 50, 3
     assert_allclose(

@@ -36,6 +36,7 @@ def test_stand_off_holds_its_distance_through_a_turn_stops_behind_the_van_and_ca
         unseen = itertools.takewhile(lambda it: not it.odometry, steps[11 * simulation.RATE :])
         assert all(math.dist(it.camera, behind_the_van[0].camera) < 0.1 for it in unseen)
     assert abs(errors[-1]) < 0.2
+    assert all(step.in_view for step in steps)
     assert follow_demo.plot(steps).startswith(b'\x89PNG')
 
 
