@@ -85,7 +85,7 @@ class VideoStream:
 
     def _encode(self, image: Array) -> None:
         size, now = self.size_for(image.shape[1], image.shape[0]), time.monotonic()
-        if self._container is None or size != (self._stream.width, self._stream.height):
+        if self._container is None or size != (self._codec.width, self._codec.height):
             self._open(size)
         image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
         frame = av.VideoFrame.from_ndarray(image, format='gray' if image.ndim == 2 else 'bgr24')
@@ -105,8 +105,9 @@ class VideoStream:
         encoder |= {'maxrate': str(bit_rate), 'bufsize': str(round(bit_rate * _BUFFER_SECONDS))}
         rate = round(self._settings.video_rate)
         self._stream = container.add_stream('libx264', rate, options=encoder)
-        self._stream.width, self._stream.height = size
-        self._stream.codec_context.time_base = _RTP_TICK
+        self._codec = self._stream.codec_context
+        self._codec.width, self._codec.height = size
+        self._codec.time_base = _RTP_TICK
         self._container = container
 
 
