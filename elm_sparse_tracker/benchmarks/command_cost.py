@@ -13,10 +13,10 @@ import numpy as np
 
 from elm_sparse_tracker import Estimate
 from elm_sparse_tracker.benchmarks.memory import play, read_loop
-from elm_sparse_tracker.benchmarks.speed import VGA
 from elm_sparse_tracker.cli import tracker_options
 from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.core.frames import to_bgr
+from elm_sparse_tracker.demo.scene import VGA
 from elm_sparse_tracker.evaluation.tables import figure, markdown
 from elm_sparse_tracker.io.bag_writer import STORAGES, BagWriter
 from elm_sparse_tracker.io.recordings import Recording

@@ -18,7 +18,6 @@ from elm_sparse_tracker.benchmarks import (
     speed,
     stages,
     suites,
-    sweeps,
     triage,
 )
 from elm_sparse_tracker.cli import tracker_options
@@ -31,8 +30,7 @@ from elm_sparse_tracker.cli.options import (
     add_repetition,
     count,
 )
-from elm_sparse_tracker.evaluation.evaluate import evaluate
-from elm_sparse_tracker.evaluation.parallel import Outcome, run_all
+from elm_sparse_tracker.evaluation.parallel import run_all
 from elm_sparse_tracker.evaluation.runs import plan
 
 
@@ -83,48 +81,35 @@ def run_disturbance(arguments: argparse.Namespace) -> int:
     outcome = run_all(disturbance.run_disturbances, jobs, arguments.jobs)
     if trials := [trial for result in outcome.results for trial in result]:
         if arguments.cases:
-            print(disturbance.case_table(trials), end='\n\n')
-        print(disturbance.summary_table(trials))
-    return _conclude(outcome)
+            print(disturbance.table(trials, ['sequence', 'kind', 'tracker']), end='\n\n')
+        print(disturbance.table(trials, ['tracker', 'kind']))
+    return conclude([], outcome.errors(), outcome.interrupted)
 
 
 def run_triage(arguments: argparse.Namespace) -> int:
     """Hide the ground truth, and measure how well doubt puts the failed runs first."""
-    choice = tracker_options.read(arguments)
-    results = evaluate(
-        videos(arguments), choice.specs, choice.seeds, arguments.jobs, hide_truth=True
-    )
-    if results.runs and arguments.cases:
-        print(triage.case_table(results), end='\n\n')
-    if results.runs:
-        print(triage.roc_table(results))
-    return conclude(results.warnings(), results.errors(), results.interrupted)
+    choice, show = tracker_options.read(arguments), partial(triage.tables, arguments.cases)
+    return paper.run_experiment(arguments, choice.specs, show, choice.seeds[0], hide_truth=True)
 
 
 def run_speed(arguments: argparse.Namespace) -> int:
     """Time trackers side by side on the same frames, on one thread."""
-    choice = tracker_options.read(arguments)
-    jobs = [speed.SpeedJob(video, choice.specs, choice.seeds[0]) for video in videos(arguments)]
-    outcome = run_all(speed.time_trackers, jobs)
-    if outcome.results:
-        print(f'Up to {arguments.frames} frames of {len(outcome.results)} videos.\n')
-        print(speed.speed_table(outcome.results, choice.specs))
-    return _conclude(outcome)
+    return _time_videos(arguments, speed.time_trackers, speed.speed_table)
 
 
 def run_stages(arguments: argparse.Namespace) -> int:
     """Time each stage of the presets, and the floor that their transforms and products set."""
+    return _time_videos(arguments, stages.time_stages, stages.stage_table)
+
+
+def _time_videos(arguments: argparse.Namespace, time: Callable, table: Callable) -> int:
     choice = tracker_options.read(arguments)
     jobs = [speed.SpeedJob(video, choice.specs, choice.seeds[0]) for video in videos(arguments)]
-    outcome = run_all(stages.time_stages, jobs)
+    outcome = run_all(time, jobs)
     if outcome.results:
-        print(stages.stage_table(outcome.results))
-    return _conclude(outcome)
-
-
-def _conclude(outcome: Outcome) -> int:
-    errors = [f'{job}: {reason}' for job, reason in outcome.failures]
-    return conclude([], errors, outcome.interrupted)
+        print(f'Up to {arguments.frames} frames of {len(outcome.results)} videos.\n')
+        print(table(outcome.results))
+    return conclude([], outcome.errors(), outcome.interrupted)
 
 
 _BENCHMARKS: dict[str, tuple[Callable[[argparse.ArgumentParser], None], Command]] = {
@@ -144,6 +129,6 @@ _BENCHMARKS: dict[str, tuple[Callable[[argparse.ArgumentParser], None], Command]
     'table2': (partial(_add_experiment, preset='paper'), paper.run_table2),
     'table5': (_add_experiment, paper.run_table5),
     'table6': (_add_experiment, paper.run_table6),
-    'figure3': (partial(_add_experiment, plot='figure3.svg'), sweeps.run_figure3),
+    'figure3': (partial(_add_experiment, plot='figure3.svg'), paper.run_figure3),
 }
 """For each benchmark, what adds its arguments and what runs it."""

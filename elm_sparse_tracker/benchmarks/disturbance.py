@@ -1,7 +1,5 @@
 """Measure the overlap that a sudden change of the whole picture costs."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -33,10 +31,8 @@ class Trial(NamedTuple):
     tracker: str
     sequence: str
     kind: str
-    undisturbed: float
-    disturbed: float
-    false_boxes: float
-    held: float
+    figures: tuple[float, float, float, float]
+    """The mean overlap without and with it, and the shares of false boxes and of held frames."""
 
 
 def disturb(view: str, image: np.ndarray, aim: np.ndarray | None) -> np.ndarray:
@@ -97,35 +93,18 @@ def _trial(job: Job, kind: str, baseline: list, disturbed: list) -> Trial:
     before, (after, lost) = np.transpose(baseline)[0], np.transpose(disturbed)
     in_view = ~np.isnan(after)
     before, after, published = before[in_view], after[in_view], lost[in_view] == 0
-    return Trial(
-        job.spec.name,
-        job.recording.name,
-        kind,
-        mean(before),
-        mean(after),
-        false_boxes=metrics.share(published & (after < metrics.FALSE_OVERLAP)),
-        held=metrics.share(published & (after >= metrics.HELD_OVERLAP)),
-    )
+    false_boxes = metrics.share(published & (after < metrics.FALSE_OVERLAP))
+    held = metrics.share(published & (after >= metrics.HELD_OVERLAP))
+    figures = mean(before), mean(after), false_boxes, held
+    return Trial(job.spec.name, job.recording.name, kind, figures)
 
 
-def summary_table(trials: Sequence[Trial]) -> str:
-    """Show each tracker's means under each disturbance."""
-    return _table(trials, ['tracker', 'kind'])
-
-
-def case_table(trials: Sequence[Trial]) -> str:
-    """Show every video."""
-    return _table(trials, ['sequence', 'kind', 'tracker'])
-
-
-def _table(trials: Sequence[Trial], labels: list[str]) -> str:
+def table(trials: Sequence[Trial], labels: list[str]) -> str:
+    """Show the means of the trials that agree in the fields `labels`."""
     rows = []
     groups = group_by(trials, lambda trial: tuple(getattr(trial, label) for label in labels))
     for names, group in groups.items():
-        before, after, false_boxes, held = (
-            mean(getattr(trial, field) for trial in group)
-            for field in ('undisturbed', 'disturbed', 'false_boxes', 'held')
-        )
+        before, after, false_boxes, held = map(mean, np.transpose([it.figures for it in group]))
         overlaps = map(figure, (before, after, before - after))
         rows.append([*names, *overlaps, figure(false_boxes, '.1%'), figure(held, '.1%')])
     titles = ['undisturbed', 'disturbed', 'overlap lost', 'false boxes', 'held']

@@ -10,10 +10,11 @@ from tqdm import tqdm
 from elm_sparse_tracker.benchmarks.resident import megabytes
 from elm_sparse_tracker.cli import tracker_options
 from elm_sparse_tracker.core.estimate import Box
+from elm_sparse_tracker.demo.flight import to_frame
 from elm_sparse_tracker.evaluation.runs import follow
 from elm_sparse_tracker.evaluation.tables import markdown
 from elm_sparse_tracker.io.clips import open_clip
-from elm_sparse_tracker.io.frame import DEFAULT_FPS, NANOSECONDS, Frame
+from elm_sparse_tracker.io.frame import Frame
 from elm_sparse_tracker.io.recordings import Recording
 from elm_sparse_tracker.runtime import limit_threads
 
@@ -31,9 +32,7 @@ def read_loop(recording: Recording) -> tuple[list[np.ndarray], Box]:
 
 def play(images: list[np.ndarray], length: int) -> Iterator[Frame]:
     """Repeat images for `length` frames."""
-    for index, image in zip(range(length), itertools.cycle(images)):
-        time_ns = NANOSECONDS + round(index * NANOSECONDS / DEFAULT_FPS)
-        yield Frame(index, image, time_ns, time_ns)
+    return map(to_frame, range(length), itertools.cycle(images))
 
 
 def run_memory(arguments: argparse.Namespace) -> int:

@@ -1,7 +1,5 @@
 """Time trackers side by side, so that the machine's load strikes them alike."""
 
-from __future__ import annotations
-
 import dataclasses
 import itertools
 import math
@@ -11,6 +9,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from elm_sparse_tracker.core.estimate import Box
+from elm_sparse_tracker.demo.scene import VGA
 from elm_sparse_tracker.evaluation.metrics import center
 from elm_sparse_tracker.evaluation.runs import follow
 from elm_sparse_tracker.evaluation.tables import figure, markdown
@@ -19,7 +19,6 @@ from elm_sparse_tracker.io.clips import open_clip
 from elm_sparse_tracker.io.frame import Frame
 from elm_sparse_tracker.io.recordings import Recording
 
-VGA = (640, 480)
 ULTRA_HD = (3840, 2160)
 SIZE_FRAMES = 20
 COVERED_FRAMES = 20
@@ -70,20 +69,12 @@ def time_trackers(job: SpeedJob) -> dict[str, Timing]:
     timings = {}
     for spec, rows in zip(job.specs, times, strict=True):
         seconds, lost = np.transpose(rows)
-        sizes = [
-            _time_at_size(spec, job.seed, first, np.array(clip.box), size)
-            for size in (VGA, ULTRA_HD)
-        ]
-        timings[spec.name] = Timing(
-            frames=seconds[1:-COVERED_FRAMES],
-            lost=seconds[lost > 0],
-            vga=sizes[0],
-            ultra_hd=sizes[1],
-        )
+        sizes = (_time_at_size(spec, job.seed, first, clip.box, it) for it in (VGA, ULTRA_HD))
+        timings[spec.name] = Timing(seconds[1:-COVERED_FRAMES], seconds[lost > 0], *sizes)
     return timings
 
 
-def speed_table(videos: Sequence[dict[str, Timing]], specs: Sequence[TrackerSpec]) -> str:
+def speed_table(videos: Sequence[dict[str, Timing]]) -> str:
     """Show times over all videos, and the ratios that carry over to other machines."""
 
     def pooled(name: str, part: str) -> np.ndarray:
@@ -91,8 +82,7 @@ def speed_table(videos: Sequence[dict[str, Timing]], specs: Sequence[TrackerSpec
         return 1000 * times if times.size else np.array([math.nan])
 
     rows = []
-    for spec in specs:
-        name = spec.name
+    for name in videos[0]:
         frames = pooled(name, 'frames')
         median, slow = np.percentile(frames, (50, 99))
         figures = (
@@ -116,7 +106,7 @@ def _noise(last: Frame) -> list[Frame]:
 
 
 def _time_at_size(
-    spec: TrackerSpec, seed: int, frames: list[Frame], box: np.ndarray, size: tuple[int, int]
+    spec: TrackerSpec, seed: int, frames: list[Frame], box: Box, size: tuple[int, int]
 ) -> np.ndarray:
     """Time the frames cropped or padded to `size`, which leaves the target's pixels as they are."""
     if spec.config is None:
@@ -126,7 +116,7 @@ def _time_at_size(
     resized = (
         dataclasses.replace(frame, image=_moved(frame.image, matrix, size)) for frame in frames
     )
-    steps = follow(spec.create(seed), resized, tuple(box + np.pad(shift, (0, 2))))
+    steps = follow(spec.create(seed), resized, tuple(np.pad(shift, (0, 2)) + box))
     return np.array([step.seconds for step in steps if not step.estimate.lost][1:])
 
 

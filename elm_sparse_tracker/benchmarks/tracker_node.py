@@ -7,7 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import numpy as np
-from vision_msgs.msg import Detection2DArray
+from rclpy.node import Node
+from sensor_msgs.msg import Image
+from vision_msgs.msg import Detection2D, Detection2DArray
 
 from elm_sparse_tracker import Tracker, TrackerConfig
 from elm_sparse_tracker.benchmarks.resident import megabytes
@@ -84,6 +86,18 @@ class Footage:
     def _on_answer(self, answer: Detection2DArray) -> None:
         if answer.detections:
             self.delays.append((time.time_ns() - nanoseconds(answer.header.stamp)) / 1e6)
+
+
+class EchoNode(Node):
+    """The bare subscriber: answers each image with a detection and does nothing else."""
+
+    def __init__(self) -> None:
+        super().__init__('echo')
+        self._answers = self.create_publisher(Detection2DArray, 'detections', 10)
+        self.create_subscription(Image, 'image', self._answer, 8)
+
+    def _answer(self, image: Image) -> None:
+        self._answers.publish(Detection2DArray(header=image.header, detections=[Detection2D()]))
 
 
 def start_table(runner: NodeRunner, options: argparse.Namespace) -> str:

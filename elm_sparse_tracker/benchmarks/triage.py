@@ -1,7 +1,5 @@
 """Measure how well doubt, estimated without ground truth, puts the failed runs first."""
 
-from __future__ import annotations
-
 import math
 
 from elm_sparse_tracker.evaluation.metrics import roc_area
@@ -15,7 +13,12 @@ FAILURES = {
 }
 
 
-def roc_table(results: Results) -> str:
+def tables(with_cases: bool, results: Results) -> str:
+    """Show how well doubt ranks the runs, after each run's figures if `with_cases`."""
+    return '\n\n'.join([_case_table(results)] * with_cases + [_roc_table(results)])
+
+
+def _roc_table(results: Results) -> str:
     """Show the area under the ROC curve for each meaning of failure, beside that of `lost`."""
     rows = []
     scored = (run for run in results.runs if not math.isnan(run.figures['held']))
@@ -30,7 +33,7 @@ def roc_table(results: Results) -> str:
     return markdown(['tracker', 'failure', 'runs', 'ROC area', 'by lost alone'], rows, labels=2)
 
 
-def case_table(results: Results) -> str:
+def _case_table(results: Results) -> str:
     """Show each run's doubt beside what the ground truth says, the most doubtful first."""
     rows = [
         [

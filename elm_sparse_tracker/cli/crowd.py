@@ -109,5 +109,4 @@ def _to_json(runs: Sequence[IdentityRun]) -> str:
 def conclude_runs(outcome: Outcome, warnings: list[str], *unmet: str) -> int:
     """Print the warnings and errors, and return the exit status."""
     warnings += dict.fromkeys(text for run in outcome.results for text in run.warnings)
-    errors = [f'{job}: {reason}' for job, reason in outcome.failures]
-    return conclude(warnings, [*errors, *unmet], outcome.interrupted)
+    return conclude(warnings, [*outcome.errors(), *unmet], outcome.interrupted)

@@ -40,6 +40,10 @@ class Outcome(Generic[_Job, _Result]):
     failures: list[tuple[_Job, str]]
     interrupted: bool
 
+    def errors(self) -> list[str]:
+        """Name each job that failed, with the reason."""
+        return [f'{job}: {reason}' for job, reason in self.failures]
+
 
 def run_all(
     work: Callable[[_Job], _Result],

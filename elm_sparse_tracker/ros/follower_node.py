@@ -22,7 +22,6 @@ from elm_sparse_tracker.ros.common.endpoints import LATCHED
 from elm_sparse_tracker.ros.common.messages import nanoseconds, to_estimate, vector
 from elm_sparse_tracker.ros.common.node import BaseNode
 from elm_sparse_tracker.ros.common.pose_sources import TfPoses, TopicPoses
-from elm_sparse_tracker.ros.common.runner import spin
 from elm_sparse_tracker.ros.common.warning_log import without_numbers
 from elm_sparse_tracker.spatial.kalman import State
 from elm_sparse_tracker.spatial.poses import Pose
@@ -164,8 +163,3 @@ class FollowerNode(BaseNode):
         for problem in problems:
             self.warnings.report(problem)
         return problems
-
-
-def main() -> int:
-    """Run the node until a signal ends it."""
-    return spin(FollowerNode, suspendable=False)

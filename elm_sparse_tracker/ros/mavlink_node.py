@@ -17,7 +17,6 @@ from elm_sparse_tracker.mavlink.settings import MavlinkSettings
 from elm_sparse_tracker.ros.common.images import ImageMessage, to_frame
 from elm_sparse_tracker.ros.common.messages import nanoseconds, to_detection, to_estimate, to_stamp
 from elm_sparse_tracker.ros.common.node import BaseNode
-from elm_sparse_tracker.ros.common.runner import spin
 from elm_sparse_tracker.ros.common.tracked_camera import TrackedCamera
 
 POLL_PERIOD, CONTROL_PERIOD = 0.02, 0.05  # seconds
@@ -152,8 +151,3 @@ class MavlinkNode(BaseNode):
             kind = TwistStamped if publishers[0].topic_type.endswith('Stamped') else Twist
             self.endpoints.subscribe(kind, 'cmd_vel', self._on_command, depth=1)
             self._hears_follower = True
-
-
-def main() -> int:
-    """Run the node until a signal ends it."""
-    return spin(MavlinkNode, suspendable=False)

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 from elm_sparse_tracker import TrackerConfig
-from elm_sparse_tracker.benchmarks import command_cost, speed, sweeps
+from elm_sparse_tracker.benchmarks import command_cost, paper, speed
 
 pytestmark = pytest.mark.slow
 
@@ -94,12 +94,12 @@ def test_tables_5_and_6_cite_the_paper(run, make_sequence, name, cited):
 
 def test_each_sweep_surrounds_the_published_value():
     published = TrackerConfig.preset('paper').values()
-    assert all(published[name] in values[1:-1] for name, values in sweeps.SWEEPS.items())
+    assert all(published[name] in values[1:-1] for name, values in paper.SWEEPS.items())
 
 
 def test_figure3(run, sequence, monkeypatch):
-    monkeypatch.setattr(sweeps, 'SWEEPS', {name: v[1:3] for name, v in sweeps.SWEEPS.items()})
+    monkeypatch.setattr(paper, 'SWEEPS', {name: v[1:3] for name, v in paper.SWEEPS.items()})
     result = run('benchmark', 'figure3', sequence, '--frames=2')
     assert [row[3] for row in result.table if 'published' in row[1]] == ['1.00'] * 6
     labels = ''.join(ElementTree.parse('figure3.svg').getroot().itertext())
-    assert all(name in labels for name in sweeps.SWEEPS)
+    assert all(name in labels for name in paper.SWEEPS)

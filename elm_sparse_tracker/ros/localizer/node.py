@@ -11,7 +11,6 @@ from vision_msgs.msg import Detection2D, Detection2DArray
 
 from elm_sparse_tracker.ros.common.messages import to_estimate
 from elm_sparse_tracker.ros.common.node import ManagedNode, transition
-from elm_sparse_tracker.ros.common.runner import spin
 from elm_sparse_tracker.ros.localizer.inputs import Inputs
 from elm_sparse_tracker.ros.localizer.outputs import Located, Outputs
 from elm_sparse_tracker.spatial.localizer import Frame, Localizer
@@ -132,8 +131,3 @@ class LocalizerNode(ManagedNode):
         }
         self._diagnostics.publish(self.to_report('position', level, message, values, 'detections'))
         self._range, self._summary = '', _IDLE
-
-
-def main() -> int:
-    """Run the node until a signal ends it."""
-    return spin(LocalizerNode)

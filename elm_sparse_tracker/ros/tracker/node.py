@@ -16,7 +16,6 @@ from elm_sparse_tracker.core.settings import Value
 from elm_sparse_tracker.io.boxes import parse_box
 from elm_sparse_tracker.parameters.tracker_node import NODE_SETTINGS, NodeSettings
 from elm_sparse_tracker.ros.common.node import ManagedNode, transition
-from elm_sparse_tracker.ros.common.runner import spin
 from elm_sparse_tracker.ros.tracker.camera import Camera
 from elm_sparse_tracker.ros.tracker.clock import SteadyClock
 from elm_sparse_tracker.ros.tracker.debug_image import DebugImage
@@ -234,8 +233,3 @@ class TrackerNode(ManagedNode):
 def _tracker_config(values: Mapping[str, Any]) -> TrackerConfig:
     hyperparameters = {name: values[name] for name in SETTINGS}
     return TrackerConfig.preset(values['preset'], values['seed']).with_values(hyperparameters)
-
-
-def main() -> int:
-    """Run the node until a signal ends it."""
-    return spin(TrackerNode)

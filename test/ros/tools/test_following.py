@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from elm_sparse_tracker.benchmarks import following as benchmark
-from elm_sparse_tracker.benchmarks.following_crowd import ground_errors
+from elm_sparse_tracker.benchmarks.following import ground_errors
 from elm_sparse_tracker.ros.common.messages import vector
 from elm_sparse_tracker.ros.tools import follow_demo, simulation
 
