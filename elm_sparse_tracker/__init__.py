@@ -8,23 +8,13 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from elm_sparse_tracker.core.config import TrackerConfig
-    from elm_sparse_tracker.core.estimate import Estimate
-    from elm_sparse_tracker.core.opencv_tracker import OpenCVTracker
-    from elm_sparse_tracker.core.tracker import Tracker
-    from elm_sparse_tracker.detector.detector import Detector
-    from elm_sparse_tracker.tracks.detection import Detection
-    from elm_sparse_tracker.tracks.multi_tracker import MultiTracker
-
-__all__ = [
-    'Detection',
-    'Detector',
-    'Estimate',
-    'MultiTracker',
-    'OpenCVTracker',
-    'Tracker',
-    'TrackerConfig',
-]
+    from elm_sparse_tracker.core.config import TrackerConfig as TrackerConfig
+    from elm_sparse_tracker.core.estimate import Estimate as Estimate
+    from elm_sparse_tracker.core.opencv_tracker import OpenCVTracker as OpenCVTracker
+    from elm_sparse_tracker.core.tracker import Tracker as Tracker
+    from elm_sparse_tracker.detector.detector import Detector as Detector
+    from elm_sparse_tracker.tracks.detection import Detection as Detection
+    from elm_sparse_tracker.tracks.multi_tracker import MultiTracker as MultiTracker
 
 _MODULES = {
     'Detection': 'tracks.detection',
@@ -35,6 +25,7 @@ _MODULES = {
     'Tracker': 'core.tracker',
     'TrackerConfig': 'core.config',
 }
+__all__ = list(_MODULES)
 
 
 def __getattr__(name: str) -> object:

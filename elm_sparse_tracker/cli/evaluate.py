@@ -15,7 +15,6 @@ from elm_sparse_tracker.evaluation.gate import breaches, parse_limit
 from elm_sparse_tracker.evaluation.report import to_html
 from elm_sparse_tracker.evaluation.results import Results, summarize
 from elm_sparse_tracker.evaluation.starts import apply_starts
-from elm_sparse_tracker.evaluation.store import Store
 from elm_sparse_tracker.evaluation.summaries import evaluation_tables, to_csv
 from elm_sparse_tracker.evaluation.tuning import pick_winner
 from elm_sparse_tracker.io.outputs import FileWriter, check_outputs
@@ -91,7 +90,7 @@ def _results(
     check_outputs(outputs, [], inputs, arguments.overwrite)
     plan = recordings, choice.specs, choice.seeds, arguments.jobs, arguments.scheduler
     detections = choice.searching_to_the_end().detections
-    results = evaluate(*plan, Store(arguments.store or store), detections=detections)
+    results = evaluate(*plan, arguments.store or store, detections=detections)
     if arguments.store:
         made = len(results.runs) - results.reused
         print(f'{made} runs made, {results.reused} taken from the store', file=sys.stderr)

@@ -10,7 +10,6 @@ from elm_sparse_tracker.cli import input_options
 from elm_sparse_tracker.cli.console import conclude, on_stop_request, until_stopped
 from elm_sparse_tracker.cli.options import add_overwrite
 from elm_sparse_tracker.io.bag_writer import IMAGE_FORMATS, STORAGES, BagWriter
-from elm_sparse_tracker.io.bags import require_rosbags
 from elm_sparse_tracker.io.clips import Clip, open_clip
 from elm_sparse_tracker.io.frame import NANOSECONDS, Frame
 from elm_sparse_tracker.io.ground_truth import ABSENT
@@ -31,7 +30,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     """Turn a sequence into a bag of /image, /ground_truth and /initial_detection."""
-    require_rosbags()
     recording = input_options.configured(Recording(arguments.input), arguments)
     check_outputs([], [arguments.bag], recording.files(), arguments.overwrite)
     stop = threading.Event()

@@ -11,16 +11,20 @@ from pathlib import Path
 from elm_sparse_tracker.cli import input_options, tracker_options
 from elm_sparse_tracker.cli.console import conclude, on_stop_request, until_stopped
 from elm_sparse_tracker.cli.options import add_overwrite
-from elm_sparse_tracker.cli.track_outputs import TrackOutputs
 from elm_sparse_tracker.evaluation.playback import Playback
+from elm_sparse_tracker.io.bag_writer import BagWriter
 from elm_sparse_tracker.io.bags.boxes import read_commands
 from elm_sparse_tracker.io.bags.source import BagSource
 from elm_sparse_tracker.io.boxes import doubt_about, parse_box
 from elm_sparse_tracker.io.clips import open_clip
+from elm_sparse_tracker.io.csv_writer import CsvWriter, write_mot
+from elm_sparse_tracker.io.drawing import annotate_tracks
 from elm_sparse_tracker.io.frame import Frame
+from elm_sparse_tracker.io.outputs import FileWriter, check_outputs
 from elm_sparse_tracker.io.recordings import Recording
 from elm_sparse_tracker.io.sources import open_source
 from elm_sparse_tracker.io.staging import OutputGroup
+from elm_sparse_tracker.io.video import VideoWriter, codec_for
 from elm_sparse_tracker.runtime import limit_threads
 from elm_sparse_tracker.tracks.manager import TrackManager
 from elm_sparse_tracker.tracks.track import Track
@@ -45,7 +49,11 @@ def run(arguments: argparse.Namespace) -> int:
     choice = tracker_options.read(arguments)
     arguments.roi = arguments.roi or parse_box('initial_roi', choice.node.initial_roi)
     recording = input_options.configured(Recording(arguments.input), arguments)
-    TrackOutputs.check(arguments, recording)
+    if arguments.video:
+        codec_for(arguments.video)
+    files = [path for path in (arguments.csv, arguments.mot, arguments.video) if path]
+    inputs = tracker_options.input_files(arguments, recording)
+    check_outputs(files, [arguments.bag] if arguments.bag else [], inputs, arguments.overwrite)
     limit_threads(1)
     is_topic = arguments.detections and not Path(arguments.detections).exists()
     if not recording.roi and not (is_topic and arguments.params):  # That is a replay of the node.
@@ -72,7 +80,7 @@ def run(arguments: argparse.Namespace) -> int:
         if recording.roi and not clip and (doubt := doubt_about(recording.roi, first.image.shape)):
             source.warn(doubt)
         with on_stop_request(stop.set), group:
-            outputs = TrackOutputs(group, arguments, source.fps, choice.node.oriented_boxes)
+            outputs = _Outputs(group, arguments, source.fps, choice.node.oriented_boxes)
             start = time.process_time()
             for frame in until_stopped(itertools.chain([first], frames), length, stop):
                 outputs.write(frame, playback)
@@ -85,6 +93,45 @@ def run(arguments: argparse.Namespace) -> int:
     )
     warnings = (clip or source).warnings + playback.warnings + tally.warnings + group.warnings
     return conclude(warnings, [], stop.is_set())
+
+
+class _Outputs:
+    """The writers that the arguments ask for, as members of one group."""
+
+    def __init__(
+        self, group: OutputGroup, arguments: argparse.Namespace, fps: float, oriented: bool
+    ) -> None:
+        self._oriented = oriented
+        self._with_ids = arguments.detections is not None or arguments.detector is not None
+        self._csv = self._mot = self._video = self._bag = None
+        if arguments.mot:
+            self._mot = group.add(FileWriter(arguments.mot, in_place=True))
+        if arguments.video:
+            self._video = group.add(VideoWriter(arguments.video, fps))
+        if arguments.bag:
+            self._bag = group.add(BagWriter(arguments.bag))
+        if arguments.csv:
+            file = group.add(FileWriter(arguments.csv, in_place=True))
+            self._csv = CsvWriter(file, self._with_ids)
+        elif not (self._mot or self._video or self._bag):
+            self._csv = CsvWriter(sys.stdout, self._with_ids)
+
+    def write(self, frame: Frame, playback: Playback) -> None:
+        """Add what the playback holds after a frame. A lone target has a row even if it is lost."""
+        manager = playback.manager
+        if self._csv:
+            for track in manager.in_sight if self._with_ids else ():
+                self._csv.write(frame, track.estimate, track.id)
+            if playback.estimate and not self._with_ids:
+                self._csv.write(frame, playback.estimate)
+            sys.stdout.flush()
+        if self._mot:
+            write_mot(self._mot, frame, manager.in_sight)
+        if self._video:
+            label = f'frame {frame.index}'
+            self._video.write(annotate_tracks(frame.image, manager.tracks, manager.selected, label))
+        if self._bag:
+            self._bag.write_tracks(frame, manager.in_sight, manager.selected, self._oriented)
 
 
 class _Tally:

@@ -162,10 +162,8 @@ class Stroll(Walk):
 @functools.cache
 def _draw_tree() -> np.ndarray:
     """Return a tree from the side."""
-    picture, crown = (
-        np.zeros((180, 158, 4), np.uint8),
-        artwork.draw_wood(55, np.random.default_rng(1)),
-    )
+    picture = np.zeros((180, 158, 4), np.uint8)
+    crown = artwork.draw_wood(55, np.random.default_rng(1))
     cv2.rectangle(picture, (73, 90), (85, 179), (40, 62, 90, 255), -1)
     np.copyto(picture[:158], crown, where=crown[..., 3:] == 255)
     return picture

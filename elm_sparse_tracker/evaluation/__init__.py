@@ -1,1 +1,1 @@
-"""Metrics, runs, peers, reports and benchmarks."""
+"""Metrics, runs, peers and reports."""

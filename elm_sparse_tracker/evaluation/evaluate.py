@@ -1,16 +1,26 @@
-"""Make the runs that are not stored yet, and gather all of them."""
+"""Make the runs that are not stored yet. Each has a file, named by all that decides its result."""
 
+import base64
+import dataclasses
+import gzip
+import hashlib
+import json
+import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from elm_sparse_tracker.evaluation.moments import Moment
 from elm_sparse_tracker.evaluation.parallel import run_all
 from elm_sparse_tracker.evaluation.results import Results, Run
-from elm_sparse_tracker.evaluation.runs import Job, Trace, plan, run_job
-from elm_sparse_tracker.evaluation.store import Store, load, save
+from elm_sparse_tracker.evaluation.runs import ROW, Job, Trace, plan, run_job
 from elm_sparse_tracker.evaluation.tracker_specs import TrackerSpec
-from elm_sparse_tracker.evaluation.versions import code_version
+from elm_sparse_tracker.evaluation.versions import code_version, library_versions
+from elm_sparse_tracker.io.outputs import write_whole
 from elm_sparse_tracker.io.recordings import Recording
 
 
@@ -20,27 +30,27 @@ def evaluate(
     seeds: Sequence[int] = (0,),
     processes: int = 1,
     scheduler: str | None = None,
-    store: Store | None = None,
+    folder: Path | None = None,
     **more: Any,
 ) -> Results:
-    """Run every tracker on every recording. With a store, only figures stay in memory.
+    """Run every tracker on every recording. With a `folder`, only figures stay in memory.
 
     `processes` and `scheduler` are those of `run_all`, and `more` are fields of each Job.
     """
-    jobs = plan(recordings, specs, seeds, **more)
+    jobs, store = plan(recordings, specs, seeds, **more), folder and _Store(folder)
     paths = {job: store.path(job) for job in jobs} if store else {}
     runs: dict[Job, Run] = {}
     for job, path in paths.items():
         with suppress(OSError):  # a run that is missing or damaged is made again
-            runs[job] = Run.of(job, load(path), partial(load, path))
+            runs[job] = Run.of(job, _load(path), partial(_load, path))
     reused = len(runs)
     missing = {job.with_absolute_paths(): job for job in jobs if job not in runs}
 
     def collect(sent: Job, trace: Trace) -> None:
         job = missing[sent]
         if store:
-            save(paths[job], trace)
-        runs[job] = Run.of(job, trace, partial(load, paths[job]) if store else lambda: trace)
+            _save(paths[job], trace)
+        runs[job] = Run.of(job, trace, partial(_load, paths[job]) if store else lambda: trace)
 
     work = partial(_run_if_same_code, code_version(), processes == 1 and not scheduler)
     outcome = run_all(work, list(missing), processes, scheduler, collect)
@@ -53,3 +63,55 @@ def _run_if_same_code(version: str, with_progress: bool, job: Job) -> Trace:
     if version != code_version():
         raise ValueError(f'the worker has {code_version()}, but this command has {version}')
     return run_job(job, with_progress)
+
+
+class _Store:
+    """A folder of runs. Several commands may share it, and any file in it may be deleted."""
+
+    def __init__(self, folder: Path) -> None:
+        if folder.exists() and not folder.is_dir():
+            raise NotADirectoryError(f'{folder} is a file; the store is a folder')
+        self._folder = folder
+        self._code = code_version(), library_versions()
+        self._inputs: dict[Recording, str] = {}
+
+    def path(self, job: Job) -> Path:
+        """Return the job's file. Each input is described once, as it was before its first run."""
+        job = job.with_absolute_paths()
+        recording, spec = dataclasses.replace(job.recording, suite=''), job.spec
+        if recording not in self._inputs:
+            self._inputs[recording] = _digest(repr(recording), _describe(recording.files()))
+        tracker = spec.config.values() if spec.config else spec.name
+        weights = _describe(sorted(spec.weights.glob('*.onnx'))) if spec.weights else None
+        detector = job.detections and (repr(job.detections), _describe([job.detections.weights]))
+        run = tracker, weights, detector, job.seed, job.hide_truth
+        key = _digest(self._inputs[recording], run, self._code)
+        return self._folder / f'{key}.json.gz'
+
+
+def _save(path: Path, trace: Trace) -> None:
+    """Write a trace whole, or not at all."""
+    fields = dataclasses.asdict(trace) | {'rows': base64.b64encode(trace.rows.tobytes()).decode()}
+    write_whole(path, gzip.compress(json.dumps(fields).encode(), compresslevel=1))
+
+
+def _load(path: Path) -> Trace:
+    """Read a trace, or raise OSError. It is no pickle, since other people may share the store."""
+    try:
+        fields = json.loads(gzip.decompress(path.read_bytes()))
+        fields['rows'] = np.frombuffer(base64.b64decode(fields['rows']), ROW)
+        for name in ('moments', 'ends'):
+            fields[name] = [Moment(**moment) for moment in fields[name]]
+        return Trace(**fields)
+    except (zlib.error, EOFError, ValueError, KeyError, TypeError) as error:
+        raise OSError(f'{path} is damaged: {error}') from None
+
+
+def _describe(files: list[Path]) -> list[tuple[str, int, int, int]]:
+    """Tell whether files have changed without reading them: a fleet's bags take hours to read."""
+    statuses = [(str(file), file.stat()) for file in files]
+    return [(name, each.st_size, each.st_mtime_ns, each.st_ctime_ns) for name, each in statuses]
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]

@@ -3,14 +3,12 @@
 import csv
 from collections.abc import Iterable
 from decimal import Decimal
-from typing import TYPE_CHECKING
+from typing import TextIO
 
 from elm_sparse_tracker import Estimate
 from elm_sparse_tracker.io.frame import NANOSECONDS, Frame
+from elm_sparse_tracker.io.outputs import FileWriter
 from elm_sparse_tracker.tracks.track import Track
-
-if TYPE_CHECKING:
-    from _typeshed import SupportsWrite
 
 HEADER = ('frame', 'stamp', 'x', 'y', 'w', 'h', 'angle', 'score', 'lost')
 
@@ -18,7 +16,7 @@ HEADER = ('frame', 'stamp', 'x', 'y', 'w', 'h', 'angle', 'score', 'lost')
 class CsvWriter:
     """A row for each estimate, with the exact stamp in seconds and, if wanted, the target's id."""
 
-    def __init__(self, file: 'SupportsWrite[str]', with_ids: bool = False) -> None:
+    def __init__(self, file: FileWriter | TextIO, with_ids: bool = False) -> None:
         self._writer, self._with_ids = csv.writer(file, lineterminator='\n'), with_ids
         self._writer.writerow(HEADER + ('id',) * with_ids)
 
@@ -30,7 +28,7 @@ class CsvWriter:
         self._writer.writerow(row + [target_id] * self._with_ids)
 
 
-def write_mot(file: 'SupportsWrite[str]', frame: Frame, tracks: Iterable[Track]) -> None:
+def write_mot(file: FileWriter | TextIO, frame: Frame, tracks: Iterable[Track]) -> None:
     """Append a row of frame,id,x,y,w,h,score,-1,-1,-1 for each track, counted from 1."""
     writer = csv.writer(file, lineterminator='\n')
     for track in tracks:

@@ -73,9 +73,8 @@ class GroundTruth:
         return (x, y, width, height) if width else None
 
     def _find(self, frame: Frame) -> int | None:
-        key, tolerance = (
-            (frame.stamp_ns, STAMP_TOLERANCE_NS) if self._by_stamp else (frame.index, 0)
-        )
+        key = frame.stamp_ns if self._by_stamp else frame.index
+        tolerance = STAMP_TOLERANCE_NS if self._by_stamp else 0
         first = max(0, int(np.searchsorted(self._keys, key)) - 1)
         distances = abs(self._keys[first : first + 2] - key)
         return first + int(distances.argmin()) if distances.min() <= tolerance else None

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from elm_sparse_tracker.io.bag_writer import check_own_bag
+from elm_sparse_tracker.io.bags import require_rosbags
 from elm_sparse_tracker.io.paths import BAG_METADATA, BAG_SUFFIXES, VIDEO_SUFFIXES, has_suffix
 from elm_sparse_tracker.io.staging import Output
 from elm_sparse_tracker.io.video import check_own_video
@@ -15,6 +16,8 @@ def check_outputs(
     files: Collection[Path], bags: Collection[Path], inputs: Collection[Path], overwrite: bool
 ) -> None:
     """Raise unless all outputs can be written safely. Nothing is changed yet."""
+    if bags:
+        require_rosbags()
     outputs = [*files, *bags]
     for first, second in itertools.permutations(outputs, 2):
         if first.resolve().is_relative_to(second.resolve()):

@@ -17,26 +17,19 @@ from vision_msgs.msg import Detection2D, Detection2DArray
 from elm_sparse_tracker.console.backend import Backend, Command, Picture, Viewer, describe_box
 from elm_sparse_tracker.console.driving import EXPLAINED_STATES, Driving, explain
 from elm_sparse_tracker.console.server import DEFAULT_PORT, serving
-from elm_sparse_tracker.control.settings import FollowerSettings
-from elm_sparse_tracker.core.config import SETTINGS
 from elm_sparse_tracker.core.estimate import Estimate
-from elm_sparse_tracker.core.settings import setting, settings_of
-from elm_sparse_tracker.parameters.tracker_node import NODE_SETTINGS
+from elm_sparse_tracker.core.settings import setting
+from elm_sparse_tracker.parameters.migration import CURRENT
 from elm_sparse_tracker.ros.common.endpoints import Endpoints
 from elm_sparse_tracker.ros.common.images import ImageMessage, to_frame
 from elm_sparse_tracker.ros.common.messages import nanoseconds, to_detection, to_estimate, to_stamp
 from elm_sparse_tracker.ros.common.node import BaseNode
 from elm_sparse_tracker.ros.common.runner import NodeRunner, run
 from elm_sparse_tracker.ros.common.tracked_camera import TrackedCamera
-from elm_sparse_tracker.spatial.settings import LocalizerSettings
 
 _OFFERED = {
     node: {name: it for name, it in settings.items() if it.basic and it.live}
-    for node, settings in (
-        ('follower', settings_of(FollowerSettings)),
-        ('tracker', NODE_SETTINGS | SETTINGS),
-        ('localizer', settings_of(LocalizerSettings)),
-    )
+    for node, settings in CURRENT.items()
 }
 _BOX_WAIT = 0.15  # seconds for which a frame waits for the tracker's answer to it
 _REPORT_LIFETIME = 3.0  # seconds without diagnostics after which a node counts as gone

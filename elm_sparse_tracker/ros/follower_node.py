@@ -35,9 +35,8 @@ class FollowerNode(BaseNode):
 
     stored_as = 'follower'
     settings: FollowerSettings
-    _decision = Decision(
-        'disabled', ''
-    )  # Kilted also destroys a node whose constructor has raised.
+    # Kilted also destroys a node whose constructor has raised.
+    _decision = Decision('disabled', '')
 
     def __init__(self, node_name: str = 'follower', **options: Any) -> None:
         """Take rclpy's node arguments. Raises ValueError for a bad or misspelt parameter."""
@@ -144,7 +143,7 @@ class FollowerNode(BaseNode):
 
     def _report(self) -> None:
         state, reason, _, coasting = self._decision
-        problems = [*self.endpoints.mismatches, *self._deaf_subscribers()]
+        problems = self._deaf_subscribers()
         usual = state in ('following', 'disabled') and not (coasting or problems)
         level = DiagnosticStatus.OK if usual else DiagnosticStatus.WARN
         values = {'state': state, 'mode': self.settings.mode, 'target': self._selection.id}

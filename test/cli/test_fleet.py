@@ -17,7 +17,7 @@ import numpy as np
 import pytest
 
 from elm_sparse_tracker import Estimate
-from elm_sparse_tracker.evaluation import store
+from elm_sparse_tracker.evaluation import evaluate
 from elm_sparse_tracker.io.bag_writer import BagWriter
 from elm_sparse_tracker.io.sources import open_source
 from elm_sparse_tracker.parameters.files import read_parameter_file
@@ -80,7 +80,7 @@ def test_a_rerun_does_only_what_is_missing_or_changed(run, make_sequence, monkey
     assert made() == 1
     cv2.imwrite(str(first / 'img/3.png'), np.zeros((96, 128), np.uint8))
     assert made() == 1
-    monkeypatch.setattr(store, 'code_version', lambda: 'another')
+    monkeypatch.setattr(evaluate, 'code_version', lambda: 'another')
     assert made() == 2
 
 

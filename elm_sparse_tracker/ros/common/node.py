@@ -31,11 +31,15 @@ class BaseNode(SettingsNode):
     def to_report(
         self, task: str, level: bytes, message: str, values: Mapping[str, object], topic: str
     ) -> DiagnosticArray:
-        """Return a status named `node: task` for /diagnostics. `topic` is its hardware id."""
+        """Return a status named `node: task` for /diagnostics. `topic` is its hardware id.
+
+        An input of the wrong type is named in the message, and is worth a warning at least.
+        """
+        mismatches = self.endpoints.mismatches
         status = DiagnosticStatus(
-            level=level,
+            level=max(level, DiagnosticStatus.WARN) if mismatches else level,
             name=f'{self.get_fully_qualified_name().lstrip("/")}: {task}',
-            message=message,
+            message='; '.join([message, *mismatches]),
             hardware_id=self.resolve_topic_name(topic),
             values=[KeyValue(key=key, value=str(value)) for key, value in values.items()],
         )

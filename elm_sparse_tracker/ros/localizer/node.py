@@ -119,7 +119,7 @@ class LocalizerNode(ManagedNode):
 
     def _report(self) -> None:
         """Publish the latest cause since the last report, if there was one."""
-        message = '; '.join([self._summary, *self.endpoints.mismatches])
+        message = self._summary
         level = DiagnosticStatus.OK if message in (_IDLE, _BUSY) else DiagnosticStatus.WARN
         values = {
             'range_source': self.settings.range_source,

@@ -1,1 +1,1 @@
-"""Programs around the nodes: the player, the demo and the benchmark."""
+"""Programs around the nodes: the player, the demos and their testbed."""

@@ -42,10 +42,8 @@ class Diagnostics:
             **details,
         }
         self._since, self._durations, self._ages = now, [], []
-        mismatches = self._node.endpoints.mismatches
-        level = _LEVELS.get(state, DiagnosticStatus.WARN if mismatches else DiagnosticStatus.OK)
-        message = '; '.join([summary, *mismatches])
-        self._publisher.publish(self._node.to_report('tracking', level, message, values, 'image'))
+        level = _LEVELS.get(state, DiagnosticStatus.OK)
+        self._publisher.publish(self._node.to_report('tracking', level, summary, values, 'image'))
 
 
 def _median_milliseconds(seconds: list[float]) -> str:
