@@ -12,7 +12,7 @@ from elm_sparse_tracker.core.presets import PRESETS
 from elm_sparse_tracker.core.settings import settings_of
 from elm_sparse_tracker.evaluation.tables import markdown
 from elm_sparse_tracker.mavlink.settings import MavlinkSettings
-from elm_sparse_tracker.parameters.migration import CURRENT, MIGRATIONS, retired_names
+from elm_sparse_tracker.parameters.migration import CURRENT, retired_names
 from elm_sparse_tracker.parameters.reference import (
     parameter_file,
     presets_table,
@@ -69,7 +69,7 @@ STORED_FILES = """\
 They still open. In a complete file, which holds three quarters of a release's names for a node, a
 value that equals that release's default counts as not set. So today's defaults apply, and `preset`
 takes effect. To insist on such a value, put it in a short file. One warning names the values that
-no longer apply. These names have changed:
+no longer apply. These names are retired:
 """
 
 STUDY_INTRODUCTION = """\
@@ -110,10 +110,8 @@ def main_page():
         fixed = [name for name, it in settings.items() if not it.live]
         parts += [f'## The {node}\n', table(*settings_table(settings.values(), fixed))]
     retired = sorted(name for node in CURRENT for name in retired_names(node))
-    rows = [
-        [f'`{it}`', f'`{MIGRATIONS[it]}`' if MIGRATIONS.get(it) else 'retired'] for it in retired
-    ]
-    return [*parts, *hyperparameters(ROBOT_PRESETS), STORED_FILES, table(['name', 'now'], rows)]
+    gone = ''.join(f'- `{name}`\n' for name in retired)
+    return [*parts, *hyperparameters(ROBOT_PRESETS), STORED_FILES, gone]
 
 
 def study_page():

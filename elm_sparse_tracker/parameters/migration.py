@@ -2,13 +2,13 @@
 
 released_defaults.json holds each release's names and defaults: all of them under `default`, and
 under each other preset those that differ. Add a release to it, and never change an earlier one.
-A changed default then needs no entry here. A setting whose meaning changes needs a new name.
+A changed default or a removed name then needs no entry here. A setting whose meaning changes needs
+a new name.
 """
 
 import functools
 import json
 from collections.abc import Mapping
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -19,27 +19,8 @@ from elm_sparse_tracker.core.settings import settings_of
 from elm_sparse_tracker.parameters.tracker_node import NODE_SETTINGS
 from elm_sparse_tracker.spatial.settings import LocalizerSettings
 
-MIGRATIONS: dict[str, str | None] = {
-    'ramp_in_size_mode': None,
-    'channels.*': None,
-    'colours.*': None,
-    'dense.*': None,
-    'features.*': None,
-    'lookalikes.*': None,
-    'network.*': None,
-    'presence.*': None,
-    'refine.*': None,
-    'search.*': None,
-    'stages.*': None,
-    'stages.chooser=refine': None,
-    'stencil.*': None,
-    'sweep.*': None,
-    'window.*': None,
-}
-"""A released name to its new name, or to None if it is retired; `name=choice` works likewise.
-
-`group.*` retires those of a group's released names that no longer exist and are not renamed.
-"""
+RETIRED_CHOICES = [('stages.chooser', 'refine')]
+"""Released values that a current setting no longer takes."""
 
 CURRENT = {
     'tracker': NODE_SETTINGS | SETTINGS,
@@ -61,11 +42,7 @@ def migrate(node: str, given: Mapping[str, Any]) -> tuple[Values, str]:
     """
     values, dropped = {}, []
     for name, value in _without_defaults(node, given).items():
-        key = f'{name}={value}' if f'{name}={value}' in MIGRATIONS else name
-        if new := MIGRATIONS.get(key):
-            new_name, _, choice = new.partition('=')
-            values[new_name] = choice or value if key != name else given.get(new_name, value)
-        elif key != name or name in retired_names(node):
+        if name in retired_names(node) or (name, value) in RETIRED_CHOICES:
             dropped.append(f'{name}: {value}')
         elif not any(name in retired_names(other) for other in CURRENT):  # as in a shared file
             values[name] = value
@@ -74,10 +51,9 @@ def migrate(node: str, given: Mapping[str, Any]) -> tuple[Values, str]:
 
 @functools.cache
 def retired_names(node: str) -> frozenset[str]:
-    """Return the names that a release of the node had, and that MIGRATIONS lists as gone."""
+    """Return the names that a release of the node had, and that are gone."""
     names = {name for presets in released_defaults(node).values() for name in presets['default']}
-    gone = names - CURRENT[node].keys()
-    return frozenset(name for name in gone if any(fnmatchcase(name, it) for it in MIGRATIONS))
+    return frozenset(names - CURRENT[node].keys())
 
 
 @functools.cache

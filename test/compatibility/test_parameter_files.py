@@ -8,7 +8,7 @@ import yaml
 from elm_sparse_tracker import TrackerConfig
 from elm_sparse_tracker.parameters import migration
 from elm_sparse_tracker.parameters.files import read_parameter_file
-from elm_sparse_tracker.parameters.migration import CURRENT, MIGRATIONS, migrate, retired_names
+from elm_sparse_tracker.parameters.migration import CURRENT, migrate, retired_names
 
 FILES = sorted(Path(__file__).parent.glob('*_release/*.yaml'))
 TRACKER_FILES = [path for path in FILES if path.stem not in CURRENT]
@@ -24,17 +24,12 @@ def each(files):
 
 
 @pytest.mark.parametrize('node', CURRENT)
-def test_every_released_name_and_value_is_current_or_in_the_migration_table(node):
+def test_every_released_name_and_value_is_current_or_retired(node):
     for presets in migration.released_defaults(node).values():
         for name, value in {item for values in presets.values() for item in values.items()}:
             for new_name, new_value in migrate(node, {name: value})[0].items():
-                assert new_name in CURRENT[node], f'add {name} to MIGRATIONS'
+                assert new_name in CURRENT[node]
                 CURRENT[node][new_name].check(new_value)
-
-
-def test_the_table_renames_only_what_is_gone():
-    current = {name for names in CURRENT.values() for name in names}
-    assert not current & MIGRATIONS.keys()
 
 
 @each(FILES)
@@ -71,7 +66,7 @@ def test_only_a_short_file_can_insist_on_an_old_default():
 @each(FILES)
 def test_one_warning_names_the_changed_values_that_no_longer_apply(path):
     node, values = stored(path)
-    retired = {name for name in retired_names(node) & values.keys() if not MIGRATIONS.get(name)}
+    retired = retired_names(node) & values.keys()
     kept, warning = migrate(node, values | dict.fromkeys(retired, 12345))
     assert kept.keys() <= {'preset'}
     assert {name for name in values if f' {name}: 12345' in warning} == retired
@@ -81,12 +76,8 @@ def test_another_nodes_retired_name_in_a_shared_file_is_passed_over():
     assert migrate('localizer', {'ramp_in_size_mode': True}) == ({}, '')
 
 
-def test_names_and_choices_can_be_renamed(monkeypatch):
-    table = {'old': 'timeout', 'mode=drive': 'mode=stand_off', 'mode=swim': None}
-    monkeypatch.setattr(migration, 'MIGRATIONS', MIGRATIONS | table)
-    assert migrate('follower', {'old': 2, 'mode': 'drive'})[0] == {
-        'timeout': 2,
-        'mode': 'stand_off',
-    }
-    assert migrate('follower', {'timeout': 3, 'old': 2})[0] == {'timeout': 3}
-    assert migrate('follower', {'mode': 'swim'}) == ({}, 'these values no longer apply: mode: swim')
+def test_a_retired_choice_is_named_and_its_setting_keeps_the_others():
+    warning = 'these values no longer apply: stages.chooser: refine'
+    assert migrate('tracker', {'stages.chooser': 'refine'}) == ({}, warning)
+    current = {'stages.chooser': CURRENT['tracker']['stages.chooser'].choices[0]}
+    assert migrate('tracker', current) == (current, '')
