@@ -93,7 +93,7 @@ def hyperparameters(presets):
         settings = [each for name, each in SETTINGS.items() if name.startswith(f'{prefix}.')]
         if readers := [f'`{it}`' for it in presets_that_read(settings[0].name) if it in presets]:
             parts += [f'### {prefix}\n', f'{group.__doc__}\nRead by {", ".join(readers)}.\n']
-            parts.append(table(*settings_table(settings, presets=presets[:1])))
+            parts.append(table(*settings_table(settings, preset=presets[0])))
     return parts
 
 
@@ -102,7 +102,7 @@ def main_page():
     basic = [each for each in CURRENT['tracker'].values() if each.basic]
     rest = [each for each in NODE_SETTINGS.values() if not each.basic]
     parts = [INTRODUCTION]
-    parts += ['## Basic settings\n', table(*settings_table(basic, FIXED_AT_START, ['default']))]
+    parts += ['## Basic settings\n', table(*settings_table(basic, FIXED_AT_START, 'default'))]
     parts += ['## Presets\n', table(*presets_table(ROBOT_PRESETS))]
     parts += ['## The tracker node\n', table(*settings_table(rest, FIXED_AT_START))]
     for node, group in OTHER_NODES.items():

@@ -31,21 +31,21 @@ def parameter_file(settings: Iterable[Setting], values: Mapping[str, Value]) -> 
 
 
 def settings_table(
-    settings: Iterable[Setting], fixed: Collection[str] = (), presets: Collection[str] = ()
+    settings: Iterable[Setting], fixed: Collection[str] = (), preset: str = ''
 ) -> Table:
-    """List settings, the basic ones first, with a column of defaults for each of `presets`."""
-    columns = {name: TrackerConfig.preset(name).values() for name in presets} or {'default': {}}
+    """List settings, the basic ones first, with their defaults or those of a preset."""
+    values = TrackerConfig.preset(preset).values() if preset else {}
     rows = [
         [
             f'**`{each.name}`**' if each.basic else f'`{each.name}`',
-            *(f'`{_as_yaml(values.get(each.name, each.default))}`' for values in columns.values()),
+            f'`{_as_yaml(values.get(each.name, each.default))}`',
             each.allowed,
             when_applied(each, each.name in fixed),
             each.description + (f' Symbol: {each.symbol}.' if each.symbol else ''),
         ]
         for each in sorted(settings, key=lambda each: not each.basic)
     ]
-    return ['name', *columns, 'range', 'applies', 'meaning'], rows
+    return ['name', preset or 'default', 'range', 'applies', 'meaning'], rows
 
 
 def presets_table(names: Sequence[str]) -> Table:

@@ -93,7 +93,10 @@ class ManagedNode(BaseNode, LifecycleNode):
 
     @transition
     def on_cleanup(self, state: LifecycleState) -> None:
-        self.active = False
-        self.endpoints.close()
+        self._close()
 
     on_shutdown = on_error = on_cleanup
+
+    def _close(self) -> None:
+        self.active = False
+        self.endpoints.close()

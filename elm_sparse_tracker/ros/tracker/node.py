@@ -103,12 +103,6 @@ class TrackerNode(ManagedNode):
         self._stop()
         super().on_deactivate(state)
 
-    @transition
-    def on_cleanup(self, state: LifecycleState) -> None:
-        self._close()
-
-    on_shutdown = on_error = on_cleanup
-
     def destroy_node(self) -> None:
         if self.context.ok():  # No transition runs when a signal ends the process.
             self._close()
@@ -124,8 +118,7 @@ class TrackerNode(ManagedNode):
     def _close(self) -> None:
         if self.active:
             self._stop()
-        self.active = False
-        self.endpoints.close()
+        super()._close()
 
     def _drop_targets(self) -> None:
         had_targets = bool(self._manager.tracks)
