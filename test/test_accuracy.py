@@ -72,7 +72,8 @@ def test_the_gate_fails_for_a_judge_that_ignores_its_cues(shared, tmp_path):
     fitted = fitted_for('', with_network=False)
     sure = np.zeros_like(fitted.judge.layers[0])
     sure[-1] = 5
-    (path := tmp_path / 'model.json').write_text(fitted._replace(judge=Model([sure])).to_json())
+    fitted = fitted._replace(judge=Model([sure]), redetection=Model([sure]))
+    (path := tmp_path / 'model.json').write_text(fitted.to_json())
     config = configured('default', shared, **{'presence.model': str(path)})
     assert {'false_boxes', 'absent_flagged'} <= worse_figures('default', config, shared).keys()
 

@@ -1,4 +1,4 @@
-"""`benchmark fit`: fit a preset's judge, precisions and outline model on the tracker's own runs.
+"""`benchmark fit`: fit a preset's judges and outline model on the tracker's own runs.
 
 A judge changes the runs that it is fitted on, so each round adds the runs of the last one's models
 (DAgger). Each video is run with a model that was fitted without it.
@@ -12,17 +12,18 @@ from elm_sparse_tracker.benchmarks import losses, suites
 from elm_sparse_tracker.benchmarks.samples import ONSET_WEIGHT, Samples, record
 from elm_sparse_tracker.benchmarks.videos import FOLDS
 from elm_sparse_tracker.cli.options import count
+from elm_sparse_tracker.core.arrays import Array
 from elm_sparse_tracker.core.decision.fitted import Fitted, Model, fitted_for
 
 _SUPPORTING = {
     *('relative_confidence', 'first', 'as_target', 'fit', 'colour_contrast', 'edge_contrast'),
-    *('marked_stripes', 'network', 'network_overlap', 'classifier'),
+    *('marked_stripes', 'moving', 'network', 'network_overlap', 'classifier'),
 }
 """These cues may only raise the score, and all others only lower it."""
 
-_JUDGE_RIDGE, _PRECISION_RIDGE, _SIDES_RIDGE = 0.03, 3e-3, 6e-3
+_JUDGE_RIDGE, _LIGHT_RIDGE = 0.03, 2e-3
 _SIDE_NODES = 8
-_MOST_SHAPE_SAMPLES = 20_000
+_MOST_SHAPE_SAMPLES = 10_000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,9 +41,7 @@ def run(arguments: argparse.Namespace) -> int:
     for round_ in range(arguments.rounds):
         seeds = range(round_ * arguments.seeds, (round_ + 1) * arguments.seeds)
         jobs = suites.plan(arguments, seeds, models if round_ else None)
-        results = suites.run_every(record, jobs, arguments)
-        print(suites.tables([it for scores, _ in results for it in scores]), end='\n\n')
-        parts += [samples for _, samples in results]
+        parts += suites.run_every(record, jobs, arguments)
         samples, values = Samples.joined(parts), jobs[0].configs[0].values()
         cues = fitted_for(str(values['presence.model']), values['stages.network'] != 'none').cues
         for fold in range(FOLDS):
@@ -53,31 +52,29 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def fit(samples: Samples, cues: list[str]) -> Fitted:
-    """Fit the three models."""
+    """Fit the four models."""
     signs = np.array([1 if it in _SUPPORTING else -1 for it in cues] * 2)
-    loss = losses.logistic_loss(samples.right)
-    judge = losses.fit_model(samples.features, samples.weights, loss, [1], _JUDGE_RIDGE, signs)
+    judge = _judge(samples.where(samples.is_new == 0), signs)
     judge.layers[0][-1] += np.log(ONSET_WEIGHT / 2)  # Undo the mean weight of a wrong frame.
+    redetection = _judge(samples.where(samples.is_new > 0), signs)
+    asked = samples.where(np.isfinite(samples.standings[:, 0]))
+    confirmation = _judge(asked._replace(features=asked.standings), np.ones(6), _LIGHT_RIDGE)
     right = np.flatnonzero(samples.right)
     right_samples = samples.where(right[:: len(right) // _MOST_SHAPE_SAMPLES + 1])
-    return Fitted(cues, judge, _precisions(right_samples), _sides(right_samples))
+    return Fitted(cues, judge, redetection, confirmation, _sides(right_samples))
 
 
-def _precisions(samples: Samples) -> Model:
-    """They read only the running means, so that the measurements' shares change slowly."""
-    now, recent = np.hsplit(samples.features, 2)
-    offsets, true_offsets = samples.offsets[:, :-1], samples.offsets[:, -1]
-    loss, outputs = losses.fusion_loss(offsets, true_offsets), 2 * offsets.shape[1]
-    model = losses.fit_model(recent, samples.weights, loss, [outputs], _PRECISION_RIDGE)
-    return Model([np.pad(model.layers[0], ((now.shape[1], 0), (0, 0)))])
+def _judge(samples: Samples, signs: Array, ridge: float = _JUDGE_RIDGE) -> Model:
+    loss = losses.logistic_loss(samples.right)
+    return losses.fit_model(samples.features, samples.weights, loss, [1], ridge, signs)
 
 
 def _sides(samples: Samples) -> Model:
     profiles, sides = np.concatenate(samples.profiles), samples.sides.reshape(-1, 1)
     return losses.fit_model(
         profiles,
-        samples.weights.repeat(4),
+        np.ones(len(sides)),
         lambda outputs: losses.robust_loss(outputs - sides),
         [_SIDE_NODES, 1],
-        _SIDES_RIDGE,
+        _LIGHT_RIDGE,
     )

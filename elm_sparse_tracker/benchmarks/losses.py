@@ -1,4 +1,4 @@
-"""Fit a small model by L-BFGS, and the losses that the judge and the fusion are fitted by."""
+"""Fit a small model by L-BFGS, and the losses that the judges and the outline are fitted by."""
 
 from collections.abc import Callable, Sequence
 
@@ -82,18 +82,3 @@ def robust_loss(errors: Array) -> tuple[Array, Array]:
     """Return a smooth absolute value of errors (N, m) in box sizes, summed, and its gradient."""
     lengths = np.sqrt(errors**2 + 0.03**2)
     return lengths.sum(axis=1), errors / lengths
-
-
-def fusion_loss(offsets: Array, true_offsets: Array) -> Loss:
-    """Return the loss of log precisions (N, 2 m) for measured (N, m, 6) and true (N, 6) offsets."""
-    offsets, true_offsets = offsets[..., [0, 1, 3, 4]], true_offsets[:, [0, 1, 3, 4]]
-    cost = np.array([1.5, 1.5, 1.5, 0.5], np.float32)  # About what each costs in overlap.
-
-    def loss(precisions: Array) -> tuple[Array, Array]:
-        shares = special.softmax(precisions.reshape(len(offsets), -1, 2), axis=1).repeat(2, axis=2)
-        fused = (shares * offsets).sum(axis=1)
-        losses, slope = robust_loss(cost * (fused - true_offsets))
-        slopes = shares * (offsets - fused[:, None]) * (cost * slope)[:, None]
-        return losses, slopes.reshape(len(offsets), -1, 2).sum(axis=2)
-
-    return loss

@@ -26,6 +26,7 @@ from elm_sparse_tracker.core.config import TrackerConfig, read_group, with_live_
 from elm_sparse_tracker.core.decision.distractors import Distractors, DistractorSettings
 from elm_sparse_tracker.core.decision.fitted import fitted_for
 from elm_sparse_tracker.core.decision.fusion import Fusion, FusionSettings
+from elm_sparse_tracker.core.decision.motion import Motion, MotionSettings
 from elm_sparse_tracker.core.decision.pipeline import DensePipeline
 from elm_sparse_tracker.core.decision.search import Search, SearchSettings
 from elm_sparse_tracker.core.decision.survey import Models
@@ -125,7 +126,7 @@ class _Builder:
         presence, marked = self._read(PresenceSettings), self._marked
         with_network = self._stages.network != 'none'
         fitted = fitted_for(presence.model, with_network)
-        distractors = self._add(Distractors(self._read(DistractorSettings), *marked))
+        distractors = Distractors(self._read(DistractorSettings), presence.confirm_frames, *marked)
         models = Models(
             fitted,
             self._dense_measurer(distractors.settings.distance),
@@ -133,7 +134,8 @@ class _Builder:
             self._add(NetworkMeasurer(self._read(NetworkSettings), *marked))
             if with_network
             else None,
-            distractors,
+            self._add(distractors),
+            self._add(Motion(self._read(MotionSettings), marked[0])),
             self._add(Search(self._read(SearchSettings), self._colours, self._random, *marked)),
             self._add(Fusion(self._read(FusionSettings))),
         )

@@ -14,6 +14,7 @@ from elm_sparse_tracker.core.choosers.contrast import BackgroundSettings
 from elm_sparse_tracker.core.choosers.refiner import RefineSettings, StencilSettings
 from elm_sparse_tracker.core.decision.distractors import DistractorSettings
 from elm_sparse_tracker.core.decision.fusion import FusionSettings
+from elm_sparse_tracker.core.decision.motion import MotionSettings
 from elm_sparse_tracker.core.decision.search import SearchSettings
 from elm_sparse_tracker.core.decision.transition import PresenceSettings
 from elm_sparse_tracker.core.filters.cell_grid import WindowSettings
@@ -37,6 +38,7 @@ GROUPS: dict[type, str] = {
     StageSettings: 'stages',
     BoxSettings: 'box',
     CameraSettings: 'camera',
+    MotionSettings: 'motion',
     SearchSettings: 'search',
     FusionSettings: 'fusion',
     WindowSettings: 'window',
@@ -62,7 +64,7 @@ GROUPS: dict[type, str] = {
 }
 """Each stage's settings, and the prefix of their names."""
 
-_DENSE = 'search fusion window dense features colours stencil distractors refine presence'
+_DENSE = 'motion search fusion window dense features colours stencil distractors refine presence'
 _READ: dict[str, str] = {
     'stages.filter=dense_elm': f'{_DENSE} sparse.sparsity sparse.manifold sparse.iterations',
     'stages.filter=elm': 'filter elm',

@@ -58,7 +58,8 @@ class PreparedFrame:
     @functools.cached_property
     def overview(self) -> 'PreparedFrame':
         """The whole frame in grey, at 320x240 pixels."""
-        return PreparedFrame(to_grey(cv2.resize(self.pixels, (320, 240))))
+        grey = to_grey(cv2.resize(self.pixels, (320, 240)))
+        return PreparedFrame(cv2.GaussianBlur(grey, (3, 3), 0))
 
     def with_levels(self, levels: Array | None) -> 'PreparedFrame':
         """Return the same pixels under another table."""

@@ -54,16 +54,19 @@ _HYBRID: dict[str, Value] = {
     'stages.network': 'nanotrack',
     # The network gives the place and the shape of a target that changed, as an upright box.
     'dense.recent_rate': 0.12,
+    'dense.colour_weight': 0.6,
     'dense.first_pull': 0.1,
+    'presence.easy_above': 10.0,
+    'dense.familiar_above': 0.5,
+    'colours.position_gain': 0.3,
+    'colours.size_gain': 0.3,
+    'fusion.outline_gain': 0.8,
     'fusion.position_feedback': 0.45,
     'fusion.size_feedback': 0.2,
     'fusion.aspect_spring': 0.004,
     'refine.angle_damping': 0.3,
     'refine.scale_damping': 0.02,
     # It also knows a target again whose shape and colours have changed.
-    'presence.lost_below': 0.45,
-    'presence.learn_above': 0.15,
-    'presence.resume_above': 0.85,
     'presence.replaced_above': 0.8,
 }
 

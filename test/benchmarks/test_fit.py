@@ -3,8 +3,7 @@
 import cv2
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
-from scipy import optimize, special
+from scipy import special
 
 from elm_sparse_tracker.benchmarks import losses
 from elm_sparse_tracker.benchmarks.people import people_in, score_person
@@ -30,13 +29,6 @@ def test_a_hidden_layer_fits_what_a_line_cannot():
         INPUTS[:2000], np.ones(2000), lambda it: losses.robust_loss(it - wanted), [8, 1], 0
     )
     assert np.abs(model(INPUTS[:2000]) - wanted).mean() < 0.03
-
-
-def test_the_gradient_of_the_fusions_loss_is_its_slope():
-    loss = losses.fusion_loss(RANDOM.normal(0, 0.2, (1, 3, 6)), RANDOM.normal(0, 0.2, (1, 6)))
-    at = RANDOM.normal(size=6)
-    slope = optimize.approx_fprime(at, lambda it: loss(it[None])[0].item(), 1e-6)
-    assert_allclose(loss(at[None])[1][0], slope, atol=1e-4)
 
 
 @pytest.mark.parametrize(('frames', 'swapped'), [(9, False), (11, True)])

@@ -10,20 +10,21 @@ from elm_sparse_tracker import Tracker, TrackerConfig
 from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.decision.fitted import Model, fitted_for
 from elm_sparse_tracker.core.decision.fusion import Fusion, FusionSettings
-from elm_sparse_tracker.core.decision.state import Box, State
+from elm_sparse_tracker.core.decision.state import Box, Measurement, State
 from elm_sparse_tracker.core.decision.transition import PresenceSettings, transition
 from elm_sparse_tracker.core.stages import Status
 
 POSE = geometry.upright((10, 20, 40, 40))
 START = State(Box(POSE, np.zeros(6)), POSE, POSE, POSE, np.zeros(1), {})
 SETTINGS = PresenceSettings()
+GAINS = 0, 0.2, 0.7
 frames = st.lists(st.tuples(st.floats(0, 1), st.booleans()), max_size=30)
 
 
-def statuses(frames, status=Status.TRUSTED, distance=0):
+def statuses(frames, status=Status.TRUSTED):
     state, result = START._replace(status=status), []
     for probability, on_lead in frames:
-        status, evidence = transition(SETTINGS, state, probability, on_lead, distance)
+        status, evidence = transition(SETTINGS, state, probability, on_lead)
         state = state._replace(status=status, evidence=evidence)
         result.append(status)
     return result
@@ -50,21 +51,12 @@ def test_a_likelier_find_ends_a_loss_sooner(one, other):
     assert 0 < wait(max(one, other)) <= wait(min(one, other)) < 99
 
 
-def test_a_far_find_needs_a_higher_score_than_a_near_one():
-    finds = [((SETTINGS.lost_below + SETTINGS.resume_above) / 2, True)] * 20
-    assert statuses(finds, Status.LOST, distance=0)[-1].seen
-    assert statuses(finds, Status.LOST, distance=5)[-1].lost
-
-
-@given(st.integers(0, 99))
-def test_the_fused_box_is_the_precision_weighted_mean(seed):
-    random = np.random.default_rng(seed)
-    poses = POSE + random.normal(0, 0.2, (3, 6)) * (10, 10, 0, 1, 1, 0)
-    precisions = random.uniform(0.1, 10, (3, 2))
-    box = Fusion(FusionSettings()).fuse(None, poses, np.log(precisions).ravel())
-    fused = geometry.displaced(*box)
-    assert_allclose(fused[:2], np.average(poses[:, :2], 0, precisions[:, 0]))
-    assert_allclose(fused[3:5], np.average(poses[:, 3:5], 0, precisions[:, 1]))
+@given(st.integers(0, 99), st.floats(0, 1))
+def test_the_fused_box_is_a_mean_that_leaves_the_dense_elm_as_the_marked_look_goes(seed, share):
+    poses = POSE + np.random.default_rng(seed).normal(0, 0.2, (3, 6)) * (10, 10, 0, 1, 1, 0)
+    measured = [Measurement(it, {}, np.full(6, gain)) for it, gain in zip(poses, GAINS, strict=True)]
+    box = Fusion(FusionSettings()).fuse(None, measured, share)
+    assert_allclose(geometry.displaced(*box), (1 - 0.9 * share, 0.2 * share, 0.7 * share) @ poses)
 
 
 def test_feedback_of_the_position_does_not_move_the_reported_box():

@@ -61,7 +61,7 @@ def test_one_glimpse_does_not_end_a_loss(world):
 
 @pytest.mark.parametrize('follow_camera', [True, False])
 def test_a_jolt_beyond_the_window_needs_the_camera_motion(world, follow_camera):
-    tracker = world.started(changes={} if follow_camera else {'search.camera_response': 1})
+    tracker = world.started(changes={} if follow_camera else {'motion.camera_response': 1})
     estimate = tracker.update(world.scene(START, pan=(20, -115)))
     assert (math.dist(estimate.center, (220, 125)) < 3) == follow_camera
 

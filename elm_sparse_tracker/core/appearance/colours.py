@@ -31,8 +31,13 @@ class ColourSettings:
         doc='P(target | colour) for a colour that neither histogram has.')
     core: float = setting(0.8, 0.1, 1.0, live=True,
         doc='Side, in box sizes, of the part whose colours speak for a box.')
-    stripes_rate: float = setting(0.025, 0.0, 1.0, live=True,
-        doc='Learning rate of the colour stripes, which tell the target from others of its kind.')
+    position_gain: float = setting(1.4, 0.0, 3.0, live=True,
+        doc="Gain on the offset from the dense ELM's centre to that of the colours' outline.")
+    size_gain: float = setting(0.85, 0.0, 3.0, live=True,
+        doc="The same for that outline's width and height.")
+    calibration: float = setting(0.6, 0.0, 1.0,
+        doc="Share of the difference between the colours' outline and the marked box that is taken "
+        'off later outlines.')
     radius: float = setting(0.55, 0.1, 0.7,
         doc="The target's colours are taken within this radius, in box sizes.")
 

@@ -23,9 +23,6 @@ class DistractorSettings:
         doc='Peaks this many box sizes apart are different objects.')
     least_height: float = setting(0.45, 0.0, 10.0, live=True,
         doc="A peak is followed if it reaches this share of the target's.")
-    confirm_frames: int = setting(3, 1, 1000, live=True,
-        doc='Trusted frames that must show it beside the target before it is a known distractor, '
-        'and lost frames for which it may then be missed.')
     discount: float = setting(0.42, 0.0, 1.0, live=True,
         doc="Share that a known distractor's peak loses against the others; while lost, all.")
 
@@ -40,8 +37,11 @@ class _Distractor(NamedTuple):
 class Distractors(Component[DistractorSettings]):
     """Keeps the places of the peaks that were seen together with the target."""
 
-    def __init__(self, settings: DistractorSettings, frame: PreparedFrame, pose: Array) -> None:
-        self.settings = settings
+    def __init__(
+        self, settings: DistractorSettings, confirm_frames: int, frame: PreparedFrame, pose: Array
+    ) -> None:
+        """A peak is a known distractor once ``confirm_frames`` trusted frames have shown it."""
+        self.settings, self._confirm_frames = settings, confirm_frames
         self._followed: list[_Distractor] = []
         self._scenery = Scenery(frame, pose)
         self._target_height = 0.0
@@ -67,6 +67,7 @@ class Distractors(Component[DistractorSettings]):
         return {
             'rival': 2 * best / (best + abs(peak.merit) + TINY),
             'distractor': float(self._is_known(peak, state)),
+            'strayed': float(strayed),
             'scenery': self._scenery.likeness(frame, peak.pose) if strayed else 0,
         }
 
@@ -92,7 +93,7 @@ class Distractors(Component[DistractorSettings]):
         self._followed = followed + [
             it._replace(missed=it.missed + 1)
             for it in self._followed
-            if state.status.lost and it.missed < settings.confirm_frames
+            if state.status.lost and it.missed < self._confirm_frames
         ]
         if not seen:  # Where the two may have met, neither can be told from the other.
             self.forget(near=state.expected)
@@ -111,7 +112,7 @@ class Distractors(Component[DistractorSettings]):
     def _is_known(self, peak: Peak, state: State) -> bool:
         """Tell whether a peak lies nearer to a known distractor than to the expected place."""
         reach = math.dist(geometry.center(peak.pose), geometry.center(state.expected))
-        return self._age_near(peak, reach) >= self.settings.confirm_frames
+        return self._age_near(peak, reach) >= self._confirm_frames
 
     def _age_near(self, peak: Peak, reach: float) -> int:
         """Return the age of a distractor at a peak. A much higher peak is something else there."""

@@ -27,9 +27,11 @@ class Fitted(NamedTuple):
     cues: list[str]
     """The names of the cues, in the order of the features."""
     judge: Model
-    """From the features to the logarithm of the odds that a box is on the target."""
-    precisions: Model
-    """From the features to the logarithm of each measurement's precision in position and size."""
+    """From the features to the logarithm of the odds that a followed box is on the target."""
+    redetection: Model
+    """The same for a box that was found anew."""
+    confirmation: Model
+    """From the latter, and how the find stands among other objects, to its final log odds."""
     sides: Model
     """From the profiles across a side of the box to how far the object's outline lies beyond it."""
 
@@ -52,7 +54,7 @@ def fitted_for(name: str, with_network: bool) -> Fitted:
         stored = json.loads(path.read_bytes())
         models = (Model([np.array(it, float) for it in stored[name]]) for name in _MODELS)
         fitted = Fitted(stored['cues'], *models)
-        for model in (fitted.judge, fitted.precisions):
+        for model in (fitted.judge, fitted.redetection):
             model(np.zeros(2 * len(fitted.cues)))
         return fitted
     except (OSError, ValueError, LookupError, TypeError) as error:

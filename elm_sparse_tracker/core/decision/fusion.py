@@ -1,19 +1,16 @@
 """The one filter that owns the target's position and size."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.arrays import Array
-from elm_sparse_tracker.core.decision.state import Box, State
+from elm_sparse_tracker.core.decision.state import Box, Measurement, State
 from elm_sparse_tracker.core.geometry import ANGLE, ASPECT, CENTER, SCALE
 from elm_sparse_tracker.core.settings import setting
 from elm_sparse_tracker.core.stages import Component, Status
-
-_POSITION_AND_SIZE = np.array([[1, 1, 0, 0, 0, 0], [0, 0, 0, 1, 1, 0]], float)
 
 
 @dataclass(frozen=True)
@@ -30,9 +27,9 @@ class FusionSettings:
     outline_gain: float = setting(0.4, 0.0, 1.0, live=True,
         doc="Share of the way to the measured outline, or to a detector's box, that the reported "
         'box goes in a frame.')
-    position_feedback: float = setting(0.28, 0.0, 1.0, live=True,
+    position_feedback: float = setting(0.2, 0.0, 1.0, live=True,
         doc="Share of the outline's offset in position that the models take over in a frame.")
-    size_feedback: float = setting(0.12, 0.0, 1.0, live=True,
+    size_feedback: float = setting(0.025, 0.0, 1.0, live=True,
         doc='The same for its width and height.')
     angle_spring: float = setting(0.06, 0.0, 1.0, live=True,
         doc='Share of the way back to upright that a frame goes once the marked look is gone.')
@@ -53,29 +50,30 @@ class Fusion(Component[FusionSettings]):
         pose[CENTER] += state.velocity * (ahead * math.exp(pose[SCALE]))
         return pose
 
-    def fuse(self, offset: Array | None, poses: Sequence[Array], precisions: Array) -> Box:
-        """Move a box's offset toward the precision-weighted mean of the measured poses.
+    def fuse(
+        self, offset: Array | None, measurements: list[Measurement], unfamiliarity: float
+    ) -> Box:
+        """Move a box's offset toward the weighted sum of the measured offsets.
 
         Args:
             offset: The offset (6,) in the last frame, or None for a new object.
-            poses: The measurements' poses (m, 6), the dense ELM's first.
-            precisions: The logarithms (2 m,) of their precisions in position and in size.
+            measurements: The dense ELM's, and then the others.
+            unfamiliarity: From 0, while the marked frame's appearance holds the box more exactly
+                than anything else does, to 1.
         """
-        weights = np.exp(precisions - precisions.max()).reshape(-1, 2)
-        weights = (weights[1:] / weights.sum(axis=0)) @ _POSITION_AND_SIZE
-        mean = (weights * [geometry.offset(poses[0], it) for it in poses[1:]]).sum(axis=0)
+        dense, *others = measurements
+        mean = np.zeros(6)
+        for other in others:
+            mean += unfamiliarity * other.gains * geometry.offset(dense.pose, other.pose)
         if offset is not None:
             mean = offset + self.settings.outline_gain * (mean - offset)
-        return Box(poses[0], mean)
+        return Box(dense.pose, mean)
 
     def fed_back(self, state: State, box: Box, unfamiliarity: float) -> Box:
-        """Hand a part of the offset to the pose, so that the models learn the whole object.
-
-        ``unfamiliarity`` goes from 0, while the marked frame's appearance holds the box, to 1.
-        """
+        """Hand a part of the offset to the pose, so that the models learn the whole object."""
         settings = self.settings
-        shares = (settings.position_feedback, settings.size_feedback) @ _POSITION_AND_SIZE
-        taken = unfamiliarity * shares * box.offset
+        position, size = settings.position_feedback, settings.size_feedback
+        taken = box.offset * (position, position, 0, size, size, 0)
         pose = geometry.displaced(box.pose, taken)
         pose[ANGLE] -= settings.angle_spring * unfamiliarity * math.sin(pose[ANGLE])
         reshaped = pose[ASPECT] - state.marked[ASPECT]

@@ -66,10 +66,13 @@ def probability(
     settings: PresenceSettings, fitted: Fitted, is_new: bool, cues: Cues, features: Array
 ) -> float:
     """Return the probability that the box with these features is on the target."""
-    if is_new and cues['distractor']:  # It was seen while the target was elsewhere.
+    if cues['strayed'] and cues['distractor']:  # It was seen while the target was elsewhere.
         return 0.0
     if abs(cues['colour_contrast']) + cues['edge_contrast'] < _BLANK:
         return 0.0
     # A slow occluder is too rare in the videos for the fit to weigh it fully.
     same = clamp(2 - 2 * cues['replaced'] / settings.replaced_above, 0.0, 1.0)
-    return same * (1 + math.tanh(fitted.judge(features).item() / 2)) / 2
+    if is_new and cues['jump'] > 1:  # What replaced the target is where that was.
+        same = 1
+    odds = (fitted.redetection if is_new else fitted.judge)(features).item()
+    return same * (1 + math.tanh(odds / 2)) / 2

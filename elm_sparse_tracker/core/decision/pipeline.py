@@ -5,6 +5,7 @@ import numpy as np
 from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.arrays import Array
 from elm_sparse_tracker.core.decision import judge
+from elm_sparse_tracker.core.decision.confirmation import Confirmation
 from elm_sparse_tracker.core.decision.state import Box, Hypothesis, State
 from elm_sparse_tracker.core.decision.survey import Find, Models, Survey
 from elm_sparse_tracker.core.decision.transition import PresenceSettings, transition
@@ -25,7 +26,7 @@ class DensePipeline(Component[PresenceSettings]):
     ) -> None:
         """Examine the marked frame, and take its cues as the usual ones."""
         self.settings, self.models, self._learners = settings, models, learners
-        self.rivalry = 0.0
+        self.rivalry, self.confirmation = 0.0, Confirmation(models.fitted.confirmation)
         blank = np.ones(len(models.fitted.cues)), {'confidence': 1.0}
         state = State(Box(pose, np.zeros(6)), pose, pose, pose, *blank)
         self._survey = Survey(settings, models, frame, state, pose)
@@ -48,11 +49,13 @@ class DensePipeline(Component[PresenceSettings]):
         state, self._steps = self.state, steps
         expected = geometry.within(self.models.fusion.predict(state, steps), frame.shape)
         self._survey = survey = Survey(self.settings, self.models, frame, state, expected)
-        self._best = hypothesis, peak, _, on_lead = survey.best(self._last)
-        distance = geometry.distance(survey.expected, peak.pose)
-        self._next = transition(self.settings, state, hypothesis.probability, on_lead, distance)
+        self._best = hypothesis, _, _, on_lead = survey.best(self._last)
+        self._score = self.confirmation.probability(
+            self.settings, state, hypothesis, on_lead, self.hypotheses
+        )
+        self._next = transition(self.settings, state, self._score, on_lead)
         box = hypothesis.box if self._next[0].seen else state.box
-        return Result(state.reported(box), hypothesis.probability, self._next[0])
+        return Result(state.reported(box), self._score, self._next[0])
 
     def conclude(self, frame: PreparedFrame, most: Status) -> Result:
         (status, evidence), self._last = self._next, self._best
@@ -61,7 +64,7 @@ class DensePipeline(Component[PresenceSettings]):
             status = Status.LOST
         self.state = self._advanced(frame, status, evidence * (most > Status.LOST))
         self._learn(frame)
-        score = self._best.hypothesis.probability * (most > Status.LOST)
+        score = self._score * (most > Status.LOST)
         return Result(self.state.reported(self.state.box), score, status)
 
     def carry(self, pose: Array) -> None:
@@ -121,7 +124,7 @@ class DensePipeline(Component[PresenceSettings]):
         rival = models.distractors.follow(frame, state, self._survey.peaks, peak)
         models.dense.learn_from(frame, peak, choice.pose, rival, state.status)
         if hypothesis.measurements:
-            models.colour.learn_from(hypothesis.measurements[1], state)
+            models.colour.learn_from(hypothesis.measurements[1], state, self.settings.usual_rate)
         if models.network and run:
             models.network.learn_from(run, hypothesis.measurements[-1], state)
         for learner in self._learners:

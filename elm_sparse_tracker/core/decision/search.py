@@ -29,12 +29,9 @@ class SearchSettings:
     """Re-detection. The longer the target is unseen, the more the search spreads out."""
 
     # fmt: off
-    camera_response: float = setting(0.15, 0.0, 1.0, live=True,
-        doc="Least peak of the phase correlation that measures the view's motion, which is "
-        'followed when the target is not where it should be. 1 turns that off.')
     proposals: int = setting(2, 0, 50, live=True,
         doc='Further windows in a frame. More find the target sooner and cost more.')
-    spread_frames: int = setting(40, 1, 10000, live=True,
+    spread_frames: int = setting(32, 1, 10000, live=True,
         doc='Unseen frames after which the search covers all places, sizes and angles.')
     size_deviation: float = setting(0.5, 0.0, 2.0, live=True,
         doc='Deviation, by then, of the logarithm of the size and of the angle that are tried.')
@@ -52,19 +49,8 @@ class Search(Component[SearchSettings]):
         pose: Array,
     ) -> None:
         self.settings = settings
-        self._colours, self._random, self._view = colours, random, frame.preview
+        self._colours, self._random = colours, random
         self._template, self._marked = _coarse(frame, pose), (_coarse(frame, pose), colours.table)
-
-    def camera_shift(self, frame: PreparedFrame) -> Array:
-        """Return how far (6,) the whole view has moved since the last frame, if that is known."""
-        shift = np.zeros(6)
-        before, after = (to_grey(it).astype(np.float32) for it in (self._view, frame.preview))
-        if min(before.std(), after.std()) > 1:
-            taper = cv2.createHanningWindow(after.shape[::-1], cv2.CV_32F)
-            moved, response = cv2.phaseCorrelate(before, after, taper)
-            if response > self.settings.camera_response:
-                shift[CENTER] = moved * geometry.extent(frame) / geometry.extent(after)
-        return shift
 
     def shape(self, frame: PreparedFrame, state: State) -> Array:
         """Draw a pose whose size and angle the target may have by now."""
@@ -78,8 +64,13 @@ class Search(Component[SearchSettings]):
         pose[ANGLE] += angle * random.integers(2)
         return geometry.confined(pose, frame)
 
-    def proposals(self, frame: PreparedFrame, state: State, expected: Array) -> list[Array]:
-        """Return the poses of the most promising windows, at a cost that no frame size raises."""
+    def proposals(
+        self, frame: PreparedFrame, state: State, expected: Array, differences: Image
+    ) -> list[Array]:
+        """Return the poses of the most promising windows, at a cost that no frame size raises.
+
+        ``differences`` shows, over the whole frame, what moves on its own.
+        """
         settings, random, extent = self.settings, self._random, geometry.extent(frame)
         # What lost the target may have spoiled the models first, so the marked ones take turns.
         template, table = (self._marked, (self._template, self._colours.table))[random.integers(2)]
@@ -95,6 +86,7 @@ class Search(Component[SearchSettings]):
         finer = min(math.isqrt(2 * _MOST_SAMPLES.prod() // samples.prod()), 3)
         image = geometry.resample(frame, geometry.PIXELS, corner, corner + region, finer * samples)
         maps = _maps(image, samples.tolist(), template, table)
+        maps.append(_moving(differences, corner / extent, region / extent, samples))
         # Each kind of evidence fails on some targets, so their weights change from frame to frame.
         promise = sum(random.rayleigh() / (it.std() + TINY) * it for it in maps)
 
@@ -108,8 +100,7 @@ class Search(Component[SearchSettings]):
         return [geometry.within(it, frame.shape) for it in (*poses[:1], *rest)]
 
     def learn(self, frame: PreparedFrame, choice: Choice, status: Status) -> None:
-        """Keep the view, and blend a trusted one into the template."""
-        self._view = frame.preview
+        """Blend a trusted view into the template."""
         if status is Status.TRUSTED:
             rate = self._colours.settings.rate
             cv2.accumulateWeighted(_coarse(frame, choice.pose), self._template, rate)
@@ -143,6 +134,17 @@ def _maps(image: Image, shape: list[int], template: Array, table: Array) -> list
     ring = cv2.filter2D(detail, -1, _RING / _RING.sum())
     isolation = np.sqrt(np.abs(cv2.blur(detail, (3, 3)) / (ring + 1 / 4)))
     return [matches, colours, saliency, isolation]
+
+
+def _moving(differences: Image, corner: Array, region: Array, samples: Array) -> Array:
+    """Return the logarithm of how much more each place has changed than its surroundings.
+
+    The region and its corner are given in frame sizes.
+    """
+    low, high = geometry.extent(differences) * np.array([corner, corner + region])
+    pixels = geometry.resample(PreparedFrame(differences), geometry.PIXELS, low, high, samples)
+    near, far = (cv2.boxFilter(pixels, cv2.CV_32F, (it, it)) for it in (_TARGET, 4 * _TARGET + 1))
+    return cv2.log((2 * near + 1) / (2 * far + 1))
 
 
 def _coarse(frame: PreparedFrame, pose: Array) -> Array:

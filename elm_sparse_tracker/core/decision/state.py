@@ -17,6 +17,8 @@ class Measurement(NamedTuple):
 
     pose: Array
     cues: Cues
+    gains: Array = np.zeros(6)
+    """How far each parameter of the box is to follow this pose, once the marked look is gone."""
     details: tuple[Array, ...] = ()
     """What that model learns from, if the box is believed."""
 
@@ -40,6 +42,8 @@ class Hypothesis(NamedTuple):
     features: Array
     """What the fitted models read: the cues, and their running means."""
     probability: float
+    is_new: bool
+    """Whether it was found by a search, and not followed from the last frame."""
 
 
 class State(NamedTuple):

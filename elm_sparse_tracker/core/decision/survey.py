@@ -1,16 +1,18 @@
 """Examine the objects in one frame that may be the target: measure, fuse and judge each."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from elm_sparse_tracker.core import geometry
-from elm_sparse_tracker.core.arrays import Array
+from elm_sparse_tracker.core.arrays import Array, Image
 from elm_sparse_tracker.core.decision import judge
 from elm_sparse_tracker.core.decision.distractors import Distractors
 from elm_sparse_tracker.core.decision.fitted import Fitted
 from elm_sparse_tracker.core.decision.fusion import Fusion
+from elm_sparse_tracker.core.decision.motion import Motion
 from elm_sparse_tracker.core.decision.search import Search
 from elm_sparse_tracker.core.decision.state import Box, Hypothesis, State
 from elm_sparse_tracker.core.decision.transition import PresenceSettings
@@ -30,6 +32,7 @@ class Models(NamedTuple):
     colour: ColourMeasurer
     network: NetworkMeasurer | None
     distractors: Distractors
+    motion: Motion
     search: Search
     fusion: Fusion
 
@@ -100,7 +103,8 @@ class Survey:
             elif find.hypothesis.probability >= self._settings.trusted_above:
                 yield find._replace(on_lead=False)  # It may be a neighbour, and must be confirmed.
         elif state.frames_seen % 4 == 0:
-            for find in self._elsewhere(models.search.proposals(frame, state, self.expected)):
+            windows = models.search.proposals(frame, state, self.expected, self._differences)
+            for find in self._elsewhere(windows):
                 if find.hypothesis.probability >= self._settings.trusted_above:
                     yield find
 
@@ -125,9 +129,13 @@ class Survey:
             peaks = models.dense.peaks(frame, [self._reshaped(self._lead)], state)
             yield self._find(models.distractors.choose(peaks, state), None)
 
+    @cached_property
+    def _differences(self) -> Image:
+        return self._models.motion.differences(self._frame)
+
     def _follow_camera(self) -> Array:
         """Move the expected pose with the whole view, and return that shift (6,)."""
-        shift = self._models.search.camera_shift(self._frame)
+        shift = self._models.motion.camera_shift(self._frame)
         self.expected = geometry.within(self.expected + shift, self._frame.shape)
         return shift
 
@@ -136,7 +144,8 @@ class Survey:
         return np.append(pose[geometry.CENTER], shape[geometry.ANGLE :])
 
     def _proposals(self) -> list[Array]:
-        windows = self._models.search.proposals(self._frame, self._state, self.expected)
+        search = self._models.search
+        windows = search.proposals(self._frame, self._state, self.expected, self._differences)
         unwatched = self._models.distractors.are_apart(self._lead, self.expected)
         return [*windows, self.expected] if unwatched or not windows else windows
 
@@ -197,14 +206,16 @@ class Survey:
         on_lead = geometry.distance(self._lead, peak.pose) < 1 if lost else before is not None
         cues = judge.motion_cues(frame, self.expected, dense.pose)
         cues |= models.distractors.cues(frame, state, peak, rivals)
+        cues['moving'] = lost and models.motion.contrast(self._differences, frame, dense.pose)
         cues['doubt'] = on_lead * state.doubt
         for measurement in measurements:
             cues |= measurement.cues
         cues |= judge.drop_cues(state.usual, cues)
         features = judge.features(settings, models.fitted, state, cues, on_lead)
 
-        poses, precisions = [it.pose for it in measurements], models.fitted.precisions(features)
-        box = models.fusion.fuse(before and before.offset, poses, precisions)
-        is_new = lost or not on_lead or models.distractors.are_apart(self.expected, peak.pose)
+        unfamiliarity = models.dense.unfamiliarity(cues)
+        box = models.fusion.fuse(before and before.offset, measurements, unfamiliarity)
+        is_new = state.status is Status.LOST or not on_lead
         probability = judge.probability(settings, models.fitted, is_new, cues, features)
-        return Find(Hypothesis(box, measurements, cues, features, probability), peak, run, on_lead)
+        hypothesis = Hypothesis(box, measurements, cues, features, probability, is_new)
+        return Find(hypothesis, peak, run, on_lead)

@@ -18,23 +18,22 @@ class PresenceSettings:
         'notices a loss sooner and raises more false alarms.')
     learn_above: float = setting(0.22, 0.0, 1.0, live=True,
         doc='Least score of a box that the short-term models learn.')
-    trusted_above: float = setting(0.9, 0.0, 1.0, live=True,
+    trusted_above: float = setting(0.82, 0.0, 1.0, live=True,
         doc='Least score of a box that the long-term models learn.')
-    resume_above: float = setting(0.86, 0.0, 1.0, live=True,
-        doc='Least score of a far or late find that ends a loss; a near and early one needs less. '
-        'Higher takes fewer distractors.')
-    unseen_frames: int = setting(12, 1, 10000, live=True,
-        doc='Being unseen for so many frames counts as lying one target size away.')
+    resume_above: float = setting(0.7, 0.0, 1.0, live=True,
+        doc='Least score of a find that ends a loss. Higher takes fewer distractors.')
+    sighting_frames: int = setting(50, 1, 1000, live=True,
+        doc='Frames for which a look-alike that was seen elsewhere counts against that find.')
     confirm_frames: int = setting(3, 1, 100, live=True,
-        doc='Frames in a row that must show that find.')
+        doc='Frames in a row that must show that find, or a distractor.')
     replaced_above: float = setting(0.38, 0.01, 3.0, live=True,
         doc='A box scores 0 if the drops in its likeness of shape and of colour multiply to more. '
         'Its score falls from half of that on.')
     easy_above: float = setting(0.85, 0.0, 10.0, live=True,
         doc="After a trusted frame, one whose peak reaches this share of that frame's is easy: "
         'only its position is measured. 10 measures every frame in full.')
-    usual_rate: float = setting(0.022, 0.0, 1.0, live=True,
-        doc="Learning rate of the cues' usual levels.")
+    usual_rate: float = setting(0.027, 0.0, 1.0, live=True,
+        doc="Learning rate of the cues' usual levels, and of the target's colour stripes.")
     cue_rate: float = setting(0.25, 0.0, 1.0, live=True,
         doc="Learning rate of the cues' running means, and of the trusted shape.")
     model: str = setting('',
@@ -42,22 +41,20 @@ class PresenceSettings:
 
 
 def transition(
-    settings: PresenceSettings, state: State, probability: float, on_lead: bool, distance: float
+    settings: PresenceSettings, state: State, probability: float, on_lead: bool
 ) -> tuple[Status, float]:
     """Return the next status and the evidence for the lead.
 
     A missed re-detection can be made up for in the next frame, but a wrong one is learned and
-    lasts. So a find needs a higher score, the more places the target could be in by now.
+    lasts. So a new find needs a higher score than a followed box, and for several frames.
 
     Args:
         settings: The thresholds.
         state: The state before this frame.
         probability: That the frame's best box is on the target.
         on_lead: Whether that box is on the object that was followed in the last frame.
-        distance: How far it lies from the expected place, in target sizes.
     """
-    reach = distance + state.frames_unseen / settings.unseen_frames
-    least = settings.resume_above - (settings.resume_above - settings.lost_below) / (1 + reach)
+    least = settings.resume_above
     evidence = min(2 * (probability - least) / (1 - least + TINY), 1)
     evidence = max(evidence + on_lead * state.evidence, 0)
     unbroken = on_lead and state.status is not Status.LOST

@@ -39,13 +39,13 @@ class ColourMeasurer:
         """The square roots of the first stripes, of the mean ones, and of the latest rivals'."""
         self._roots[:2] = np.sqrt(self._mean)
         self._usual, self._learned = 0.0, 0
+        self._bias = colours.settings.calibration * self.outline(frame, pose)[1]
         self._tallness = clamp(-2 * pose.item(geometry.ASPECT) - 1, 0, 1)
 
     def measure(self, frame: PreparedFrame, pose: Array, rivals: list[Peak]) -> Measurement:
         """Move each side of a pose to the outline, and compare its stripes and its best rival's."""
-        image = geometry.sample_around(frame, pose, (2, 2), _SIDE)
-        profiles = side_profiles(image, self._colours.table)
-        right, left, bottom, top = self._sides(profiles).clip(-1 / 3, 1).ravel().tolist()
+        profiles, sides = self.outline(frame, pose)
+        right, left, bottom, top = (sides - self._bias).clip(-1 / 3, 1).tolist()
         wider, taller = math.log1p(right + left), math.log1p(bottom + top)
         x, y = geometry.to_frame(pose, ((right - left) / 2, (bottom - top) / 2))
         outlined = pose + np.array([0, 0, 0, (wider + taller) / 2, wider - taller, 0])
@@ -66,19 +66,27 @@ class ColourMeasurer:
             'rival_stripes': rival_stripes,
             'distractor_stripes': max(max(distractors) - lasting + 1 / 8, 0),
         }
-        return Measurement(outlined, cues, (profiles, stripes, rival))
+        position, size = self._colours.settings.position_gain, self._colours.settings.size_gain
+        gains = np.array([position, position, 0, size, size, 0])
+        return Measurement(outlined, cues, gains, (stripes, rival))
 
-    def learn_from(self, measured: Measurement, state: State) -> None:
+    def learn_from(self, measured: Measurement, state: State, rate: float) -> None:
         """Blend in the stripes of a trusted box, given the state after its frame."""
         if state.status is not Status.TRUSTED:
             return
         self._learned += 1
-        (_, stripes, rival), seen = measured.details, self._learned
-        rate = max(self._colours.settings.stripes_rate, 1 / (1 + seen))
+        (stripes, rival), seen = measured.details, self._learned
+        rate = max(rate, 1 / (1 + seen))
         self._mean += rate * (stripes - self._mean)
         self._usual += max(rate, 1 / seen) * (measured.cues['stripes'] - self._usual)
         self._roots[int(seen > _MARKED_FRAMES) : 2] = np.sqrt(self._mean)
         self._roots[2 + seen // _DISTRACTOR_INTERVAL % _DISTRACTORS] = rival
+
+    def outline(self, frame: PreparedFrame, pose: Array) -> tuple[Array, Array]:
+        """Return the profiles across a pose's sides, and how far (4,) out the outline lies."""
+        image = geometry.sample_around(frame, pose, (2, 2), _SIDE)
+        profiles = side_profiles(image, self._colours.table)
+        return profiles, self._sides(profiles).ravel()
 
 
 @kernel

@@ -32,9 +32,13 @@ class NetworkSettings:
     verify: bool = setting(True,
         doc='Refuse a file of the published size with another checksum. Unset it for other '
         'weights.')
+    gain: float = setting(1.2, 0.0, 3.0, live=True,
+        doc="Gain on the offset from the dense ELM's centre and size to those of its box.")
+    aspect_gain: float = setting(0.75, 0.0, 3.0, live=True,
+        doc='The same for the width over the height.')
     size_rate: float = setting(0.35, 0.0, 1.0, live=True,
         doc='Learning rate of the size that the network keeps for itself.')
-    size_coupling: float = setting(0.02, 0.0, 1.0, live=True,
+    size_coupling: float = setting(0.04, 0.0, 1.0, live=True,
         doc='Share of the way to the fused size that its own goes in a frame.')
     change_penalty: float = setting(0.138, 0.0, 10.0, live=True,
         doc="How much a change of size or shape counts against its own next box.")
@@ -42,10 +46,10 @@ class NetworkSettings:
         doc="How much the nearness to its own last box counts for the next.")
     window_deviation: float = setting(0.36, 0.01, 10.0, live=True,
         doc="Width of that Gaussian window, in sides of the template.")
-    calibration: float = setting(0.75, 0.0, 1.0,
+    calibration: float = setting(0.5, 0.0, 1.0,
         doc='Share of the difference between its size and the marked one that is taken off later '
         'boxes.')
-    motion_deviation: float = setting(0.42, 0.01, 10.0, live=True,
+    motion_deviation: float = setting(0.46, 0.01, 10.0, live=True,
         doc="How far from the dense ELM's box, in box sizes, its anchors count.")
     classifier_weight: float = setting(8.0, 0.0, 100.0, live=True,
         doc="Weight of the ELM on the network's features, in the logarithm of an anchor's odds.")
@@ -105,6 +109,7 @@ class NetworkMeasurer(Component[NetworkSettings]):
         """Return the network's box on the object at a pose."""
         seen, best, squares = self._box_at(run, pose)
         logits, elsewhere = run.anchors.logits, squares > 1 / 2
+        gain = self.settings.gain
         boxes = (geometry.to_estimate(it, 1).box for it in (pose, seen))
         return Measurement(
             seen,
@@ -115,6 +120,7 @@ class NetworkMeasurer(Component[NetworkSettings]):
                 'classifier': run.confidences.item(best),
                 'classifier_rival': float(run.confidences[elsewhere].max(initial=0)),
             },
+            np.array([gain, gain, 0, gain, self.settings.aspect_gain, 0]),
         )
 
     def learn_from(self, run: Run, measured: Measurement, state: State) -> None:
