@@ -12,11 +12,7 @@ from elm_sparse_tracker.tracks.settings import TrackSettings
 
 def signature(frame: PreparedFrame, box: Box) -> Array:
     """Return the colour histograms of a box's stripes. The box may reach beyond the frame."""
-    x, y, width, height = box
-    pose = np.zeros(6)
-    pose[geometry.CENTER] = x + width / 2, y + height / 2
-    pose[[geometry.SCALE, geometry.ASPECT]] = np.log(width * height) / 2, np.log(width / height)
-    return stripes.signature(frame, pose)
+    return stripes.signature(frame, geometry.upright(box))
 
 
 class Appearance:

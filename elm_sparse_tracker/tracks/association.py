@@ -47,6 +47,11 @@ def occlusion(boxes: ArrayLike, others: ArrayLike, settings: TrackSettings) -> A
     return share * (share <= settings.background_ratio * reverse)
 
 
+def is_occluded(box: ArrayLike, others: ArrayLike, settings: TrackSettings) -> bool:
+    """Tell whether one of `others` (M, 4) may hide too much of a box for it to be trusted."""
+    return bool((occlusion(box, others, settings) > settings.occlusion_share).any())
+
+
 def assign(gains: Array) -> list[tuple[int, int]]:
     """Return the pairs (row, column) with the greatest sum of gains (N, M), all positive."""
     rows, columns = linear_sum_assignment(gains.clip(0), maximize=True)

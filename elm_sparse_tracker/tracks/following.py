@@ -10,7 +10,7 @@ from elm_sparse_tracker.core.estimate import Box, Estimate
 from elm_sparse_tracker.core.frames import PreparedFrame, prepare
 from elm_sparse_tracker.core.tracker import Tracker
 from elm_sparse_tracker.tracks.appearance import signature
-from elm_sparse_tracker.tracks.association import evidence, occlusion
+from elm_sparse_tracker.tracks.association import evidence, is_occluded, occlusion
 from elm_sparse_tracker.tracks.flow import View
 from elm_sparse_tracker.tracks.settings import TrackSettings
 from elm_sparse_tracker.tracks.track import State, Track
@@ -28,10 +28,8 @@ def carry(before: View, after: View, previous: dict[Track, State]) -> dict[Track
     boxes = [previous[track].expected for track in tracks]
     guesses = [track.state.place - previous[track].place for track in tracks]
     obstacles = [state.expected for track, state in previous.items() if track.confirmed]
-    found = {}
-    for track, shift in zip(
-        tracks, before.box_shifts(after, boxes, guesses, obstacles), strict=True
-    ):
+    found, shifts = {}, before.box_shifts(after, boxes, guesses, obstacles)
+    for track, shift in zip(tracks, shifts, strict=True):
         place = track.state.place if shift is None else previous[track].place + shift
         center = place.real, place.imag
         inside = (np.clip(center, 0, after.extent) == center).all()
@@ -99,10 +97,7 @@ class Step:
 
     def _crossing(self, tracks: list[Track]) -> set[Track]:
         """Return the tracks whose predicted boxes share much with another's."""
-        settings = self._settings
-        tracks = [
-            it for it in tracks if it.confirmed and it.lost_seconds <= settings.max_coast_time
-        ]
+        settings, tracks = self._settings, [it for it in tracks if it.is_present]
         boxes = [track.state.expected for track in tracks]
         shares = occlusion(boxes, boxes, settings)
         counts = (np.minimum(shares, shares.T) > settings.merged_share).sum(axis=1)
@@ -113,7 +108,7 @@ class Step:
 
     def _evidence(self, track: Track, box: Box) -> float:
         state, similarity = track.state, self._similarity(track, box)
-        variance = track.variance(state)
+        variance = state.variance(self._settings)
         return evidence(state.expected, variance, box, similarity, self._settings).item()
 
     def _blanked(self, boxes: list[Box]) -> PreparedFrame:
@@ -133,9 +128,11 @@ class Step:
             return False
         if state.estimate.lost and track.detectable and not track.could_be(found):
             return False
-        jump = abs(found.place - state.place) ** 2 / track.variance(state)
-        occluded = (occlusion(state.expected, others, settings) > settings.occlusion_share).any()
-        if occluded and jump > settings.motion_gate:
+        hidden = occlusion(box, others, settings).sum() > settings.hidden_share
+        if guided and track.chosen and track.detectable and hidden:  # It has found the occluder.
+            return False
+        jump = abs(found.place - state.place) ** 2 / state.variance(settings)
+        if jump > settings.motion_gate and is_occluded(state.expected, others, settings):
             return False
         if guided and self._evidence(track, box) <= 0:  # A tracker that was moved is too sure.
             return False
@@ -159,10 +156,7 @@ class Step:
 
     def _may_learn(self, track: Track, boxes: dict[Track, Box]) -> bool:
         others = [box for it, box in boxes.items() if it is not track and it.confirmed]
-        if track not in boxes:
-            return False
-        hidden = occlusion(boxes[track], others + self._taken, self._settings)
-        if (hidden > self._settings.occlusion_share).any():
+        if track not in boxes or is_occluded(boxes[track], others + self._taken, self._settings):
             return False
         neutral = self._settings.neutral_similarity
         return not track.hits or bool(self._similarity(track, boxes[track]) > neutral)

@@ -30,29 +30,31 @@ class Matching:
         self._rows = {track: row for row, track in enumerate(tracks)}
         self._detections, self._frame, self._settings = detections, frame, settings
         self._image, self._boxes = image, [detection.box for detection in detections]
+        self._apart = overlaps(self._boxes, self._boxes) == 0
         self.histograms = np.array([signature(image, box) for box in self._boxes])
         self._similarity = np.zeros((len(tracks), len(detections)))
         for track, row in self._rows.items() if detections else []:
             self._similarity[row] = track.appearance.similarity(self.histograms)
         states = [track.state_at(frame) for track in tracks]
         expected = [state.expected for state in states]
-        present = [it.confirmed and it.lost_seconds <= settings.max_coast_time for it in tracks]
-        self._covers = (
-            occlusion(expected, self._boxes, settings) > settings.merged_share
-        ).T * present
-        self._crowded = (
-            occlusion(self._boxes, self._boxes, settings) > settings.occlusion_share
-        ).sum(1) > 1
+        covers = occlusion(expected, self._boxes, settings) > settings.merged_share
+        self._covers = covers.T * [it.is_present for it in tracks]
+        shares = occlusion(self._boxes, self._boxes, settings)
+        self._crowded = (shares > settings.occlusion_share).sum(axis=1) > 1
 
-        variances = [track.variance(state) for track, state in zip(tracks, states, strict=True)]
+        variances = [state.variance(settings) for state in states]
         similarity = np.reshape([self._usable(it) for it in tracks], self._similarity.shape)
         gains = evidence([it.anchor for it in states], variances, self._boxes, similarity, settings)
         for row, track in zip(gains, tracks, strict=True):
             row -= settings.class_penalty * self._other_class(track)
+            if track.estimate.lost:
+                row *= track.could_have([box[3] for box in self._boxes], frame.time)
             if not track.chosen:  # A young track must not take an older one's detection.
                 row *= (track.hits + 1) / (track.hits + 1 + settings.young_hits)
             elif track.lost_seconds > settings.max_coast_time:
                 row[:] = 0  # Only re-identification brings a selected target back.
+            elif track.estimate.lost:
+                row *= self._similarity[self._rows[track]] > settings.neutral_similarity
         self.matches = {tracks[row]: column for row, column in assign(gains)}
         """The index of each matched track's detection."""
 
@@ -83,10 +85,11 @@ class Matching:
         """Check who came out of each target's crossings, by a CUSUM test on appearance."""
         settings, now, matches = self._settings, self._frame.time, self.matches
         for track in self._rows:
-            recent = {
-                it: its for it, its in track.rivals.items() if now - its[0] < settings.reid_time
+            track.rivals = {
+                rival: (met, lead)
+                for rival, (met, lead) in track.rivals.items()
+                if now - met < settings.reid_time and rival in self._rows
             }
-            track.rivals = {it: its for it, its in recent.items() if it in self._rows}
         for track in [it for it in matches if it.id]:
             state, similarity = track.state_at(self._frame), self._similarity[self._rows[track]]
             boxes = [self._boxes[column] for column in matches.values()]
@@ -102,20 +105,18 @@ class Matching:
                     met, lead = track.rivals[rival]
                     lead = max(lead + similarity[other] - similarity[own] - settings.reid_margin, 0)
                     track.rivals[rival] = met, lead
-                    if (
-                        lead > settings.swap_threshold
-                        and similarity[other] > settings.reid_similarity
-                    ):
+                    is_alike = similarity[other] > settings.reid_similarity
+                    if lead > settings.swap_threshold and is_alike:
                         matches[track], matches[rival] = other, own
                         track.rivals[rival] = rival.rivals[track] = met, 0.0
 
     def note_distractors(self) -> None:
         """Let each matched track remember the objects that were detected beside it."""
-        apart = overlaps(self._boxes, self._boxes) == 0
         for track, column in self.matches.items():
-            track.companions.update(it for it, its in self.matches.items() if apart[column, its])
+            apart = self._apart[column]
+            track.companions.update(it for it, its in self.matches.items() if apart[its])
             faded = track.appearance.distractors * self._settings.distractor_memory
-            others = self._similarity[self._rows[track], apart[column]]
+            others = self._similarity[self._rows[track], apart]
             track.appearance.distractors = others.max(initial=faded if track.hits > 1 else 0)
 
     def returning(self) -> dict[Track, int]:
@@ -126,25 +127,29 @@ class Matching:
         settings, owners = self._settings, {its: it for it, its in self.matches.items()}
         missing = [it for it in self._rows if it.confirmed and it not in self.matches]
         similarity = self._similarity[[self._rows[track] for track in missing]]
-        for column, holder in owners.items():
-            for row, track in enumerate(missing):
-                if not track.chosen:  # A mean of several detections is less noisy than the last.
-                    similarity[row, column] = track.appearance.similarity(holder.appearance.mean)
+        # A mean of several detections is less noisy than the last.
+        means = np.array([it.appearance.mean for it in owners.values()])
+        for row, track in zip(similarity, missing, strict=True):
+            if owners and not track.chosen:
+                row[list(owners)] = track.appearance.similarity(means)
         gains = np.zeros_like(similarity)
-        for row, column in np.argwhere(similarity > settings.reid_similarity):
-            track, owner = missing[row], owners.get(column)
-            found = Estimate.from_box(self._boxes[column])
-            origin = owner.origin if owner else State(self._frame.time, found, track.state.motion)
-            if owner and not self._may_replace(track, owner):
-                continue
-            if not track.id or not track.could_be(origin) or self._other_class(track)[column]:
-                continue
-            rival = np.delete(similarity[:, column], row).max(initial=0)
-            rival = max(rival, track.appearance.distractors if track.chosen else 0)
-            if not track.estimate.lost:
-                own = signature(self._image, track.state_at(self._frame).expected)
-                rival = max(rival, float(track.appearance.similarity(own)) + settings.reid_margin)
-            gains[row, column] = similarity[row, column] - rival - settings.reid_margin
+        for row, (track, own) in enumerate(zip(missing, similarity, strict=True)):
+            alike = np.flatnonzero(own > settings.reid_similarity).tolist() if track.id else []
+            origins = {it: self._origin(track, it, owners.get(it)) for it in alike}
+            possible = {it: its for it, its in origins.items() if its and track.could_be(its)}
+            if track.chosen:  # At most one of them is the target, so the others are distractors.
+                best = max(possible, key=own.__getitem__, default=None)
+                others = [it for it in alike if best is None or self._apart[best, it]]
+                track.appearance.distractors = own[others].max(initial=track.appearance.distractors)
+            rival = track.appearance.distractors if track.chosen else 0
+            if possible and not track.estimate.lost:
+                held = signature(self._image, track.state_at(self._frame).expected)
+                rival = max(rival, float(track.appearance.similarity(held)) + settings.reid_margin)
+            for column, origin in possible.items():
+                heights = origin.estimate.size[1], self._boxes[column][3]  # One may show a part.
+                if track.could_have(heights, origin.time).any():
+                    highest = np.delete(similarity[:, column], row).max(initial=rival)
+                    gains[row, column] = own[column] - highest - settings.reid_margin
         return {missing[row]: column for row, column in assign(gains)}
 
     def newcomers(self) -> list[int]:
@@ -157,11 +162,20 @@ class Matching:
                 known.append(self._boxes[column])
         return columns
 
-    def _may_replace(self, track: Track, owner: Track) -> bool:
-        """Tell whether a detection's track may be a missing one that was not recognized at once."""
+    def _origin(self, track: Track, column: int, owner: Track | None) -> State | None:
+        """Return where a detected object first appeared, unless it cannot be a missing track.
+
+        Its `owner` may be that very track, which was not recognized at once.
+        """
+        if self._other_class(track)[column]:
+            return None
+        if owner is None:
+            found = Estimate.from_box(self._boxes[column])
+            return State(self._frame.time, found, track.state.motion)
         is_young = self._frame.time - owner.origin.time < self._settings.reid_time
         is_later = owner.origin.time >= track.last_detected and owner not in track.companions
-        return is_later and not owner.chosen and (is_young or not owner.id or track.chosen)
+        is_free = not owner.chosen and (is_young or not owner.id or track.chosen)
+        return owner.origin if is_later and is_free else None
 
     def _usable(self, track: Track) -> Array:
         """Return a track's similarities, without those that prove nothing."""

@@ -21,10 +21,6 @@ class Motion(NamedTuple):
         noise, speed = settings.position_deviation * side, settings.speed_deviation * side
         return cls(place, 0j, noise**2, 0.0, speed**2)
 
-    def variance(self, side: float, settings: TrackSettings) -> float:
-        """Return the variance of a measured centre around the predicted one, along each axis."""
-        return self.place_variance + (settings.position_deviation * side) ** 2
-
     def after(self, seconds: float, side: float, settings: TrackSettings) -> 'Motion':
         """Predict, with the velocity as an Ornstein-Uhlenbeck process."""
         steady, noise = settings.velocity_time, (settings.speed_deviation * side) ** 2

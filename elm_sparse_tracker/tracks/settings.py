@@ -29,7 +29,7 @@ class TrackSettings:
         doc='Detections that a new track needs before it gets an id and is published.')
     weak_quantile: float = setting(0.35, 0.0, 1.0, live=True,
         doc="A detection is weak if its score is below this quantile of the detector's last ones.")
-    weak_weight: float = setting(0.25, 0.0, 1.0, live=True,
+    weak_weight: float = setting(0.1, 0.0, 1.0, live=True,
         doc='What a weak detection, or one within a better one of its class, counts toward an id.')
     max_support: float = setting(6.0, 1.0, 1000.0, live=True,
         doc='Each detection adds 1 to the support of a track, up to this, and each miss takes 1.')
@@ -92,7 +92,7 @@ class TrackSettings:
         doc='An undetected track is lost at once if others cover a larger share of it.')
     center_time: float = setting(0.3, 0.001, 60.0, live=True,
         doc="Time constant, in seconds, of the average of a detector's centres.")
-    size_time: float = setting(0.3, 0.001, 60.0, live=True,
+    size_time: float = setting(0.8, 0.001, 60.0, live=True,
         doc="Time constant, in seconds, of the average of a detector's sizes.")
     size_outlier: float = setting(0.4, 0.01, 10.0, live=True,
         doc='A detection whose size differs by this logarithm counts half.')
@@ -158,6 +158,9 @@ class TrackSettings:
         doc='In sizes a second. A missing target does not come back farther away than this allows.')
     reid_radius: float = setting(4.0, 0.0, 1e6, live=True,
         doc='A missing target comes back within so many sizes of its last or predicted place.')
+    reid_growth: float = setting(0.2, 0.0, 100.0, live=True,
+        doc="The logarithm of a missing target's height may be off by two height_deviations, and "
+        'by this much more for each second.')
     edge_margin: float = setting(0.75, 0.0, 100.0, live=True,
         doc='An object leaves within so many widths of the edge, and enters within twice as many.')
     pixels_votes: int = setting(4, 1, 100000, live=True,

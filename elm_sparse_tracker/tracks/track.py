@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from weakref import WeakSet
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from elm_sparse_tracker.core.arrays import Array, Pair
 from elm_sparse_tracker.core.boxes import overlap
@@ -52,6 +53,10 @@ class State:
     def anchor(self) -> Box:
         """Where its detection should be. In a crossing, the motion is surer than the estimate."""
         return replace(self, seen=False).expected if self.crossing else self.expected
+
+    def variance(self, settings: TrackSettings) -> float:
+        """Return the variance of a measured centre around the predicted one, along each axis."""
+        return self.motion.place_variance + (settings.position_deviation * self.side) ** 2
 
     def moved(self, offset: complex, scale: Pair | Array = (1, 1)) -> 'State':
         """Move the box by `offset` and multiply its sides by `scale`."""
@@ -122,18 +127,34 @@ class Track:
         return self.frame.time - self._last_held
 
     @property
-    def is_at_edge(self) -> bool:
-        """Whether it was last seen at the edge of the image, or the camera has turned away."""
-        return self._is_at_edge(self._last_place, self.estimate.size)
+    def is_supported(self) -> bool:
+        """Whether its recent detections outweigh its misses by enough for an id."""
+        return self.support >= self.settings.confirm_detections
 
     @property
-    def has_left(self) -> bool:
-        """Whether it was lost there."""
-        return self.estimate.lost and self.is_at_edge
+    def is_present(self) -> bool:
+        """Whether it is held, or was lost so lately that its predicted place still counts."""
+        return self.confirmed and self.lost_seconds <= self.settings.max_coast_time
 
-    def variance(self, state: State) -> float:
-        """Return the variance of a measured centre around a state's, along each axis."""
-        return state.motion.variance(state.side, self.settings)
+    @property
+    def is_gone(self) -> bool:
+        """Whether it is of no use to look for it along its predicted path."""
+        return not self.is_present or self._has_left
+
+    @property
+    def has_expired(self) -> bool:
+        """Whether it has been lost for so long that it is given up."""
+        settings, brief = self.settings, not self.chosen and (self._has_left or not self.id)
+        limits = settings.lost_timeout, settings.exit_timeout if brief else 0
+        return any(0 < limit < self.lost_seconds for limit in limits)
+
+    def is_overlooked(self, patience: float) -> bool:
+        """Tell whether the detector's misses, or its silence, outweigh the track's own belief."""
+        settings, seconds = self.settings, self.frame.time - self.last_detected
+        doubted = seconds > settings.max_coast_time or not self.is_supported
+        missed = self.misses >= settings.max_misses and doubted
+        leaving = self.misses and self._is_at_edge(self._last_place, self.estimate.size)
+        return not self.chosen and bool(missed or leaving or seconds > patience)
 
     def could_be(self, found: State) -> bool:
         """Tell whether this missing object could have got to where something appeared."""
@@ -145,6 +166,12 @@ class Track:
         # One that was hidden in the middle does not come in from outside.
         could_enter = any(self._is_at_edge(it, 2 * np.array(state.estimate.size)) for it in places)
         return in_time and distance <= settings.reid_radius and (could_enter or not enters)
+
+    def could_have(self, heights: ArrayLike, time: float) -> Array:
+        """Tell for each of some heights whether this missing object could have it by a time."""
+        growth = self.settings.reid_growth * max(time - self.last_seen, 0)
+        change = np.abs(np.log(np.divide(heights, self.estimate.size[1])))
+        return change <= 2 * self.settings.height_deviation + growth
 
     def state_at(self, frame: StoredFrame) -> State:
         """Return the state nearest in time to a frame of the history."""
@@ -240,10 +267,8 @@ class Track:
         Given the `latest` image, a tracker whose box is far off starts afresh in it.
         """
         then, found, settings = self.state_at(frame), Estimate.from_box(box), self.settings
-        offset, scale = (
-            complex(*found.center) - then.place,
-            np.divide(found.size, then.estimate.size),
-        )
+        offset = complex(*found.center) - then.place
+        scale = np.divide(found.size, then.estimate.size)
         # A narrower box is believed, or a track that started on a group would stay wide.
         surprise = math.hypot(max(math.log(scale[0]), 0), math.log(scale[1]))
         weight /= 1 + (surprise / settings.size_outlier) ** 2 * (1 - 1 / self.hits)
@@ -271,10 +296,9 @@ class Track:
         width, height = np.divide(found.size, then.estimate.size) ** gain * then.estimate.size
         found = replace(found, size=(float(width), float(height)))
         self.move_tracker(image, found.box, restart=learn and self._resumed)
+        noise = (settings.position_deviation * then.side) ** 2 + misfit
         if overlap(then.expected, box) > 0:
-            motion = then.motion.seen(
-                place, (settings.position_deviation * then.side) ** 2 + misfit
-            )
+            motion = then.motion.seen(place, noise)
         else:  # The jump is no motion.
             motion = Motion.at(place, then.side, settings)
         self.frame, self._last_place, self._resumed = frame, place, True
@@ -286,6 +310,11 @@ class Track:
         """Only the detector changes a bystander's size, so that is averaged for less long."""
         return self.settings.size_time if self.tracker else self.settings.center_time
 
+    @property
+    def _has_left(self) -> bool:
+        """Whether it was lost at the edge of the image, or the camera has turned away."""
+        return self.estimate.lost and self._is_at_edge(self._last_place, self.estimate.size)
+
     def _is_at_edge(self, place: complex, size: Pair | Array) -> bool:
         center = np.array([place.real, place.imag])
         margins = np.minimum(center, self._extent - center) / size
@@ -293,9 +322,8 @@ class Track:
 
     def _gain(self, frame: StoredFrame, time_constant: float) -> float:
         """Return the share by which a detection moves the box: more if it is the first in long."""
-        return max(
-            1 / self.hits, -math.expm1(-abs(frame.time - self.last_detected) / time_constant)
-        )
+        seconds = abs(frame.time - self.last_detected)
+        return max(1 / self.hits, -math.expm1(-seconds / time_constant))
 
     def _index(self, time: float) -> int:
         return bisect.bisect_left(self._states, time, key=lambda state: state.time)

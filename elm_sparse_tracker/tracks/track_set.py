@@ -13,7 +13,7 @@ from elm_sparse_tracker.core.config import TrackerConfig
 from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.core.tracker import Tracker
-from elm_sparse_tracker.tracks.association import occlusion
+from elm_sparse_tracker.tracks.association import is_occluded, occlusion
 from elm_sparse_tracker.tracks.detection import DEFAULT_CLASS, Detection, Request
 from elm_sparse_tracker.tracks.flow import View
 from elm_sparse_tracker.tracks.following import Step, carry
@@ -91,18 +91,18 @@ class TrackSet:
         trackers, guided = {}, []
         for track in tracks:
             lost, detected = track.estimate.lost, has_detector and track.detectable
-            if self._has_expired(track):
+            covered = lost and is_occluded(track.state.expected, present, settings)
+            # A tracker would take a look-alike for a selected target that no other track hides.
+            awaited = track.is_gone or (track.chosen and not covered)
+            if track.has_expired:
                 if track.id:
                     self._inform(f'gave target {track.id} up, lost for {track.lost_seconds:.1f} s')
                 self.drop(track)
-            elif self._is_overlooked(track, patience) or (lost and detected and _is_gone(track)):
+            elif track.is_overlooked(patience) or (lost and detected and awaited):
                 track.lose()
             elif track.tracker is not None:
                 trackers[track] = track.tracker
-                covered = (
-                    occlusion(track.state.expected, present, settings) > settings.occlusion_share
-                )
-                if lost and (detected or covered.any()):
+                if lost and (detected or covered):
                     guided.append(track)
                 elif not lost and jolt > settings.camera_jolt * track.state.side:
                     track.move_tracker(image, track.state.expected)
@@ -111,10 +111,8 @@ class TrackSet:
             tracks[0].take(trackers[tracks[0]].update(image.pixels, tracks[0].tracker_stamp()))
             tracks[0].learn_alone(image)
         elif tracks:
-            previous = {it: previous[it] for it in self.all if it in previous}
-            carried = carry(
-                before, view, {k: v for k, v in previous.items() if not k.estimate.lost}
-            )
+            kept = {it: previous[it] for it in self.all if it in previous and not it.estimate.lost}
+            carried = carry(before, view, kept)
             each = self._pool.map if min(settings.threads, len(trackers)) > 1 else map
             Step(image, taken, settings).run(trackers, guided, carried, tracks, each)
 
@@ -150,9 +148,8 @@ class TrackSet:
         track.id = request.id or (same and same.id) or self._new_id()
         if request.class_id != DEFAULT_CLASS:
             track.class_id = request.class_id
-        for replaced in {same, named} - {track}:
-            if replaced:
-                self.drop(replaced)
+        for replaced in filter(None, {same, named} - {track}):
+            self.drop(replaced)
         text = ', '.join(f'{value:.0f}' for value in box)
         self._inform(f'following target {track.id} from the box {text}')
         self.choose(track, latest)
@@ -197,9 +194,8 @@ class TrackSet:
         matching.note_distractors()
         for track, column in matching.matches.items():
             box, clear = detections[column].box, matching.is_clear(track, column)
-            track.count(
-                detections[column], weights[column], matching.histograms[column] if clear else None
-            )
+            histograms = matching.histograms[column] if clear else None
+            track.count(detections[column], weights[column], histograms)
             learn = clear and matching.is_similar(track, column)
             if track.has_followed(frame, box):
                 weight = settings.merged_weight if matching.is_merged(track, column) else 1.0
@@ -215,12 +211,9 @@ class TrackSet:
         self._catch_up(frames, view)
         self._separate()
         for track in [it for it in self.all if it.confirmed and it.in_sight and not it.id]:
-            free = sum(map(self._holds_its_place, self.targets)) < settings.max_targets
-            if (
-                free
-                and track.support >= settings.confirm_detections
-                and matching.matches.get(track) not in awaited
-            ):
+            held = sum(it is self.selected or it.is_present for it in self.targets)
+            due = track.is_supported and matching.matches.get(track) not in awaited
+            if due and held < settings.max_targets:
                 self._trim(settings.max_targets - 1)
                 self._promote(track, latest)
 
@@ -281,15 +274,11 @@ class TrackSet:
         stride = sum(it.time - frames[0].time < self.settings.catch_up_step for it in frames[1:])
         stride = 1 if any(track.tracker for track in behind) else max(stride, 1)
         camera = self._camera
-        for frame, image in replay(
-            frames[1:] if behind else [], self.settings.catch_up_time, stride
-        ):
+        later = frames[1:] if behind else []
+        for frame, image in replay(later, self.settings.catch_up_time, stride):
             before, view = view, View(image, self.settings)
             self.follow(frame, before, view, [track for track in behind if track in self.all])
         self._camera = camera
-
-    def _holds_its_place(self, track: Track) -> bool:
-        return track is self.selected or track.lost_seconds <= self.settings.max_coast_time
 
     def _trim(self, count: int) -> None:
         """Make bystanders of the longest lost, and then of the least sure. The selected stays."""
@@ -306,28 +295,6 @@ class TrackSet:
         period = min((b - a for a, b in itertools.pairwise(times)), default=0)
         return max(settings.detector_timeout or math.inf, (settings.max_misses + 1) * period)
 
-    def _is_overlooked(self, track: Track, patience: float) -> bool:
-        """Tell whether the detector's misses, or its silence, outweigh the track's own belief."""
-        settings, seconds = self.settings, track.frame.time - track.last_detected
-        unsupported = track.support < settings.confirm_detections
-        missed = track.misses >= settings.max_misses and (
-            seconds > settings.max_coast_time or unsupported
-        )
-        leaving = track.misses and track.is_at_edge
-        return not track.chosen and bool(missed or leaving or seconds > patience)
-
-    def _has_expired(self, track: Track) -> bool:
-        settings, seconds = self.settings, track.lost_seconds
-        brief = not track.chosen and (track.has_left or not track.id)
-        return 0 < settings.lost_timeout < seconds or (
-            brief and 0 < settings.exit_timeout < seconds
-        )
-
     def _new_id(self) -> str:
         used = {track.id for track in self.all}
         return next(name for name in self._ids if name not in used)
-
-
-def _is_gone(track: Track) -> bool:
-    """Tell whether it is of no use to look for a lost target along its predicted path."""
-    return track.lost_seconds > track.settings.max_coast_time or track.has_left

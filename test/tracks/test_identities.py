@@ -2,11 +2,13 @@
 
 import itertools
 
+import cv2
 import pytest
 
 from elm_sparse_tracker import Detection
 from elm_sparse_tracker.core.boxes import overlaps
 from elm_sparse_tracker.tracks.detection import Request
+from elm_sparse_tracker.tracks.history import StoredFrame
 
 
 def start(stage, places, every):
@@ -120,6 +122,50 @@ def test_a_twin_who_enters_from_the_other_side_does_not_get_the_selection(
         stage.show({'red twin': (step if hidden_at > 160 else 296 - step, 60)}, every=3)
         assert not stage.manager.selected.in_sight
     assert len(stage.manager.objects) == 1
+
+
+def vanish(stage, frames):
+    """Select a figure, and hide it for some frames."""
+    start(stage, {'red': (150, 60)}, every=1)
+    for places in [{'red': (150, 60)}] * 20 + [{}] * frames:
+        stage.show(places, every=2)
+
+
+@pytest.mark.parametrize('hidden', [8, 30])
+def test_a_target_returns_where_it_vanished(make_stage, hidden):
+    vanish(stage := make_stage(), hidden)
+    for _ in range(8):
+        stage.show({'red': (150, 60)}, every=2)
+    assert stage.ids() == {'red': '1'}
+
+
+@pytest.mark.parametrize('hidden', [8, 30])
+@pytest.mark.parametrize('size', [(12, 18), (52, 88)], ids=['far behind', 'far in front'])
+def test_a_twin_of_another_size_does_not_get_the_selection(make_stage, hidden, size):
+    vanish(stage := make_stage(), hidden)
+    (width, height), image = size, stage.draw({})
+    x, y = 162 - width // 2, 80 - height // 2
+    image[y : y + height, x : x + width] = cv2.resize(stage.draw({'red': (0, 0)})[:40, :24], size)
+    for index in range(len(stage.shown), len(stage.shown) + 80):
+        stage.manager.step([StoredFrame(image.copy, stage.stamp(index), index / 20)])
+        if index % 2 == 0:
+            stage.manager.detect([Detection((x, y, *size), 0.9, 'person')])
+        assert not stage.manager.selected.in_sight
+
+
+def test_of_two_twins_who_appear_where_the_target_vanished_neither_gets_the_selection(make_stage):
+    vanish(stage := make_stage(), 30)
+    for index in range(40):
+        places = {'red twin': (165, 60)} | ({'red': (135, 60)} if index < 20 else {})
+        stage.show(places, every=2)
+        assert not stage.manager.selected.in_sight
+
+
+def test_a_twin_who_was_seen_since_the_target_vanished_does_not_get_the_selection(make_stage):
+    vanish(stage := make_stage(), 10)
+    for places in [{'red twin': (290, 60)}] * 10 + [{}] * 40 + [{'red twin': (150, 60)}] * 20:
+        stage.show(places, every=2)
+        assert not stage.manager.selected.in_sight
 
 
 def test_a_target_that_came_out_of_a_crossing_on_the_wrong_figure_is_put_right(make_stage):
