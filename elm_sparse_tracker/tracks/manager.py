@@ -13,7 +13,6 @@ from elm_sparse_tracker.tracks.detection import (
     Detection,
     Request,
     check_count,
-    parse_size,
     screen,
 )
 from elm_sparse_tracker.tracks.flow import View
@@ -28,8 +27,6 @@ _MOST_EARLY = 8
 
 class TrackManager:
     """Brings each request and detection to the frame of its stamp, and keeps the selection."""
-
-    _latest: View
 
     def __init__(
         self, inform: Report, warn: Report, create: Callable[[TrackerConfig], Tracker] = Tracker
@@ -80,7 +77,6 @@ class TrackManager:
 
     def configure(self, settings: TrackSettings, config: TrackerConfig) -> None:
         """Take new values. Raises ValueError if `candidates_size` cannot be read."""
-        parse_size(settings.candidates_size)
         self._set.configure(settings, config)
 
     def clear(self) -> None:
@@ -162,7 +158,7 @@ class TrackManager:
         """
         newest, previous = frames[-1], self.history.newest
         view = View(prepare(image := newest.decode()), self.settings)
-        before, self._latest = self._latest if previous else view, view
+        before, self._set.latest = self._set.latest if previous else view, view
         if self.waiting is not None and not self.waiting.stamp_ns:  # It waits for the first image.
             self.waiting = replace(self.waiting, stamp_ns=frames[0].stamp_ns)
         for frame in frames:
@@ -193,9 +189,7 @@ class TrackManager:
             track.forget_before(kept[0])
 
     def _choose(self, track: Track | None) -> None:
-        self._set.selected = None
-        if track is not None:
-            self._set.choose(track, self._latest.image)
+        self._set.choose(track)
         self.waiting = None  # It would overrule this later choice.
         self.selections += 1
 
@@ -207,7 +201,7 @@ class TrackManager:
         kept = self.history.frames
         held = kept[kept.index(request.frame) :] if request.frame in kept else []
         if frames := held or self._since(request.stamp_ns):
-            self._set.start(request, frames, self._view(frames[0]), self._latest.image)
+            self._set.start(request, frames, self._view(frames[0]))
             self.selections += 1
             return True
         if self._waiting_since is None:
@@ -219,24 +213,24 @@ class TrackManager:
         return False
 
     def _apply(self, detections: Sequence[Detection], frames: list[StoredFrame]) -> None:
-        view, pixels = self._view(frames[0]), self._set.pixel_check
-        if (view.extent != self._latest.extent).any():
+        view = self._view(frames[0])
+        if (view.extent != self._set.latest.extent).any():
             raise ValueError('the resolution has changed since their frame')
         wanted, faults = screen(detections, view.image.pixels, self.settings)
-        pixels.check_bounds(detections, view)
-        if pixels.failed:
+        given, kept = ([it.box for it in some] for some in (detections, wanted))
+        if not self._set.pixel_check.passes(given, kept, view.image.pixels, self.settings):
             for track in [it for it in self._set.all if not it.chosen]:
                 self._set.drop(track)
             raise ValueError(f'the boxes do not lie on the objects in the image; {OTHER_PIXELS}')
         if faults:
             self._warn(f'refused a detection: {faults[0]}')
         if wanted or not faults:  # A broken message does not say that the view is empty.
-            self._set.detect(wanted, frames, view, self._latest.image)
+            self._set.detect(wanted, frames, view)
 
     def _since(self, stamp_ns: int) -> list[StoredFrame]:
         return self.history.since(stamp_ns, self.settings.stamp_tolerance)
 
     def _view(self, frame: StoredFrame) -> View:
         if frame is self.history.newest:
-            return self._latest
+            return self._set.latest
         return View(prepare(frame.decode()), self.settings)

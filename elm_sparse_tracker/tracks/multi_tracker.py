@@ -28,11 +28,7 @@ class MultiTracker:
     """Follows several targets. Bad input raises ValueError and leaves the tracks as they were."""
 
     def __init__(
-        self,
-        config: TrackerConfig | None = None,
-        *,
-        max_targets: int = 20,
-        **settings: Value,
+        self, config: TrackerConfig | None = None, *, max_targets: int = 20, **settings: Value
     ) -> None:
         """Give each target a tracker of `config`.
 
@@ -61,12 +57,7 @@ class MultiTracker:
         """
         pixels = as_frame(image).copy()  # `add` reads it later, and cameras reuse their buffers.
         check_stamp(stamp)
-        if detections is not None:
-            check_count(len(detections))
-            for detection in detections:
-                if not isinstance(detection, Detection):
-                    raise ValueError('each detection must be a Detection(box, score, class_id)')
-                _check_types(detection)
+        _check([] if detections is None else detections)
         self._time += _UNSTAMPED_INTERVAL
         stamp_ns = round(stamp * 1e9) if stamp is not None and math.isfinite(stamp) else 0
         self._manager.step([StoredFrame(lambda: pixels, stamp_ns, self._time)])
@@ -90,9 +81,12 @@ class MultiTracker:
         return self._manager.find(target_id).class_id
 
 
-def _check_types(detection: Detection) -> None:
-    box, score = detection.box, detection.score
-    if np.shape(box) != (4,) or not all(isinstance(it, numbers.Real) for it in box):
-        raise ValueError(f'the box must be four finite numbers (x, y, w, h), not {box!r}')
-    if not isinstance(score, numbers.Real):
-        raise ValueError(f'the score must be a number, not {score!r}')
+def _check(detections: Sequence[Detection]) -> None:
+    check_count(len(detections))
+    for it in detections:
+        if not isinstance(it, Detection):
+            raise ValueError('each detection must be a Detection(box, score, class_id)')
+        if np.shape(it.box) != (4,) or not all(isinstance(x, numbers.Real) for x in it.box):
+            raise ValueError(f'the box must be four finite numbers (x, y, w, h), not {it.box!r}')
+        if not isinstance(it.score, numbers.Real):
+            raise ValueError(f'the score must be a number, not {it.score!r}')

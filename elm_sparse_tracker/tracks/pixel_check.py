@@ -1,56 +1,79 @@
 """A sequential test of whether a detector's boxes are in the image's pixels."""
 
-from collections.abc import Sequence
+import math
 
+import cv2
 import numpy as np
 
-from elm_sparse_tracker.core.estimate import Box, Estimate
-from elm_sparse_tracker.tracks.detection import Detection
-from elm_sparse_tracker.tracks.flow import View
+from elm_sparse_tracker.core.arrays import Array, Image
+from elm_sparse_tracker.core.boxes import overlaps
+from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.tracks.settings import TrackSettings
-from elm_sparse_tracker.tracks.track import Track
+
+_OWN = 40
+_SCALES = 4 ** np.linspace(-1, 1, 2 * _OWN + 1)[:, None]
+"""The scales at which the boxes are tried. That with the index `_OWN` is 1."""
+_COLUMNS, _ROWS = np.array([-8, 0, 5, 15, 20, 28]) / 20, np.array([-4, 0, 5, 10, 15, 20, 24]) / 20
+"""The edges of cells in and around a unit box."""
+
+
+def contrast(image: Image, boxes: Array) -> Array:
+    """Return how much boxes (..., 4) stand out from the image, or NaN where they reach its edge.
+
+    That is the least difference in mean colour: to the left, to the right, or above and below.
+    """
+    xs = (boxes[..., :1] + boxes[..., 2:3] * _COLUMNS).clip(0, image.shape[1]).round()[..., None, :]
+    ys = (boxes[..., 1:2] + boxes[..., 3:] * _ROWS).clip(0, image.shape[0]).round()[..., None]
+    sums = np.atleast_3d(cv2.integral(image))[ys.astype(int), xs.astype(int)]
+    areas = np.diff(xs) * np.diff(ys, axis=-2)
+    cells = np.diff(np.diff(sums, axis=-2), axis=-3) / np.where(areas, areas, np.nan)[..., None]
+    sides = np.abs(cells[..., 1:5, ::4, :] - cells[..., 1:5, 2:3, :]).mean(axis=(-3, -1))
+    ends = np.abs(cells[..., [0, 5], 2, :] - cells[..., [1, 4], 2, :]).mean(axis=(-2, -1))
+    return np.minimum(sides.min(axis=-1), ends)
 
 
 class PixelCheck:
-    """Counts votes until one side leads by `pixels_votes`. `candidates_size` decides it at once."""
+    """Refuses boxes that keep lying beyond the image, or that fit it better in other pixels."""
 
-    def __init__(self, settings: TrackSettings) -> None:
-        self._settings = settings
-        self._lead = settings.pixels_votes if settings.candidates_size else 0
-        self._last: tuple[View, dict[Track, Box]] | None = None
-        self._ways: dict[Track, tuple[complex, complex]] = {}
+    def __init__(self) -> None:
+        self._outside, self._misfit = 0, False
+        self._tried: list[Box] = []
+        self._fits = np.zeros(4 * len(_SCALES))
 
-    @property
-    def failed(self) -> bool:
-        """Whether the boxes have shown that they are in other pixels."""
-        return self._lead <= -self._settings.pixels_votes
+    def passes(
+        self, given: list[Box], wanted: list[Box], image: Image, settings: TrackSettings
+    ) -> bool:
+        """Take all of a message's boxes and the wanted ones, and tell whether to believe them."""
+        if settings.candidates_size:
+            return True
+        if len(self._tried) < settings.pixels_boxes and self._outside < settings.pixels_votes:
+            boxes = np.reshape(given, (-1, 4))
+            beyond = (boxes[:, :2] + boxes[:, 2:] / 2 > image.shape[1::-1]).any(axis=1)
+            self._outside += len(boxes) > 1 and 2 * beyond.sum() >= len(boxes)
+            self._weigh(np.reshape(wanted, (-1, 4)), image, settings)
+        return not self._misfit and self._outside < settings.pixels_votes
 
-    def check_bounds(self, detections: Sequence[Detection], view: View) -> None:
-        """Vote against a message in which half of the boxes reach far beyond the image."""
-        boxes = np.reshape([it.box for it in detections], (-1, 4))
-        beyond = (boxes[:, :2] + boxes[:, 2:] / 2 > view.extent).any(axis=1)
-        if len(boxes) > 1 and 2 * beyond.sum() >= len(boxes):
-            self._vote(right=False)
+    def _weigh(self, boxes: Array, image: Image, settings: TrackSettings) -> None:
+        """Test whether new boxes stand out more if scaled, or taken from a square network input.
 
-    def check_motion(self, boxes: dict[Track, Box], view: View) -> None:
-        """Whenever a track's boxes have moved by their size, vote on whether the image went too."""
-        undecided = abs(self._lead) < self._settings.pixels_votes
-        last, self._last = self._last, (view, boxes) if undecided else None
-        if last is None:
+        The statistic is the gain in summed log contrast, over the root of the number of boxes.
+        """
+        # A lone box may run along an edge by chance, so it must move farther to count again.
+        same = settings.duplicate_iou if len(boxes) > 1 else settings.match_iou
+        boxes = boxes[(overlaps(boxes, self._tried) < same).all(axis=1)]
+        boxes = boxes[boxes[:, 2:].min(axis=1) >= settings.pixels_min_side][: settings.pixels_boxes]
+        if not len(boxes):
             return
-        before, old = last[0], {it: box for it, box in last[1].items() if it in boxes}
-        camera, ways, self._ways = before.camera_shift(view), self._ways, {}
-        flows = before.box_shifts(view, list(old.values()), [camera] * len(old), [])
-        for track, flow in zip(old, flows, strict=True):
-            if flow is not None:
-                start, end = (complex(*Estimate.from_box(it[track]).center) for it in (old, boxes))
-                way, flowed = ways.get(track, (0j, 0j))
-                way, flowed = way + end - start - camera, flowed + flow - camera
-                if abs(way) > track.state.side:
-                    self._vote((flowed / way).real > self._settings.pixels_min_motion)
-                else:
-                    self._ways[track] = way, flowed
-
-    def _vote(self, right: bool) -> None:
-        if abs(self._lead) < self._settings.pixels_votes:
-            self._lead += 1 if right else -1
+        extent, scaled = np.array(image.shape[1::-1]), boxes * _SCALES[..., None]
+        letterbox, crop = (
+            scaled + np.r_[(extent - it) / 2, 0, 0] for it in (max(extent), min(extent))
+        )
+        stretch = scaled * np.tile(extent / max(extent), 2)
+        found = contrast(image, np.vstack([scaled, stretch, letterbox, crop]))
+        inside = np.isfinite(found[_OWN])
+        self._tried += boxes[inside].tolist()
+        self._fits += np.log(np.nan_to_num(found[:, inside]) + settings.pixels_noise).sum(axis=1)
+        gain = self._fits.max() - self._fits[_OWN - 1 : _OWN + 2].max()  # Boxes may be a bit off.
+        # The first boxes may have been false ones, so a refusal ends once the boxes fit best.
+        limit = 0 if self._misfit else settings.pixels_max_gain
+        self._misfit = gain / math.sqrt(len(self._tried) + 1) > limit

@@ -164,6 +164,12 @@ class TrackSettings:
     edge_margin: float = setting(0.75, 0.0, 100.0, live=True,
         doc='An object leaves within so many widths of the edge, and enters within twice as many.')
     pixels_votes: int = setting(4, 1, 100000, live=True,
-        doc='The lead in votes that decides whether candidates are in the pixels of the image.')
-    pixels_min_motion: float = setting(0.15, 0.0, 1.0, live=True,
-        doc='A track votes against if the image under it moves by less than this share of its way.')
+        doc='Candidates are refused after so many messages with half of them outside the image.')
+    pixels_boxes: int = setting(100, 0, 1000, live=True,
+        doc='Distinct candidates after which it is settled whether they are in other pixels.')
+    pixels_min_side: float = setting(16.0, 0.0, 32768.0, live=True,
+        doc='A candidate with a shorter side, in pixels, is not tested for that.')
+    pixels_noise: float = setting(3.0, 0.01, 255.0, live=True,
+        doc='Grey levels added to the contrast of a box with its surround, to outweigh noise.')
+    pixels_max_gain: float = setting(2.0, 0.0, 1000.0, live=True,
+        doc='N candidates are refused if other pixels gain root N times this in log contrast.')

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -11,10 +11,9 @@ import numpy as np
 from elm_sparse_tracker.core.boxes import coverage, overlap, overlaps
 from elm_sparse_tracker.core.config import TrackerConfig
 from elm_sparse_tracker.core.estimate import Box
-from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.core.tracker import Tracker
 from elm_sparse_tracker.tracks.association import is_occluded, occlusion
-from elm_sparse_tracker.tracks.detection import DEFAULT_CLASS, Detection, Request
+from elm_sparse_tracker.tracks.detection import DEFAULT_CLASS, Detection, Request, parse_size
 from elm_sparse_tracker.tracks.flow import View
 from elm_sparse_tracker.tracks.following import Step, carry
 from elm_sparse_tracker.tracks.history import StoredFrame, replay
@@ -30,6 +29,9 @@ _REMEMBERED_ANSWERS, _REMEMBERED_SCORES = 5, 200
 
 class TrackSet:
     """Holds at most `max_targets` targets, and the bystanders."""
+
+    latest: View
+    """The newest frame's view. Its owner sets it."""
 
     def __init__(self, inform: Report, create: Callable[[TrackerConfig], Tracker]) -> None:
         self._inform, self._create = inform, create
@@ -48,16 +50,15 @@ class TrackSet:
         """Forget every track, and what is known about the detector."""
         self.all: list[Track] = []
         self.selected: Track | None = None
-        self.pixel_check = PixelCheck(self.settings)
+        self.pixel_check = PixelCheck()
         self._answer_times: deque[float] = deque(maxlen=_REMEMBERED_ANSWERS)
         self._scores = deque([0.0] * (_REMEMBERED_SCORES // 10), _REMEMBERED_SCORES)
 
     def configure(self, settings: TrackSettings, config: TrackerConfig) -> None:
         """Take new values."""
+        parse_size(settings.candidates_size)
         if settings.threads != self.settings.threads:
             self._pool = ThreadPoolExecutor(settings.threads)
-        if settings.candidates_size != self.settings.candidates_size:
-            self.pixel_check = PixelCheck(settings)
         self.settings, self._config = settings, config
         for track in self.all:
             track.settings = settings
@@ -92,8 +93,8 @@ class TrackSet:
         for track in tracks:
             lost, detected = track.estimate.lost, has_detector and track.detectable
             covered = lost and is_occluded(track.state.expected, present, settings)
-            # A tracker would take a look-alike for a selected target that no other track hides.
-            awaited = track.is_gone or (track.chosen and not covered)
+            # Once a selected target has vanished, its tracker would take a look-alike for it.
+            awaited = track.is_gone or (track.chosen and track.misses and not covered)
             if track.has_expired:
                 if track.id:
                     self._inform(f'gave target {track.id} up, lost for {track.lost_seconds:.1f} s')
@@ -116,16 +117,16 @@ class TrackSet:
             each = self._pool.map if min(settings.threads, len(trackers)) > 1 else map
             Step(image, taken, settings).run(trackers, guided, carried, tracks, each)
 
-    def choose(self, track: Track, latest: PreparedFrame) -> None:
-        """Select a track. A bystander becomes a target."""
-        self.selected, track.chosen = track, True
-        if track.tracker is None:
-            self._promote(track, latest)
-        self._trim(self.settings.max_targets)
+    def choose(self, track: Track | None) -> None:
+        """Select a track, or none. A bystander becomes a target."""
+        self.selected = track
+        if track is not None:
+            track.chosen = True
+            if track.tracker is None:
+                self._promote(track)
+            self._trim(self.settings.max_targets)
 
-    def start(
-        self, request: Request, frames: list[StoredFrame], view: View, latest: PreparedFrame
-    ) -> None:
+    def start(self, request: Request, frames: list[StoredFrame], view: View) -> None:
         """Start and select a target in the first of `frames`, whose view is given.
 
         A track on the same object goes on if a detector outlines it, and else is replaced. Its id
@@ -152,7 +153,7 @@ class TrackSet:
             self.drop(replaced)
         text = ', '.join(f'{value:.0f}' for value in box)
         self._inform(f'following target {track.id} from the box {text}')
-        self.choose(track, latest)
+        self.choose(track)
         self._catch_up(frames, view)
         for other in [it for it in self.all if it.origin.time > frame.time and it is not track]:
             if track.in_sight and self._is_same(other.state.expected, track.estimate.box):
@@ -171,14 +172,8 @@ class TrackSet:
         least = self.settings.match_iou if nested else self.settings.duplicate_iou
         return overlap(first, second) > least
 
-    def detect(
-        self,
-        detections: Sequence[Detection],
-        frames: list[StoredFrame],
-        view: View,
-        latest: PreparedFrame,
-    ) -> None:
-        """Apply detections in `view`, the first of `frames`, and carry them to the `latest`."""
+    def detect(self, detections: list[Detection], frames: list[StoredFrame], view: View) -> None:
+        """Apply detections in `view`, the first of `frames`, and carry them to the last."""
         frame, settings = frames[0], self.settings
         if frame.time not in self._answer_times:
             self._answer_times.append(frame.time)
@@ -199,15 +194,17 @@ class TrackSet:
             learn = clear and matching.is_similar(track, column)
             if track.has_followed(frame, box):
                 weight = settings.merged_weight if matching.is_merged(track, column) else 1.0
-                track.adjust(frame, box, weight, latest if learn else None)
+                track.adjust(frame, box, weight, self.latest.image if learn else None)
             else:
                 track.resume(frame, view.image, box, learn)
         for track in [it for it in self.all if not it.confirmed]:
             if track.misses >= settings.max_misses:
                 self.drop(track)
-        self._add_bystanders(matching, detections, weights, frame, view.image)
-        boxes = {track: detections[column].box for track, column in matching.matches.items()}
-        self.pixel_check.check_motion(boxes, view)
+        for column in matching.newcomers():
+            if self._make_room():
+                self.all.append(track := Track(frame, view.image, detections[column], settings))
+                track.count(detections[column], weights[column], None)
+                matching.matches[track] = column
         self._catch_up(frames, view)
         self._separate()
         for track in [it for it in self.all if it.confirmed and it.in_sight and not it.id]:
@@ -215,7 +212,7 @@ class TrackSet:
             due = track.is_supported and matching.matches.get(track) not in awaited
             if due and held < settings.max_targets:
                 self._trim(settings.max_targets - 1)
-                self._promote(track, latest)
+                self._promote(track)
 
     def _reidentify(self, matching: Matching) -> list[int]:
         """Give targets the detections that confirm their return, and list those in doubt."""
@@ -232,24 +229,13 @@ class TrackSet:
             matching.matches[track] = column
         return awaited
 
-    def _add_bystanders(
-        self,
-        matching: Matching,
-        detections: Sequence[Detection],
-        weights: list[float],
-        frame: StoredFrame,
-        image: PreparedFrame,
-    ) -> None:
-        """Start tracks on new objects, in the place of those lost for longest if need be."""
-        room = self.settings.max_targets + self.settings.max_bystanders
-        for column in matching.newcomers():
-            if len(self.all) >= room:
-                if not (lost := [it for it in self.all if it.estimate.lost and not it.chosen]):
-                    break
-                self.drop(min(lost, key=lambda it: it.last_seen))
-            self.all.append(track := Track(frame, image, detections[column], self.settings))
-            track.count(detections[column], weights[column], None)
-            matching.matches[track] = column
+    def _make_room(self) -> bool:
+        """Tell whether another track fits, in the place of the one lost for longest if need be."""
+        if len(self.all) < self.settings.max_targets + self.settings.max_bystanders:
+            return True
+        if lost := [it for it in self.all if it.estimate.lost and not it.chosen]:
+            self.drop(min(lost, key=lambda it: it.last_seen))
+        return bool(lost)
 
     def _separate(self) -> None:
         """Of tracks on one object, keep the one that the detector saw."""
@@ -264,9 +250,9 @@ class TrackSet:
                 else:
                     kept.append(box)
 
-    def _promote(self, track: Track, latest: PreparedFrame) -> None:
+    def _promote(self, track: Track) -> None:
         track.id, track.tracker = track.id or self._new_id(), self._create(self._config)
-        track.move_tracker(latest, track.state.expected, restart=True)
+        track.move_tracker(self.latest.image, track.state.expected, restart=True)
 
     def _catch_up(self, frames: list[StoredFrame], view: View) -> None:
         """Bring the tracks that stand in `view`, the first of `frames`, to the last."""

@@ -1,17 +1,21 @@
 """Detectors as they really behave, and the bystanders that they reveal."""
 
 import dataclasses
+import itertools
 
 import numpy as np
 import pytest
 
 from elm_sparse_tracker import Detection, MultiTracker, Tracker
 from elm_sparse_tracker.core.boxes import overlap
+from elm_sparse_tracker.io.mot import read_mot
+from elm_sparse_tracker.io.sources import open_source
 from elm_sparse_tracker.tracks.detection import Request
 from elm_sparse_tracker.tracks.history import StoredFrame
 from elm_sparse_tracker.tracks.manager import TrackManager
 
 THREE = {'red': (40, 60), 'green': (140, 60), 'yellow': (240, 60)}
+SCATTERED = {'red': (90, 30), 'green': (170, 110), 'yellow': (220, 50)}
 
 
 def walking(index):
@@ -114,6 +118,42 @@ def test_boxes_in_other_pixels_are_mapped_or_else_refused(make_stage, side, fit,
             stage.manager.detect(in_other_pixels(stage.detect(walking(index)), (side, side), fit))
     assert len(stage.ids(least=0.8)) == len(stage.manager.objects) == (3 if told else 0)
     assert not stage.warnings if told else 'candidates_size' in stage.warnings[-1]
+
+
+@pytest.mark.parametrize(
+    ('side', 'fit'), [(256, 'stretch'), (256, 'letterbox'), (400, 'letterbox')]
+)
+def test_boxes_in_other_pixels_are_refused_in_a_still_scene(make_stage, side, fit):
+    stage = make_stage(max_targets=4)
+    for _ in range(4):
+        stage.show(SCATTERED)
+        stage.manager.detect(in_other_pixels(stage.detect(SCATTERED), (side, side), fit))
+        assert not stage.manager.objects
+    assert 'candidates_size' in stage.warnings[-1]
+
+
+@pytest.mark.parametrize('size', [None, (640, 640), (300, 300)])
+def test_boxes_in_other_pixels_are_refused_from_a_camera_that_drives_forward(shared, size):
+    folder = shared / 'people' / 'ETH-Sunnyday'
+    warnings, detections = [], read_mot(folder / 'det.txt')
+    manager, scale = TrackManager(print, warnings.append), np.divide(size or (640, 480), (640, 480))
+    with open_source(folder / 'video.mp4') as source:
+        for frame in itertools.islice(source.frames(), 0, 210, 3):
+            manager.step([StoredFrame(frame.image.view, 10**9 + frame.time_ns, frame.index / 14)])
+            boxes = [np.tile(scale, 2) * it.box for it in detections[frame.index]]
+            manager.detect([Detection(tuple(box)) for box in boxes])
+    assert bool(manager.objects) == (size is None)
+    assert 'candidates_size' in warnings[-1] if size else not warnings
+
+
+def test_a_refusal_ends_if_only_the_first_boxes_were_on_nothing(make_stage):
+    stage = make_stage(max_targets=4)
+    stage.show(SCATTERED)
+    stage.manager.detect(in_other_pixels(stage.detect(SCATTERED), (256, 256), 'stretch'))
+    assert stage.warnings
+    for index in range(20):
+        stage.show(walking(index), every=1)
+    assert len(stage.ids()) == 3
 
 
 def test_a_size_that_cannot_be_read_is_refused():
