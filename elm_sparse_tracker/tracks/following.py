@@ -1,7 +1,7 @@
 """Follow several objects through one frame, so that no two tracks end on one object."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,9 +14,6 @@ from elm_sparse_tracker.tracks.association import evidence, is_occluded, occlusi
 from elm_sparse_tracker.tracks.flow import View
 from elm_sparse_tracker.tracks.settings import TrackSettings
 from elm_sparse_tracker.tracks.track import State, Track
-
-Mapper = Callable[..., Iterable]
-"""The built-in `map`, or that of a thread pool."""
 
 
 def carry(before: View, after: View, previous: dict[Track, State]) -> dict[Track, Estimate]:
@@ -39,20 +36,20 @@ def carry(before: View, after: View, previous: dict[Track, State]) -> dict[Track
     return found
 
 
+@dataclass(frozen=True)
 class Step:
     """One frame's work for tracks that have been advanced to it."""
 
-    def __init__(self, image: PreparedFrame, taken: list[Box], settings: TrackSettings) -> None:
-        """Tracks that take no part hold the boxes that are `taken`."""
-        self._image, self._taken, self._settings = image, taken, settings
+    image: PreparedFrame
+    tracks: list[Track]
+    taken: list[Box]
+    """The boxes of the tracks that take no part."""
+    settings: TrackSettings
+    each: Callable[..., Iterable]
+    """The built-in `map`, or that of a thread pool."""
 
     def run(
-        self,
-        trackers: dict[Track, Tracker],
-        guided: list[Track],
-        carried: dict[Track, Estimate],
-        everyone: list[Track],
-        each: Mapper,
+        self, trackers: dict[Track, Tracker], guided: list[Track], carried: dict[Track, Estimate]
     ) -> None:
         """Run the trackers, of which the `guided` look only where their motion leads."""
         held = {
@@ -62,15 +59,15 @@ class Step:
         }
         # A tracker that searches the whole image would find a tracked look-alike again and again.
         searching = [it for it in trackers if it.estimate.lost and it not in guided]
-        rest = self._blanked([*held.values(), *self._taken]) if searching else self._image
+        rest = self._blanked([*held.values(), *self.taken]) if searching else self.image
 
         def locate(track: Track) -> Estimate:
             if track in guided:
-                track.move_tracker(self._image, track.state.expected)
-            image = rest if track in searching else self._image
+                track.move_tracker(self.image, track.state.expected)
+            image = rest if track in searching else self.image
             return trackers[track].locate(image, track.tracker_stamp())
 
-        located = dict(zip(trackers, each(locate, trackers), strict=True))
+        located = dict(zip(trackers, self.each(locate, trackers), strict=True))
         found = {track: it.box for track, it in located.items() if track.is_sighting(it)}
         boxes = {
             track: box
@@ -85,34 +82,34 @@ class Step:
         def conclude(track: Track) -> Estimate:
             return trackers[track].conclude(accept=track not in refused, learn=track in learning)
 
-        concluded = dict(zip(trackers, each(conclude, trackers), strict=True))
-        crossing = self._crossing(everyone)
+        concluded = dict(zip(trackers, self.each(conclude, trackers), strict=True))
+        crossing = self._crossing()
         for track, estimate in (concluded | carried).items():
             if track in refused:
                 track.lose()
             else:
                 track.take(estimate, track in crossing)
             if track in learning:
-                track.learn_alone(self._image)
+                track.learn_alone(self.image)
 
-    def _crossing(self, tracks: list[Track]) -> set[Track]:
+    def _crossing(self) -> set[Track]:
         """Return the tracks whose predicted boxes share much with another's."""
-        settings, tracks = self._settings, [it for it in tracks if it.is_present]
+        settings, tracks = self.settings, [it for it in self.tracks if it.is_present]
         boxes = [track.state.expected for track in tracks]
         shares = occlusion(boxes, boxes, settings)
         counts = (np.minimum(shares, shares.T) > settings.merged_share).sum(axis=1)
         return {track for track, count in zip(tracks, counts, strict=True) if count > 1}
 
     def _similarity(self, track: Track, box: Box) -> np.ndarray:
-        return track.appearance.similarity(signature(self._image, box))
+        return track.appearance.similarity(signature(self.image, box))
 
     def _evidence(self, track: Track, box: Box) -> float:
         state, similarity = track.state, self._similarity(track, box)
-        variance = state.variance(self._settings)
-        return evidence(state.expected, variance, box, similarity, self._settings).item()
+        variance = state.variance(self.settings)
+        return evidence(state.expected, variance, box, similarity, self.settings).item()
 
     def _blanked(self, boxes: list[Box]) -> PreparedFrame:
-        pixels = self._image.pixels.copy()
+        pixels = self.image.pixels.copy()
         blank = pixels[::16, ::16].mean(axis=(0, 1))
         for x, y, width, height in boxes:
             left, top, right, bottom = (max(round(it), 0) for it in (x, y, x + width, y + height))
@@ -121,7 +118,7 @@ class Step:
 
     def _is_plausible(self, track: Track, box: Box, guided: bool, held: dict[Track, Box]) -> bool:
         """Check a tracker's box against what the tracker does not know, such as other tracks."""
-        state, settings = track.state, self._settings
+        state, settings = track.state, self.settings
         found = State(state.time, Estimate.from_box(box), state.motion)
         others = [box for holder, box in held.items() if holder is not track]
         if state.estimate.lost and (overlaps(box, others) > settings.duplicate_iou).any():
@@ -144,19 +141,19 @@ class Step:
 
     def _one_for_each_object(self, boxes: dict[Track, Box]) -> dict[Track, Box]:
         """Give each object to a confirmed track before a new one, and then to the best evidence."""
-        limit, every = self._settings.duplicate_iou, list(boxes.values())
-        counts = (overlaps(every, every + self._taken) > limit).sum(axis=1)
+        limit, every = self.settings.duplicate_iou, list(boxes.values())
+        counts = (overlaps(every, every + self.taken) > limit).sum(axis=1)
         rivals = [track for track, count in zip(boxes, counts, strict=True) if count > 1]
         kept = {track: box for track, box in boxes.items() if track not in rivals}
         rivals.sort(key=lambda it: (not it.confirmed, -self._evidence(it, boxes[it])))
         for track in rivals:
-            if not (overlaps(boxes[track], [*kept.values(), *self._taken]) > limit).any():
+            if not (overlaps(boxes[track], [*kept.values(), *self.taken]) > limit).any():
                 kept[track] = boxes[track]
         return kept
 
     def _may_learn(self, track: Track, boxes: dict[Track, Box]) -> bool:
         others = [box for it, box in boxes.items() if it is not track and it.confirmed]
-        if track not in boxes or is_occluded(boxes[track], others + self._taken, self._settings):
+        if track not in boxes or is_occluded(boxes[track], others + self.taken, self.settings):
             return False
-        neutral = self._settings.neutral_similarity
+        neutral = self.settings.neutral_similarity
         return not track.hits or bool(self._similarity(track, boxes[track]) > neutral)

@@ -1,5 +1,6 @@
 """What the node and the command line run on: frames, boxes and commands in, tracks out."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -35,7 +36,7 @@ class TrackManager:
         self._inform, self._warn = inform, warn
         self._set = TrackSet(inform, create)
         self._early: deque[tuple[int, Sequence[Detection]]] = deque()
-        self._waiting_since: float | None = None
+        self._waiting_since = math.inf
         self.history = History()
         self.selections = 0
         """Counts every choice of a target, also that of the same id again."""
@@ -102,15 +103,10 @@ class TrackManager:
 
         Raises ValueError if that frame is no longer kept.
         """
-        if (frame := next(iter(self._since(stamp_ns)), self.history.newest)) is None:
-            return None
-        distances = {}
-        for track in self._set.all:
-            state = track.state_at(frame)
+        distances, frames = {}, self._since(stamp_ns) or self._since(0)
+        for track, state in self._set.states_in(frames[0]).items() if frames else []:
             offset, (width, height) = complex(x, y) - state.place, state.estimate.size
-            under = abs(offset.real) <= width / 2 and abs(offset.imag) <= height / 2
-            known = track.confirmed and track.origin.time <= frame.time
-            if under and known and not state.estimate.lost:
+            if track.confirmed and abs(offset.real) <= width / 2 and abs(offset.imag) <= height / 2:
                 distances[track] = abs(offset)
         return min(distances, key=distances.__getitem__, default=None)
 
@@ -133,7 +129,7 @@ class TrackManager:
 
         Raises ValueError, and changes no track, if the box, its stamp or its id is of no use.
         """
-        self.waiting, self._waiting_since = request, None
+        self.waiting, self._waiting_since = request, math.inf
         return self._start_if_due()
 
     def detect(self, detections: Sequence[Detection], stamp_ns: int = 0) -> None:
@@ -204,8 +200,7 @@ class TrackManager:
             self._set.start(request, frames, self._view(frames[0]))
             self.selections += 1
             return True
-        if self._waiting_since is None:
-            self._waiting_since = newest.arrival
+        self._waiting_since = min(self._waiting_since, newest.arrival)
         if newest.arrival - self._waiting_since > self.settings.history_duration:
             ahead = (request.stamp_ns - newest.stamp_ns) / 1e9
             raise ValueError(f'its stamp is {ahead:.1f} s ahead of the images; is it their clock?')
@@ -219,8 +214,7 @@ class TrackManager:
         wanted, faults = screen(detections, view.image.pixels, self.settings)
         given, kept = ([it.box for it in some] for some in (detections, wanted))
         if not self._set.pixel_check.passes(given, kept, view.image.pixels, self.settings):
-            for track in [it for it in self._set.all if not it.chosen]:
-                self._set.drop(track)
+            self._set.all = [it for it in self._set.all if it.chosen]
             raise ValueError(f'the boxes do not lie on the objects in the image; {OTHER_PIXELS}')
         if faults:
             self._warn(f'refused a detection: {faults[0]}')

@@ -273,8 +273,8 @@ class Track:
         surprise = math.hypot(max(math.log(scale[0]), 0), math.log(scale[1]))
         weight /= 1 + (surprise / settings.size_outlier) ** 2 * (1 - 1 / self.hits)
         own, measured = self.estimate.box, self.state.moved(weight * offset, scale**weight)
-        offset *= weight * self._gain(frame, settings.center_time)
-        scale **= weight * self._gain(frame, self._size_time)
+        center_gain, size_gain = self._gains(frame)
+        offset, scale = offset * (weight * center_gain), scale ** (weight * size_gain)
         first = self._index(then.time)
         self._states[first:] = [state.moved(offset, scale) for state in self._states[first:]]
         self._last_place += offset
@@ -292,7 +292,7 @@ class Track:
         """
         then, found, settings = self.state_at(frame), Estimate.from_box(box), self.settings
         misfit = math.dist(found.size, then.estimate.size) ** 2  # It may show a part, or a group.
-        gain, place = self._gain(frame, self._size_time), complex(*found.center)
+        gain, place = self._gains(frame)[1], complex(*found.center)
         width, height = np.divide(found.size, then.estimate.size) ** gain * then.estimate.size
         found = replace(found, size=(float(width), float(height)))
         self.move_tracker(image, found.box, restart=learn and self._resumed)
@@ -306,11 +306,6 @@ class Track:
         self._record(State(frame.time, found, motion))
 
     @property
-    def _size_time(self) -> float:
-        """Only the detector changes a bystander's size, so that is averaged for less long."""
-        return self.settings.size_time if self.tracker else self.settings.center_time
-
-    @property
     def _has_left(self) -> bool:
         """Whether it was lost at the edge of the image, or the camera has turned away."""
         return self.estimate.lost and self._is_at_edge(self._last_place, self.estimate.size)
@@ -320,10 +315,15 @@ class Track:
         margins = np.minimum(center, self._extent - center) / size
         return bool(margins.min() < self.settings.edge_margin)
 
-    def _gain(self, frame: StoredFrame, time_constant: float) -> float:
-        """Return the share by which a detection moves the box: more if it is the first in long."""
-        seconds = abs(frame.time - self.last_detected)
-        return max(1 / self.hits, -math.expm1(-seconds / time_constant))
+    def _gains(self, frame: StoredFrame) -> tuple[float, float]:
+        """Return a detection's weights for the centre and the size: more if the first in long.
+
+        Only the detector changes a bystander's size, so that is averaged for less long.
+        """
+        settings, seconds = self.settings, abs(frame.time - self.last_detected)
+        times = settings.center_time, settings.size_time if self.tracker else settings.center_time
+        center, size = (max(1 / self.hits, -math.expm1(-seconds / it)) for it in times)
+        return center, size
 
     def _index(self, time: float) -> int:
         return bisect.bisect_left(self._states, time, key=lambda state: state.time)

@@ -20,7 +20,7 @@ from elm_sparse_tracker.tracks.history import StoredFrame, replay
 from elm_sparse_tracker.tracks.matching import Matching
 from elm_sparse_tracker.tracks.pixel_check import PixelCheck
 from elm_sparse_tracker.tracks.settings import TrackSettings
-from elm_sparse_tracker.tracks.track import Track
+from elm_sparse_tracker.tracks.track import State, Track
 
 Report = Callable[[str], object]
 
@@ -113,9 +113,9 @@ class TrackSet:
             tracks[0].learn_alone(image)
         elif tracks:
             kept = {it: previous[it] for it in self.all if it in previous and not it.estimate.lost}
-            carried = carry(before, view, kept)
             each = self._pool.map if min(settings.threads, len(trackers)) > 1 else map
-            Step(image, taken, settings).run(trackers, guided, carried, tracks, each)
+            step = Step(image, tracks, taken, settings, each)
+            step.run(trackers, guided, carry(before, view, kept))
 
     def choose(self, track: Track | None) -> None:
         """Select a track, or none. A bystander becomes a target."""
@@ -137,7 +137,9 @@ class TrackSet:
         """
         frame, settings, tracker = frames[0], self.settings, self._create(self._config)
         box = tracker.init(view.image.pixels, request.box, frame.seconds).box
-        track = same = self._track_on(box, frame)
+        boxes = {it: state.expected for it, state in self.states_in(frame).items()}
+        best = max(boxes, key=lambda it: overlap(boxes[it], box), default=None)
+        track = same = best if best and self._is_same(boxes[best], box) else None
         named = next((it for it in self.targets if it.id == request.id and it is not same), None)
         in_use = named and named.in_sight and not overlap(named.state_at(frame).expected, box)
         if in_use and settings.max_targets > 1:
@@ -159,12 +161,10 @@ class TrackSet:
             if track.in_sight and self._is_same(other.state.expected, track.estimate.box):
                 self.drop(other)  # The detector found the object after the frame of the pick.
 
-    def _track_on(self, box: Box, frame: StoredFrame) -> Track | None:
-        """Return the track that was on the same object as a box in a frame, if any."""
+    def states_in(self, frame: StoredFrame) -> dict[Track, State]:
+        """Return the states of the tracks that had begun by a frame, and were not lost in it."""
         states = {it: it.state_at(frame) for it in self.all if it.origin.time <= frame.time}
-        boxes = {it: state.expected for it, state in states.items() if not state.estimate.lost}
-        best = max(boxes, key=lambda it: overlap(boxes[it], box), default=None)
-        return best if best and self._is_same(boxes[best], box) else None
+        return {it: state for it, state in states.items() if not state.estimate.lost}
 
     def _is_same(self, first: Box, second: Box) -> bool:
         """An operator's box may be loose around an object, or take only most of it."""
@@ -197,9 +197,7 @@ class TrackSet:
                 track.adjust(frame, box, weight, self.latest.image if learn else None)
             else:
                 track.resume(frame, view.image, box, learn)
-        for track in [it for it in self.all if not it.confirmed]:
-            if track.misses >= settings.max_misses:
-                self.drop(track)
+        self.all = [it for it in self.all if it.confirmed or it.misses < settings.max_misses]
         for column in matching.newcomers():
             if self._make_room():
                 self.all.append(track := Track(frame, view.image, detections[column], settings))

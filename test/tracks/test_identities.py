@@ -163,7 +163,7 @@ def test_of_two_twins_who_appear_where_the_target_vanished_neither_gets_the_sele
 
 def test_a_twin_who_was_seen_since_the_target_vanished_does_not_get_the_selection(make_stage):
     vanish(stage := make_stage(), 10)
-    for places in [{'red twin': (290, 60)}] * 10 + [{}] * 40 + [{'red twin': (150, 60)}] * 20:
+    for places in [{'red twin': (290, 60)}] * 10 + [{}] * 140 + [{'red twin': (150, 60)}] * 20:
         stage.show(places, every=2)
         assert not stage.manager.selected.in_sight
 
