@@ -1,5 +1,6 @@
 """What the node and the command line run on: frames, boxes and commands in, tracks out."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -13,7 +14,6 @@ from elm_sparse_tracker.tracks.detection import (
     Detection,
     Request,
     check_count,
-    parse_size,
     screen,
 )
 from elm_sparse_tracker.tracks.flow import View
@@ -29,8 +29,6 @@ _MOST_EARLY = 8
 class TrackManager:
     """Brings each request and detection to the frame of its stamp, and keeps the selection."""
 
-    _latest: View
-
     def __init__(
         self, inform: Report, warn: Report, create: Callable[[TrackerConfig], Tracker] = Tracker
     ) -> None:
@@ -38,7 +36,7 @@ class TrackManager:
         self._inform, self._warn = inform, warn
         self._set = TrackSet(inform, create)
         self._early: deque[tuple[int, Sequence[Detection]]] = deque()
-        self._waiting_since: float | None = None
+        self._waiting_since = math.inf
         self.history = History()
         self.selections = 0
         """Counts every choice of a target, also that of the same id again."""
@@ -80,7 +78,6 @@ class TrackManager:
 
     def configure(self, settings: TrackSettings, config: TrackerConfig) -> None:
         """Take new values. Raises ValueError if `candidates_size` cannot be read."""
-        parse_size(settings.candidates_size)
         self._set.configure(settings, config)
 
     def clear(self) -> None:
@@ -106,15 +103,10 @@ class TrackManager:
 
         Raises ValueError if that frame is no longer kept.
         """
-        if (frame := next(iter(self._since(stamp_ns)), self.history.newest)) is None:
-            return None
-        distances = {}
-        for track in self._set.all:
-            state = track.state_at(frame)
+        distances, frames = {}, self._since(stamp_ns) or self._since(0)
+        for track, state in self._set.states_in(frames[0]).items() if frames else []:
             offset, (width, height) = complex(x, y) - state.place, state.estimate.size
-            under = abs(offset.real) <= width / 2 and abs(offset.imag) <= height / 2
-            known = track.confirmed and track.origin.time <= frame.time
-            if under and known and not state.estimate.lost:
+            if track.confirmed and abs(offset.real) <= width / 2 and abs(offset.imag) <= height / 2:
                 distances[track] = abs(offset)
         return min(distances, key=distances.__getitem__, default=None)
 
@@ -137,7 +129,7 @@ class TrackManager:
 
         Raises ValueError, and changes no track, if the box, its stamp or its id is of no use.
         """
-        self.waiting, self._waiting_since = request, None
+        self.waiting, self._waiting_since = request, math.inf
         return self._start_if_due()
 
     def detect(self, detections: Sequence[Detection], stamp_ns: int = 0) -> None:
@@ -162,7 +154,7 @@ class TrackManager:
         """
         newest, previous = frames[-1], self.history.newest
         view = View(prepare(image := newest.decode()), self.settings)
-        before, self._latest = self._latest if previous else view, view
+        before, self._set.latest = self._set.latest if previous else view, view
         if self.waiting is not None and not self.waiting.stamp_ns:  # It waits for the first image.
             self.waiting = replace(self.waiting, stamp_ns=frames[0].stamp_ns)
         for frame in frames:
@@ -193,9 +185,7 @@ class TrackManager:
             track.forget_before(kept[0])
 
     def _choose(self, track: Track | None) -> None:
-        self._set.selected = None
-        if track is not None:
-            self._set.choose(track, self._latest.image)
+        self._set.choose(track)
         self.waiting = None  # It would overrule this later choice.
         self.selections += 1
 
@@ -207,11 +197,10 @@ class TrackManager:
         kept = self.history.frames
         held = kept[kept.index(request.frame) :] if request.frame in kept else []
         if frames := held or self._since(request.stamp_ns):
-            self._set.start(request, frames, self._view(frames[0]), self._latest.image)
+            self._set.start(request, frames, self._view(frames[0]))
             self.selections += 1
             return True
-        if self._waiting_since is None:
-            self._waiting_since = newest.arrival
+        self._waiting_since = min(self._waiting_since, newest.arrival)
         if newest.arrival - self._waiting_since > self.settings.history_duration:
             ahead = (request.stamp_ns - newest.stamp_ns) / 1e9
             raise ValueError(f'its stamp is {ahead:.1f} s ahead of the images; is it their clock?')
@@ -219,24 +208,23 @@ class TrackManager:
         return False
 
     def _apply(self, detections: Sequence[Detection], frames: list[StoredFrame]) -> None:
-        view, pixels = self._view(frames[0]), self._set.pixel_check
-        if (view.extent != self._latest.extent).any():
+        view = self._view(frames[0])
+        if (view.extent != self._set.latest.extent).any():
             raise ValueError('the resolution has changed since their frame')
         wanted, faults = screen(detections, view.image.pixels, self.settings)
-        pixels.check_bounds(detections, view)
-        if pixels.failed:
-            for track in [it for it in self._set.all if not it.chosen]:
-                self._set.drop(track)
+        given, kept = ([it.box for it in some] for some in (detections, wanted))
+        if not self._set.pixel_check.passes(given, kept, view.image.pixels, self.settings):
+            self._set.all = [it for it in self._set.all if it.chosen]
             raise ValueError(f'the boxes do not lie on the objects in the image; {OTHER_PIXELS}')
         if faults:
             self._warn(f'refused a detection: {faults[0]}')
         if wanted or not faults:  # A broken message does not say that the view is empty.
-            self._set.detect(wanted, frames, view, self._latest.image)
+            self._set.detect(wanted, frames, view)
 
     def _since(self, stamp_ns: int) -> list[StoredFrame]:
         return self.history.since(stamp_ns, self.settings.stamp_tolerance)
 
     def _view(self, frame: StoredFrame) -> View:
         if frame is self.history.newest:
-            return self._latest
+            return self._set.latest
         return View(prepare(frame.decode()), self.settings)

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -11,17 +11,16 @@ import numpy as np
 from elm_sparse_tracker.core.boxes import coverage, overlap, overlaps
 from elm_sparse_tracker.core.config import TrackerConfig
 from elm_sparse_tracker.core.estimate import Box
-from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.core.tracker import Tracker
-from elm_sparse_tracker.tracks.association import occlusion
-from elm_sparse_tracker.tracks.detection import DEFAULT_CLASS, Detection, Request
+from elm_sparse_tracker.tracks.association import is_occluded, occlusion
+from elm_sparse_tracker.tracks.detection import DEFAULT_CLASS, Detection, Request, parse_size
 from elm_sparse_tracker.tracks.flow import View
 from elm_sparse_tracker.tracks.following import Step, carry
 from elm_sparse_tracker.tracks.history import StoredFrame, replay
 from elm_sparse_tracker.tracks.matching import Matching
 from elm_sparse_tracker.tracks.pixel_check import PixelCheck
 from elm_sparse_tracker.tracks.settings import TrackSettings
-from elm_sparse_tracker.tracks.track import Track
+from elm_sparse_tracker.tracks.track import State, Track
 
 Report = Callable[[str], object]
 
@@ -30,6 +29,9 @@ _REMEMBERED_ANSWERS, _REMEMBERED_SCORES = 5, 200
 
 class TrackSet:
     """Holds at most `max_targets` targets, and the bystanders."""
+
+    latest: View
+    """The newest frame's view. Its owner sets it."""
 
     def __init__(self, inform: Report, create: Callable[[TrackerConfig], Tracker]) -> None:
         self._inform, self._create = inform, create
@@ -48,16 +50,15 @@ class TrackSet:
         """Forget every track, and what is known about the detector."""
         self.all: list[Track] = []
         self.selected: Track | None = None
-        self.pixel_check = PixelCheck(self.settings)
+        self.pixel_check = PixelCheck()
         self._answer_times: deque[float] = deque(maxlen=_REMEMBERED_ANSWERS)
         self._scores = deque([0.0] * (_REMEMBERED_SCORES // 10), _REMEMBERED_SCORES)
 
     def configure(self, settings: TrackSettings, config: TrackerConfig) -> None:
         """Take new values."""
+        parse_size(settings.candidates_size)
         if settings.threads != self.settings.threads:
             self._pool = ThreadPoolExecutor(settings.threads)
-        if settings.candidates_size != self.settings.candidates_size:
-            self.pixel_check = PixelCheck(settings)
         self.settings, self._config = settings, config
         for track in self.all:
             track.settings = settings
@@ -91,18 +92,18 @@ class TrackSet:
         trackers, guided = {}, []
         for track in tracks:
             lost, detected = track.estimate.lost, has_detector and track.detectable
-            if self._has_expired(track):
+            covered = lost and is_occluded(track.state.expected, present, settings)
+            # Once a selected target has vanished, its tracker would take a look-alike for it.
+            awaited = track.is_gone or (track.chosen and track.misses and not covered)
+            if track.has_expired:
                 if track.id:
                     self._inform(f'gave target {track.id} up, lost for {track.lost_seconds:.1f} s')
                 self.drop(track)
-            elif self._is_overlooked(track, patience) or (lost and detected and _is_gone(track)):
+            elif track.is_overlooked(patience) or (lost and detected and awaited):
                 track.lose()
             elif track.tracker is not None:
                 trackers[track] = track.tracker
-                covered = (
-                    occlusion(track.state.expected, present, settings) > settings.occlusion_share
-                )
-                if lost and (detected or covered.any()):
+                if lost and (detected or covered):
                     guided.append(track)
                 elif not lost and jolt > settings.camera_jolt * track.state.side:
                     track.move_tracker(image, track.state.expected)
@@ -111,23 +112,21 @@ class TrackSet:
             tracks[0].take(trackers[tracks[0]].update(image.pixels, tracks[0].tracker_stamp()))
             tracks[0].learn_alone(image)
         elif tracks:
-            previous = {it: previous[it] for it in self.all if it in previous}
-            carried = carry(
-                before, view, {k: v for k, v in previous.items() if not k.estimate.lost}
-            )
+            kept = {it: previous[it] for it in self.all if it in previous and not it.estimate.lost}
             each = self._pool.map if min(settings.threads, len(trackers)) > 1 else map
-            Step(image, taken, settings).run(trackers, guided, carried, tracks, each)
+            step = Step(image, tracks, taken, settings, each)
+            step.run(trackers, guided, carry(before, view, kept))
 
-    def choose(self, track: Track, latest: PreparedFrame) -> None:
-        """Select a track. A bystander becomes a target."""
-        self.selected, track.chosen = track, True
-        if track.tracker is None:
-            self._promote(track, latest)
-        self._trim(self.settings.max_targets)
+    def choose(self, track: Track | None) -> None:
+        """Select a track, or none. A bystander becomes a target."""
+        self.selected = track
+        if track is not None:
+            track.chosen = True
+            if track.tracker is None:
+                self._promote(track)
+            self._trim(self.settings.max_targets)
 
-    def start(
-        self, request: Request, frames: list[StoredFrame], view: View, latest: PreparedFrame
-    ) -> None:
+    def start(self, request: Request, frames: list[StoredFrame], view: View) -> None:
         """Start and select a target in the first of `frames`, whose view is given.
 
         A track on the same object goes on if a detector outlines it, and else is replaced. Its id
@@ -138,7 +137,9 @@ class TrackSet:
         """
         frame, settings, tracker = frames[0], self.settings, self._create(self._config)
         box = tracker.init(view.image.pixels, request.box, frame.seconds).box
-        track = same = self._track_on(box, frame)
+        boxes = {it: state.expected for it, state in self.states_in(frame).items()}
+        best = max(boxes, key=lambda it: overlap(boxes[it], box), default=None)
+        track = same = best if best and self._is_same(boxes[best], box) else None
         named = next((it for it in self.targets if it.id == request.id and it is not same), None)
         in_use = named and named.in_sight and not overlap(named.state_at(frame).expected, box)
         if in_use and settings.max_targets > 1:
@@ -150,23 +151,20 @@ class TrackSet:
         track.id = request.id or (same and same.id) or self._new_id()
         if request.class_id != DEFAULT_CLASS:
             track.class_id = request.class_id
-        for replaced in {same, named} - {track}:
-            if replaced:
-                self.drop(replaced)
+        for replaced in filter(None, {same, named} - {track}):
+            self.drop(replaced)
         text = ', '.join(f'{value:.0f}' for value in box)
         self._inform(f'following target {track.id} from the box {text}')
-        self.choose(track, latest)
+        self.choose(track)
         self._catch_up(frames, view)
         for other in [it for it in self.all if it.origin.time > frame.time and it is not track]:
             if track.in_sight and self._is_same(other.state.expected, track.estimate.box):
                 self.drop(other)  # The detector found the object after the frame of the pick.
 
-    def _track_on(self, box: Box, frame: StoredFrame) -> Track | None:
-        """Return the track that was on the same object as a box in a frame, if any."""
+    def states_in(self, frame: StoredFrame) -> dict[Track, State]:
+        """Return the states of the tracks that had begun by a frame, and were not lost in it."""
         states = {it: it.state_at(frame) for it in self.all if it.origin.time <= frame.time}
-        boxes = {it: state.expected for it, state in states.items() if not state.estimate.lost}
-        best = max(boxes, key=lambda it: overlap(boxes[it], box), default=None)
-        return best if best and self._is_same(boxes[best], box) else None
+        return {it: state for it, state in states.items() if not state.estimate.lost}
 
     def _is_same(self, first: Box, second: Box) -> bool:
         """An operator's box may be loose around an object, or take only most of it."""
@@ -174,14 +172,8 @@ class TrackSet:
         least = self.settings.match_iou if nested else self.settings.duplicate_iou
         return overlap(first, second) > least
 
-    def detect(
-        self,
-        detections: Sequence[Detection],
-        frames: list[StoredFrame],
-        view: View,
-        latest: PreparedFrame,
-    ) -> None:
-        """Apply detections in `view`, the first of `frames`, and carry them to the `latest`."""
+    def detect(self, detections: list[Detection], frames: list[StoredFrame], view: View) -> None:
+        """Apply detections in `view`, the first of `frames`, and carry them to the last."""
         frame, settings = frames[0], self.settings
         if frame.time not in self._answer_times:
             self._answer_times.append(frame.time)
@@ -197,32 +189,28 @@ class TrackSet:
         matching.note_distractors()
         for track, column in matching.matches.items():
             box, clear = detections[column].box, matching.is_clear(track, column)
-            track.count(
-                detections[column], weights[column], matching.histograms[column] if clear else None
-            )
+            histograms = matching.histograms[column] if clear else None
+            track.count(detections[column], weights[column], histograms)
             learn = clear and matching.is_similar(track, column)
             if track.has_followed(frame, box):
                 weight = settings.merged_weight if matching.is_merged(track, column) else 1.0
-                track.adjust(frame, box, weight, latest if learn else None)
+                track.adjust(frame, box, weight, self.latest.image if learn else None)
             else:
                 track.resume(frame, view.image, box, learn)
-        for track in [it for it in self.all if not it.confirmed]:
-            if track.misses >= settings.max_misses:
-                self.drop(track)
-        self._add_bystanders(matching, detections, weights, frame, view.image)
-        boxes = {track: detections[column].box for track, column in matching.matches.items()}
-        self.pixel_check.check_motion(boxes, view)
+        self.all = [it for it in self.all if it.confirmed or it.misses < settings.max_misses]
+        for column in matching.newcomers():
+            if self._make_room():
+                self.all.append(track := Track(frame, view.image, detections[column], settings))
+                track.count(detections[column], weights[column], None)
+                matching.matches[track] = column
         self._catch_up(frames, view)
         self._separate()
         for track in [it for it in self.all if it.confirmed and it.in_sight and not it.id]:
-            free = sum(map(self._holds_its_place, self.targets)) < settings.max_targets
-            if (
-                free
-                and track.support >= settings.confirm_detections
-                and matching.matches.get(track) not in awaited
-            ):
+            held = sum(it is self.selected or it.is_present for it in self.targets)
+            due = track.is_supported and matching.matches.get(track) not in awaited
+            if due and held < settings.max_targets:
                 self._trim(settings.max_targets - 1)
-                self._promote(track, latest)
+                self._promote(track)
 
     def _reidentify(self, matching: Matching) -> list[int]:
         """Give targets the detections that confirm their return, and list those in doubt."""
@@ -239,24 +227,13 @@ class TrackSet:
             matching.matches[track] = column
         return awaited
 
-    def _add_bystanders(
-        self,
-        matching: Matching,
-        detections: Sequence[Detection],
-        weights: list[float],
-        frame: StoredFrame,
-        image: PreparedFrame,
-    ) -> None:
-        """Start tracks on new objects, in the place of those lost for longest if need be."""
-        room = self.settings.max_targets + self.settings.max_bystanders
-        for column in matching.newcomers():
-            if len(self.all) >= room:
-                if not (lost := [it for it in self.all if it.estimate.lost and not it.chosen]):
-                    break
-                self.drop(min(lost, key=lambda it: it.last_seen))
-            self.all.append(track := Track(frame, image, detections[column], self.settings))
-            track.count(detections[column], weights[column], None)
-            matching.matches[track] = column
+    def _make_room(self) -> bool:
+        """Tell whether another track fits, in the place of the one lost for longest if need be."""
+        if len(self.all) < self.settings.max_targets + self.settings.max_bystanders:
+            return True
+        if lost := [it for it in self.all if it.estimate.lost and not it.chosen]:
+            self.drop(min(lost, key=lambda it: it.last_seen))
+        return bool(lost)
 
     def _separate(self) -> None:
         """Of tracks on one object, keep the one that the detector saw."""
@@ -271,9 +248,9 @@ class TrackSet:
                 else:
                     kept.append(box)
 
-    def _promote(self, track: Track, latest: PreparedFrame) -> None:
+    def _promote(self, track: Track) -> None:
         track.id, track.tracker = track.id or self._new_id(), self._create(self._config)
-        track.move_tracker(latest, track.state.expected, restart=True)
+        track.move_tracker(self.latest.image, track.state.expected, restart=True)
 
     def _catch_up(self, frames: list[StoredFrame], view: View) -> None:
         """Bring the tracks that stand in `view`, the first of `frames`, to the last."""
@@ -281,15 +258,11 @@ class TrackSet:
         stride = sum(it.time - frames[0].time < self.settings.catch_up_step for it in frames[1:])
         stride = 1 if any(track.tracker for track in behind) else max(stride, 1)
         camera = self._camera
-        for frame, image in replay(
-            frames[1:] if behind else [], self.settings.catch_up_time, stride
-        ):
+        later = frames[1:] if behind else []
+        for frame, image in replay(later, self.settings.catch_up_time, stride):
             before, view = view, View(image, self.settings)
             self.follow(frame, before, view, [track for track in behind if track in self.all])
         self._camera = camera
-
-    def _holds_its_place(self, track: Track) -> bool:
-        return track is self.selected or track.lost_seconds <= self.settings.max_coast_time
 
     def _trim(self, count: int) -> None:
         """Make bystanders of the longest lost, and then of the least sure. The selected stays."""
@@ -306,28 +279,6 @@ class TrackSet:
         period = min((b - a for a, b in itertools.pairwise(times)), default=0)
         return max(settings.detector_timeout or math.inf, (settings.max_misses + 1) * period)
 
-    def _is_overlooked(self, track: Track, patience: float) -> bool:
-        """Tell whether the detector's misses, or its silence, outweigh the track's own belief."""
-        settings, seconds = self.settings, track.frame.time - track.last_detected
-        unsupported = track.support < settings.confirm_detections
-        missed = track.misses >= settings.max_misses and (
-            seconds > settings.max_coast_time or unsupported
-        )
-        leaving = track.misses and track.is_at_edge
-        return not track.chosen and bool(missed or leaving or seconds > patience)
-
-    def _has_expired(self, track: Track) -> bool:
-        settings, seconds = self.settings, track.lost_seconds
-        brief = not track.chosen and (track.has_left or not track.id)
-        return 0 < settings.lost_timeout < seconds or (
-            brief and 0 < settings.exit_timeout < seconds
-        )
-
     def _new_id(self) -> str:
         used = {track.id for track in self.all}
         return next(name for name in self._ids if name not in used)
-
-
-def _is_gone(track: Track) -> bool:
-    """Tell whether it is of no use to look for a lost target along its predicted path."""
-    return track.lost_seconds > track.settings.max_coast_time or track.has_left
