@@ -58,7 +58,8 @@ def fit(samples: Samples, cues: list[str]) -> Fitted:
     judge.layers[0][-1] += np.log(ONSET_WEIGHT / 2)  # Undo the mean weight of a wrong frame.
     redetection = _judge(samples.where(samples.is_new > 0), signs)
     asked = samples.where(np.isfinite(samples.standings[:, 0]))
-    confirmation = _judge(asked._replace(features=asked.standings), np.ones(6), _LIGHT_RIDGE)
+    standings = np.hstack([redetection(asked.features), asked.standings[:, 1:]])
+    confirmation = _judge(asked._replace(features=standings), np.ones(6), _LIGHT_RIDGE)
     right = np.flatnonzero(samples.right)
     right_samples = samples.where(right[:: len(right) // _MOST_SHAPE_SAMPLES + 1])
     return Fitted(cues, judge, redetection, confirmation, _sides(right_samples))

@@ -20,7 +20,7 @@ from elm_sparse_tracker.io.sources import open_source
 
 _STRETCH, _CLIP = 400, 110
 """The frames of a video that are held in memory, and those of one clip from them."""
-_FEWEST_CLIPS, _MOST_CLIPS = 3, 10
+_FEWEST_CLIPS, _MOST_CLIPS, _STAGED_CLIPS = 3, 10, 2
 _JUMP_CHANCE, _LONGEST_JUMP = 0.25, 60
 _ACT = 30
 """Frames in each act of a staged run: the target shows, is hidden, and shows again."""
@@ -32,8 +32,6 @@ _GRAZING = 0.5
 ONSET_WEIGHT, _FADING = 8, 0.75
 """The first wrong frames decide a run. Later the wrong box has been learned, and says little."""
 _GULLIBLE = {f'presence.{name}': 0.0 for name in ('lost_below', 'learn_above', 'resume_above')}
-_WARY = {'presence.resume_above': 1.0}
-"""It never takes a lost target back. Otherwise right finds would soon leave the samples."""
 _UNASKED = np.full(6, np.nan)
 _DISTURBANCE = np.array([0.1, 0.1, 0, 0.15, 0.18, 0])
 """Deviations from the true pose, of the poses that the outline model learns to correct."""
@@ -98,7 +96,9 @@ class RecordedRun(Run):
                 outline = self._disturbed_outline(pipeline, camera.corrected(frame), pose)
                 standing = pipeline.confirmation.inputs if rank == 0 else None
                 labelled = hypothesis.features, right, weight, hypothesis.is_new, self._fold
-                self.samples.append((*labelled, _UNASKED if standing is None else standing, *outline))
+                self.samples.append(
+                    (*labelled, _UNASKED if standing is None else standing, *outline)
+                )
 
     def _disturbed_outline(
         self, pipeline: DensePipeline, frame: PreparedFrame, true_pose: Array
@@ -161,7 +161,7 @@ def record(job: suites.Job) -> Samples:
         """Follow a target through a clip, and tell whether that went wrong anywhere."""
         indices, column = _clip(video, length, random)
         clip = video._replace(truth=video.truth[indices], targets=[Person(column, 0, len(indices))])
-        recorded = kind(config.with_values(_WARY) if random.integers(2) else config, clip, random)
+        recorded = kind(config, clip, random)
         for index in indices:
             recorded.see(frames[index])
         samples.extend(recorded.samples)
@@ -171,7 +171,8 @@ def record(job: suites.Job) -> Samples:
         erred = [run(RecordedRun, config, _CLIP) for _ in range(_FEWEST_CLIPS)]
         while len(erred) < _MOST_CLIPS and sum(erred) > len(erred) / 3:
             erred.append(run(RecordedRun, config, _CLIP))
-        run(StagedRun, config, 3 * _ACT)
+        for _ in range(_STAGED_CLIPS):
+            run(StagedRun, config, 3 * _ACT)
     result = Samples(*(np.array(it, np.float32) for it in zip(*samples, strict=True)))
     # A video with many errors says more than another, but not in proportion.
     return result._replace(weights=result.weights / np.sqrt(result.weights.sum()))

@@ -15,7 +15,12 @@ from elm_sparse_tracker.io.frame import Frame
 
 _STAGES = {
     'camera': ['camera.follow'],
-    'propose': ['particles.propose', 'search.proposals', 'search.camera_shift'],
+    'propose': [
+        'particles.propose',
+        'search.proposals',
+        'motion.camera_shift',
+        'motion.differences',
+    ],
     'filter': ['filter.keep_best', 'dense.peaks'],
     'choose': ['chooser.choose', 'dense.measure', 'colour.measure'],
     'network': ['network.run', 'network.measure'],

@@ -8,10 +8,10 @@ import numpy as np
 from elm_sparse_tracker.core.arrays import Array, Image
 from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.core.frames import PreparedFrame, to_grey
+from elm_sparse_tracker.core.matching import phase_shift
 from elm_sparse_tracker.tracks.settings import TrackSettings
 
-_THUMBNAIL = (128, 96)
-_TAPER = np.sqrt(cv2.createHanningWindow(_THUMBNAIL, cv2.CV_32F))
+_SMALL = (256, 192)
 _GRID = np.array([(x, y) for x in (3, 4, 5) for y in (2, 3, 4, 5)]) / 8
 """Points in the middle of a unit box, where little is background."""
 _SCENE_GRID = np.array([(x, y) for x in range(1, 8) for y in range(1, 8)]) / 8
@@ -33,12 +33,7 @@ class View:
     @functools.cached_property
     def _small(self) -> Image:
         # Equalised, since optical flow takes a step in exposure for motion.
-        return cv2.equalizeHist(cv2.resize(self._grey, (2 * _THUMBNAIL[0], 2 * _THUMBNAIL[1])))
-
-    @functools.cached_property
-    def _thumbnail(self) -> Array:
-        thumbnail = cv2.pyrDown(self._small).astype(np.float32)
-        return (thumbnail - thumbnail.mean()) * _TAPER
+        return cv2.equalizeHist(cv2.resize(self._grey, _SMALL))
 
     def camera_shift(self, later: 'View') -> complex:
         """Return how far the scene has moved in a later view, as x + iy.
@@ -46,12 +41,12 @@ class View:
         Phase correlation finds a step of any length, but moving objects pull its peak aside by
         several pixels. So it only starts the optical flow of a grid, whose median ignores them.
         """
-        shift, response = cv2.phaseCorrelate(self._thumbnail, later._thumbnail)
-        if not response > self._settings.camera_min_response:
+        thumbnails = cv2.pyrDown(self._small), cv2.pyrDown(later._small)
+        if (shift := phase_shift(*thumbnails, self._settings.camera_min_response)) is None:
             return 0j
-        size = np.array(self._small.shape[::-1])
+        size = np.array(_SMALL)
         points = _SCENE_GRID * size
-        flows, found = self._flow(self._small, later._small, points, size * shift / _THUMBNAIL)
+        flows, found = self._flow(self._small, later._small, points, size * shift)
         if found.sum() < _FEWEST_POINTS:
             return 0j
         return complex(*(later.extent * np.median(flows[found], axis=0) / size))

@@ -54,7 +54,9 @@ def test_a_likelier_find_ends_a_loss_sooner(one, other):
 @given(st.integers(0, 99), st.floats(0, 1))
 def test_the_fused_box_is_a_mean_that_leaves_the_dense_elm_as_the_marked_look_goes(seed, share):
     poses = POSE + np.random.default_rng(seed).normal(0, 0.2, (3, 6)) * (10, 10, 0, 1, 1, 0)
-    measured = [Measurement(it, {}, np.full(6, gain)) for it, gain in zip(poses, GAINS, strict=True)]
+    measured = [
+        Measurement(it, {}, np.full(6, gain)) for it, gain in zip(poses, GAINS, strict=True)
+    ]
     box = Fusion(FusionSettings()).fuse(None, measured, share)
     assert_allclose(geometry.displaced(*box), (1 - 0.9 * share, 0.2 * share, 0.7 * share) @ poses)
 

@@ -62,7 +62,7 @@ class Fusion(Component[FusionSettings]):
                 than anything else does, to 1.
         """
         dense, *others = measurements
-        mean = np.zeros(6)
+        mean: Array = np.zeros(6)
         for other in others:
             mean += unfamiliarity * other.gains * geometry.offset(dense.pose, other.pose)
         if offset is not None:

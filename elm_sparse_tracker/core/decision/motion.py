@@ -10,6 +10,7 @@ import numpy as np
 from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.arrays import Array, Image
 from elm_sparse_tracker.core.frames import PreparedFrame, to_grey
+from elm_sparse_tracker.core.matching import phase_shift
 from elm_sparse_tracker.core.settings import setting
 from elm_sparse_tracker.core.stages import Choice, Component, Status
 
@@ -44,14 +45,9 @@ class Motion(Component[MotionSettings]):
 
     def camera_shift(self, frame: PreparedFrame) -> Array:
         """Return how far (6,) the whole view has moved since the last frame, if that is known."""
-        shift = np.zeros(6)
-        before, after = (to_grey(it).astype(np.float32) for it in (self._preview, frame.preview))
-        if min(before.std(), after.std()) > 1:
-            taper = cv2.createHanningWindow(after.shape[::-1], cv2.CV_32F)
-            moved, response = cv2.phaseCorrelate(before, after, taper)
-            if response > self.settings.camera_response:
-                shift[geometry.CENTER] = moved * geometry.extent(frame) / geometry.extent(after)
-        return shift
+        before, after = to_grey(self._preview), to_grey(frame.preview)
+        shift = phase_shift(before, after, self.settings.camera_response)
+        return np.zeros(6) if shift is None else np.pad(shift * geometry.extent(frame), (0, 4))
 
     def differences(self, frame: PreparedFrame) -> Image:
         """Return the change of each pixel of the overview that the camera does not explain."""
@@ -65,7 +61,7 @@ class Motion(Component[MotionSettings]):
     def contrast(self, differences: Image, frame: PreparedFrame, pose: Array) -> float:
         """Return the logarithm of how much more a box has changed than its surroundings."""
         scale = geometry.extent(differences) / geometry.extent(frame)
-        middle, reach = scale * pose[geometry.CENTER], np.maximum(scale * geometry.size(pose), 3) / 2
+        middle, reach = scale * pose[geometry.CENTER], (scale * geometry.size(pose)).clip(3) / 2
         parts = []
         for span in (1, _RING):
             (left, top), (right, bottom) = (middle + np.outer((-span, span), reach)).clip(0)

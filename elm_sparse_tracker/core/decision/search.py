@@ -86,7 +86,7 @@ class Search(Component[SearchSettings]):
         finer = min(math.isqrt(2 * _MOST_SAMPLES.prod() // samples.prod()), 3)
         image = geometry.resample(frame, geometry.PIXELS, corner, corner + region, finer * samples)
         maps = _maps(image, samples.tolist(), template, table)
-        maps.append(_moving(differences, corner / extent, region / extent, samples))
+        maps.append(_moving(differences, corner / extent, region / extent, samples.tolist()))
         # Each kind of evidence fails on some targets, so their weights change from frame to frame.
         promise = sum(random.rayleigh() / (it.std() + TINY) * it for it in maps)
 
@@ -136,13 +136,13 @@ def _maps(image: Image, shape: list[int], template: Array, table: Array) -> list
     return [matches, colours, saliency, isolation]
 
 
-def _moving(differences: Image, corner: Array, region: Array, samples: Array) -> Array:
+def _moving(differences: Image, corner: Array, region: Array, shape: list[int]) -> Array:
     """Return the logarithm of how much more each place has changed than its surroundings.
 
     The region and its corner are given in frame sizes.
     """
     low, high = geometry.extent(differences) * np.array([corner, corner + region])
-    pixels = geometry.resample(PreparedFrame(differences), geometry.PIXELS, low, high, samples)
+    pixels = geometry.resample(PreparedFrame(differences), geometry.PIXELS, low, high, shape)
     near, far = (cv2.boxFilter(pixels, cv2.CV_32F, (it, it)) for it in (_TARGET, 4 * _TARGET + 1))
     return cv2.log((2 * near + 1) / (2 * far + 1))
 

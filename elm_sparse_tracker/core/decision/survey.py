@@ -98,7 +98,7 @@ class Survey:
             first, own = (
                 geometry.distance(self.expected, it.peak.pose) for it in (self.finds[0], find)
             )
-            if own < first + 1 / 4:
+            if own < first + models.network.settings.own_reach:
                 yield find
             elif find.hypothesis.probability >= self._settings.trusted_above:
                 yield find._replace(on_lead=False)  # It may be a neighbour, and must be confirmed.

@@ -20,7 +20,7 @@ class PresenceSettings:
         doc='Least score of a box that the short-term models learn.')
     trusted_above: float = setting(0.82, 0.0, 1.0, live=True,
         doc='Least score of a box that the long-term models learn.')
-    resume_above: float = setting(0.7, 0.0, 1.0, live=True,
+    resume_above: float = setting(0.55, 0.0, 1.0, live=True,
         doc='Least score of a find that ends a loss. Higher takes fewer distractors.')
     sighting_frames: int = setting(50, 1, 1000, live=True,
         doc='Frames for which a look-alike that was seen elsewhere counts against that find.')

@@ -63,6 +63,7 @@ class ColourMeasurer:
             'stripes_drop': drop,
             # What stands upright, as a person does, keeps its stripes when it turns.
             'upright_drop': drop * self._tallness,
+            'upright': self._tallness,  # It also has look-alikes more often.
             'rival_stripes': rival_stripes,
             'distractor_stripes': max(max(distractors) - lasting + 1 / 8, 0),
         }

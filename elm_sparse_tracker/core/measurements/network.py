@@ -51,6 +51,13 @@ class NetworkSettings:
         'boxes.')
     motion_deviation: float = setting(0.46, 0.01, 10.0, live=True,
         doc="How far from the dense ELM's box, in box sizes, its anchors count.")
+    neighbour_penalty: float = setting(10.0, 0.0, 100.0, live=True,
+        doc="Weight against an anchor whose box has its centre outside the dense ELM's box.")
+    own_reach: float = setting(0.25, 0.0, 10.0, live=True,
+        doc="Its own box may replace the dense ELM's at once if it lies at most so many target "
+        'sizes further from the expected place. Beyond that it may be a neighbour.')
+    lost_window: float = setting(0.25, 0.0, 1.0, live=True,
+        doc='Share of `window_weight` that remains while the target is lost.')
     classifier_weight: float = setting(8.0, 0.0, 100.0, live=True,
         doc="Weight of the ELM on the network's features, in the logarithm of an anchor's odds.")
     classifier_ridge: float = setting(0.17, 1e-3, 100.0, doc="That ELM's regularisation.")
@@ -150,7 +157,7 @@ class NetworkMeasurer(Component[NetworkSettings]):
         merits = anchors.merits(size, settings.change_penalty)
         window = settings.window_weight * np.exp(-squares / 2)
         if state.status is Status.LOST:  # Then the place says little, and the identity more.
-            window = window / 4 + run.confidences
+            window = settings.lost_window * window + run.confidences
         best = np.argmax(merits + window)
         return _pose(anchors.boxes[best]), merits.item(best)
 
@@ -166,7 +173,7 @@ class NetworkMeasurer(Component[NetworkSettings]):
         odds -= squares / (2 * settings.motion_deviation**2)
         # A box whose centre lies outside the pose is a neighbour's.
         outside = (((anchors.boxes[:, :2] - pose[CENTER]) / geometry.size(pose)) ** 2).sum(axis=1)
-        odds -= 10 * np.maximum(outside - 1 / 4, 0)
+        odds -= settings.neighbour_penalty * np.maximum(outside - 1 / 4, 0)
         best = int(odds.argmax())
         weights = np.exp(odds - odds[best])
         return _pose(weights @ anchors.boxes / weights.sum()) - self._bias, best, squares
