@@ -18,7 +18,7 @@ class PresenceSettings:
         'notices a loss sooner and raises more false alarms.')
     learn_above: float = setting(0.22, 0.0, 1.0, live=True,
         doc='Least score of a box that the short-term models learn.')
-    trusted_above: float = setting(0.82, 0.0, 1.0, live=True,
+    trusted_above: float = setting(0.88, 0.0, 1.0, live=True,
         doc='Least score of a box that the long-term models learn.')
     resume_above: float = setting(0.55, 0.0, 1.0, live=True,
         doc='Least score of a find that ends a loss. Higher takes fewer distractors.')
