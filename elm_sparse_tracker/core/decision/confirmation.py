@@ -67,7 +67,7 @@ class Confirmation:
             -best.cues['jump'],
             -math.log1p(state.frames_unseen),
         ])  # fmt: skip
-        return (1 + math.tanh(self._model(self.inputs).item() / 2)) / 2
+        return self._model.probability(self.inputs)
 
     def _best_elsewhere(self, pose: Array, memory: int) -> float:
         """Return the best faded score of the sightings that cannot have moved to a pose."""

@@ -1,6 +1,7 @@
 """The small models that `elm-tracker benchmark fit` fits, and the files that hold them."""
 
 import json
+import math
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +20,10 @@ class Model(NamedTuple):
         for depth, layer in enumerate(self.layers):
             values = (np.maximum(values, 0) if depth else values) @ layer[:-1] + layer[-1]
         return values
+
+    def probability(self, values: Array) -> float:
+        """Map inputs (n,) to the probability whose log odds are the one output."""
+        return (1 + math.tanh(self(values).item() / 2)) / 2
 
 
 class Fitted(NamedTuple):

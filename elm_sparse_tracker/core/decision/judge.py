@@ -74,5 +74,4 @@ def probability(
     same = clamp(2 - 2 * cues['replaced'] / settings.replaced_above, 0.0, 1.0)
     if is_new and cues['jump'] > 1:  # What replaced the target is where that was.
         same = 1
-    odds = (fitted.redetection if is_new else fitted.judge)(features).item()
-    return same * (1 + math.tanh(odds / 2)) / 2
+    return same * (fitted.redetection if is_new else fitted.judge).probability(features)
