@@ -10,10 +10,10 @@ from elm_sparse_tracker import Detector
 from elm_sparse_tracker.cli.console import say
 from elm_sparse_tracker.cli.options import names
 from elm_sparse_tracker.core.config import SEED, find_setting
-from elm_sparse_tracker.core.networks.weights import DETECTOR_FILE, default_folder
 from elm_sparse_tracker.core.presets import PRESETS
 from elm_sparse_tracker.core.settings import Setting, Value, settings_of
 from elm_sparse_tracker.detector.settings import DetectorSettings
+from elm_sparse_tracker.detector.weights import weights_path
 from elm_sparse_tracker.evaluation.playback import DetectionInput
 from elm_sparse_tracker.evaluation.tracker_specs import TRACKER_NAMES, TrackerSpec, warn_of_unused
 from elm_sparse_tracker.io.recordings import Recording
@@ -145,7 +145,7 @@ def _detections(arguments: argparse.Namespace, settings: NodeSettings) -> Detect
         return None
     if detector is not None:
         Detector(detector)  # A bad file is named once, before any run.
-    weights = Path(detector).expanduser() if detector else default_folder() / DETECTOR_FILE.name
+    weights = weights_path(detector)
     rate = float(settings_of(DetectorSettings)['rate'].parse(str(arguments.detector_rate)))
     return DetectionInput(settings, recorded, weights.absolute(), rate)
 

@@ -5,8 +5,14 @@ from pathlib import Path
 
 from elm_sparse_tracker import libraries
 from elm_sparse_tracker.core.networks import weights
+from elm_sparse_tracker.detector.weights import DETECTOR_FILE
 
 _TIMEOUT_SECONDS = 30
+_CREDIT = (
+    'NanoTrack V3 is by Honglin Chu (https://github.com/HonglinChu/SiamTrackers), and YOLOX-Nano '
+    'by Megvii (https://github.com/Megvii-BaseDetection/YOLOX). '
+    'Both are under the Apache License 2.0 (https://www.apache.org/licenses/LICENSE-2.0).'
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,7 +35,7 @@ def run(arguments: argparse.Namespace) -> int:
     import pooch
 
     folder = (arguments.output or weights.default_folder()).expanduser()
-    files = [*weights.FILES, weights.DETECTOR_FILE]
+    files = [*weights.FILES, DETECTOR_FILE]
     if folder != weights.default_folder() and not arguments.overwrite:
         for file in files:  # They may be someone's own weights.
             if (path := folder / file.name).exists() and pooch.file_hash(path) != file.sha256:
@@ -42,5 +48,5 @@ def run(arguments: argparse.Namespace) -> int:
             folder,
             downloader=pooch.HTTPDownloader(progressbar=True, timeout=_TIMEOUT_SECONDS),
         )
-    print(f'The weights are in {folder}.\n{weights.CREDIT}')
+    print(f'The weights are in {folder}.\n{_CREDIT}')
     return 0

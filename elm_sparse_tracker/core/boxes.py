@@ -28,7 +28,7 @@ def coverage(first: ArrayLike, second: ArrayLike) -> Array:
 
 
 def _areas(first: ArrayLike, second: ArrayLike) -> tuple[Array, Array, Array]:
-    a, b = np.reshape(first, (-1, 1, 4)), np.reshape(second, (1, -1, 4))
-    end = np.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:])
-    shared = (end - np.maximum(a[..., :2], b[..., :2])).clip(0).prod(axis=-1)
-    return shared, a[..., 2:].prod(axis=-1), b[..., 2:].prod(axis=-1)
+    a, b = np.asarray(first).reshape(-1, 1, 4).T, np.asarray(second).reshape(-1, 1, 4).T
+    a = a.swapaxes(1, 2)
+    sides = np.maximum(np.minimum(a[:2] + a[2:], b[:2] + b[2:]) - np.maximum(a[:2], b[:2]), 0)
+    return sides[0] * sides[1], a[2] * a[3], b[2] * b[3]

@@ -14,14 +14,9 @@ from elm_sparse_tracker.core.appearance.colours import ColourModel, ColourSettin
 from elm_sparse_tracker.core.appearance.patches import GreyPatches, PatchSettings
 from elm_sparse_tracker.core.arrays import Array
 from elm_sparse_tracker.core.camera_changes import CameraChanges, CameraSettings
+from elm_sparse_tracker.core.choosers import refiner
 from elm_sparse_tracker.core.choosers.best_candidate import ConfidenceChooser, LeastErrorChooser
 from elm_sparse_tracker.core.choosers.contrast import BackgroundSettings, ContrastChooser
-from elm_sparse_tracker.core.choosers.refiner import (
-    Refiner,
-    RefineSettings,
-    Stencil,
-    StencilSettings,
-)
 from elm_sparse_tracker.core.config import TrackerConfig, read_group, with_live_values
 from elm_sparse_tracker.core.decision.distractors import Distractors, DistractorSettings
 from elm_sparse_tracker.core.decision.fitted import fitted_for
@@ -31,21 +26,10 @@ from elm_sparse_tracker.core.decision.pipeline import DensePipeline
 from elm_sparse_tracker.core.decision.search import Search, SearchSettings
 from elm_sparse_tracker.core.decision.survey import Models
 from elm_sparse_tracker.core.decision.transition import PresenceSettings
+from elm_sparse_tracker.core.filters import kernel_machines, sample_filter
 from elm_sparse_tracker.core.filters.cell_grid import CellGrid, WindowSettings
 from elm_sparse_tracker.core.filters.elm import Elm, ElmSettings
-from elm_sparse_tracker.core.filters.kernel_machines import (
-    KernelMachine,
-    SvmSettings,
-    train_lssvm,
-    train_svm,
-)
 from elm_sparse_tracker.core.filters.memories import DenseSettings
-from elm_sparse_tracker.core.filters.sample_filter import (
-    Classifier,
-    FilterSettings,
-    NoFilter,
-    SampleFilter,
-)
 from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.core.measurements.colour import ColourMeasurer
 from elm_sparse_tracker.core.measurements.dense import DenseMeasurer
@@ -53,15 +37,10 @@ from elm_sparse_tracker.core.measurements.network import NetworkMeasurer, Networ
 from elm_sparse_tracker.core.particles import Particles, ParticleSettings
 from elm_sparse_tracker.core.presets import StageSettings
 from elm_sparse_tracker.core.published import Chooser, LearningSettings, ParticlePipeline
+from elm_sparse_tracker.core.sparse import templates
 from elm_sparse_tracker.core.sparse.coding import SparseCoder, SparseSettings
 from elm_sparse_tracker.core.sparse.dictionary_learning import DictionarySettings, LearnedTemplates
-from elm_sparse_tracker.core.sparse.templates import (
-    Dictionary,
-    RecentTemplates,
-    TemplateSettings,
-    TemplateUpdater,
-    first_templates,
-)
+from elm_sparse_tracker.core.sparse.templates import Dictionary, RecentTemplates
 from elm_sparse_tracker.core.stages import Component, PatchExtractor, Pipeline
 
 _Component = TypeVar('_Component', bound=Component)
@@ -113,7 +92,7 @@ class _Builder:
     def _particle_pipeline(self) -> ParticlePipeline:
         particles = self._add(Particles(self._read(ParticleSettings), self._random))
         unfiltered = self._stages.filter == 'none'
-        filter_ = NoFilter(self._extractor) if unfiltered else self._sample_filter()
+        filter_ = sample_filter.NoFilter(self._extractor) if unfiltered else self._sample_filter()
         choosers: dict[str, Callable[[], Chooser]] = {
             'least_error': lambda: LeastErrorChooser(*self._sparse_model()),
             'contrast': self._contrast_chooser,
@@ -126,7 +105,7 @@ class _Builder:
         presence, marked = self._read(PresenceSettings), self._marked
         with_network = self._stages.network != 'none'
         fitted = fitted_for(presence.model, with_network)
-        distractors = Distractors(self._read(DistractorSettings), presence.confirm_frames, *marked)
+        distractors = Distractors(self._read(DistractorSettings), *marked)
         models = Models(
             fitted,
             self._dense_measurer(distractors.settings.distance),
@@ -156,24 +135,26 @@ class _Builder:
         grid = CellGrid(self._read(WindowSettings), self._marked[1])
         target = geometry.sample_around(*self._marked, span=(1, 1), pixels=16)
         features = CellFeatures(self._read(FeatureSettings), grid.cells, target, self._random)
-        stencil = self._add(Stencil(self._read(StencilSettings)))
-        refiner = Refiner(self._read(RefineSettings), *self._sparse_model(), self._extractor)
-        parts = grid, features, self._colours, stencil, self._add(refiner), peak_distance
-        stage = DenseMeasurer(self._read(DenseSettings), *parts)
+        stencil = self._add(refiner.Stencil(self._read(refiner.StencilSettings)))
+        sparse = self._read(refiner.RefineSettings), *self._sparse_model(), self._extractor
+        parts = grid, features, self._colours, stencil, self._add(refiner.Refiner(*sparse))
+        stage = DenseMeasurer(self._read(DenseSettings), *parts, peak_distance)
         stage.start(*self._marked)
         return self._add(stage)
 
-    def _sample_filter(self) -> SampleFilter:
-        settings, samples = self._read(FilterSettings), self._read(ElmSettings).hidden_nodes
-        stage = SampleFilter(settings, self._classifier(), self._extractor, self._random, samples)
+    def _sample_filter(self) -> sample_filter.SampleFilter:
+        settings, nodes = self._read(sample_filter.FilterSettings), self._read(ElmSettings)
+        parts = self._classifier(), self._extractor, self._random
+        stage = sample_filter.SampleFilter(settings, *parts, nodes.hidden_nodes)
         stage.start(*self._marked)
         return self._add(stage)
 
-    def _classifier(self) -> Classifier:
+    def _classifier(self) -> sample_filter.Classifier:
         if self._stages.filter == 'elm':
             return Elm(self._read(ElmSettings), self._extractor.length, self._random)
-        train = {'svm': train_svm, 'lssvm': train_lssvm}[self._stages.filter]
-        return KernelMachine(self._read(SvmSettings), train)
+        train = {'svm': kernel_machines.train_svm, 'lssvm': kernel_machines.train_lssvm}
+        settings = self._read(kernel_machines.SvmSettings)
+        return kernel_machines.KernelMachine(settings, train[self._stages.filter])
 
     def _contrast_chooser(self) -> ContrastChooser:
         settings = self._read(BackgroundSettings)
@@ -182,14 +163,14 @@ class _Builder:
         return self._add(stage)
 
     def _sparse_model(self) -> tuple[SparseCoder, Dictionary]:
-        settings = self._read(TemplateSettings)
-        first = first_templates(settings, self._extractor, *self._marked, self._random)
+        settings = self._read(templates.TemplateSettings)
+        first = templates.first_templates(settings, self._extractor, *self._marked, self._random)
         dictionaries: dict[str, Callable[[], Dictionary]] = {
             'recent': lambda: RecentTemplates(first, settings.permanent, settings.alike_within),
             'learned': lambda: self._learned_templates(first),
         }
         dictionary = dictionaries[self._stages.dictionary]()
-        self._add(TemplateUpdater(settings, dictionary, self._extractor))
+        self._add(templates.TemplateUpdater(settings, dictionary, self._extractor))
         return self._add(SparseCoder(self._read(SparseSettings))), dictionary
 
     def _learned_templates(self, first: Array) -> LearnedTemplates:

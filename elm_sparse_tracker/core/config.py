@@ -172,21 +172,12 @@ def _check_combination(values: Mapping[str, Any]) -> None:
 def read_group(values: Mapping[str, Value], group: type[_Group]) -> _Group:
     """Gather one stage's settings from ``values``."""
     prefix = GROUPS[group] + '.'
-    return group(
-        **{
-            name.removeprefix(prefix): value
-            for name, value in values.items()
-            if name.startswith(prefix)
-        }
-    )
+    return group(**{name: values[prefix + name] for name in vars(group())})
 
 
 def with_live_values(settings: _Group, values: Mapping[str, Value]) -> _Group:
     """Return one stage's settings with the live ones taken from ``values``."""
     prefix = GROUPS[type(settings)] + '.'
-    kept = {
-        prefix + name: value
-        for name, value in vars(settings).items()
-        if not SETTINGS[prefix + name].live
-    }
-    return read_group({**values, **kept}, type(settings))
+    fixed = {prefix + name: value for name, value in vars(settings).items()}
+    fixed = {name: value for name, value in fixed.items() if not SETTINGS[name].live}
+    return read_group({**values, **fixed}, type(settings))

@@ -104,12 +104,6 @@ def matrix(pose: Array) -> Array:
     return np.array([*affine(pose), 0, 0, 1]).reshape(3, 3)
 
 
-def axes(pose: Array) -> tuple[Pair, Pair]:
-    """Return a pose's width and height as vectors in the frame."""
-    xx, xy, _, yx, yy, _ = affine(pose)
-    return (xx, yx), (xy, yy)
-
-
 def to_frame(pose: Array, point: Pair) -> Pair:
     """Return where a point of a pose's unit square lies in the frame."""
     xx, xy, x, yx, yy, y = affine(pose)

@@ -56,19 +56,11 @@ class Particles(Component[ParticleSettings]):
             settings.position_deviation * math.sqrt(math.exp(pose[SCALE]) / _REFERENCE_SIZE),
             min(settings.speed_gain * self._speed, math.exp(pose[SCALE])),
         )
-        deviations = math.sqrt(steps) * np.array(
-            [
-                position,
-                position,
-                settings.angle_deviation,
-                settings.scale_deviation,
-                settings.aspect_deviation,
-                settings.skew_deviation,
-            ]
-        )
+        shape = settings.scale_deviation, settings.aspect_deviation, settings.skew_deviation
+        deviations = np.array([position, position, settings.angle_deviation, *shape])
         noise = self._random.standard_normal((settings.count, 6))
         noise[0] = 0  # The mode itself, so that a target which stays still can be met exactly.
-        return pose + deviations * noise
+        return pose + math.sqrt(steps) * deviations * noise
 
     def learn(self, frame: PreparedFrame, choice: Choice, status: Status) -> None:
         """Remember the fastest recent move."""

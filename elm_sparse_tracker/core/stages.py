@@ -84,8 +84,9 @@ class PatchExtractor(Protocol):
 class Component(Generic[_Settings]):
     """A stage or a model with settings of its own."""
 
-    settings: _Settings
-    """Replaced when a live setting changes."""
+    def __init__(self, settings: _Settings) -> None:
+        self.settings = settings
+        """Replaced when a live setting changes."""
 
     def learn(self, frame: PreparedFrame, choice: Choice, status: Status) -> None:
         """Take in one frame's outcome."""

@@ -12,10 +12,10 @@ import numpy as np
 from elm_sparse_tracker import libraries
 from elm_sparse_tracker.core.arrays import Array
 from elm_sparse_tracker.core.frames import as_frame, to_bgr
-from elm_sparse_tracker.core.networks.weights import DETECTOR_FILE, default_folder
 from elm_sparse_tracker.core.settings import settings_of
 from elm_sparse_tracker.detector.layouts import Layout
 from elm_sparse_tracker.detector.settings import DetectorSettings
+from elm_sparse_tracker.detector.weights import weights_path
 from elm_sparse_tracker.tracks.detection import MAX_DETECTIONS, Detection, split_names
 
 _PADDING = 114
@@ -48,7 +48,7 @@ class Detector:
             settings_of(DetectorSettings)[name].check(value)
         self._min_score, self._nms_iou = min_score, nms_iou
         libraries.require('onnxruntime', '1.14', 'the detector')
-        path = Path(weights).expanduser() if weights else default_folder() / DETECTOR_FILE.name
+        path = weights_path(weights)
         remedy = '' if weights else '. Run: elm-tracker weights'
         if not path.is_file():
             raise ValueError(f'the detector needs its weights, but there is no file {path}{remedy}')

@@ -8,6 +8,7 @@ import threading
 import pytest
 
 from elm_sparse_tracker.core.networks import weights
+from elm_sparse_tracker.detector.weights import DETECTOR_FILE
 
 
 @pytest.fixture
@@ -16,12 +17,12 @@ def source(tmp_path, monkeypatch):
     pytest.importorskip('pooch')
     folder, files = tmp_path / 'server', []
     folder.mkdir()
-    for file in (*weights.FILES, weights.DETECTOR_FILE):
+    for file in (*weights.FILES, DETECTOR_FILE):
         data = file.name.encode() * 100
         (folder / file.name).write_bytes(data)
         files.append(weights.WeightFile(file.name, len(data), hashlib.sha256(data).hexdigest()))
     monkeypatch.setattr(weights, 'FILES', files[:-1])
-    monkeypatch.setattr(weights, 'DETECTOR_FILE', files[-1])
+    monkeypatch.setattr('elm_sparse_tracker.cli.weights.DETECTOR_FILE', files[-1])
     monkeypatch.setenv('XDG_CACHE_HOME', str(tmp_path / 'cache'))
     monkeypatch.setenv('no_proxy', '*')
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)

@@ -10,12 +10,12 @@ from elm_sparse_tracker import Tracker, TrackerConfig
 from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.decision.fitted import Model, fitted_for
 from elm_sparse_tracker.core.decision.fusion import Fusion, FusionSettings
-from elm_sparse_tracker.core.decision.state import Box, Measurement, State
+from elm_sparse_tracker.core.decision.state import Box, Hypothesis, Measurement, State
 from elm_sparse_tracker.core.decision.transition import PresenceSettings, transition
 from elm_sparse_tracker.core.stages import Status
 
 POSE = geometry.upright((10, 20, 40, 40))
-START = State(Box(POSE, np.zeros(6)), POSE, POSE, POSE, np.zeros(1), {})
+START = State(Box(POSE, np.zeros(6)), POSE, POSE, POSE, np.zeros(1), {}, np.zeros(1))
 SETTINGS = PresenceSettings()
 GAINS = 0, 0.2, 0.7
 frames = st.lists(st.tuples(st.floats(0, 1), st.booleans()), max_size=30)
@@ -61,10 +61,15 @@ def test_the_fused_box_is_a_mean_that_leaves_the_dense_elm_as_the_marked_look_go
     assert_allclose(geometry.displaced(*box), (1 - 0.9 * share, 0.2 * share, 0.7 * share) @ poses)
 
 
-def test_feedback_of_the_position_does_not_move_the_reported_box():
-    box = Box(POSE, np.array([0.2, -0.1, 0, 0, 0, 0]))
-    after = Fusion(FusionSettings()).fed_back(START, box, unfamiliarity=1)
-    assert after.pose[0] > POSE[0]
+@given(st.floats(-3, 0), st.floats(0, 1))
+def test_feedback_falls_as_both_stages_know_the_box_and_never_moves_the_reported_one(log, fit):
+    box, settings = Box(POSE, np.array([0.2, -0.1, 0, 0, 0, 0])), FusionSettings()
+    hypothesis = Hypothesis(
+        box, [], {'relative_confidence': log, 'fit': fit}, np.zeros(1), 1, False
+    )
+    after = Fusion(settings).fed_back(START, hypothesis, unfamiliarity=1)
+    share = settings.position_feedback * (1 - np.exp(log) * fit) ** 2
+    assert_allclose(after.pose[:2], POSE[:2] + share * np.array([8, -4]))
     assert_allclose(geometry.displaced(*after), geometry.displaced(*box))
 
 

@@ -1,21 +1,25 @@
 """What moves on its own, and how a find is weighed against its look-alikes."""
 
+import math
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from elm_sparse_tracker.core import geometry
-from elm_sparse_tracker.core.decision.confirmation import Confirmation
+from elm_sparse_tracker.core.decision import confirmation
 from elm_sparse_tracker.core.decision.fitted import fitted_for
 from elm_sparse_tracker.core.decision.motion import Motion, MotionSettings
 from elm_sparse_tracker.core.decision.state import Box, Hypothesis, State
+from elm_sparse_tracker.core.decision.survey import Find
 from elm_sparse_tracker.core.decision.transition import PresenceSettings
 from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.core.stages import Choice, Status
 
 HERE, THERE = geometry.upright((170, 220, 60, 40)), geometry.upright((420, 100, 60, 40))
-LOST = State(Box(HERE, np.zeros(6)), HERE, HERE, HERE, np.zeros(1), {}, status=Status.LOST)
+LEFT, RIGHT = geometry.upright((0, 220, 60, 40)), geometry.upright((570, 100, 60, 40))
+SETTINGS = PresenceSettings()
 
 
 def motion_after(image):
@@ -45,27 +49,47 @@ def test_nothing_moves_in_a_blank_picture(shape):
     assert motion.contrast(motion.differences(frame), frame, corner) == 0
 
 
-def find(pose, probability, is_new=True):
-    return Hypothesis(Box(pose, np.zeros(6)), [], {'jump': 0}, np.zeros(1), probability, is_new)
+def find(pose, probability, lost_at):
+    cues = {'jump': math.log1p(geometry.distance(lost_at, pose))}
+    hypothesis = Hypothesis(Box(pose, np.zeros(6)), [], cues, np.zeros(1), probability, True)
+    return Find(hypothesis, None, None, True)
 
 
-@pytest.mark.parametrize('with_network', [False, True])
-@pytest.mark.parametrize('frames_ago', [0, 5])
-def test_a_look_alike_lowers_the_score_of_a_find(with_network, frames_ago):
-    def score(look_alike):
-        confirmation = Confirmation(fitted_for('', with_network).confirmation)
-        others = [[find(THERE, look_alike)]] + [[]] * frames_ago
-        return [
-            confirmation.probability(PresenceSettings(), LOST, find(HERE, 0.7), True, it)
-            for it in others
-        ][-1]
+@pytest.fixture(params=[False, True], ids=['default', 'hybrid'])
+def score(request, world):
+    """Confirm a find that goes along a path, after a loss in the same view or in another."""
+    model = fitted_for('', with_network=request.param).confirmation
 
-    assert score(0.65) < PresenceSettings().resume_above < score(0.05)
+    def score(path, lost_at=HERE, unseen=60, look_alike=0.0, pan=(0, 0)):
+        view = PreparedFrame(world.scene(world.START)).pattern
+        frame = PreparedFrame(world.scene(world.START, pan=pan))
+        state = State(Box(lost_at, np.zeros(6)), lost_at, lost_at, lost_at, np.zeros(1), {}, view)
+        state = state._replace(status=Status.LOST, frames_unseen=unseen)
+        for pose in path:
+            best, other = find(pose, 0.6, lost_at), find(RIGHT, look_alike, lost_at)
+            standing = confirmation.standing(SETTINGS, state, frame, best, [best, other])
+            state, look_alike = state._replace(standing=standing), 0.0
+        return model.probability(confirmation.inputs(SETTINGS, state, best, standing))
+
+    return score
 
 
-@pytest.mark.parametrize('best', [find(HERE, 0.6, is_new=False), find(HERE, 0)])
-def test_a_followed_or_a_refused_box_keeps_its_score(best):
-    confirmation, others = Confirmation(fitted_for('', False).confirmation), [find(THERE, 0)]
-    assert (
-        confirmation.probability(PresenceSettings(), LOST, best, True, others) == best.probability
-    )
+@pytest.mark.parametrize('frames', [1, 6])
+def test_a_look_alike_lowers_the_score_of_a_find(score, frames):
+    path = [THERE] * frames
+    assert score(path, look_alike=0.55) < score(path, look_alike=0.05) - 0.1
+
+
+def test_a_find_gains_where_the_target_has_just_vanished(score):
+    late, far = score([HERE], unseen=300), score([THERE], unseen=3)
+    assert score([HERE], unseen=3) > max(late, far) + 0.1
+
+
+def test_a_target_that_left_at_the_edge_is_not_replaced_by_one_in_the_middle(score):
+    assert score([HERE] * 30, lost_at=LEFT) < SETTINGS.lost_below
+    assert score([HERE] * 30, lost_at=THERE) > SETTINGS.lost_below
+
+
+def test_a_target_that_left_may_come_back_at_an_edge_or_in_another_view(score):
+    assert score([LEFT] + [HERE] * 29, lost_at=LEFT) > SETTINGS.lost_below
+    assert score([HERE] * 30, lost_at=LEFT, pan=(90, 60)) > SETTINGS.lost_below

@@ -56,10 +56,6 @@ class ColourModel(Component[ColourSettings]):
         self._blend(frame, pose, 1.0)
         self._save()
 
-    def posterior(self, image: Image) -> Array:
-        """Return P(target | colour) for each pixel, (H, W)."""
-        return look_up_colours(image, self.table)
-
     def silhouette(self, offsets: Array) -> Array:
         """Return the posterior in the last update, at offsets (2, H, W) in box sizes."""
         side = len(self._silhouette)
@@ -76,25 +72,14 @@ class ColourModel(Component[ColourSettings]):
                 self._save()
 
     def _save(self) -> None:
-        self._saved: tuple[Array, Array, Array] = (
-            self._histograms.copy(),
-            self.table,
-            self._silhouette,
-        )
+        self._saved: tuple = self._histograms.copy(), self.table, self._silhouette
 
     def _blend(self, frame: PreparedFrame, pose: Array, rate: float) -> None:
         image = geometry.sample_around(frame, pose, (_SPAN, _SPAN), _SIDE)
-        self.table = update_histograms(
-            self._histograms,
-            image,
-            self._weights,
-            rate,
-            self.settings.unseen_posterior,
-            1 / (2 * _BINS),
-        )
-        self._silhouette = cv2.resize(
-            self.posterior(image), (_SIDE // 4, _SIDE // 4), interpolation=cv2.INTER_AREA
-        )
+        unseen = self.settings.unseen_posterior, 1 / (2 * _BINS)
+        self.table = update_histograms(self._histograms, image, self._weights, rate, *unseen)
+        posterior, shape = look_up_colours(image, self.table), (_SIDE // 4, _SIDE // 4)
+        self._silhouette = cv2.resize(posterior, shape, interpolation=cv2.INTER_AREA)
 
 
 @kernel

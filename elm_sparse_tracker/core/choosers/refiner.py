@@ -53,15 +53,11 @@ class RefineSettings:
 class Stencil(Component[StencilSettings]):
     """A pose, and a step either way along each of its five axes."""
 
-    def __init__(self, settings: StencilSettings) -> None:
-        self.settings = settings
-
     def around(self, pose: Array) -> Array:
         """Return (11, 6): the pose, then five steps up, then five steps down."""
         settings = self.settings
         steps = np.zeros((1 + 2 * _AXES, 6))
-        steps[1:3, :2] = geometry.axes(pose)
-        steps[1:3] *= settings.position
+        steps[1:3, :2] = settings.position * geometry.matrix(pose)[:2, :2].T
         steps[3, 2], steps[4, 3], steps[5, 4] = settings.angle, settings.scale, settings.aspect
         steps[_DOWN] = -steps[_UP]
         return pose + steps

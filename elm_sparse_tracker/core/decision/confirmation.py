@@ -1,79 +1,55 @@
-"""Weigh a new find against the other objects that the search has seen.
+"""Weigh a new find by where it came from, and against the other objects that the search has seen.
 
-A fair match is probably the target if nothing else in view resembles it. Among look-alikes, even a
-good match says little.
+A fair match is probably the target if it lies where that vanished a moment ago, or if nothing else
+in view resembles it. Among look-alikes, even a good match says little.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.arrays import Array
-from elm_sparse_tracker.core.decision.fitted import Model
-from elm_sparse_tracker.core.decision.state import Hypothesis, State
+from elm_sparse_tracker.core.decision.state import Standing, State
+from elm_sparse_tracker.core.decision.survey import Find
 from elm_sparse_tracker.core.decision.transition import PresenceSettings
-from elm_sparse_tracker.core.stages import Status
+from elm_sparse_tracker.core.frames import PreparedFrame
 
 _SUREST = 1e-3
-_FRAMES_A_SIZE = 7
-"""An object is taken to need so many frames to move by its own size."""
 
 
-class _Sighting(NamedTuple):
-    pose: Array
-    score: float
-    frame: int
+def standing(
+    settings: PresenceSettings, state: State, frame: PreparedFrame, best: Find, finds: list[Find]
+) -> Standing:
+    """Return how a frame's best find stands, given the state before that frame."""
+    if not best.hypothesis.is_new:
+        return Standing()
+    pose, before = best.hypothesis.box.pose, state.standing
+    others = (it for it, *_ in finds if geometry.distance(pose, it.box.pose) > 1)
+    runner_up = max((it.probability for it in others), default=0.0)
+    # What has left a view at its edge can only come back there, unless the view changes.
+    stranger = _at_edge(state.box.pose, frame, 2) * (1 - _at_edge(pose, frame, 3))
+    stranger *= max(float(state.view @ frame.pattern), 0) ** 8
+    if not (best.on_lead and state.status.lost and before.frames):
+        return Standing(1, runner_up, stranger)
+    runner_up = max(runner_up, before.runner_up * (1 - 1 / settings.return_frames))
+    return Standing(before.frames + 1, runner_up, min(before.stranger, stranger))
 
 
-class Confirmation:
-    """Remembers the recent finds that were not taken for the target."""
+def inputs(settings: PresenceSettings, state: State, best: Find, standing: Standing) -> Array:
+    """Return what the fitted confirmation reads (5,). Each speaks for the find."""
+    probability, (frames, runner_up, stranger) = best.hypothesis.probability, standing
+    distance = math.expm1(best.hypothesis.cues['jump'])
+    return np.array([
+        math.log((probability + _SUREST) / (1 - probability + _SUREST)),
+        (1 - runner_up) * frames / (frames + settings.confirm_frames),
+        math.exp(-(distance**2) / 2 - state.frames_unseen / settings.return_frames),
+        -runner_up,
+        -stranger,
+    ])  # fmt: skip
 
-    def __init__(self, model: Model) -> None:
-        self._model, self._frame = model, 0
-        self._sightings: list[_Sighting] = []
-        self._lead_frames, self._runner_up = 0, 0.0
-        self.inputs: Array | None = None
-        """What the model read (6,) in the last frame, if it was asked."""
 
-    def probability(
-        self,
-        settings: PresenceSettings,
-        state: State,
-        best: Hypothesis,
-        on_lead: bool,
-        others: list[Hypothesis],
-    ) -> float:
-        """Take in a frame's finds, and return the probability that the best one is the target."""
-        self._frame, self.inputs = self._frame + 1, None
-        pose, memory, lost = best.box.pose, settings.sighting_frames, state.status is Status.LOST
-        others = [it for it in others if geometry.distance(pose, it.box.pose) > 1]
-        unbroken = on_lead and lost
-        self._lead_frames = (self._lead_frames + 1) * unbroken
-        kept = self._runner_up * (1 - 1 / memory) * unbroken
-        self._runner_up = max([kept, *(it.probability for it in others)])
-        self._sightings = [it for it in self._sightings if self._frame - it.frame < memory] + [
-            _Sighting(it.box.pose, it.probability, self._frame) for it in others + [best] * lost
-        ]
-        if not best.is_new or not best.probability:
-            return best.probability
-        persistence = self._lead_frames / (self._lead_frames + settings.confirm_frames)
-        self.inputs = np.array([
-            math.log((best.probability + _SUREST) / (1 - best.probability + _SUREST)),
-            persistence * (1 - self._runner_up),
-            -self._runner_up,
-            -self._best_elsewhere(pose, memory),
-            -best.cues['jump'],
-            -math.log1p(state.frames_unseen),
-        ])  # fmt: skip
-        return self._model.probability(self.inputs)
-
-    def _best_elsewhere(self, pose: Array, memory: int) -> float:
-        """Return the best faded score of the sightings that cannot have moved to a pose."""
-        scores = (
-            it.score * math.exp((it.frame - self._frame) / memory)
-            for it in self._sightings
-            if geometry.distance(pose, it.pose) > 1 + (4 + self._frame - it.frame) / _FRAMES_A_SIZE
-        )
-        return max(scores, default=0)
+def _at_edge(pose: Array, frame: PreparedFrame, span: int) -> float:
+    """Return 0 if ``span`` sizes around a pose lie in the frame, and 1 if a quarter does not."""
+    grown = pose + math.log(span) * np.eye(6)[geometry.SCALE]
+    return min(4 * geometry.share_outside(grown, frame), 1)

@@ -31,17 +31,15 @@ class _Distractor(NamedTuple):
     place: Pair
     height: float
     age: int
+    is_known: bool
     missed: int = 0
 
 
 class Distractors(Component[DistractorSettings]):
     """Keeps the places of the peaks that were seen together with the target."""
 
-    def __init__(
-        self, settings: DistractorSettings, confirm_frames: int, frame: PreparedFrame, pose: Array
-    ) -> None:
-        """A peak is a known distractor once ``confirm_frames`` trusted frames have shown it."""
-        self.settings, self._confirm_frames = settings, confirm_frames
+    def __init__(self, settings: DistractorSettings, frame: PreparedFrame, pose: Array) -> None:
+        self.settings = settings
         self._followed: list[_Distractor] = []
         self._scenery = Scenery(frame, pose)
         self._target_height = 0.0
@@ -72,11 +70,11 @@ class Distractors(Component[DistractorSettings]):
         }
 
     def follow(
-        self, frame: PreparedFrame, state: State, peaks: list[Peak], chosen: Peak
+        self, frame: PreparedFrame, state: State, peaks: list[Peak], chosen: Peak, least_age: int
     ) -> Peak | None:
         """Move on to this frame's peaks, given the state after it; return the strongest rival.
 
-        A peak ages only while the target is trusted elsewhere.
+        A peak ages only while the target is trusted elsewhere, and is known from ``least_age``.
         """
         settings, trusted = self.settings, state.status is Status.TRUSTED
         seen = state.status.seen
@@ -85,15 +83,15 @@ class Distractors(Component[DistractorSettings]):
             self._scenery.observe(frame, state.expected)
         others = self.rivals(chosen, peaks) if seen else peaks
         followed = [
-            _Distractor(geometry.center(peak.pose), peak.height, age)
+            _Distractor(geometry.center(peak.pose), peak.height, age, age >= least_age)
             for peak in others
             if peak.height > settings.least_height * self._target_height
-            and (age := self._age_near(peak, math.inf) + trusted)
+            and (age := max((it.age for it in self._near(peak, math.inf)), default=0) + trusted)
         ]
         self._followed = followed + [
             it._replace(missed=it.missed + 1)
             for it in self._followed
-            if state.status.lost and it.missed < self._confirm_frames
+            if state.status.lost and it.missed < least_age
         ]
         if not seen:  # Where the two may have met, neither can be told from the other.
             self.forget(near=state.expected)
@@ -112,15 +110,14 @@ class Distractors(Component[DistractorSettings]):
     def _is_known(self, peak: Peak, state: State) -> bool:
         """Tell whether a peak lies nearer to a known distractor than to the expected place."""
         reach = math.dist(geometry.center(peak.pose), geometry.center(state.expected))
-        return self._age_near(peak, reach) >= self._confirm_frames
+        return any(it.is_known for it in self._near(peak, reach))
 
-    def _age_near(self, peak: Peak, reach: float) -> int:
-        """Return the age of a distractor at a peak. A much higher peak is something else there."""
+    def _near(self, peak: Peak, reach: float) -> list[_Distractor]:
+        """Return the distractors at a peak. A much higher peak is something else there."""
         place, reach = geometry.center(peak.pose), min(reach, geometry.side(peak.pose) / 2)
-        ages = (
-            it.age
+        return [
+            it
             for it in self._followed
             if math.dist(it.place, place) < reach
             and it.height > (1 - self.settings.discount) * peak.height
-        )
-        return max(ages, default=0)
+        ]

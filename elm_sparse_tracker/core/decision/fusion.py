@@ -7,7 +7,7 @@ import numpy as np
 
 from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.arrays import Array
-from elm_sparse_tracker.core.decision.state import Box, Measurement, State
+from elm_sparse_tracker.core.decision.state import Box, Hypothesis, Measurement, State
 from elm_sparse_tracker.core.geometry import ANGLE, ASPECT, CENTER, SCALE
 from elm_sparse_tracker.core.settings import setting
 from elm_sparse_tracker.core.stages import Component, Status
@@ -27,9 +27,9 @@ class FusionSettings:
     outline_gain: float = setting(0.4, 0.0, 1.0, live=True,
         doc="Share of the way to the measured outline, or to a detector's box, that the reported "
         'box goes in a frame.')
-    position_feedback: float = setting(0.2, 0.0, 1.0, live=True,
-        doc="Share of the outline's offset in position that the models take over in a frame.")
-    size_feedback: float = setting(0.025, 0.0, 1.0, live=True,
+    position_feedback: float = setting(0.7, 0.0, 1.0, live=True,
+        doc="Most of the outline's offset in position that the models take over in a frame.")
+    size_feedback: float = setting(0.09, 0.0, 1.0, live=True,
         doc='The same for its width and height.')
     angle_spring: float = setting(0.06, 0.0, 1.0, live=True,
         doc='Share of the way back to upright that a frame goes once the marked look is gone.')
@@ -39,9 +39,6 @@ class FusionSettings:
 
 class Fusion(Component[FusionSettings]):
     """A complementary filter: the dense ELM gives the motion, and all give the outline."""
-
-    def __init__(self, settings: FusionSettings) -> None:
-        self.settings = settings
 
     def predict(self, state: State, steps: int) -> Array:
         """Return the pose (6,) that is expected ``steps`` frames later."""
@@ -69,11 +66,16 @@ class Fusion(Component[FusionSettings]):
             mean = offset + self.settings.outline_gain * (mean - offset)
         return Box(dense.pose, mean)
 
-    def fed_back(self, state: State, box: Box, unfamiliarity: float) -> Box:
-        """Hand a part of the offset to the pose, so that the models learn the whole object."""
-        settings = self.settings
+    def fed_back(self, state: State, hypothesis: Hypothesis, unfamiliarity: float) -> Box:
+        """Hand a part of the offset to the pose, so that the models learn the whole object.
+
+        Where the ELM and the sparse fit both know the box, an outline that differs from it
+        probably takes in a neighbour, so less is handed over.
+        """
+        settings, box, cues = self.settings, hypothesis.box, hypothesis.cues
+        known = math.exp(cues['relative_confidence']) * max(cues['fit'], 0)
         position, size = settings.position_feedback, settings.size_feedback
-        taken = box.offset * (position, position, 0, size, size, 0)
+        taken = (1 - known) ** 2 * box.offset * (position, position, 0, size, size, 0)
         pose = geometry.displaced(box.pose, taken)
         pose[ANGLE] -= settings.angle_spring * unfamiliarity * math.sin(pose[ANGLE])
         reshaped = pose[ASPECT] - state.marked[ASPECT]

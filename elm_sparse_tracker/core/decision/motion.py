@@ -87,6 +87,5 @@ def _aligned(before: Image, after: Image) -> Image:
     if warp is None:
         return after
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(
-        before, warp, after.shape[::-1], after.copy(), flags, cv2.BORDER_TRANSPARENT
-    )
+    size = after.shape[::-1]
+    return cv2.warpAffine(before, warp, size, after.copy(), flags, cv2.BORDER_TRANSPARENT)

@@ -4,8 +4,7 @@ import numpy as np
 
 from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.arrays import Array
-from elm_sparse_tracker.core.decision import judge
-from elm_sparse_tracker.core.decision.confirmation import Confirmation
+from elm_sparse_tracker.core.decision import confirmation, judge
 from elm_sparse_tracker.core.decision.state import Box, Hypothesis, State
 from elm_sparse_tracker.core.decision.survey import Find, Models, Survey
 from elm_sparse_tracker.core.decision.transition import PresenceSettings, transition
@@ -15,6 +14,9 @@ from elm_sparse_tracker.core.stages import Choice, Component, Result, Status
 
 class DensePipeline(Component[PresenceSettings]):
     """Owns the target's state, and takes the likeliest of a few hypotheses in each frame."""
+
+    confirmation_inputs: Array | None
+    """What the confirmation read in the last frame, if it was asked."""
 
     def __init__(
         self,
@@ -26,8 +28,7 @@ class DensePipeline(Component[PresenceSettings]):
     ) -> None:
         """Examine the marked frame, and take its cues as the usual ones."""
         self.settings, self.models, self._learners = settings, models, learners
-        self.rivalry, self.confirmation = 0.0, Confirmation(models.fitted.confirmation)
-        blank = np.ones(len(models.fitted.cues)), {'confidence': 1.0}
+        blank = np.ones(len(models.fitted.cues)), {'confidence': 1.0}, frame.pattern
         state = State(Box(pose, np.zeros(6)), pose, pose, pose, *blank)
         self._survey = Survey(settings, models, frame, state, pose)
         cues = self._survey.best(None).hypothesis.cues
@@ -35,6 +36,7 @@ class DensePipeline(Component[PresenceSettings]):
         usual = {name: cues[name] for name in judge.USUAL}
         self.state = state._replace(recent=self._trusted_cues, usual=usual)
         self._last: Find | None = None
+        self.rivalry = 0.0
 
     @property
     def pose(self) -> Array:
@@ -46,14 +48,16 @@ class DensePipeline(Component[PresenceSettings]):
         return [it.hypothesis for it in self._survey.finds if it.hypothesis.measurements]
 
     def locate(self, frame: PreparedFrame, steps: int) -> Result:
-        state, self._steps = self.state, steps
+        settings, state, self._steps = self.settings, self.state, steps
         expected = geometry.within(self.models.fusion.predict(state, steps), frame.shape)
-        self._survey = survey = Survey(self.settings, self.models, frame, state, expected)
-        self._best = hypothesis, _, _, on_lead = survey.best(self._last)
-        self._score = self.confirmation.probability(
-            self.settings, state, hypothesis, on_lead, self.hypotheses
-        )
-        self._next = transition(self.settings, state, self._score, on_lead)
+        self._survey = survey = Survey(settings, self.models, frame, state, expected)
+        self._best = best = hypothesis, _, _, on_lead = survey.best(self._last)
+        self._standing = confirmation.standing(settings, state, frame, best, survey.finds)
+        self._score, self.confirmation_inputs = hypothesis.probability, None
+        if hypothesis.is_new and self._score:
+            self.confirmation_inputs = confirmation.inputs(settings, state, best, self._standing)
+            self._score = self.models.fitted.confirmation.probability(self.confirmation_inputs)
+        self._next = transition(settings, state, self._score, on_lead)
         box = hypothesis.box if self._next[0].seen else state.box
         return Result(state.reported(box), self._score, self._next[0])
 
@@ -77,7 +81,7 @@ class DensePipeline(Component[PresenceSettings]):
 
     def correct(self, frame: PreparedFrame, pose: Array) -> None:
         state, self._last = self.state, None
-        kept = self._trusted_cues, state.usual, state.velocity
+        kept = self._trusted_cues, state.usual, frame.pattern, state.velocity
         fresh = State(Box(pose, np.zeros(6)), pose, pose, pose, *kept)
         self.state = fresh._replace(frames_seen=state.frames_seen)
         self.models.distractors.forget(near=pose)
@@ -91,7 +95,7 @@ class DensePipeline(Component[PresenceSettings]):
         state, hypothesis, fusion = self.state, self._best.hypothesis, self.models.fusion
         seen, followed = status.seen, status.seen or status is Status.DOUBTED
         unfamiliarity = self.models.dense.unfamiliarity(hypothesis.cues)
-        box = fusion.fed_back(state, hypothesis.box, unfamiliarity)
+        box = fusion.fed_back(state, hypothesis, unfamiliarity)
         box = box._replace(pose=geometry.confined(box.pose, frame))
         # The first frames are averaged evenly.
         rate = max(self.settings.usual_rate, 1 / (1 + state.frames_seen)) * followed
@@ -105,12 +109,14 @@ class DensePipeline(Component[PresenceSettings]):
             marked=state.marked,
             recent=hypothesis.features[len(state.recent) :],
             usual=judge.next_usual(state, hypothesis.cues, rate, status is Status.TRUSTED),
+            view=frame.pattern if seen else state.view,
             velocity=fusion.velocity(state, box.pose if followed else None, self._steps),
             alignment=state.alignment,
             status=status,
             frames_seen=state.frames_seen + seen,
             frames_unseen=0 if seen else state.frames_unseen + 1,
             lead=None if seen else box,
+            standing=self._standing,
             evidence=evidence,
             doubt=doubt,
         )
@@ -121,7 +127,8 @@ class DensePipeline(Component[PresenceSettings]):
         self.rivalry, choice = hypothesis.cues['rival'], Choice((state.lead or state.box).pose)
         if state.status is Status.TRUSTED:
             self._trusted_cues = state.recent
-        rival = models.distractors.follow(frame, state, self._survey.peaks, peak)
+        peaks, confirm_frames = self._survey.peaks, self.settings.confirm_frames
+        rival = models.distractors.follow(frame, state, peaks, peak, confirm_frames)
         models.dense.learn_from(frame, peak, choice.pose, rival, state.status)
         if hypothesis.measurements:
             models.colour.learn_from(hypothesis.measurements[1], state, self.settings.usual_rate)

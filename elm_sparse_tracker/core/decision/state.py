@@ -46,6 +46,16 @@ class Hypothesis(NamedTuple):
     """Whether it was found by a search, and not followed from the last frame."""
 
 
+class Standing(NamedTuple):
+    """How a new find has stood among the other objects, over the frames in a row that showed it."""
+
+    frames: int = 0
+    runner_up: float = 0
+    """The best recent score of another find."""
+    stranger: float = 0
+    """Near 1 if the target has left at the edge, and this find has not been there."""
+
+
 class State(NamedTuple):
     """An immutable value. The stages read it, and keep no copy of it."""
 
@@ -60,6 +70,8 @@ class State(NamedTuple):
     """The running mean of the cues on the object that is followed, even if that is only a lead."""
     usual: Cues
     """The slower running mean of a few cues on the target."""
+    view: Array
+    """The pattern of the last frame in which the target was seen."""
     velocity: Array = np.zeros(2)
     """In target sizes a frame."""
     alignment: Array = np.zeros(6)
@@ -69,6 +81,7 @@ class State(NamedTuple):
     frames_unseen: int = 0
     lead: Box | None = None
     """While the target is not seen, the likeliest find of the last frame."""
+    standing: Standing = Standing()
     evidence: float = 0
     """The sum (a CUSUM) of the lead's scores above the least, counted in frames that are sure."""
     doubt: float = 0

@@ -113,7 +113,7 @@ class Survey:
         models, frame, state = self._models, self._frame, self._state
         lead, turn = state.lead or state.box, state.frames_unseen
         self._lead = geometry.within(lead.pose + self._follow_camera(), frame.shape)
-        plausible = last and last.hypothesis.probability > self._settings.lost_below
+        plausible = last and last.hypothesis.probability > self._settings.learn_above
         promising = state.evidence or (plausible and turn < models.search.settings.spread_frames)
         if models.network and state.status is Status.LOST and not promising:
             windows = [self._reshaped(self.expected)] if turn % 2 else self._proposals()

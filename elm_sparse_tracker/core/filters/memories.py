@@ -84,11 +84,7 @@ class Memories:
                 self._save()
 
     def _save(self) -> None:
-        self._saved: tuple[DenseElm, Array, Array] = (
-            copy.copy(self._elm),
-            self.weights,
-            self._sample,
-        )
+        self._saved: tuple = copy.copy(self._elm), self.weights, self._sample
 
     def _train(self, settings: DenseSettings, steps: int) -> None:
         grid = self._grid

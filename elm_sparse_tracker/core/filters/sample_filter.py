@@ -106,14 +106,9 @@ class SampleFilter(Component[FilterSettings]):
         self, frame: PreparedFrame, pose: Array, positives: int, negatives: int
     ) -> tuple[Array, Array]:
         settings = self.settings
-        offsets = np.concatenate(
-            [
-                self._ring(positives, 0, settings.positive_radius),
-                self._ring(
-                    negatives, settings.negative_inner_radius, settings.negative_outer_radius
-                ),
-            ]
-        )
+        near = self._ring(positives, 0, settings.positive_radius)
+        far = self._ring(negatives, settings.negative_inner_radius, settings.negative_outer_radius)
+        offsets = np.concatenate([near, far])
         labels = np.repeat([1.0, 0.0], [positives, negatives])
         return self._extractor.cut(frame, geometry.shifted(pose, offsets)), labels
 

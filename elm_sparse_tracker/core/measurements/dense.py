@@ -69,20 +69,10 @@ class DenseMeasurer(Component[DenseSettings]):
 
     def measure(self, frame: PreparedFrame, peak: Peak, state: State) -> Measurement:
         """Refine a peak's pose among eleven candidates."""
-        settings, grid, memories, response = (
-            self.settings,
-            self._grid,
-            self._memories,
-            peak.response,
-        )
-        poses = self._stencil.around(peak.pose)
+        settings, grid, response = self.settings, self._grid, peak.response
+        poses, weights = self._stencil.around(peak.pose), self._memories.weights
         confidences = confidences_under(
-            memories.weights,
-            grid.supported_offsets,
-            response.hidden,
-            response.window,
-            poses,
-            grid.target,
+            weights, grid.supported_offsets, response.hidden, response.window, poses, grid.target
         )
         usual = max(state.usual['confidence'], TINY)
         steps, cues = self._refiner.refine(frame, poses, confidences / usual)

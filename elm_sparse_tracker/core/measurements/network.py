@@ -87,13 +87,8 @@ class NetworkMeasurer(Component[NetworkSettings]):
         """Its own box: the centre, and how the log scale and aspect differ from the fused ones."""
         self._bias, self._schedule = np.zeros(6), Schedule()
         anchors = self._detect(frame, pose, NARROW)
-        self._classifier = OnlineClassifier(
-            anchors,
-            pose,
-            settings.classifier_ridge,
-            settings.label_deviation,
-            settings.marked_weight,
-        )
+        training = settings.classifier_ridge, settings.label_deviation, settings.marked_weight
+        self._classifier = OnlineClassifier(anchors, pose, *training)
         seen = self.measure(Run(anchors, self._classifier.confidences(anchors), pose), pose).pose
         self._bias[_SHAPE] = settings.calibration * geometry.offset(pose, seen)[_SHAPE]
 

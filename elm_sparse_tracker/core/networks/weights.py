@@ -1,4 +1,4 @@
-"""The networks' files: where they come from, where they are kept, and their checksums."""
+"""The network's files: where they come from, where they are kept, and their checksums."""
 
 import hashlib
 import os
@@ -6,11 +6,6 @@ import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
-CREDIT = (
-    'NanoTrack V3 is by Honglin Chu (https://github.com/HonglinChu/SiamTrackers), and YOLOX-Nano '
-    'by Megvii (https://github.com/Megvii-BaseDetection/YOLOX). '
-    'Both are under the Apache License 2.0 (https://www.apache.org/licenses/LICENSE-2.0).'
-)
 _NANOTRACK = (
     'https://raw.githubusercontent.com/HonglinChu/SiamTrackers/'
     '248663fde6bf7c40190cf10ee396d5662919ecd3/NanoTrack/models/nanotrackv3/'
@@ -39,16 +34,6 @@ FILES = (
         1_183_740,
         '75357903be3f4817c965af16cb5a11fd32b1467f597a408405a98635ac63f61d',
     ),
-)
-"""The tracker's network."""
-
-DETECTOR_FILE = WeightFile(
-    'yolox_nano.onnx',
-    3_659_407,
-    'c789161ed43c8269fcd4e67c67eeeb4e80c622da2eb296a20bc6007bd18a0b7d',
-    # Unlike the raw address, this one gives a file's content whether or not it is in Git LFS.
-    'https://github.com/opencv/opencv_zoo/raw/'
-    '371cb249700106b50b2f934b7f18df3f9d127473/models/object_detection_yolox/',
 )
 
 

@@ -45,9 +45,6 @@ class SparseSettings:
 class SparseCoder(Component[SparseSettings]):
     """Codes candidates over templates, with the solver and the graph that the settings name."""
 
-    def __init__(self, settings: SparseSettings) -> None:
-        self.settings = settings
-
     def encode(self, patches: Array, templates: Array, confidences: Array) -> Array:
         """Return the codes (n, r) of patches (d, r) over templates (d, n)."""
         settings = self.settings
