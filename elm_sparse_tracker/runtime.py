@@ -24,6 +24,7 @@ def keep_freed_memory() -> None:
         mallopt(_M_TRIM_THRESHOLD, 64 << 20)
 
 
+@functools.cache
 def warm_allocator() -> None:
     """Have glibc reuse freed arrays of up to 8 MB, as it does once it has seen one freed.
 

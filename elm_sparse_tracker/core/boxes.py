@@ -17,17 +17,18 @@ def overlap(box: Box, other: Box) -> float:
 
 def overlaps(first: ArrayLike, second: ArrayLike) -> Array:
     """Return the intersection over union (N, M) of boxes (N, 4) and (M, 4)."""
-    shared, a, b = _areas(first, second)
+    shared, a, b = areas(first, second)
     return shared / (a + b - shared)
 
 
 def coverage(first: ArrayLike, second: ArrayLike) -> Array:
     """Return the share (N, M) of each of the boxes (N, 4) that each of (M, 4) covers."""
-    shared, a, _ = _areas(first, second)
+    shared, a, _ = areas(first, second)
     return shared / a
 
 
-def _areas(first: ArrayLike, second: ArrayLike) -> tuple[Array, Array, Array]:
+def areas(first: ArrayLike, second: ArrayLike) -> tuple[Array, Array, Array]:
+    """Return the shared areas (N, M) of boxes (N, 4) and (M, 4), and their own (N, 1), (1, M)."""
     a, b = np.asarray(first).reshape(-1, 1, 4).T, np.asarray(second).reshape(-1, 1, 4).T
     a = a.swapaxes(1, 2)
     sides = np.maximum(np.minimum(a[:2] + a[2:], b[:2] + b[2:]) - np.maximum(a[:2], b[:2]), 0)

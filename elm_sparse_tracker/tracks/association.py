@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.optimize import linear_sum_assignment
 
 from elm_sparse_tracker.core.arrays import Array
-from elm_sparse_tracker.core.boxes import coverage, overlaps
+from elm_sparse_tracker.core.boxes import areas, overlaps
 from elm_sparse_tracker.tracks.settings import TrackSettings
 
 
@@ -43,8 +43,8 @@ def occlusion(boxes: ArrayLike, others: ArrayLike, settings: TrackSettings) -> A
 
     A far larger box counts as background, such as a bus behind a person.
     """
-    share, reverse = coverage(boxes, others), coverage(others, boxes).T
-    return share * (share <= settings.background_ratio * reverse)
+    shared, own, other = areas(boxes, others)
+    return shared / own * (other <= settings.background_ratio * own)
 
 
 def is_occluded(box: ArrayLike, others: ArrayLike, settings: TrackSettings) -> bool:

@@ -1,6 +1,6 @@
 """Follow several objects through one frame, so that no two tracks end on one object."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -45,8 +45,8 @@ class Step:
     taken: list[Box]
     """The boxes of the tracks that take no part."""
     settings: TrackSettings
-    each: Callable[..., Iterable]
-    """The built-in `map`, or that of a thread pool."""
+    each: Callable[..., dict]
+    """Does some work for each of some tracks, perhaps in threads, and gives the results."""
 
     def run(
         self, trackers: dict[Track, Tracker], guided: list[Track], carried: dict[Track, Estimate]
@@ -67,7 +67,7 @@ class Step:
             image = rest if track in searching else self.image
             return trackers[track].locate(image, track.tracker_stamp())
 
-        located = dict(zip(trackers, self.each(locate, trackers), strict=True))
+        located = self.each(locate, trackers)
         found = {track: it.box for track, it in located.items() if track.is_sighting(it)}
         boxes = {
             track: box
@@ -77,12 +77,14 @@ class Step:
         boxes |= {track: it.box for track, it in carried.items() if not it.lost}
         boxes = self._one_for_each_object(boxes)
         refused = {*found, *guided, *carried} - boxes.keys()
-        learning = {it for it in trackers if it not in found or self._may_learn(it, boxes)}
+        learning = set()
 
         def conclude(track: Track) -> Estimate:
+            if track not in found or self._may_learn(track, boxes):
+                learning.add(track)
             return trackers[track].conclude(accept=track not in refused, learn=track in learning)
 
-        concluded = dict(zip(trackers, self.each(conclude, trackers), strict=True))
+        concluded = self.each(conclude, trackers)
         crossing = self._crossing()
         for track, estimate in (concluded | carried).items():
             if track in refused:
@@ -125,9 +127,9 @@ class Step:
             return False
         if state.estimate.lost and track.detectable and not track.could_be(found):
             return False
-        hidden = occlusion(box, others, settings).sum() > settings.hidden_share
-        if guided and track.chosen and track.detectable and hidden:  # It has found the occluder.
-            return False
+        wary = guided and track.chosen and track.detectable
+        if wary and occlusion(box, others, settings).sum() > settings.hidden_share:
+            return False  # It has found the occluder.
         jump = abs(found.place - state.place) ** 2 / state.variance(settings)
         if jump > settings.motion_gate and is_occluded(state.expected, others, settings):
             return False

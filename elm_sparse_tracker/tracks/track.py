@@ -259,12 +259,10 @@ class Track:
         agrees = then.seen and overlap(then.estimate.box, box) >= self.settings.match_iou
         return agrees and not any(state.estimate.lost for state in since)
 
-    def adjust(
-        self, frame: StoredFrame, box: Box, weight: float, latest: PreparedFrame | None
-    ) -> None:
+    def adjust(self, frame: StoredFrame, box: Box, weight: float) -> bool:
         """Move every state since `frame` toward a detection that the track has followed.
 
-        Given the `latest` image, a tracker whose box is far off starts afresh in it.
+        Return whether its tracker's box was so far off that it had better start afresh.
         """
         then, found, settings = self.state_at(frame), Estimate.from_box(box), self.settings
         offset = complex(*found.center) - then.place
@@ -279,11 +277,10 @@ class Track:
         self._states[first:] = [state.moved(offset, scale) for state in self._states[first:]]
         self._last_place += offset
         self.last_detected, self._resumed = frame.time, False
-        if self.tracker is not None and self.in_sight:
-            if latest and overlap(own, measured.estimate.box) < settings.restart_iou:
-                self.move_tracker(latest, self.estimate.box, restart=True)
-            else:
-                self.tracker.measure(measured.estimate.box)
+        if self.tracker is None or not self.in_sight:
+            return False
+        self.tracker.measure(measured.estimate.box)
+        return overlap(own, measured.estimate.box) < settings.restart_iou
 
     def resume(self, frame: StoredFrame, image: PreparedFrame, box: Box, learn: bool) -> None:
         """Go back to `frame`, and put the object at a box where the track did not have it.

@@ -3,8 +3,9 @@
 import itertools
 import math
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 
@@ -113,8 +114,7 @@ class TrackSet:
             tracks[0].learn_alone(image)
         elif tracks:
             kept = {it: previous[it] for it in self.all if it in previous and not it.estimate.lost}
-            each = self._pool.map if min(settings.threads, len(trackers)) > 1 else map
-            step = Step(image, tracks, taken, settings, each)
+            step = Step(image, tracks, taken, settings, self._each)
             step.run(trackers, guided, carry(before, view, kept))
 
     def choose(self, track: Track | None) -> None:
@@ -187,6 +187,7 @@ class TrackSet:
             track.support = max(track.support - (track not in matching.matches), 0)
             track.chances += track.in_sight or track in matching.matches
         matching.note_distractors()
+        drifted = []
         for track, column in matching.matches.items():
             box, clear = detections[column].box, matching.is_clear(track, column)
             histograms = matching.histograms[column] if clear else None
@@ -194,9 +195,11 @@ class TrackSet:
             learn = clear and matching.is_similar(track, column)
             if track.has_followed(frame, box):
                 weight = settings.merged_weight if matching.is_merged(track, column) else 1.0
-                track.adjust(frame, box, weight, self.latest.image if learn else None)
+                if track.adjust(frame, box, weight) and learn:
+                    drifted.append(track)
             else:
                 track.resume(frame, view.image, box, learn)
+        self._each(self._restart, drifted)
         self.all = [it for it in self.all if it.confirmed or it.misses < settings.max_misses]
         for column in matching.newcomers():
             if self._make_room():
@@ -250,7 +253,15 @@ class TrackSet:
 
     def _promote(self, track: Track) -> None:
         track.id, track.tracker = track.id or self._new_id(), self._create(self._config)
+        self._restart(track)
+
+    def _restart(self, track: Track) -> None:
         track.move_tracker(self.latest.image, track.state.expected, restart=True)
+
+    def _each(self, work: Callable[[Track], Any], tracks: Collection[Track]) -> dict[Track, Any]:
+        """Do some work for each track, in several threads if there are any."""
+        each = self._pool.map if min(self.settings.threads, len(tracks)) > 1 else map
+        return dict(zip(tracks, each(work, tracks), strict=True))
 
     def _catch_up(self, frames: list[StoredFrame], view: View) -> None:
         """Bring the tracks that stand in `view`, the first of `frames`, to the last."""

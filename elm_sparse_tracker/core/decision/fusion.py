@@ -29,7 +29,7 @@ class FusionSettings:
         'box goes in a frame.')
     position_feedback: float = setting(0.7, 0.0, 1.0, live=True,
         doc="Most of the outline's offset in position that the models take over in a frame.")
-    size_feedback: float = setting(0.09, 0.0, 1.0, live=True,
+    size_feedback: float = setting(0.06, 0.0, 1.0, live=True,
         doc='The same for its width and height.')
     angle_spring: float = setting(0.06, 0.0, 1.0, live=True,
         doc='Share of the way back to upright that a frame goes once the marked look is gone.')
