@@ -9,7 +9,7 @@ import numpy as np
 from elm_sparse_tracker import TrackerConfig
 from elm_sparse_tracker.benchmarks import suites
 from elm_sparse_tracker.benchmarks.people import CLEAR_OVERLAP, Person
-from elm_sparse_tracker.benchmarks.videos import Run, Video
+from elm_sparse_tracker.benchmarks.videos import PEOPLE, Run, Video
 from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.arrays import Array
 from elm_sparse_tracker.core.boxes import coverage
@@ -26,8 +26,8 @@ _ACT = 30
 """Frames in each act of a staged run: the target shows, is hidden, and shows again."""
 _COVER = 1.25
 """The side of what covers the target, in its sizes."""
-_SWAP_WEIGHT = 4
-"""A box on another person is the worst of errors."""
+_SWAP_WEIGHT, _CROWD_WEIGHT = 4, 2
+"""A box on another person is the worst of errors, and few of the videos can show one."""
 _GRAZING = 0.5
 ONSET_WEIGHT, _FADING = 8, 0.75
 """The first wrong frames decide a run. Later the wrong box has been learned, and says little."""
@@ -175,7 +175,8 @@ def record(job: suites.Job) -> Samples:
             run(StagedRun, config, 3 * _ACT)
     result = Samples(*(np.array(it, np.float32) for it in zip(*samples, strict=True)))
     # A video with many errors says more than another, but not in proportion.
-    return result._replace(weights=result.weights / np.sqrt(result.weights.sum()))
+    scale = (_CROWD_WEIGHT if video.suite == PEOPLE else 1) / np.sqrt(result.weights.sum())
+    return result._replace(weights=scale * result.weights)
 
 
 def _can_start(truth: Array) -> Array:

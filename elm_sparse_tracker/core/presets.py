@@ -68,7 +68,7 @@ _HYBRID: dict[str, Value] = {
     'refine.scale_damping': 0.02,
     # It also knows a target again whose shape and colours have changed.
     'presence.lost_below': 0.5,
-    'presence.resume_above': 0.55,
+    'presence.resume_above': 0.65,
     'presence.trusted_above': 0.82,
     'presence.replaced_above': 0.8,
 }

@@ -259,9 +259,21 @@ class TrackSet:
         track.move_tracker(self.latest.image, track.state.expected, restart=True)
 
     def _each(self, work: Callable[[Track], Any], tracks: Collection[Track]) -> dict[Track, Any]:
-        """Do some work for each track, in several threads if there are any."""
-        each = self._pool.map if min(self.settings.threads, len(tracks)) > 1 else map
-        return dict(zip(tracks, each(work, tracks), strict=True))
+        """Do some work for each track. This thread shares them with the pool's, if it has any."""
+        waiting, results = iter(tracks), dict.fromkeys(tracks)
+
+        def take_turns() -> None:
+            for track in waiting:
+                results[track] = work(track)
+
+        helpers = range(min(self.settings.threads, len(tracks)) - 1)
+        futures = [self._pool.submit(take_turns) for _ in helpers]
+        try:
+            take_turns()
+        finally:
+            for future in futures:
+                future.result()
+        return results
 
     def _catch_up(self, frames: list[StoredFrame], view: View) -> None:
         """Bring the tracks that stand in `view`, the first of `frames`, to the last."""
