@@ -110,15 +110,16 @@ class _Builder:
             fitted,
             self._dense_measurer(distractors.settings.distance),
             ColourMeasurer(self._colours, fitted.sides, *marked),
-            self._add(NetworkMeasurer(self._read(NetworkSettings), *marked))
-            if with_network
-            else None,
+            self._network() if with_network else None,
             self._add(distractors),
             self._add(Motion(self._read(MotionSettings), marked[0])),
             self._add(Search(self._read(SearchSettings), self._colours, self._random, *marked)),
             self._add(Fusion(self._read(FusionSettings))),
         )
         return self._add(DensePipeline(presence, models, self._components.copy(), *marked))
+
+    def _network(self) -> NetworkMeasurer:
+        return self._add(NetworkMeasurer(self._read(NetworkSettings), *self._marked))
 
     @cached_property
     def _colours(self) -> ColourModel:

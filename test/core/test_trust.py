@@ -48,6 +48,24 @@ def test_a_twin_seen_beside_the_target_is_not_taken_for_it(world):
     assert all(tracker.update(world.scene(twin)).lost for _ in range(30))
 
 
+@pytest.mark.parametrize('has_met_a_look_alike', [False, True])
+def test_other_trousers_end_the_publishing_only_after_a_crossing(world, has_met_a_look_alike):
+    def view(trousers, *places):
+        image = world.scene()
+        for x in places:
+            image[200:290, x : x + 30] = world.texture(2, 30, 90, 6) // 4
+            image[245:290, x : x + 30] += np.uint8(trousers)
+        return image
+
+    tracker, black, blue = Tracker(), (0, 0, 0), (70, 25, 0)
+    tracker.init(view(black, 200), (200, 200, 30, 90))
+    for index in range(30):
+        others = [245] * (has_met_a_look_alike and index > 20)
+        assert on(tracker.update(view(black, 200, *others)), (215, 245))
+    assert [tracker.update(view(blue, 200)) for _ in range(40)][-1].lost == has_met_a_look_alike
+    assert on([tracker.update(view(black, 200)) for _ in range(20)][-1], (215, 245))
+
+
 @pytest.mark.parametrize('gains', [(0.5, 0.5, 0.5), (0.3, 0.3, 0.3), (0.6, 1, 1.4)], ids=str)
 def test_a_step_in_light_loses_nothing(world, gains):
     tracker = world.started()

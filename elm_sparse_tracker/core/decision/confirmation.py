@@ -12,16 +12,15 @@ from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.arrays import Array
 from elm_sparse_tracker.core.decision.state import Standing, State
 from elm_sparse_tracker.core.decision.survey import Find
-from elm_sparse_tracker.core.decision.transition import PresenceSettings
 from elm_sparse_tracker.core.frames import PreparedFrame
 
 _SUREST = 1e-3
 
 
 def standing(
-    settings: PresenceSettings, state: State, frame: PreparedFrame, best: Find, finds: list[Find]
+    state: State, frame: PreparedFrame, best: Find, finds: list[Find], memory: int
 ) -> Standing:
-    """Return how a frame's best find stands, given the state before that frame."""
+    """Return how a frame's best find stands, with rivals fading over ``memory`` frames."""
     if not best.hypothesis.is_new:
         return Standing()
     pose, before = best.hypothesis.box.pose, state.standing
@@ -32,18 +31,18 @@ def standing(
     stranger *= max(float(state.view @ frame.pattern), 0) ** 8
     if not (best.on_lead and state.status.lost and before.frames):
         return Standing(1, runner_up, stranger)
-    runner_up = max(runner_up, before.runner_up * (1 - 1 / settings.return_frames))
+    runner_up = max(runner_up, before.runner_up * (1 - 1 / memory))
     return Standing(before.frames + 1, runner_up, min(before.stranger, stranger))
 
 
-def inputs(settings: PresenceSettings, state: State, best: Find, standing: Standing) -> Array:
-    """Return what the fitted confirmation reads (5,). Each speaks for the find."""
+def inputs(state: State, best: Find, standing: Standing, patience: int, memory: int) -> Array:
+    """Return what the fitted confirmation reads (5,), given two times in frames."""
     probability, (frames, runner_up, stranger) = best.hypothesis.probability, standing
     distance = math.expm1(best.hypothesis.cues['jump'])
     return np.array([
         math.log((probability + _SUREST) / (1 - probability + _SUREST)),
-        (1 - runner_up) * frames / (frames + settings.confirm_frames),
-        math.exp(-(distance**2) / 2 - state.frames_unseen / settings.return_frames),
+        (1 - runner_up) * frames / (frames + patience),
+        math.exp(-(distance**2) / 2 - state.frames_unseen / memory),
         -runner_up,
         -stranger,
     ])  # fmt: skip

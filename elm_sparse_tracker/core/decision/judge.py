@@ -74,4 +74,8 @@ def probability(
     same = clamp(2 - 2 * cues['replaced'] / settings.replaced_above, 0.0, 1.0)
     if is_new and cues['jump'] > 1:  # What replaced the target is where that was.
         same = 1
-    return same * (fitted.redetection if is_new else fitted.judge).probability(features)
+    score = same * (fitted.redetection if is_new else fitted.judge).probability(features)
+    # Someone in other clothes has come out of a crossing. They are followed, but not published.
+    lasting = features[len(fitted.cues) + fitted.cues.index('upright_drop')]
+    swapped = cues['mismatch'] and lasting > settings.stripes_margin
+    return min(score, settings.learn_above) if swapped else score

@@ -86,6 +86,5 @@ def _aligned(before: Image, after: Image) -> Image:
     warp = cv2.estimateAffine2D(points, moved, ransacReprojThreshold=1, maxIters=50)[0]
     if warp is None:
         return after
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    size = after.shape[::-1]
+    size, flags = after.shape[::-1], cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return cv2.warpAffine(before, warp, size, after.copy(), flags, cv2.BORDER_TRANSPARENT)

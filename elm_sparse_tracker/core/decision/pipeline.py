@@ -1,5 +1,7 @@
 """One frame of `default` or `hybrid`: predict, measure, fuse, judge, transition, learn."""
 
+import math
+
 import numpy as np
 
 from elm_sparse_tracker.core import geometry
@@ -15,6 +17,7 @@ from elm_sparse_tracker.core.stages import Choice, Component, Result, Status
 class DensePipeline(Component[PresenceSettings]):
     """Owns the target's state, and takes the likeliest of a few hypotheses in each frame."""
 
+    rivalry = 0.0
     confirmation_inputs: Array | None
     """What the confirmation read in the last frame, if it was asked."""
 
@@ -36,7 +39,6 @@ class DensePipeline(Component[PresenceSettings]):
         usual = {name: cues[name] for name in judge.USUAL}
         self.state = state._replace(recent=self._trusted_cues, usual=usual)
         self._last: Find | None = None
-        self.rivalry = 0.0
 
     @property
     def pose(self) -> Array:
@@ -52,10 +54,11 @@ class DensePipeline(Component[PresenceSettings]):
         expected = geometry.within(self.models.fusion.predict(state, steps), frame.shape)
         self._survey = survey = Survey(settings, self.models, frame, state, expected)
         self._best = best = hypothesis, _, _, on_lead = survey.best(self._last)
-        self._standing = confirmation.standing(settings, state, frame, best, survey.finds)
+        times = settings.confirm_frames, self.models.search.settings.spread_frames
+        self._standing = confirmation.standing(state, frame, best, survey.finds, times[1])
         self._score, self.confirmation_inputs = hypothesis.probability, None
         if hypothesis.is_new and self._score:
-            self.confirmation_inputs = confirmation.inputs(settings, state, best, self._standing)
+            self.confirmation_inputs = confirmation.inputs(state, best, self._standing, *times)
             self._score = self.models.fitted.confirmation.probability(self.confirmation_inputs)
         self._next = transition(settings, state, self._score, on_lead)
         box = hypothesis.box if self._next[0].seen else state.box
@@ -102,6 +105,8 @@ class DensePipeline(Component[PresenceSettings]):
         trusted, doubt = state.trusted, max(state.doubt, 1 - hypothesis.probability) * followed
         if status is Status.TRUSTED:
             trusted, doubt = trusted + self.settings.cue_rate * (box.pose - trusted), 0
+        rivalry = hypothesis.cues['rival'] * hypothesis.cues['rival_stripes']
+        is_alone = seen and rivalry <= self.settings.stripes_margin
         return State(
             box=box if seen else state.box,
             expected=box.pose if followed else self._survey.expected,
@@ -115,6 +120,7 @@ class DensePipeline(Component[PresenceSettings]):
             status=status,
             frames_seen=state.frames_seen + seen,
             frames_unseen=0 if seen else state.frames_unseen + 1,
+            frames_alone=state.frames_alone + (status is Status.TRUSTED) if is_alone else 0,
             lead=None if seen else box,
             standing=self._standing,
             evidence=evidence,
@@ -123,15 +129,17 @@ class DensePipeline(Component[PresenceSettings]):
 
     def _learn(self, frame: PreparedFrame) -> None:
         """Teach each model as much as the new state allows."""
-        models, state, (hypothesis, peak, run, _) = self.models, self.state, self._best
+        settings, models, state = self.settings, self.models, self.state
+        (hypothesis, peak, run, _), peaks = self._best, self._survey.peaks
         self.rivalry, choice = hypothesis.cues['rival'], Choice((state.lead or state.box).pose)
         if state.status is Status.TRUSTED:
             self._trusted_cues = state.recent
-        peaks, confirm_frames = self._survey.peaks, self.settings.confirm_frames
-        rival = models.distractors.follow(frame, state, peaks, peak, confirm_frames)
+        rival = models.distractors.follow(frame, state, peaks, peak, settings.confirm_frames)
         models.dense.learn_from(frame, peak, choice.pose, rival, state.status)
         if hypothesis.measurements:
-            models.colour.learn_from(hypothesis.measurements[1], state, self.settings.usual_rate)
+            # Stripes that learned a stranger's colours at once could not show a swap.
+            trust = math.exp(-((2 * hypothesis.cues['mismatch'] / settings.stripes_margin) ** 2))
+            models.colour.learn_from(hypothesis.measurements[1], state, settings.usual_rate, trust)
         if models.network and run:
             models.network.learn_from(run, hypothesis.measurements[-1], state)
         for learner in self._learners:

@@ -88,17 +88,15 @@ class Survey:
         wide = state.status is not Status.TRUSTED and state.frames_seen % 2 == 0
         yield (last and self._easy_find(last, peak)) or self._find(peak, state.box, wide)
         self._follow_camera()
-        if models.distractors.are_apart(self._lead, self.expected) and not (
-            models.network and wide
-        ):
+        has_moved = models.distractors.are_apart(self._lead, self.expected)
+        if has_moved and not (models.network and wide):
             self.peaks = []
             yield self._find(self._best_peak([self.expected]), state.box)
         if models.network:
             find = self._network_find(models.network, state.box)
-            first, own = (
-                geometry.distance(self.expected, it.peak.pose) for it in (self.finds[0], find)
-            )
-            if own < first + models.network.settings.own_reach:
+            first = geometry.distance(self.expected, self.finds[0].peak.pose)
+            further = geometry.distance(self.expected, find.peak.pose) - first
+            if further < models.network.settings.own_reach:
                 yield find
             elif find.hypothesis.probability >= self._settings.trusted_above:
                 yield find._replace(on_lead=False)  # It may be a neighbour, and must be confirmed.
@@ -211,6 +209,8 @@ class Survey:
         for measurement in measurements:
             cues |= measurement.cues
         cues |= judge.drop_cues(state.usual, cues)
+        wary = state.frames_alone < models.search.settings.spread_frames
+        cues['mismatch'] = wary * cues['upright_drop']
         features = judge.features(settings, models.fitted, state, cues, on_lead)
 
         unfamiliarity = models.dense.unfamiliarity(cues)

@@ -71,15 +71,15 @@ class ColourMeasurer:
         gains = np.array([position, position, 0, size, size, 0])
         return Measurement(outlined, cues, gains, (stripes, rival))
 
-    def learn_from(self, measured: Measurement, state: State, rate: float) -> None:
-        """Blend in the stripes of a trusted box, given the state after its frame."""
+    def learn_from(self, measured: Measurement, state: State, rate: float, trust: float) -> None:
+        """Blend in the stripes of a trusted box, at a share ``trust`` of the rate."""
         if state.status is not Status.TRUSTED:
             return
         self._learned += 1
         (stripes, rival), seen = measured.details, self._learned
-        rate = max(rate, 1 / (1 + seen))
-        self._mean += rate * (stripes - self._mean)
-        self._usual += max(rate, 1 / seen) * (measured.cues['stripes'] - self._usual)
+        trust = trust if seen > _MARKED_FRAMES / 2 else 1  # The usual likeness is not yet known.
+        self._mean += trust * max(rate, 1 / (1 + seen)) * (stripes - self._mean)
+        self._usual += trust * max(rate, 1 / seen) * (measured.cues['stripes'] - self._usual)
         self._roots[int(seen > _MARKED_FRAMES) : 2] = np.sqrt(self._mean)
         self._roots[2 + seen // _DISTRACTOR_INTERVAL % _DISTRACTORS] = rival
 

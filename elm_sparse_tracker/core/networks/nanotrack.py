@@ -106,10 +106,8 @@ def _load(folder: Path, backbone: bytes, head: bytes, threads: int) -> NanoTrack
         template = network.template(frame, box, box)
         runs = [network.detect(template, frame, box, box, cells) for cells in (NARROW, WIDE)]
     except Exception as error:  # onnxruntime's errors have no base class of their own.
-        cause = str(error).splitlines()[0]
-        raise refusal(
-            folder, f'those in {folder} are damaged or of another shape ({cause})'
-        ) from None
+        cause = f'damaged or of another shape ({str(error).splitlines()[0]})'
+        raise refusal(folder, f'those in {folder} are {cause}') from None
     if not all(np.isfinite(it).all() for anchors in runs for it in anchors):
         raise refusal(folder, f'those in {folder} give no numbers')
     return network

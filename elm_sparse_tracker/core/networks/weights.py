@@ -57,9 +57,8 @@ def read_weights(folder: Path, verify: bool) -> list[bytes]:
         except OSError as error:
             raise refusal(folder, f'{path} cannot be read: {error.strerror}') from None
         if verify and len(data) == file.size and hashlib.sha256(data).hexdigest() != file.sha256:
-            raise refusal(
-                folder, f'{path} is damaged (for weights of your own, unset network.verify)'
-            )
+            advice = 'for weights of your own, unset network.verify'
+            raise refusal(folder, f'{path} is damaged ({advice})')
         contents.append(data)
     return contents
 
