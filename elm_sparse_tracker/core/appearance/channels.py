@@ -56,15 +56,8 @@ class ChannelPatches:
         settings, weights = self.settings, self._channel_weights
         region, bounds = covering(frame, poses, settings, 2 * _OVERSAMPLING, _LARGEST_REGION)
         block = _OVERSAMPLING * settings.size // settings.blocks | 1
-        channels = patch_channels(
-            region,
-            self._colours.table,
-            self._blur,
-            block,
-            settings.contrast_floor,
-            weights.edges,
-            weights.silhouette,
-        )
+        gains = settings.contrast_floor, weights.edges, weights.silhouette
+        channels = patch_channels(region, self._colours.table, self._blur, block, *gains)
         return channel_patches(channels, bounds, poses, self._grid, self._weights)
 
 

@@ -76,6 +76,11 @@ def probability(
         same = 1
     score = same * (fitted.redetection if is_new else fitted.judge).probability(features)
     # Someone in other clothes has come out of a crossing. They are followed, but not published.
-    lasting = features[len(fitted.cues) + fitted.cues.index('upright_drop')]
-    swapped = cues['mismatch'] and lasting > settings.stripes_margin
+    swapped = mismatch(fitted, cues, features) > settings.stripes_margin
     return min(score, settings.learn_above) if swapped else score
+
+
+def mismatch(fitted: Fitted, cues: Cues, features: Array) -> float:
+    """Return the lasting drop in an upright box's stripes, as far as it may be a stranger's."""
+    lasting = features.item(len(fitted.cues) + fitted.cues.index('upright_drop'))
+    return lasting * cues['crossed'] * cues['same_light']

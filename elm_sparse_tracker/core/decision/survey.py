@@ -209,8 +209,7 @@ class Survey:
         for measurement in measurements:
             cues |= measurement.cues
         cues |= judge.drop_cues(state.usual, cues)
-        wary = state.frames_alone < models.search.settings.spread_frames
-        cues['mismatch'] = wary * cues['upright_drop']
+        cues['crossed'] = state.frames_alone < models.search.settings.spread_frames
         features = judge.features(settings, models.fitted, state, cues, on_lead)
 
         unfamiliarity = models.dense.unfamiliarity(cues)

@@ -22,7 +22,7 @@ class PresenceSettings:
         doc='Least score of a box that the long-term models learn.')
     resume_above: float = setting(0.72, 0.0, 1.0, live=True,
         doc='Least score of a find that ends a loss. Higher takes fewer distractors.')
-    stripes_margin: float = setting(0.22, 0.01, 2.0, live=True,
+    stripes_margin: float = setting(0.18, 0.01, 2.0, live=True,
         doc="A rival is a look-alike if its relative peak times its stripes' likeness is higher. "
         'After meeting one, an upright box whose own likeness drops by more is not published.')
     confirm_frames: int = setting(3, 1, 100, live=True,

@@ -18,7 +18,8 @@ from elm_sparse_tracker.core.stages import Status
 
 _SIDE = 32
 """Pixels across the two box sizes that are sampled."""
-_MARKED_FRAMES = 8
+_MARKED_FRAMES, _OTHER_LIGHT = 8, 12
+"""Frames that give the first stripes, and the grey levels of change that halve their worth."""
 _DISTRACTORS, _DISTRACTOR_INTERVAL = 8, 2
 """How many rivals' stripes are remembered, and the updates between two of them."""
 _RIM = np.pad(np.zeros((24, 24)), 4, constant_values=1)
@@ -34,7 +35,7 @@ class ColourMeasurer:
         self, colours: ColourModel, sides: Model, frame: PreparedFrame, pose: Array
     ) -> None:
         self._colours, self._sides = colours, sides
-        self._mean = signature(frame, pose)
+        self._mean, self._light = signature(frame, pose), np.array(frame.light)
         self._roots = np.zeros((2 + _DISTRACTORS, len(self._mean)), np.float32)
         """The square roots of the first stripes, of the mean ones, and of the latest rivals'."""
         self._roots[:2] = np.sqrt(self._mean)
@@ -65,20 +66,22 @@ class ColourMeasurer:
             'upright_drop': drop * self._tallness,
             'upright': self._tallness,  # It also has look-alikes more often.
             'rival_stripes': rival_stripes,
+            'same_light': 1 / (1 + np.abs(self._light - frame.light).max() / _OTHER_LIGHT),
             'distractor_stripes': max(max(distractors) - lasting + 1 / 8, 0),
         }
         position, size = self._colours.settings.position_gain, self._colours.settings.size_gain
         gains = np.array([position, position, 0, size, size, 0])
-        return Measurement(outlined, cues, gains, (stripes, rival))
+        return Measurement(outlined, cues, gains, (stripes, rival, np.array(frame.light)))
 
     def learn_from(self, measured: Measurement, state: State, rate: float, trust: float) -> None:
         """Blend in the stripes of a trusted box, at a share ``trust`` of the rate."""
         if state.status is not Status.TRUSTED:
             return
         self._learned += 1
-        (stripes, rival), seen = measured.details, self._learned
+        (stripes, rival, light), seen = measured.details, self._learned
         trust = trust if seen > _MARKED_FRAMES / 2 else 1  # The usual likeness is not yet known.
         self._mean += trust * max(rate, 1 / (1 + seen)) * (stripes - self._mean)
+        self._light += trust * max(rate, 1 / seen) * (light - self._light)
         self._usual += trust * max(rate, 1 / seen) * (measured.cues['stripes'] - self._usual)
         self._roots[int(seen > _MARKED_FRAMES) : 2] = np.sqrt(self._mean)
         self._roots[2 + seen // _DISTRACTOR_INTERVAL % _DISTRACTORS] = rival

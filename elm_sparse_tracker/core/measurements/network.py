@@ -111,19 +111,16 @@ class NetworkMeasurer(Component[NetworkSettings]):
         """Return the network's box on the object at a pose."""
         seen, best, squares = self._box_at(run, pose)
         logits, elsewhere = run.anchors.logits, squares > 1 / 2
-        gain = self.settings.gain
+        gain, aspect_gain = self.settings.gain, self.settings.aspect_gain
         boxes = (geometry.to_estimate(it, 1).box for it in (pose, seen))
-        return Measurement(
-            seen,
-            {
-                'network': math.tanh(logits.item(best) / 8),
-                'network_rival': math.tanh(logits[elsewhere].max(initial=-8) / 8),
-                'network_overlap': overlap(*boxes),
-                'classifier': run.confidences.item(best),
-                'classifier_rival': float(run.confidences[elsewhere].max(initial=0)),
-            },
-            np.array([gain, gain, 0, gain, self.settings.aspect_gain, 0]),
-        )
+        cues = {
+            'network': math.tanh(logits.item(best) / 8),
+            'network_rival': math.tanh(logits[elsewhere].max(initial=-8) / 8),
+            'network_overlap': overlap(*boxes),
+            'classifier': run.confidences.item(best),
+            'classifier_rival': float(run.confidences[elsewhere].max(initial=0)),
+        }
+        return Measurement(seen, cues, np.array([gain, gain, 0, gain, aspect_gain, 0]))
 
     def learn_from(self, run: Run, measured: Measurement, state: State) -> None:
         """Move its own box, and teach the classifier, given the state after the frame."""
