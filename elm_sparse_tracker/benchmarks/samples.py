@@ -175,8 +175,10 @@ def record(job: suites.Job) -> Samples:
             run(StagedRun, config, 3 * _ACT)
     result = Samples(*(np.array(it, np.float32) for it in zip(*samples, strict=True)))
     # A video with many errors says more than another, but not in proportion.
-    scale = (_CROWD_WEIGHT if video.suite == PEOPLE else 1) / np.sqrt(result.weights.sum())
-    return result._replace(weights=scale * result.weights)
+    weights = result.weights / np.sqrt(result.weights.sum())
+    # Nearly every new find in a crowd is wrong, so more weight there would only teach distrust.
+    weights[result.is_new == 0] *= _CROWD_WEIGHT if video.suite == PEOPLE else 1
+    return result._replace(weights=weights)
 
 
 def _can_start(truth: Array) -> Array:

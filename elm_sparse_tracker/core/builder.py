@@ -103,23 +103,20 @@ class _Builder:
 
     def _dense_pipeline(self) -> DensePipeline:
         presence, marked = self._read(PresenceSettings), self._marked
-        with_network = self._stages.network != 'none'
+        with_network, network = self._stages.network != 'none', self._read(NetworkSettings)
         fitted = fitted_for(presence.model, with_network)
         distractors = Distractors(self._read(DistractorSettings), *marked)
         models = Models(
             fitted,
             self._dense_measurer(distractors.settings.distance),
             ColourMeasurer(self._colours, fitted.sides, *marked),
-            self._network() if with_network else None,
+            self._add(NetworkMeasurer(network, *marked)) if with_network else None,
             self._add(distractors),
             self._add(Motion(self._read(MotionSettings), marked[0])),
             self._add(Search(self._read(SearchSettings), self._colours, self._random, *marked)),
             self._add(Fusion(self._read(FusionSettings))),
         )
         return self._add(DensePipeline(presence, models, self._components.copy(), *marked))
-
-    def _network(self) -> NetworkMeasurer:
-        return self._add(NetworkMeasurer(self._read(NetworkSettings), *self._marked))
 
     @cached_property
     def _colours(self) -> ColourModel:

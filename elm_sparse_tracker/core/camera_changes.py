@@ -1,4 +1,4 @@
-"""Tell a sudden change of the whole picture, in light or in zoom, from a change of the target."""
+"""Tell a sudden change of the whole picture (light, zoom or a cut) from one of the target."""
 
 from collections import deque
 from dataclasses import dataclass
@@ -35,9 +35,11 @@ class CameraSettings:
         doc='Share of that correction that each frame gives up, while the models learn the new '
         'light.')
     follow_zoom: bool = setting(False, live=True,
-        doc='Move and resize the box with a step in zoom, of up to a factor of 3.')
+        doc='Move and resize the box with a step in zoom, of up to a factor of 3. After a cut to '
+        'another view, the target must be found again.')
     least_mismatch: float = setting(0.1, 0.0, 2.0, live=True,
-        doc='A zoom is looked for when 1 less the correlation of two frames jumps above this.')
+        doc='A zoom is looked for when 1 less the correlation of two frames jumps above this. '
+        'If neither a zoom nor a pan leaves less than three times as much, it is a cut.')
     unexplained: float = setting(0.4, 0.0, 1.0, live=True,
         doc='A step counts if undoing it leaves less than this share of the difference.')
 
@@ -45,10 +47,12 @@ class CameraSettings:
 class CameraChanges(Component[CameraSettings]):
     """Compares each frame's thumbnail with the last one."""
 
+    has_cut = False
+    """Whether the last frame showed another view than the one before."""
+
     def __init__(self, settings: CameraSettings, frame: PreparedFrame) -> None:
         self.settings = settings
-        self._last = frame.thumbnail
-        self._light, self._pattern = frame.light, frame.pattern
+        self._last, self._light, self._pattern = frame.thumbnail, frame.light, frame.pattern
         self._gain, self._offset = np.ones(1), np.zeros(1)
         self._levels: Array | None = None
         self._mismatches = deque([0.0], maxlen=3)
@@ -56,7 +60,7 @@ class CameraChanges(Component[CameraSettings]):
     def follow(self, frame: PreparedFrame, pose: Array) -> tuple[PreparedFrame, Array]:
         """Return the next frame in the light that the models know, and the pose under its zoom."""
         settings, before, after = self.settings, self._last, frame.thumbnail
-        self._last = after
+        self._last, self.has_cut = after, False
         if before.shape != after.shape or not settings.follow_light:
             self._gain, self._offset, self._levels = np.ones(1), np.zeros(1), None
         else:
@@ -89,8 +93,14 @@ class CameraChanges(Component[CameraSettings]):
         mismatch = 1 - float(self._pattern @ frame.pattern)
         sudden = mismatch > max(self.settings.least_mismatch, sum(self._mismatches))
         self._mismatches.append(mismatch)
-        step = zoom_step(self.settings, to_grey(before), to_grey(self._last)) if sudden else None
-        if step is None:
+        if not sudden:
+            return pose
+        views = to_grey(before), to_grey(self._last)
+        if (step := zoom_step(self.settings, *views)) is None:
+            # A large bright object can spoil a correlation, but few of the gradients' signs.
+            old, new = (np.sign(np.diff(it.astype(int))) for it in views)
+            least = min(mismatch, _pan_mismatch(*views), (old != new).mean())
+            self.has_cut = least > 3 * self.settings.least_mismatch
             return pose
         zoom, shift = step
         moved = geometry.rescaled(pose, np.full(2, zoom))
@@ -130,20 +140,22 @@ def _line(before: Image, after: Image) -> Pair | None:
 
 def zoom_step(settings: CameraSettings, before: Image, after: Image) -> tuple[float, Array] | None:
     """Return (zoom, shift) with after = zoom before + shift in frame sizes, if that fits."""
-    if min(before.std(), after.std()) < _FLAT:
+    panned, half = _pan_mismatch(before, after), (before.shape[1] // 2, before.shape[0] // 2)
+    if panned <= settings.least_mismatch:
         return None
-    rows, columns = before.shape
-    middle = before[rows // 4 : -(rows // 4), columns // 4 : -(columns // 4)]
-    panned = 1 - best_match(after, middle)[0]
-    if panned < settings.least_mismatch:
-        return None
-    half = columns // 2, rows // 2
     least, coarse, _ = _best_zoom(cv2.resize(before, half), cv2.resize(after, half), _ZOOMS)
     if least > 2 * settings.unexplained * panned:  # Its steps are long, and its pixels large.
         return None
     mismatch, zoom, shift = _best_zoom(before, after, [coarse * it for it in _FINE_ZOOMS])
     most = min(settings.unexplained * panned, 3 * settings.least_mismatch)
     return (zoom, shift) if mismatch < most else None
+
+
+def _pan_mismatch(before: Image, after: Image) -> float:
+    """Return 1 less the best correlation of one picture's middle in another; 0 if one is blank."""
+    rows, columns = before.shape
+    middle = before[rows // 4 : -(rows // 4), columns // 4 : -(columns // 4)]
+    return 0 if min(middle.std(), after.std()) < _FLAT else 1 - best_match(after, middle)[0]
 
 
 def _best_zoom(before: Image, after: Image, zooms: list[float]) -> tuple[float, float, Array]:

@@ -77,18 +77,30 @@ class Tracker:
         Raises:
             ValueError: The image is not one, or ``init`` was not called.
         """
-        self._locate(image, stamp)
+        self.locate(image, stamp)
         return self.conclude()
 
     def locate(self, image: Picture, stamp: float | None = None) -> Estimate:
         """Do the first half of ``update``: find the target, and learn nothing yet."""
-        return self._estimate(self._locate(image, stamp))
+        (camera, pipeline, _), frame = self.stages, prepare(image)
+        check_stamp(stamp)
+        pose = pipeline.pose
+        if frame.shape[:2] != self._shape:
+            rescaled = geometry.rescaled(pose, geometry.extent(frame) / self._shape[::-1])
+            pose, self._shape = geometry.confined(rescaled, frame), frame.shape[:2]
+        frame, pose = camera.follow(frame, pose)
+        if pose is not pipeline.pose:
+            pipeline.carry(pose)
+        self._frame = frame
+        return self._estimate(pipeline.locate(frame, self._clock.advance(stamp)))
 
     def conclude(self, *, accept: bool = True, learn: bool = True) -> Estimate:
         """Do the second half: move to what ``locate`` found, and learn from it.
 
-        Without ``accept`` the find is known to be another object, and the target is lost.
+        Without ``accept`` the find is known to be another object. That loses the target, as does a
+        cut to another view.
         """
+        accept = accept and not self.stages.camera.has_cut
         most = (Status.TRUSTED if learn else Status.UNCERTAIN) if accept else Status.LOST
         result = self.stages.pipeline.conclude(self._frame, most)
         del self._frame
@@ -96,11 +108,9 @@ class Tracker:
 
     def correct(self, image: Picture, box: Sequence[float]) -> Estimate:
         """Move the target to ``box`` in the image last given, keeping what was learned."""
-        stages = self.stages
-        frame = stages.camera.corrected(prepare(image))
-        pose = geometry.from_box(box, frame)
-        self._shape = frame.shape[:2]
-        stages.pipeline.correct(frame, pose + self.padding)
+        (camera, pipeline, _), frame = self.stages, prepare(image)
+        pose, self._shape = geometry.from_box(box, frame), frame.shape[:2]
+        pipeline.correct(camera.follow(frame, pose)[0], pose + self.padding)
         return geometry.to_estimate(pose, score=1.0)
 
     def measure(self, box: Sequence[float]) -> None:
@@ -114,20 +124,6 @@ class Tracker:
         self._config = config
         if self._stages is not None:
             self._stages.retune(config)
-
-    def _locate(self, image: Picture, stamp: float | None) -> Result:
-        camera, pipeline, _ = self.stages
-        frame = prepare(image)
-        check_stamp(stamp)
-        pose = pipeline.pose
-        if frame.shape[:2] != self._shape:
-            rescaled = geometry.rescaled(pose, geometry.extent(frame) / self._shape[::-1])
-            pose, self._shape = geometry.confined(rescaled, frame), frame.shape[:2]
-        frame, pose = camera.follow(frame, pose)
-        if pose is not pipeline.pose:
-            pipeline.carry(pose)
-        self._frame = frame
-        return pipeline.locate(frame, self._clock.advance(stamp))
 
     def _estimate(self, result: Result) -> Estimate:
         pose = geometry.within(result.pose - self.padding, self._shape)

@@ -116,7 +116,9 @@ class Step:
         for x, y, width, height in boxes:
             left, top, right, bottom = (max(round(it), 0) for it in (x, y, x + width, y + height))
             pixels[top:bottom, left:right] = blank
-        return prepare(pixels)
+        frame = prepare(pixels)
+        frame.preview = self.image.preview  # Or the blanks would look like a change of the camera.
+        return frame
 
     def _is_plausible(self, track: Track, box: Box, guided: bool, held: dict[Track, Box]) -> bool:
         """Check a tracker's box against what the tracker does not know, such as other tracks."""

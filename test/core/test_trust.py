@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from elm_sparse_tracker import Estimate, OpenCVTracker, Tracker
+from elm_sparse_tracker import Estimate, OpenCVTracker, Tracker, TrackerConfig
 from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.camera_changes import CameraSettings, light_step, zoom_step
 from elm_sparse_tracker.core.decision.scenery import Scenery
@@ -93,6 +93,50 @@ def test_a_step_in_zoom_moves_and_resizes_the_box(world, zoom):
     estimate = [tracker.update(image) for _ in range(3)][-1]
     assert on(estimate, (300 - 100 * zoom, 240))
     assert estimate.size == pytest.approx((60 * zoom, 40 * zoom), rel=0.1)
+
+
+def test_after_a_cut_the_target_must_be_found_again(world):
+    def elsewhere():
+        return world.scene(world.START, over=world.texture(9, 640, 480, 16) // 2 + 40)
+
+    tracker = world.started()
+    estimates = [tracker.update(elsewhere()) for _ in range(8)]
+    assert estimates[0].lost and on(estimates[-1], world.START)
+
+
+def test_a_correction_in_another_view_is_no_cut(world):
+    tracker = world.started()
+    image = world.scene((400, 100), over=world.texture(9, 640, 480, 16) // 2 + 40)
+    tracker.correct(image, (370, 80, 60, 40))
+    assert on(tracker.update(image), (400, 100))
+
+
+@pytest.mark.parametrize('pan', [(70, 0), (-50, 60)])
+def test_a_hidden_target_is_awaited_where_a_following_camera_holds_it(world, pan):
+    def view(index, shows):
+        return world.scene(world.START if shows else None, over=ground(index))
+
+    def ground(index):
+        return world.scene(pan=tuple(index * np.array(pan)))
+
+    tracker = world.started(changes={'search.proposals': 0})
+    estimates = [tracker.update(view(it, shows=not 5 < it < 9)) for it in range(1, 16)]
+    assert estimates[7].lost and on(estimates[-1], world.START)
+
+
+@pytest.mark.parametrize('seed', range(3))
+def test_clutter_of_high_contrast_does_not_keep_the_search_from_a_faint_target(seed):
+    def view(center, length, radius):
+        image = np.full((256, 320), 80, np.uint8)
+        cv2.ellipse(image, center, (length, 2), 0, 0, 360, 255, cv2.FILLED)
+        return cv2.GaussianBlur(cv2.circle(image, center, radius, 255, cv2.FILLED), (5, 5), 0)
+
+    tracker, marked = Tracker(TrackerConfig.preset(seed=seed)), view((60, 70), 13, 5)
+    tracker.init(marked, (37, 57, 46, 26))
+    assert on([tracker.update(marked) for _ in range(10)][-1], (60, 70))
+    over_a_horizon = view((250, 100), 8, 3)
+    over_a_horizon[180:190], over_a_horizon[190:] = 255, 20
+    assert on([tracker.update(over_a_horizon) for _ in range(25)][-1], (250, 100))
 
 
 @given(st.floats(0.3, 0.8), st.integers(0, 20))

@@ -55,3 +55,18 @@ def test_bad_input_is_named_and_changes_nothing(make_stage):
         with pytest.raises(ValueError, match=cause):
             tracker.update(*arguments)
     assert list(tracker.update(image)) == ['1', '2']
+
+
+def test_blanking_a_large_target_for_another_s_search_is_no_cut(make_stage):
+    def view(shows):
+        image = make_stage.draw({'red': (250, 80)} if shows else {})
+        image[20:180, 60:130] //= 4
+        image[20:180, 130:200] += 90
+        return image
+
+    tracker = MultiTracker()
+    tracker.update(view(True))
+    tracker.add((60, 20, 140, 160))
+    small = tracker.add((250, 80, 24, 40))
+    seen = [small in tracker.update(view(not 5 <= it < 10)) for it in range(30)]
+    assert not seen[9] and all(seen[18:])

@@ -88,10 +88,8 @@ class Refiner(Component[RefineSettings]):
             patches, templates, confidences, sparse.sparsity, sparse.manifold, sparse.iterations
         )
         damping = settings.angle_damping, settings.scale_damping, settings.aspect_damping
-        steps = newton_step(
-            confidences + settings.fit_weight * fits,
-            np.array([settings.position_damping, settings.position_damping, *damping]),
-        )
+        worth = confidences + settings.fit_weight * fits
+        steps = newton_step(worth, np.array([settings.position_damping] * 2 + [*damping]))
         code, patch = codes[0], patches[0]
         # What the target's templates leave of each third of the patch.
         left = patch - own @ code[: own.shape[1]]

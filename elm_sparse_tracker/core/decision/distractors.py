@@ -40,7 +40,7 @@ class Distractors(Component[DistractorSettings]):
 
     def __init__(self, settings: DistractorSettings, frame: PreparedFrame, pose: Array) -> None:
         self.settings = settings
-        self._followed: list[_Distractor] = []
+        self.followed: list[_Distractor] = []
         self._scenery = Scenery(frame, pose)
         self._target_height = 0.0
 
@@ -88,24 +88,19 @@ class Distractors(Component[DistractorSettings]):
             if peak.height > settings.least_height * self._target_height
             and (age := max((it.age for it in self._near(peak, math.inf)), default=0) + trusted)
         ]
-        self._followed = followed + [
+        self.followed = followed + [
             it._replace(missed=it.missed + 1)
-            for it in self._followed
+            for it in self.followed
             if state.status.lost and it.missed < least_age
         ]
         if not seen:  # Where the two may have met, neither can be told from the other.
-            self.forget(near=state.expected)
+            self.forget_at(state.expected)
         return others[0] if others and seen else None
 
-    def forget(self, near: Array | None = None) -> None:
-        """Forget the distractors at a pose, or all of them."""
-        self._followed = [
-            it
-            for it in self._followed
-            if near is not None
-            and math.dist(it.place, geometry.center(near))
-            > self.settings.distance * geometry.side(near)
-        ]
+    def forget_at(self, pose: Array) -> None:
+        """Forget the distractors at a pose."""
+        place, reach = geometry.center(pose), self.settings.distance * geometry.side(pose)
+        self.followed = [it for it in self.followed if math.dist(it.place, place) > reach]
 
     def _is_known(self, peak: Peak, state: State) -> bool:
         """Tell whether a peak lies nearer to a known distractor than to the expected place."""
@@ -117,7 +112,7 @@ class Distractors(Component[DistractorSettings]):
         place, reach = geometry.center(peak.pose), min(reach, geometry.side(peak.pose) / 2)
         return [
             it
-            for it in self._followed
+            for it in self.followed
             if math.dist(it.place, place) < reach
             and it.height > (1 - self.settings.discount) * peak.height
         ]

@@ -59,9 +59,8 @@ class Fusion(Component[FusionSettings]):
                 than anything else does, to 1.
         """
         dense, *others = measurements
-        mean: Array = np.zeros(6)
-        for other in others:
-            mean += unfamiliarity * other.gains * geometry.offset(dense.pose, other.pose)
+        offsets = [unfamiliarity * it.gains * geometry.offset(dense.pose, it.pose) for it in others]
+        mean: Array = sum(offsets, np.zeros(6))
         if offset is not None:
             mean = offset + self.settings.outline_gain * (mean - offset)
         return Box(dense.pose, mean)

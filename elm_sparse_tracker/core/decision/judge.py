@@ -16,12 +16,10 @@ USUAL = 'confidence', 'as_target', 'first', 'shape'
 _BLANK = 1e-4
 
 
-def motion_cues(frame: PreparedFrame, expected: Array, pose: Array) -> Cues:
-    """Say how well a pose agrees with the motion model."""
-    return {
-        'jump': math.log1p(geometry.distance(expected, pose)),
-        'outside': geometry.share_outside(pose, frame),
-    }
+def motion_cues(frame: PreparedFrame, places: list[Array], pose: Array) -> Cues:
+    """Say how well a pose agrees with the nearest of the places where the target is expected."""
+    jump = math.log1p(min(geometry.distance(it, pose) for it in places))
+    return {'jump': jump, 'outside': geometry.share_outside(pose, frame)}
 
 
 def drop_cues(usual: Cues, cues: Cues) -> Cues:

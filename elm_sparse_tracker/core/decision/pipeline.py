@@ -80,14 +80,14 @@ class DensePipeline(Component[PresenceSettings]):
         box = state.box._replace(pose=pose)
         self.state = state._replace(box=box, expected=pose, trusted=trusted, lead=None)
         self._last = None
-        self.models.distractors.forget()
+        self.models.distractors.followed.clear()
 
     def correct(self, frame: PreparedFrame, pose: Array) -> None:
         state, self._last = self.state, None
         kept = self._trusted_cues, state.usual, frame.pattern, state.velocity
         fresh = State(Box(pose, np.zeros(6)), pose, pose, pose, *kept)
         self.state = fresh._replace(frames_seen=state.frames_seen)
-        self.models.distractors.forget(near=pose)
+        self.models.distractors.forget_at(pose)
         self.models.search.learn(frame, Choice(pose), Status.UNCERTAIN)
 
     def measure(self, pose: Array) -> None:
@@ -106,7 +106,7 @@ class DensePipeline(Component[PresenceSettings]):
         if status is Status.TRUSTED:
             trusted, doubt = trusted + self.settings.cue_rate * (box.pose - trusted), 0
         rivalry = hypothesis.cues['rival'] * hypothesis.cues['rival_stripes']
-        is_alone = seen and rivalry <= self.settings.stripes_margin
+        is_alone = followed and rivalry <= 2 * self.settings.stripes_margin
         return State(
             box=box if seen else state.box,
             expected=box.pose if followed else self._survey.expected,

@@ -63,16 +63,12 @@ class Survey:
         expected: Array,
     ) -> None:
         self._settings, self._models, self._frame, self._state = settings, models, frame, state
-        self.expected = self._lead = expected
+        self.expected, self._leads = expected, [expected]
         self.peaks: list[Peak] = []
         self.finds: list[Find] = []
 
     def best(self, last: Find | None) -> Find:
-        """Return the first find that is trusted, or else the likeliest.
-
-        Args:
-            last: The last frame's find, if there was one.
-        """
+        """Return the first find that is trusted, or else the likeliest, given the last frame's."""
         lost = self._state.status.lost
         for find in self._while_lost(last) if lost else self._while_seen(last):
             self.finds.append(find)
@@ -88,7 +84,7 @@ class Survey:
         wide = state.status is not Status.TRUSTED and state.frames_seen % 2 == 0
         yield (last and self._easy_find(last, peak)) or self._find(peak, state.box, wide)
         self._follow_camera()
-        has_moved = models.distractors.are_apart(self._lead, self.expected)
+        has_moved = models.distractors.are_apart(self._leads[0], self.expected)
         if has_moved and not (models.network and wide):
             self.peaks = []
             yield self._find(self._best_peak([self.expected]), state.box)
@@ -110,21 +106,24 @@ class Survey:
         """Yield the lead, and the best object in some new windows."""
         models, frame, state = self._models, self._frame, self._state
         lead, turn = state.lead or state.box, state.frames_unseen
-        self._lead = geometry.within(lead.pose + self._follow_camera(), frame.shape)
+        unmoved = self.expected if state.status is Status.DOUBTED else lead.pose
+        moved = geometry.within(lead.pose + self._follow_camera(), frame.shape)
+        self._leads = self._either(moved, unmoved)
         plausible = last and last.hypothesis.probability > self._settings.learn_above
         promising = state.evidence or (plausible and turn < models.search.settings.spread_frames)
         if models.network and state.status is Status.LOST and not promising:
-            windows = [self._reshaped(self.expected)] if turn % 2 else self._proposals()
+            windows = [*map(self._reshaped, self._places())] if turn % 2 else self._proposals()
             yield self._find(self._best_peak(windows), None, wide=True)
             yield self._network_find(models.network, None)
             return
-        yield self._find(self._best_peak([self._lead]), lead, wide=turn % 3 > 0)
+        yield self._find(self._best_peak(self._leads), lead, wide=turn % 3 > 0)
         if models.network and turn % 3:
             yield self._network_find(models.network, None)
         elif models.network or turn % 3:
-            yield from self._elsewhere(self._proposals())
+            # Clutter of high contrast outbids a faint target, so the best window has its own turn.
+            yield from self._elsewhere(self._proposals()[: 1 if turn % 3 == 1 else None])
         else:
-            peaks = models.dense.peaks(frame, [self._reshaped(self._lead)], state)
+            peaks = models.dense.peaks(frame, [self._reshaped(moved)], state)
             yield self._find(models.distractors.choose(peaks, state), None)
 
     @cached_property
@@ -137,15 +136,25 @@ class Survey:
         self.expected = geometry.within(self.expected + shift, self._frame.shape)
         return shift
 
+    def _either(self, moved: Array, unmoved: Array) -> list[Array]:
+        """An object moves with the view, unless the camera follows it. Keep both if they differ."""
+        return [moved, unmoved] if self._models.distractors.are_apart(moved, unmoved) else [moved]
+
+    def _places(self) -> list[Array]:
+        """Return where the target is expected."""
+        last = self._state.box.pose if self._state.status.lost else self.expected
+        return self._either(self.expected, last)
+
     def _reshaped(self, pose: Array) -> Array:
         shape = self._models.search.shape(self._frame, self._state)
         return np.append(pose[geometry.CENTER], shape[geometry.ANGLE :])
 
     def _proposals(self) -> list[Array]:
-        search = self._models.search
-        windows = search.proposals(self._frame, self._state, self.expected, self._differences)
-        unwatched = self._models.distractors.are_apart(self._lead, self.expected)
-        return [*windows, self.expected] if unwatched or not windows else windows
+        search, state, places = self._models.search, self._state, self._places()
+        windows = search.proposals(self._frame, state, self.expected, self._differences)
+        place = places[state.frames_unseen // 2 % len(places)]
+        unwatched = self._models.distractors.are_apart(self._leads[0], place)
+        return [*windows, place] if unwatched or not windows else windows
 
     def _best_peak(self, windows: list[Array]) -> Peak:
         self.peaks += self._models.dense.peaks(self._frame, windows, self._state)
@@ -154,8 +163,8 @@ class Survey:
     def _elsewhere(self, windows: list[Array]) -> Iterator[Find]:
         """Yield the best object other than the first find's, if there is one."""
         distractors = self._models.distractors
-        self.peaks += self._models.dense.peaks(self._frame, windows, self._state)
-        if others := distractors.rivals(self.finds[0].peak, self.peaks):
+        self.peaks += (peaks := self._models.dense.peaks(self._frame, windows, self._state))
+        if others := distractors.rivals(self.finds[0].peak, peaks):
             yield self._find(distractors.choose(others, self._state), None)
 
     def _network_find(self, network: NetworkMeasurer, before: Box | None) -> Find:
@@ -201,8 +210,9 @@ class Survey:
             measurements.append(models.network.measure(run, outlined))
 
         lost = state.status.lost
-        on_lead = geometry.distance(self._lead, peak.pose) < 1 if lost else before is not None
-        cues = judge.motion_cues(frame, self.expected, dense.pose)
+        is_near = any(geometry.distance(it, peak.pose) < 1 for it in self._leads)
+        on_lead = is_near if lost else before is not None
+        cues = judge.motion_cues(frame, self._places(), dense.pose)
         cues |= models.distractors.cues(frame, state, peak, rivals)
         cues['moving'] = lost and models.motion.contrast(self._differences, frame, dense.pose)
         cues['doubt'] = on_lead * state.doubt
