@@ -39,7 +39,7 @@ class CameraSettings:
         'another view, the target must be found again.')
     least_mismatch: float = setting(0.1, 0.0, 2.0, live=True,
         doc='A zoom is looked for when 1 less the correlation of two frames jumps above this. '
-        'If neither a zoom nor a pan leaves less than three times as much, it is a cut.')
+        'If it stays above three times this value after any zoom or pan, it is a cut.')
     unexplained: float = setting(0.4, 0.0, 1.0, live=True,
         doc='A step counts if undoing it leaves less than this share of the difference.')
 
@@ -90,8 +90,8 @@ class CameraChanges(Component[CameraSettings]):
         self._levels = None if faded else _table(self._gain, self._offset)
 
     def _follow_zoom(self, before: Image, frame: PreparedFrame, pose: Array) -> Array:
-        mismatch = 1 - float(self._pattern @ frame.pattern)
-        sudden = mismatch > max(self.settings.least_mismatch, sum(self._mismatches))
+        mismatch, least = 1 - float(self._pattern @ frame.pattern), self.settings.least_mismatch
+        sudden = mismatch > max(least, sum(self._mismatches))
         self._mismatches.append(mismatch)
         if not sudden:
             return pose
@@ -99,8 +99,8 @@ class CameraChanges(Component[CameraSettings]):
         if (step := zoom_step(self.settings, *views)) is None:
             # A large bright object can spoil a correlation, but few of the gradients' signs.
             old, new = (np.sign(np.diff(it.astype(int))) for it in views)
-            least = min(mismatch, _pan_mismatch(*views), (old != new).mean())
-            self.has_cut = least > 3 * self.settings.least_mismatch
+            panned = _pan_mismatch(*(cv2.GaussianBlur(it, (3, 3), 0) for it in views))
+            self.has_cut = min(mismatch, panned, (old != new).mean()) > 3 * least
             return pose
         zoom, shift = step
         moved = geometry.rescaled(pose, np.full(2, zoom))

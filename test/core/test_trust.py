@@ -12,7 +12,7 @@ from elm_sparse_tracker import Estimate, OpenCVTracker, Tracker, TrackerConfig
 from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.camera_changes import CameraSettings, light_step, zoom_step
 from elm_sparse_tracker.core.decision.scenery import Scenery
-from elm_sparse_tracker.core.frames import PreparedFrame, to_grey
+from elm_sparse_tracker.core.frames import PreparedFrame, to_bgr, to_grey
 from elm_sparse_tracker.evaluation.metrics import overlap
 
 
@@ -48,8 +48,11 @@ def test_a_twin_seen_beside_the_target_is_not_taken_for_it(world):
     assert all(tracker.update(world.scene(twin)).lost for _ in range(30))
 
 
-@pytest.mark.parametrize('has_met_a_look_alike', [False, True])
-def test_other_trousers_end_the_publishing_only_after_a_crossing(world, has_met_a_look_alike):
+@pytest.mark.parametrize('lost_below', [0.2, 0.6])
+@pytest.mark.parametrize('event', ['nothing', 'crossing', 'loss'])
+def test_other_trousers_end_the_publishing_only_after_a_crossing_or_a_loss(
+    world, event, lost_below
+):
     def view(trousers, *places):
         image = world.scene()
         for x in places:
@@ -57,12 +60,16 @@ def test_other_trousers_end_the_publishing_only_after_a_crossing(world, has_met_
             image[245:290, x : x + 30] += np.uint8(trousers)
         return image
 
-    tracker, black, blue = Tracker(), (0, 0, 0), (70, 25, 0)
+    config = TrackerConfig.preset().with_values({'presence.lost_below': lost_below})
+    tracker, black, blue = Tracker(config), (0, 0, 0), (70, 25, 0)
     tracker.init(view(black, 200), (200, 200, 30, 90))
     for index in range(30):
-        others = [245] * (has_met_a_look_alike and index > 20)
+        others = [245] * (event == 'crossing' and index > 20)
         assert on(tracker.update(view(black, 200, *others)), (215, 245))
-    assert [tracker.update(view(blue, 200)) for _ in range(40)][-1].lost == has_met_a_look_alike
+    if event == 'loss':
+        assert tracker.update(view(black)).lost
+        assert on([tracker.update(view(black, 200)) for _ in range(10)][-1], (215, 245))
+    assert [tracker.update(view(blue, 200)) for _ in range(40)][-1].lost == (event != 'nothing')
     assert on([tracker.update(view(black, 200)) for _ in range(20)][-1], (215, 245))
 
 
@@ -102,6 +109,20 @@ def test_after_a_cut_the_target_must_be_found_again(world):
     tracker = world.started()
     estimates = [tracker.update(elsewhere()) for _ in range(8)]
     assert estimates[0].lost and on(estimates[-1], world.START)
+
+
+def test_the_noise_of_an_empty_sky_is_no_cut(world):
+    def view():
+        return world.scene(world.START, over=random.normal(150, 8, (480, 640, 3)).astype('u1'))
+
+    tracker, random = Tracker(), np.random.default_rng(0)
+    tracker.init(view(), world.BOX)
+    assert all(on(tracker.update(view()), world.START) for _ in range(5))
+
+
+def test_a_grey_camera_may_begin_to_send_three_channels(world):
+    tracker, image = world.started(to_grey), to_bgr(to_grey(world.scene(world.START)))
+    assert all(on(tracker.update(image), world.START) for _ in range(5))
 
 
 def test_a_correction_in_another_view_is_no_cut(world):

@@ -28,7 +28,7 @@ class FusionSettings:
         doc="Share of the way to the measured outline, or to a detector's box, that the reported "
         'box goes in a frame.')
     position_feedback: float = setting(0.7, 0.0, 1.0, live=True,
-        doc="Most of the outline's offset in position that the models take over in a frame.")
+        doc="Largest share of the outline's offset in position that the models take in a frame.")
     size_feedback: float = setting(0.06, 0.0, 1.0, live=True,
         doc='The same for its width and height.')
     angle_spring: float = setting(0.06, 0.0, 1.0, live=True,

@@ -74,8 +74,8 @@ def probability(
         same = 1
     score = same * (fitted.redetection if is_new else fitted.judge).probability(features)
     # Someone in other clothes has come out of a crossing. They are followed, but not published.
-    swapped = mismatch(fitted, cues, features) > settings.stripes_margin
-    return min(score, settings.learn_above) if swapped else score
+    most = min(settings.learn_above, math.nextafter(settings.lost_below, 0))
+    return min(score, most) if mismatch(fitted, cues, features) > settings.stripes_margin else score
 
 
 def mismatch(fitted: Fitted, cues: Cues, features: Array) -> float:

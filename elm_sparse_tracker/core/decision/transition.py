@@ -23,8 +23,8 @@ class PresenceSettings:
     resume_above: float = setting(0.72, 0.0, 1.0, live=True,
         doc='Least score of a find that ends a loss. Higher takes fewer distractors.')
     stripes_margin: float = setting(0.18, 0.01, 2.0, live=True,
-        doc="After a crossing, an upright box whose stripes' likeness drops by more is not "
-        'published. A rival counts if its relative peak times its likeness is twice as high.')
+        doc="After a crossing or a loss, an upright box is withheld if its stripes' likeness drops "
+        'by more. A rival crosses if its relative peak times its likeness exceeds twice this.')
     confirm_frames: int = setting(3, 1, 100, live=True,
         doc='Frames in a row that must show that find, or a distractor.')
     replaced_above: float = setting(0.38, 0.01, 3.0, live=True,

@@ -81,7 +81,7 @@ class ColourMeasurer:
         (stripes, rival, light), seen = measured.details, self._learned
         trust = trust if seen > _MARKED_FRAMES / 2 else 1  # The usual likeness is not yet known.
         self._mean += trust * max(rate, 1 / (1 + seen)) * (stripes - self._mean)
-        self._light += trust * max(rate, 1 / seen) * (light - self._light)
+        self._light = self._light + trust * max(rate, 1 / seen) * (light - self._light)
         self._usual += trust * max(rate, 1 / seen) * (measured.cues['stripes'] - self._usual)
         self._roots[int(seen > _MARKED_FRAMES) : 2] = np.sqrt(self._mean)
         self._roots[2 + seen // _DISTRACTOR_INTERVAL % _DISTRACTORS] = rival
