@@ -59,7 +59,7 @@ def fit(samples: Samples, cues: list[str]) -> Fitted:
     redetection = _judge(samples.where(samples.is_new > 0), signs)
     asked = samples.where(np.isfinite(samples.standings[:, 0]))
     standings = np.hstack([redetection(asked.features), asked.standings[:, 1:]])
-    confirmation = _judge(asked._replace(features=standings), np.ones(5), _LIGHT_RIDGE)
+    confirmation = _judge(asked._replace(features=standings), np.ones(4), _LIGHT_RIDGE)
     right = np.flatnonzero(samples.right)
     right_samples = samples.where(right[:: len(right) // _MOST_SHAPE_SAMPLES + 1])
     return Fitted(cues, judge, redetection, confirmation, _sides(right_samples))

@@ -1,7 +1,5 @@
 """What moves on its own, and how a find is weighed against its look-alikes."""
 
-import math
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -49,9 +47,8 @@ def test_nothing_moves_in_a_blank_picture(shape):
     assert motion.contrast(motion.differences(frame), frame, corner) == 0
 
 
-def find(pose, probability, lost_at):
-    cues = {'jump': math.log1p(geometry.distance(lost_at, pose))}
-    hypothesis = Hypothesis(Box(pose, np.zeros(6)), [], cues, np.zeros(1), probability, True)
+def find(pose, probability):
+    hypothesis = Hypothesis(Box(pose, np.zeros(6)), [], {}, np.zeros(1), probability, True)
     return Find(hypothesis, None, None, True)
 
 
@@ -60,16 +57,16 @@ def score(request, world):
     """Confirm a find that goes along a path, after a loss in the same view or in another."""
     model = fitted_for('', with_network=request.param).confirmation
 
-    def score(path, lost_at=HERE, unseen=60, look_alike=0.0, pan=(0, 0)):
+    def score(path, lost_at=HERE, look_alike=0.0, pan=(0, 0)):
         view = PreparedFrame(world.scene(world.START)).pattern
         frame = PreparedFrame(world.scene(world.START, pan=pan))
         state = State(Box(lost_at, np.zeros(6)), lost_at, lost_at, lost_at, np.zeros(1), {}, view)
-        state = state._replace(status=Status.LOST, frames_unseen=unseen)
+        state = state._replace(status=Status.LOST)
         for pose in path:
-            best, other = find(pose, 0.6, lost_at), find(RIGHT, look_alike, lost_at)
+            best, other = find(pose, 0.6), find(RIGHT, look_alike)
             standing = confirmation.standing(state, frame, best, [best, other], memory=32)
             state, look_alike = state._replace(standing=standing), 0.0
-        return model.probability(confirmation.inputs(state, best, standing, 3, 32))
+        return model.probability(confirmation.inputs(best.hypothesis.probability, standing, 3))
 
     return score
 
@@ -80,9 +77,8 @@ def test_a_look_alike_lowers_the_score_of_a_find(score, frames):
     assert score(path, look_alike=0.55) < score(path, look_alike=0.05) - 0.1
 
 
-def test_a_find_gains_where_the_target_has_just_vanished(score):
-    late, far = score([HERE], unseen=300), score([THERE], unseen=3)
-    assert score([HERE], unseen=3) > max(late, far) + 0.03
+def test_a_lone_find_gains_as_it_lasts(score):
+    assert score([THERE] * 10) > score([THERE]) + 0.03
 
 
 def test_a_target_that_left_at_the_edge_is_not_replaced_by_one_in_the_middle(score):

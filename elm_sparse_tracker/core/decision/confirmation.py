@@ -1,7 +1,7 @@
 """Weigh a new find by where it came from, and against the other objects that the search has seen.
 
-A fair match is probably the target if it lies where that vanished a moment ago, or if nothing else
-in view resembles it. Among look-alikes, even a good match says little.
+A fair match is probably the target if it lasts, and nothing else in view resembles it. Among
+look-alikes, even a good match says little.
 """
 
 import math
@@ -35,17 +35,12 @@ def standing(
     return Standing(before.frames + 1, runner_up, min(before.stranger, stranger))
 
 
-def inputs(state: State, best: Find, standing: Standing, patience: int, memory: int) -> Array:
-    """Return what the fitted confirmation reads (5,), given two times in frames."""
-    probability, (frames, runner_up, stranger) = best.hypothesis.probability, standing
-    distance = math.expm1(best.hypothesis.cues['jump'])
-    return np.array([
-        math.log((probability + _SUREST) / (1 - probability + _SUREST)),
-        (1 - runner_up) * frames / (frames + patience),
-        math.exp(-(distance**2) / 2 - state.frames_unseen / memory),
-        -runner_up,
-        -stranger,
-    ])  # fmt: skip
+def inputs(probability: float, standing: Standing, patience: int) -> Array:
+    """Return what the fitted confirmation reads (4,). ``patience`` frames count half."""
+    frames, runner_up, stranger = standing
+    log_odds = math.log((probability + _SUREST) / (1 - probability + _SUREST))
+    persistence = (1 - runner_up) * frames / (frames + patience)
+    return np.array([log_odds, persistence, -runner_up, -stranger])
 
 
 def _at_edge(pose: Array, frame: PreparedFrame, span: int) -> float:

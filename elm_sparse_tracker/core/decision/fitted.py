@@ -61,7 +61,7 @@ def fitted_for(name: str, with_network: bool) -> Fitted:
         fitted = Fitted(stored['cues'], *models)
         for model in (fitted.judge, fitted.redetection):
             model(np.zeros(2 * len(fitted.cues)))
-        fitted.confirmation(np.zeros(5))
+        fitted.confirmation(np.zeros(4))
         return fitted
     except (OSError, ValueError, LookupError, TypeError) as error:
         raise ValueError(f'presence.model: {path} is not a fitted model: {error}') from None

@@ -54,11 +54,11 @@ class DensePipeline(Component[PresenceSettings]):
         expected = geometry.within(self.models.fusion.predict(state, steps), frame.shape)
         self._survey = survey = Survey(settings, self.models, frame, state, expected)
         self._best = best = hypothesis, _, _, on_lead = survey.best(self._last)
-        times = settings.confirm_frames, self.models.search.settings.spread_frames
-        self._standing = confirmation.standing(state, frame, best, survey.finds, times[1])
+        memory, patience = self.models.search.settings.spread_frames, settings.confirm_frames
+        self._standing = confirmation.standing(state, frame, best, survey.finds, memory)
         self._score, self.confirmation_inputs = hypothesis.probability, None
         if hypothesis.is_new and self._score:
-            self.confirmation_inputs = confirmation.inputs(state, best, self._standing, *times)
+            self.confirmation_inputs = confirmation.inputs(self._score, self._standing, patience)
             self._score = self.models.fitted.confirmation.probability(self.confirmation_inputs)
         self._next = transition(settings, state, self._score, on_lead)
         box = hypothesis.box if self._next[0].seen else state.box

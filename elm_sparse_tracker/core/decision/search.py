@@ -33,7 +33,7 @@ class SearchSettings:
         doc='Further windows in a frame. More find the target sooner and cost more.')
     spread_frames: int = setting(32, 1, 10000, live=True,
         doc='Unseen frames after which the search covers all places, sizes and angles. For as '
-        'long, the place of a loss and the look-alikes that were seen bear on the score.')
+        'long, a loss and the look-alikes that were seen bear on the score.')
     size_deviation: float = setting(0.5, 0.0, 2.0, live=True,
         doc='Deviation, by then, of the logarithm of the size and of the angle that are tried.')
 
