@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from elm_sparse_tracker.core.arrays import TINY
+from elm_sparse_tracker.core.arrays import TINY, clamp
 from elm_sparse_tracker.core.decision.state import State
+from elm_sparse_tracker.core.geometry import side
 from elm_sparse_tracker.core.settings import setting
 from elm_sparse_tracker.core.stages import Status
 
@@ -26,7 +27,8 @@ class PresenceSettings:
         doc="After a crossing or a loss, an upright box is withheld if its stripes' likeness drops "
         'by more. A rival crosses if its relative peak times its likeness exceeds twice this.')
     confirm_frames: int = setting(3, 1, 100, live=True,
-        doc='Frames in a row that must show that find, or a distractor.')
+        doc='Frames in a row that must show that find, or a distractor. A find smaller than the '
+        'target needs up to five times as many.')
     replaced_above: float = setting(0.38, 0.01, 3.0, live=True,
         doc='A box scores 0 if the drops in its likeness of shape and of colour multiply to more. '
         'Its score falls from half of that on.')
@@ -59,7 +61,9 @@ def transition(
     evidence = min(2 * (probability - least) / (1 - least + TINY), 1)
     evidence = max(evidence + on_lead * state.evidence, 0)
     unbroken = on_lead and state.status is not Status.LOST
-    confirmed = unbroken or evidence >= settings.confirm_frames
+    # A smaller find may be a part of a target that is coming out of cover, so it waits for more.
+    shrinkage = side(state.trusted) / side(state.lead.pose) if state.lead else 1
+    confirmed = unbroken or evidence >= settings.confirm_frames * clamp(shrinkage**6, 1, 5)
     believed = confirmed and probability >= settings.lost_below
     if not believed:
         followed = unbroken and probability >= settings.learn_above
