@@ -63,7 +63,7 @@ def transition(
     unbroken = on_lead and state.status is not Status.LOST
     # A smaller find may be a part of a target that is coming out of cover, so it waits for more.
     shrinkage = side(state.trusted) / side(state.lead.pose) if state.lead else 1
-    confirmed = unbroken or evidence >= settings.confirm_frames * clamp(shrinkage**6, 1, 5)
+    confirmed = unbroken or evidence >= int(settings.confirm_frames * clamp(shrinkage**6, 1, 5))
     believed = confirmed and probability >= settings.lost_below
     if not believed:
         followed = unbroken and probability >= settings.learn_above
