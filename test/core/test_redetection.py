@@ -57,13 +57,13 @@ def score(request, world):
     """Confirm a find that goes along a path, after a loss in the same view or in another."""
     model = fitted_for('', with_network=request.param).confirmation
 
-    def score(path, lost_at=HERE, look_alike=0.0, pan=(0, 0)):
+    def score(path, lost_at=HERE, look_alike=0.0, pan=(0, 0), match=0.6):
         view = PreparedFrame(world.scene(world.START)).pattern
         frame = PreparedFrame(world.scene(world.START, pan=pan))
         state = State(Box(lost_at, np.zeros(6)), lost_at, lost_at, lost_at, np.zeros(1), {}, view)
         state = state._replace(status=Status.LOST)
         for pose in path:
-            best, other = find(pose, 0.6), find(RIGHT, look_alike)
+            best, other = find(pose, match), find(RIGHT, look_alike)
             standing = confirmation.standing(state, frame, best, [best, other], memory=32)
             state, look_alike = state._replace(standing=standing), 0.0
         return model.probability(confirmation.inputs(best.hypothesis.probability, standing, 3))
@@ -75,6 +75,8 @@ def score(request, world):
 def test_a_look_alike_lowers_the_score_of_a_find(score, frames):
     path = [THERE] * frames
     assert score(path, look_alike=0.55) < score(path, look_alike=0.05) - 0.1
+    among, alone = (score(path, look_alike=it, match=0.7) for it in (0.65, 0.05))
+    assert among < SETTINGS.resume_above < alone
 
 
 def test_a_lone_find_gains_as_it_lasts(score):

@@ -80,7 +80,7 @@ class State(NamedTuple):
     frames_seen: int = 1
     frames_unseen: int = 0
     frames_alone: float = np.inf
-    """Trusted frames since a look-alike was near, or the target was not seen."""
+    """Trusted frames since a look-alike was near, or nothing was followed."""
     lead: Box | None = None
     """While the target is not seen, the likeliest find of the last frame."""
     standing: Standing = Standing()
