@@ -25,7 +25,7 @@ from elm_sparse_tracker.io.recordings import Recording
 _RUN_AND_PRINT_PEAK = """
 import sys
 from elm_sparse_tracker.cli import main
-from elm_sparse_tracker.benchmarks.resident import megabytes
+from elm_sparse_tracker.benchmarks.memory import megabytes
 status = main(sys.argv[1:])
 print(megabytes('VmHWM'))
 sys.exit(status)

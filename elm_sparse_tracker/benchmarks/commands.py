@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from elm_sparse_tracker.benchmarks import (
-    bystanders,
     command_cost,
-    crowd_commands,
+    crowd,
     disturbance,
     fit,
     identities,
@@ -18,6 +17,7 @@ from elm_sparse_tracker.benchmarks import (
     speed,
     stages,
     suites,
+    targets,
     triage,
 )
 from elm_sparse_tracker.cli import tracker_options
@@ -121,10 +121,10 @@ _BENCHMARKS: dict[str, tuple[Callable[[argparse.ArgumentParser], None], Command]
     'stages': (_add_speed, run_stages),
     'memory': (partial(_add_loop, frames=20_000), memory.run_memory),
     'bag': (partial(_add_loop, frames=300), command_cost.run_bag),
-    'crowd': (crowd_commands.add_crowd, crowd_commands.run_crowd),
+    'crowd': (crowd.add_arguments, crowd.run),
     'identities': (identities.add_arguments, identities.run),
-    'bystanders': (bystanders.add_arguments, bystanders.run),
-    'targets': (crowd_commands.add_targets, crowd_commands.run_targets),
+    'bystanders': (targets.add_bystanders, targets.run_bystanders),
+    'targets': (targets.add_targets, targets.run_targets),
     'fleet': (partial(_add_loop, frames=150, bags=200), command_cost.run_fleet),
     'table2': (partial(_add_experiment, preset='paper'), paper.run_table2),
     'table5': (_add_experiment, paper.run_table5),

@@ -1,31 +1,67 @@
-"""Compare identities with trackers that only match a detector's boxes."""
+"""`benchmark crowd`: compare identities with trackers that only match a detector's boxes."""
 
-from __future__ import annotations
-
+import argparse
 import itertools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 
+from elm_sparse_tracker.cli import tracker_options
+from elm_sparse_tracker.cli.console import conclude
+from elm_sparse_tracker.cli.crowd import COLUMNS, score_rows, tracker_means
+from elm_sparse_tracker.cli.options import add_repetition, count
 from elm_sparse_tracker.core.estimate import Box
-from elm_sparse_tracker.evaluation.identities import Boxes, IdentityScores, Truth, score
-from elm_sparse_tracker.tracks.detection import Detection
-
-Detections = Mapping[int, Sequence[Detection]]
-Peer = Callable[[Detections, range, int], Iterator[Boxes]]
-"""Takes detections, the frames to track and the detector's period; yields a run a setting."""
-
-
-def detector_frames(period: int) -> range:
-    """Return every `period`th frame, starting midway so as not to favour annotated frames."""
-    return range(period // 2, 2**31, period)
+from elm_sparse_tracker.evaluation.identities import Boxes, read_identities, run_identity_job, score
+from elm_sparse_tracker.evaluation.parallel import run_all
+from elm_sparse_tracker.evaluation.playback import Detections, every_nth
+from elm_sparse_tracker.evaluation.runs import plan
+from elm_sparse_tracker.evaluation.tables import markdown
+from elm_sparse_tracker.io.mot import read_mot
+from elm_sparse_tracker.io.recordings import Recording
 
 
-def best_of(peer: Peer, detections: Detections, period: int, truth: Truth) -> IdentityScores:
-    """Return a peer's scores under the setting that gives it the best IDF1."""
-    seen = {index: found for index, found in detections.items() if index in detector_frames(period)}
-    runs = peer(seen, range(max(truth) + 1), period)
-    return max((score(truth, boxes) for boxes in runs), key=lambda scores: scores.idf1)
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Describe the command's arguments."""
+    parser.add_argument('path', type=Path, help='a recording')
+    parser.add_argument('--truth', metavar='FILE', help='MOTChallenge ground truth')
+    text = 'use the detections of every Nth frame (default: 1 5)'
+    parser.add_argument('--every', type=count, nargs='+', default=[1, 5], metavar='N', help=text)
+    tracker_options.add_single(parser)
+    tracker_options.add_targets(parser)
+    add_repetition(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    """Score identities beside norfair and ByteTrack, as detections get rarer."""
+    if arguments.detections is None:
+        raise ValueError("give a MOTChallenge file of a detector's boxes with --detections")
+    recording = Recording(arguments.path, truth=arguments.truth)
+    choice = tracker_options.read(arguments).for_every_target()
+    assert choice.detections is not None
+    truth, detections = read_identities(recording), read_mot(Path(arguments.detections))
+    rows, warnings, errors = [], [], []
+    for period in arguments.every:
+        given = replace(choice.detections, period=period)
+        jobs = plan([recording], choice.specs, choice.seeds, detections=given)
+        outcome = run_all(run_identity_job, jobs, arguments.jobs)
+        if outcome.interrupted:
+            break
+        warnings += [text for each in outcome.results for text in each.warnings]
+        errors += outcome.errors()
+        means = tracker_means(outcome.results)
+        for name, (sweep, package) in _PEERS.items():
+            if find_spec(package):
+                runs = sweep(every_nth(detections, period), range(max(truth) + 1), period)
+                best = max((score(truth, boxes) for boxes in runs), key=lambda it: it.idf1)
+                means[f'{name}, best of a sweep'] = vars(best)
+            else:
+                warnings.append(f'{name} was left out; it is in the package {package}')
+        rows += [[str(period), *row] for row in score_rows(means)]
+    print(markdown(['detections every', 'tracker', *COLUMNS], rows, labels=2))
+    return conclude(dict.fromkeys(warnings), errors, outcome.interrupted)
 
 
 def _norfair(detections: Detections, frames: range, period: int) -> Iterator[Boxes]:
@@ -81,8 +117,5 @@ def _box(corners: np.ndarray) -> Box:
     return left, top, right - left, bottom - top
 
 
-PEERS: dict[str, tuple[Peer, str]] = {
-    'norfair': (_norfair, 'norfair'),
-    'ByteTrack': (_bytetrack, 'trackers'),
-}
-"""Each peer, and the package that has it."""
+_PEERS = {'norfair': (_norfair, 'norfair'), 'ByteTrack': (_bytetrack, 'trackers')}
+"""For each peer, what yields its boxes under each setting of a sweep, and its package."""

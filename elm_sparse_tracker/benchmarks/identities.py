@@ -1,8 +1,7 @@
 """`benchmark identities`: how well people keep their ids behind a detector."""
 
 import argparse
-import pickle
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,10 +9,12 @@ import numpy as np
 
 from elm_sparse_tracker import Detection, Detector, TrackerConfig
 from elm_sparse_tracker.benchmarks import people
+from elm_sparse_tracker.cli.options import count
 from elm_sparse_tracker.core.boxes import coverage
 from elm_sparse_tracker.detector.pace import Pace
 from elm_sparse_tracker.detector.settings import DetectorSettings
 from elm_sparse_tracker.evaluation.identities import score
+from elm_sparse_tracker.evaluation.playback import Detections
 from elm_sparse_tracker.evaluation.tables import markdown
 from elm_sparse_tracker.io.frame import NANOSECONDS, Frame, FrameRange
 from elm_sparse_tracker.io.mot import read_mot
@@ -23,8 +24,6 @@ from elm_sparse_tracker.tracks.detection import Request
 from elm_sparse_tracker.tracks.history import StoredFrame
 from elm_sparse_tracker.tracks.manager import TrackManager
 from elm_sparse_tracker.tracks.settings import TrackSettings
-
-Detections = Mapping[int, Sequence[Detection]]
 
 _EVERYONE = 20
 _STEP_PIXELS, _STEP_SECONDS = 120, 2
@@ -47,11 +46,17 @@ class Crowd:
             frames = list(source.frames(FrameRange(end_frame=max(truth) + 1)))
         return cls(frames, source.fps, truth, read_mot(folder / 'det.txt'))
 
-    def at_detector_rate(self, detections: Detections) -> 'Crowd':
-        """Keep the detections of the frames that the detector node would examine."""
+    def at_detector_rate(self, detector: Detector | None = None) -> 'Crowd':
+        """Have detections only as often as the detector node: the detector's, or the file's."""
         pace, rate = Pace(), DetectorSettings.rate
-        due = [it.index for it in self.frames[2:] if pace.is_due(it.index / self.fps, rate)]
-        return replace(self, detections={index: detections.get(index, []) for index in due})
+        due = [it for it in self.frames[2:] if pace.is_due(it.index / self.fps, rate)]
+
+        def people_in(frame: Frame) -> Sequence[Detection]:
+            if detector is None:
+                return self.detections.get(frame.index, [])
+            return [it for it in detector.detect(frame.image) if it.class_id == 'person']
+
+        return replace(self, detections={frame.index: people_in(frame) for frame in due})
 
     def cropped(self, panning: bool) -> 'Crowd':
         """Look through a narrower window, which stays in the middle or steps to and fro."""
@@ -91,24 +96,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Describe the command's arguments."""
     parser.add_argument('folders', type=Path, nargs='+', help='with video.*, gt.txt and det.txt')
     parser.add_argument('--detector', type=Path, metavar='FILE', help='if not the default one')
-    parser.add_argument('--cache', type=Path, metavar='DIR', help="keeps that detector's boxes")
-    parser.add_argument('--seeds', type=int, default=3, metavar='N', help='(default: 3)')
+    parser.add_argument('--seeds', type=count, default=3, metavar='N', help='(default: 3)')
 
 
 def run(arguments: argparse.Namespace) -> int:
     """Count swaps of one selected person behind the detector, and score everyone's ids."""
     limit_threads(1)
     configs = [TrackerConfig.preset(seed=seed) for seed in range(arguments.seeds)]
-    rows, everyone = [], []
+    detector, rows, everyone = Detector(arguments.detector), [], []
     for folder in arguments.folders:
         crowd = Crowd.read(folder)
-        cache = arguments.cache and arguments.cache / f'{folder.name}.pickle'
-        detected = crowd.at_detector_rate(detect(crowd, arguments.detector, cache))
+        detected = crowd.at_detector_rate(detector)
         truth, counts = people.read_crowd(folder / 'gt.txt')
         persons = people.people_in(truth, counts, crowd.frames[0].image.shape, crowd.fps)
         swaps = [follow(detected, truth, it, config) for it in persons for config in configs]
         everyone += swaps
-        rare = crowd.at_detector_rate(crowd.detections)
+        rare = crowd.at_detector_rate()
         variants = crowd, rare.cropped(panning=False), rare.cropped(panning=True)
         scores = [np.mean([idf1(it, config) for config in configs]) for it in variants]
         rows.append([folder.name, *_cells(swaps, len(configs)), *(f'{it:.3f}' for it in scores)])
@@ -116,21 +119,6 @@ def run(arguments: argparse.Namespace) -> int:
     header = ['video', 'people', 'swapped', 'on another', 'held', 'IDF1', 'still', 'panning']
     print(markdown(header, rows))
     return 0
-
-
-def detect(crowd: Crowd, weights: Path | None, cache: Path | None) -> Detections:
-    """Return the people that the detector finds in each frame."""
-    if cache and cache.exists():
-        return pickle.loads(cache.read_bytes())
-    detector = Detector(weights)
-    found = {
-        frame.index: [it for it in detector.detect(frame.image) if it.class_id == 'person']
-        for frame in crowd.frames
-    }
-    if cache:
-        cache.parent.mkdir(parents=True, exist_ok=True)
-        cache.write_bytes(pickle.dumps(found))
-    return found
 
 
 def follow(

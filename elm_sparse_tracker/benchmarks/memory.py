@@ -2,12 +2,13 @@
 
 import argparse
 import itertools
+import re
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
 
-from elm_sparse_tracker.benchmarks.resident import megabytes
 from elm_sparse_tracker.cli import tracker_options
 from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.demo.flight import to_frame
@@ -20,6 +21,12 @@ from elm_sparse_tracker.runtime import limit_threads
 
 _LOOP_BYTES = 24 * 2**20
 _CHECKPOINTS = (0.1, 0.5, 1.0)
+
+
+def megabytes(field: str = 'VmRSS', pid: int | str = 'self') -> float:
+    """Return the resident size, its peak for 'VmHWM', or its shared part for 'RssShmem'."""
+    status = Path(f'/proc/{pid}/status').read_text()
+    return int(re.findall(rf'{field}:\s*(\d+) kB', status)[0]) * 1024 / 1e6
 
 
 def read_loop(recording: Recording) -> tuple[list[np.ndarray], Box]:

@@ -15,7 +15,7 @@ import cv2
 import numpy as np
 from geometry_msgs.msg import TwistStamped
 
-from elm_sparse_tracker.benchmarks import resident
+from elm_sparse_tracker.benchmarks import memory
 from elm_sparse_tracker.demo import flight
 from elm_sparse_tracker.demo.scene import VGA, Scene
 from elm_sparse_tracker.io.sources import open_source
@@ -87,7 +87,7 @@ async def _watch(port: int, pid: int, commands: list[float]) -> str:
             if not commands or commands[-1] < pressed or any(task.done() for task in tasks):
                 raise OSError('the follower was not driving, or a viewer was disconnected')
             delays.append(commands[-1] - pressed)  # The follower sends one zero and falls silent.
-            megabytes.append(resident.megabytes('RssAnon', pid))
+            megabytes.append(memory.megabytes('RssAnon', pid))
         for task in tasks:
             task.cancel()
     ages, widths = np.transpose(frames)

@@ -12,7 +12,7 @@ from sensor_msgs.msg import Image
 from vision_msgs.msg import Detection2D, Detection2DArray
 
 from elm_sparse_tracker import Tracker, TrackerConfig
-from elm_sparse_tracker.benchmarks.resident import megabytes
+from elm_sparse_tracker.benchmarks.memory import megabytes
 from elm_sparse_tracker.benchmarks.ros_tables import print_tables
 from elm_sparse_tracker.cli.options import count
 from elm_sparse_tracker.core.presets import PRESETS

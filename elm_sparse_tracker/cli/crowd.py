@@ -1,25 +1,24 @@
 """Several targets in `elm-tracker evaluate`."""
 
 import argparse
-import dataclasses
 import json
-from collections.abc import Sequence
-
-import numpy as np
+import math
+from collections.abc import Mapping, Sequence
 
 from elm_sparse_tracker.cli import input_options, tracker_options
 from elm_sparse_tracker.cli.console import conclude
 from elm_sparse_tracker.evaluation import identities
 from elm_sparse_tracker.evaluation.gate import breaches
-from elm_sparse_tracker.evaluation.identities import IdentityJob, IdentityRun, IdentityScores
-from elm_sparse_tracker.evaluation.parallel import Outcome, run_all
-from elm_sparse_tracker.evaluation.results import group_by, mean
+from elm_sparse_tracker.evaluation.identities import IdentityRun
+from elm_sparse_tracker.evaluation.parallel import run_all
+from elm_sparse_tracker.evaluation.results import IDENTITY_FIGURES, Summary, group_by, mean
+from elm_sparse_tracker.evaluation.runs import plan
 from elm_sparse_tracker.evaluation.tables import markdown
-from elm_sparse_tracker.io.outputs import check_outputs, write_whole
-from elm_sparse_tracker.io.recordings import Recording
+from elm_sparse_tracker.io.outputs import check_outputs, write_together
+from elm_sparse_tracker.io.recordings import Recording, unique_names
 from elm_sparse_tracker.io.truth_files import SeveralTargetsError, read_truth_file
 
-COLUMNS = ['IDF1', 'HOTA', 'MOTA', 'id switches', 'ms']
+COLUMNS = [figure.title for figure in IDENTITY_FIGURES]
 _FOR_ONE_TARGET = ('report', 'store', 'scheduler', 'starts', 'summary', 'best_params')
 
 
@@ -46,67 +45,47 @@ def evaluate(arguments: argparse.Namespace) -> int:
         raise ValueError('--detections are those of one recording')
     recordings = [input_options.configured(Recording(arguments.paths[0]), arguments)]
     recordings = recordings if arguments.detections else input_options.recordings(arguments)
-    jobs = identity_jobs(arguments, *recordings)
+    choice, names = tracker_options.read(arguments).for_every_target(), unique_names(recordings)
     if arguments.json:
-        inputs = tracker_options.input_files(arguments, *recordings)
-        check_outputs([arguments.json], [], inputs, arguments.overwrite)
+        check_outputs([arguments.json], [], choice.inputs(recordings), arguments.overwrite)
+    jobs = plan(recordings, choice.specs, choice.seeds, detections=choice.detections)
     outcome = run_all(identities.run_identity_job, jobs, arguments.jobs)
+    runs, means = outcome.results, tracker_means(outcome.results)
+    texts = (f'{names[run.job.recording]}: {text}' for run in runs for text in run.warnings)
+    warnings = list(dict.fromkeys(texts))
+    if runs:
+        warnings += write_together([(arguments.json, [_to_json(runs, names)])], outcome.interrupted)
     if len(recordings) > 1:
-        groups = group_by(outcome.results, lambda run: run.job.recording)
+        groups = group_by(runs, lambda run: run.job.recording)
         rows = [
-            [recording.name, *row]
-            for recording in recordings
-            for row in score_rows(groups.get(recording, [])) or [['failed', *'-' * len(COLUMNS)]]
+            [name, *row]
+            for recording, name in names.items()
+            for row in score_rows(tracker_means(groups.get(recording, [])) or {'failed': {}})
         ]
         print(markdown(['sequence', 'tracker', *COLUMNS], rows, labels=2), end='\n\n')
-    if outcome.results:
-        if arguments.json:
-            write_whole(arguments.json, _to_json(outcome.results))
-        print(markdown(['tracker', *COLUMNS], score_rows(outcome.results)))
-    means = {
-        name: {key: mean(vars(run.scores)[key] for run in own) for key in vars(own[0].scores)}
-        for name, own in group_by(outcome.results, lambda run: run.job.spec.name).items()
+    if runs:
+        print(markdown(['tracker', *COLUMNS], score_rows(means)))
+    errors = [*outcome.errors(), *breaches(means, arguments.fail_below)]
+    return conclude(warnings, errors, outcome.interrupted)
+
+
+def tracker_means(runs: Sequence[IdentityRun]) -> dict[str, Summary]:
+    """Return each tracker's mean figures over the recordings and seeds."""
+    return {
+        name: {key: mean(run.figures[key] for run in own) for key in own[0].figures}
+        for name, own in group_by(runs, lambda run: run.job.spec.name).items()
     }
-    return conclude_runs(outcome, [], *breaches(means, arguments.fail_below))
 
 
-def identity_jobs(arguments: argparse.Namespace, *recordings: Recording) -> list[IdentityJob]:
-    """List a job for each recording, tracker and seed."""
-    choice = tracker_options.read(arguments).for_every_target()
-    return [
-        IdentityJob(recording, spec, seed, detections=choice.detections)
-        for recording in recordings
-        for spec in choice.specs
-        for seed in choice.seeds
-    ]
+def score_rows(means: Mapping[str, Summary]) -> list[list[str]]:
+    """Return a table's row for each tracker: its name, and a cell for each of COLUMNS."""
+    return [[name, *(it.text(own) for it in IDENTITY_FIGURES)] for name, own in means.items()]
 
 
-def score_rows(runs: Sequence[IdentityRun]) -> list[list[str]]:
-    """Return each tracker's means over the recordings and seeds."""
-    rows = []
-    for name, own in group_by(runs, lambda run: run.job.spec.name).items():
-        milliseconds = np.mean([run.milliseconds for run in own])
-        rows.append([name, *score_cells([run.scores for run in own]), f'{milliseconds:.1f}'])
-    return rows
-
-
-def score_cells(scores: Sequence[IdentityScores]) -> list[str]:
-    """Return the means of scores as a table's cells."""
-    *shares, switches = np.mean([dataclasses.astuple(each) for each in scores], axis=0)
-    return [*(f'{share:.3f}' for share in shares), f'{switches:.1f}']
-
-
-def _to_json(runs: Sequence[IdentityRun]) -> str:
+def _to_json(runs: Sequence[IdentityRun], names: Mapping[Recording, str]) -> str:
     records = [
-        {'sequence': run.job.recording.name, 'tracker': run.job.spec.name, 'seed': run.job.seed}
-        | dataclasses.asdict(run.scores)
-        | {'milliseconds': run.milliseconds if run.milliseconds >= 0 else None}
+        {'sequence': names[run.job.recording], 'tracker': run.job.spec.name, 'seed': run.job.seed}
+        | {key: None if math.isnan(value) else value for key, value in run.figures.items()}
         for run in runs
     ]
     return json.dumps({'identity_runs': records}, indent=2)
-
-
-def conclude_runs(outcome: Outcome, warnings: list[str], *unmet: str) -> int:
-    """Print the warnings and errors, and return the exit status."""
-    warnings += dict.fromkeys(text for run in outcome.results for text in run.warnings)
-    return conclude(warnings, [*outcome.errors(), *unmet], outcome.interrupted)

@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from elm_sparse_tracker.cli import crowd, input_options, tracker_options
-from elm_sparse_tracker.cli.console import conclude, say
+from elm_sparse_tracker.cli.console import conclude, on_stop_request, say
 from elm_sparse_tracker.cli.options import add_overwrite, add_repetition, checked
 from elm_sparse_tracker.evaluation.archive import read_json, to_json
 from elm_sparse_tracker.evaluation.evaluate import evaluate
@@ -17,8 +17,7 @@ from elm_sparse_tracker.evaluation.results import Results, summarize
 from elm_sparse_tracker.evaluation.starts import apply_starts
 from elm_sparse_tracker.evaluation.summaries import evaluation_tables, to_csv
 from elm_sparse_tracker.evaluation.tuning import pick_winner
-from elm_sparse_tracker.io.outputs import FileWriter, check_outputs
-from elm_sparse_tracker.io.staging import OutputGroup
+from elm_sparse_tracker.io.outputs import check_outputs, write_together
 from elm_sparse_tracker.parameters.tracker_node import NodeSettings
 
 
@@ -67,8 +66,10 @@ def run(arguments: argparse.Namespace) -> int:
                 errors.append(f'{arguments.best_params} is not written: {error}')
         try:
             print('\n\n'.join(texts), end='\n' * bool(texts), flush=True)
-        finally:  # the runs are not lost to a closed pipe
-            warnings = _write(zip(paths, contents, strict=False), results)
+        finally:  # Neither a closed pipe nor a late Ctrl-C loses the runs.
+            documents = zip(paths, contents, strict=False) if results.names else ()
+            with on_stop_request(lambda: None):
+                warnings = write_together(documents, results.interrupted or not results.runs)
     return conclude(results.warnings() + warnings, errors, results.interrupted)
 
 
@@ -79,15 +80,13 @@ def _results(
     if any(path.suffix.lower() == '.json' and path.is_file() for path in arguments.paths):
         if len(arguments.paths) > 1:
             raise ValueError('give the JSON of an earlier evaluation as the only PATH')
-        inputs = arguments.paths + tracker_options.input_files(arguments)
-        check_outputs(outputs, [], inputs, arguments.overwrite)
+        check_outputs(outputs, [], arguments.paths + choice.files, arguments.overwrite)
         return read_json(arguments.paths[0])
     recordings = input_options.recordings(arguments)
     if arguments.starts:
         recordings, warnings = apply_starts(arguments.starts, recordings)
         say('warning', warnings)
-    inputs = tracker_options.input_files(arguments, *recordings)
-    check_outputs(outputs, [], inputs, arguments.overwrite)
+    check_outputs(outputs, [], choice.inputs(recordings), arguments.overwrite)
     plan = recordings, choice.specs, choice.seeds, arguments.jobs, arguments.scheduler
     detections = choice.searching_to_the_end().detections
     results = evaluate(*plan, arguments.store or store, detections=detections)
@@ -95,17 +94,3 @@ def _results(
         made = len(results.runs) - results.reused
         print(f'{made} runs made, {results.reused} taken from the store', file=sys.stderr)
     return results
-
-
-def _write(outputs: Iterable[tuple[Path | None, Iterable[str]]], results: Results) -> list[str]:
-    """Write all outputs or none, and return warnings."""
-    if not results.runs and not results.failures:
-        return []
-    # If every run failed, an earlier output is kept, as it is after an interruption.
-    with OutputGroup(lambda: results.interrupted or not results.runs) as group:
-        for path, pieces in outputs:
-            if path:
-                file = group.add(FileWriter(path))
-                for piece in pieces:
-                    file.write(piece)
-    return group.warnings

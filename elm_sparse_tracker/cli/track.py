@@ -17,7 +17,7 @@ from elm_sparse_tracker.io.bags.boxes import read_commands
 from elm_sparse_tracker.io.bags.source import BagSource
 from elm_sparse_tracker.io.boxes import doubt_about, parse_box
 from elm_sparse_tracker.io.clips import open_clip
-from elm_sparse_tracker.io.csv_writer import CsvWriter, write_mot
+from elm_sparse_tracker.io.csv_writer import CsvWriter, MotWriter
 from elm_sparse_tracker.io.drawing import annotate_tracks
 from elm_sparse_tracker.io.frame import Frame
 from elm_sparse_tracker.io.outputs import FileWriter, check_outputs
@@ -52,7 +52,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.video:
         codec_for(arguments.video)
     files = [path for path in (arguments.csv, arguments.mot, arguments.video) if path]
-    inputs = tracker_options.input_files(arguments, recording)
+    inputs = choice.inputs([recording])
     check_outputs(files, [arguments.bag] if arguments.bag else [], inputs, arguments.overwrite)
     limit_threads(1)
     is_topic = arguments.detections and not Path(arguments.detections).exists()
@@ -105,7 +105,7 @@ class _Outputs:
         self._with_ids = arguments.detections is not None or arguments.detector is not None
         self._csv = self._mot = self._video = self._bag = None
         if arguments.mot:
-            self._mot = group.add(FileWriter(arguments.mot, in_place=True))
+            self._mot = MotWriter(group.add(FileWriter(arguments.mot, in_place=True)))
         if arguments.video:
             self._video = group.add(VideoWriter(arguments.video, fps))
         if arguments.bag:
@@ -126,7 +126,8 @@ class _Outputs:
                 self._csv.write(frame, playback.estimate)
             sys.stdout.flush()
         if self._mot:
-            write_mot(self._mot, frame, manager.in_sight)
+            for track in manager.in_sight:
+                self._mot.write(frame, track.estimate, track.id)
         if self._video:
             label = f'frame {frame.index}'
             self._video.write(annotate_tracks(frame.image, manager.tracks, manager.selected, label))

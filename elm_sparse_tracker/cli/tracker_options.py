@@ -1,6 +1,7 @@
 """The arguments that choose trackers and their settings."""
 
 import argparse
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -43,6 +44,12 @@ class Choice:
     given: frozenset[str]
     """Those of them that the user set."""
     detections: DetectionInput | None
+    files: list[Path]
+    """The files that the options and the settings name."""
+
+    def inputs(self, recordings: Iterable[Recording]) -> list[Path]:
+        """List `files` and those of the recordings, which must never be overwritten."""
+        return self.files + [file for recording in recordings for file in recording.files()]
 
     def for_every_target(self) -> 'Choice':
         """Follow all that the detector finds, unless the user has set `max_targets`."""
@@ -79,10 +86,10 @@ def add_several(parser: argparse.ArgumentParser, trackers: str | None = None) ->
     group.add_argument('--weights', type=Path, metavar='DIR', help='ONNX files for nano and vit')
 
 
-def add_targets(parser: argparse.ArgumentParser, required: bool = False) -> None:
+def add_targets(parser: argparse.ArgumentParser) -> None:
     """Add --detections, and the node's parameters for keeping targets."""
     group = parser.add_argument_group('targets')
-    add = group.add_mutually_exclusive_group(required=required).add_argument
+    add = group.add_mutually_exclusive_group().add_argument
     text = "a detector's boxes: a MOTChallenge file, or a bag's Detection2DArray topic"
     add('--detections', metavar='FILE_OR_TOPIC', help=text)
     text = 'run a YOLOX or Ultralytics ONNX file (default: the one from elm-tracker weights)'
@@ -121,7 +128,10 @@ def read(arguments: argparse.Namespace) -> Choice:
         raise ValueError('a detector needs a preset: a peer cannot be corrected')
     seed = int(SEED.check(file.node.get('seed', 0) if arguments.seed is None else arguments.seed))
     seeds = range(seed, seed + getattr(arguments, 'seeds', 1))
-    return Choice(specs, seeds, file.node_settings, frozenset(file.node), detections)
+    named = map(vars(arguments).get, ('params', 'detections', 'detector', 'starts'))
+    files = [Path(name) for name in named if name and Path(name).exists()]
+    files += [path for spec in specs for path in spec.files()]
+    return Choice(specs, seeds, file.node_settings, frozenset(file.node), detections, files)
 
 
 def as_typed(arguments: argparse.Namespace) -> list[str]:
@@ -130,13 +140,6 @@ def as_typed(arguments: argparse.Namespace) -> list[str]:
     options += [('preset', name) for name in arguments.trackers or []]
     options += [('set', assignment) for assignment in arguments.set]
     return [f'--{name}={value}' for name, value in options if value is not None]
-
-
-def input_files(arguments: argparse.Namespace, *recordings: Recording) -> list[Path]:
-    """List the files of the options and of the recordings, which must never be overwritten."""
-    options = ('params', 'detections', 'detector', 'starts')
-    named = [Path(name) for option in options if (name := getattr(arguments, option, None))]
-    return [*filter(Path.exists, named), *(file for each in recordings for file in each.files())]
 
 
 def _detections(arguments: argparse.Namespace, settings: NodeSettings) -> DetectionInput | None:

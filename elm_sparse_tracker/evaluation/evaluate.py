@@ -1,4 +1,4 @@
-"""Make the runs that are not stored yet. Each has a file, named by all that decides its result."""
+"""Make the runs that are not stored yet. A stored run is named by a hash of all its inputs."""
 
 import base64
 import dataclasses
@@ -82,9 +82,8 @@ class _Store:
         if recording not in self._inputs:
             self._inputs[recording] = _digest(repr(recording), _describe(recording.files()))
         tracker = spec.config.values() if spec.config else spec.name
-        weights = _describe(sorted(spec.weights.glob('*.onnx'))) if spec.weights else None
         detector = job.detections and (repr(job.detections), _describe([job.detections.weights]))
-        run = tracker, weights, detector, job.seed, job.hide_truth
+        run = tracker, _describe(spec.files()), detector, job.seed, job.hide_truth
         key = _digest(self._inputs[recording], run, self._code)
         return self._folder / f'{key}.json.gz'
 

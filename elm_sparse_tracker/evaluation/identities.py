@@ -9,7 +9,7 @@ import numpy as np
 from elm_sparse_tracker import libraries
 from elm_sparse_tracker.core.boxes import coverage, overlaps
 from elm_sparse_tracker.core.estimate import Box
-from elm_sparse_tracker.evaluation.playback import Playback
+from elm_sparse_tracker.evaluation.playback import Detections, Playback
 from elm_sparse_tracker.evaluation.runs import Job
 from elm_sparse_tracker.io.boxes import doubt_about, is_box
 from elm_sparse_tracker.io.mot import MotFile
@@ -20,8 +20,6 @@ from elm_sparse_tracker.tracks.detection import Detection
 
 Boxes = Mapping[int, Mapping[str, Box]]
 """Boxes by the index of their frame, and then by id."""
-Truth = Mapping[int, Sequence[Detection]]
-"""A MOTChallenge annotation. A row's score is its flag."""
 
 _MATCH_IOU = 0.5 - np.finfo(float).eps
 _PEDESTRIAN, _MOT_CLASSES = '1', {str(number) for number in range(1, 14)}
@@ -40,23 +38,15 @@ class IdentityScores:
 
 
 @dataclass(frozen=True)
-class IdentityJob(Job):
-    """One run behind a detector. With `frames`, only those frames of a file's boxes are used."""
-
-    frames: range | None = None
-
-
-@dataclass(frozen=True)
 class IdentityRun:
-    """A finished job, with its CPU time for a frame."""
+    """A finished job, with a value for each of IDENTITY_FIGURES."""
 
-    job: IdentityJob
-    scores: IdentityScores
-    milliseconds: float
+    job: Job
+    figures: dict[str, float]
     warnings: list[str]
 
 
-def run_identity_job(job: IdentityJob) -> IdentityRun:
+def run_identity_job(job: Job) -> IdentityRun:
     """Track through the frames that can be scored, and score the result."""
     assert job.detections is not None
     recording, truth = job.recording, read_identities(job.recording)
@@ -65,9 +55,6 @@ def run_identity_job(job: IdentityJob) -> IdentityRun:
     boxes, classes = {}, set()
     with open_source(recording.path, recording.topic) as source:
         playback.add_detections(job.detections, source)
-        if job.frames is not None:
-            found = playback.detections
-            playback.detections = {index: found[index] for index in found if index in job.frames}
         for frame in playback.play(source.frames(recording.frame_range), recording.roi):
             boxes[frame.index] = {it.id: it.estimate.box for it in playback.manager.in_sight}
             classes |= {it.class_id for it in playback.manager.in_sight}
@@ -85,7 +72,7 @@ def run_identity_job(job: IdentityJob) -> IdentityRun:
         warnings.append(f"{truth.path} has MOTChallenge's classes, so only class 1 is scored")
     scores = score(truth, boxes, is_mot20='MOT20' in str(truth.path.absolute()))
     texts = [*source.warnings, *playback.warnings, *filter(None, warnings)]
-    return IdentityRun(job, scores, playback.milliseconds, texts)
+    return IdentityRun(job, vars(scores) | {'milliseconds': playback.milliseconds}, texts)
 
 
 def read_identities(recording: Recording) -> MotFile:
@@ -103,10 +90,11 @@ def read_identities(recording: Recording) -> MotFile:
     return truth
 
 
-def score(truth: Truth, boxes: Boxes, is_mot20: bool = False) -> IdentityScores:
+def score(truth: Detections, boxes: Boxes, is_mot20: bool = False) -> IdentityScores:
     """Score the tracked frames, or raise ValueError if none of them is annotated.
 
-    A frame without rows is empty. But if only every nth frame is annotated, only those count.
+    In `truth`, a row's score is its flag. A frame without rows is empty, but if only every nth
+    frame is annotated, only those count.
     """
     import motrics
 
@@ -144,17 +132,17 @@ def _clear_mot(frames: Sequence[tuple[dict[str, Box], dict[str, Box]]]) -> tuple
     return (2 * matched - found_count - switches) / max(true_count, 1), switches
 
 
-def _stride(truth: Truth) -> int:
+def _stride(truth: Detections) -> int:
     """Return n if every nth frame is annotated. The first and the last may be added to those."""
     steps = np.diff(sorted(truth)).tolist()
     return math.gcd(*(steps[1:-1] if len(steps) > 5 else steps)) or 1
 
 
-def _scored_classes(truth: Truth) -> set[str]:
+def _scored_classes(truth: Detections) -> set[str]:
     return {row.class_id for rows in truth.values() for row in rows if row.score}
 
 
-def _has_mot_classes(truth: Truth) -> bool:
+def _has_mot_classes(truth: Detections) -> bool:
     return _PEDESTRIAN in (classes := _scored_classes(truth)) and classes <= _MOT_CLASSES
 
 

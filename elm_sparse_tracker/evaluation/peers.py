@@ -1,4 +1,4 @@
-"""OpenCV's trackers, behind the same `init` and `update` as ours."""
+"""OpenCV's trackers and NanoTrack V3, behind the same `init` and `update` as ours."""
 
 import ctypes
 import dataclasses
@@ -8,10 +8,18 @@ from typing import Any
 
 import cv2
 import numpy as np
+from scipy import special
 
 from elm_sparse_tracker import Estimate
+from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.estimate import Box
-from elm_sparse_tracker.core.frames import to_bgr
+from elm_sparse_tracker.core.frames import PreparedFrame, to_bgr
+from elm_sparse_tracker.core.networks.nanotrack import WIDE, load_network
+
+# The settings of NanoTrack's authors.
+_SIZE_RATE, _WINDOW_WEIGHT, _CHANGE_PENALTY = 0.348, 0.455, 0.138
+_WINDOW = np.outer(*[np.hanning(WIDE - 1)] * 2).ravel()
+_SMALLEST_SIDE = 10
 
 
 @dataclass(frozen=True)
@@ -98,4 +106,35 @@ class OpenCVPeerTracker:
             return dataclasses.replace(self._last, score=0.0, lost=True)
         score = self._tracker.getTrackingScore() if self._peer.weights else 1.0
         self._last = Estimate.from_box(box, min(max(score, 0.0), 1.0))
+        return self._last
+
+
+class NanoTrackTracker:
+    """NanoTrack V3 alone. It takes the best anchor in every frame, so it is never lost."""
+
+    def __init__(self, weights: Path | None) -> None:
+        self._network = load_network(str(weights or ''))
+
+    def init(self, image: np.ndarray, box: Box, stamp: float | None = None) -> Estimate:
+        """Take the template from `box`."""
+        frame = PreparedFrame(image)
+        self._last = geometry.to_estimate(geometry.from_box(box, frame), score=1.0)
+        self._template = self._network.template(frame, self._last.center, self._last.size)
+        return self._last
+
+    def update(self, image: np.ndarray, stamp: float | None = None) -> Estimate:
+        """Move to the best anchor, and part of the way to its size."""
+        frame, last = PreparedFrame(image), self._last
+        anchors = self._network.detect(self._template, frame, last.center, last.size)
+        merits = anchors.merits(last.size, _CHANGE_PENALTY)
+        best = int(np.argmax(merits + _WINDOW_WEIGHT * (_WINDOW - merits)))
+        center, size = anchors.boxes[best].reshape(2, 2)
+        size = last.size + _SIZE_RATE * merits[best] * (size - last.size)
+        extent = geometry.extent(frame)
+        self._last = dataclasses.replace(
+            self._last,
+            center=tuple(center.clip(0, extent).tolist()),
+            size=tuple(size.clip(_SMALLEST_SIDE, extent).tolist()),
+            score=float(special.expit(anchors.logits[best])),
+        )
         return self._last

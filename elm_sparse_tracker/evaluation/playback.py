@@ -23,6 +23,9 @@ from elm_sparse_tracker.tracks.history import StoredFrame
 from elm_sparse_tracker.tracks.manager import TrackManager
 from elm_sparse_tracker.tracks.settings import TrackSettings
 
+Detections = Mapping[int, Sequence[Detection]]
+"""Boxes by the index of their frame. The detector has not seen a frame that is left out."""
+
 _MAX_WARNINGS = 5
 
 
@@ -35,6 +38,15 @@ class DetectionInput:
     """A MOTChallenge file or a bag's topic. Without one, the detector runs."""
     weights: Path
     rate: float
+    period: int = 1
+    """Only every nth frame of a file is used, as in `every_nth`."""
+
+
+def every_nth(detections: Detections, period: int) -> Detections:
+    """Keep every nth frame, starting midway so as not to favour the annotated frames."""
+    if period == 1:
+        return detections
+    return {index: detections[index] for index in detections if index % period == period // 2}
 
 
 class Playback:
@@ -55,8 +67,7 @@ class Playback:
             lambda _: None, self._warn, lambda _: cast(Tracker, spec.create(seed))
         )
         self._configure()
-        self.detections: Mapping[int, Sequence[Detection]] = {}
-        """By the index of their frame. The detector has not seen a frame that has none."""
+        self._detections: Detections = {}
         self.seconds = 0.0
         """The CPU time in the manager after the first frame."""
         self.milliseconds = math.nan
@@ -76,7 +87,8 @@ class Playback:
             self._detector = Detector(given.weights, min_score=max(given.settings.min_score, 0.01))
             self._pace, self._rate = Pace(), given.rate
         elif Path(given.recorded).exists():
-            self.detections = file = read_mot(Path(given.recorded))
+            file = read_mot(Path(given.recorded))
+            self._detections = every_nth(file, given.period)
             if 0 < source.frame_count <= max(file):
                 source.warn(
                     f'{file.path} goes up to frame {max(file) + 1}, but the recording has '
@@ -121,7 +133,7 @@ class Playback:
     def play(self, frames: Iterable[Frame], box: Box | None = None) -> Iterator[Frame]:
         """Yield each frame once the manager has tracked it. `box` starts a target in the first."""
         for place, frame in enumerate(frames):
-            found = self.detections.get(frame.index)
+            found = self._detections.get(frame.index)
             if self._detector and self._pace.is_due(frame.time_ns / NANOSECONDS, self._rate):
                 found = self._detector.detect(frame.image)
             self._index, start = frame.index, time.process_time()

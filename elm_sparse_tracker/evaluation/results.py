@@ -2,7 +2,7 @@
 
 import math
 import platform
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,7 +15,7 @@ from elm_sparse_tracker.evaluation.runs import Job, Trace
 from elm_sparse_tracker.evaluation.tables import figure
 from elm_sparse_tracker.evaluation.tracker_specs import TrackerSpec
 from elm_sparse_tracker.evaluation.versions import library_versions
-from elm_sparse_tracker.io.recordings import Recording
+from elm_sparse_tracker.io.recordings import Recording, unique_names
 
 NO_TRUTH = 'no frame after the first has ground truth, so accuracy is not measured'
 
@@ -35,7 +35,7 @@ class Figure(NamedTuple):
 
     def text(self, figures: Mapping[str, float]) -> str:
         """Format this metric's value."""
-        return figure(figures[self.name], self.style)
+        return figure(figures.get(self.name, math.nan), self.style)
 
 
 _FIGURES = (
@@ -61,6 +61,13 @@ _FIGURES = (
 )
 FIGURES = {each.name: each for each in _FIGURES}
 RUN_FIGURES = [name for name in FIGURES if not name.startswith(('best_', 'recordings'))]
+IDENTITY_FIGURES = (
+    Figure('idf1', 'IDF1'),
+    Figure('hota', 'HOTA'),
+    Figure('mota', 'MOTA'),
+    Figure('id_switches', 'id switches', '.1f', less_is_better=True),
+    FIGURES['milliseconds'],
+)
 
 
 def group_by(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key, list[_Item]]:
@@ -180,9 +187,7 @@ class Results:
     def names(self) -> dict[Recording, str]:
         """Each recording's name, or its path where names repeat."""
         jobs = [run.job for run in self.runs] + [job for job, _ in self.failures]
-        names = {job.recording: job.recording.name for job in jobs}
-        counts = Counter(names.values())
-        return {each: name if counts[name] == 1 else str(each.path) for each, name in names.items()}
+        return unique_names(job.recording for job in jobs)
 
     def describe(self, job: Job) -> dict[str, Any]:
         """Return what names a run in the JSON and the summary."""

@@ -14,6 +14,7 @@ from elm_sparse_tracker.evaluation.results import (
     summarize,
 )
 from elm_sparse_tracker.evaluation.tables import markdown
+from elm_sparse_tracker.io.csv_writer import without_formula
 
 _LISTED_DOUBTS = 10
 
@@ -83,11 +84,5 @@ def to_csv(results: Results) -> Iterator[str]:
     ]
     for job, reason in results.failures:
         rows.append(results.describe(job) | {'status': 'failed', 'error': reason})
-    writer.writerows({name: _as_text(cell) for name, cell in row.items()} for row in rows)
+    writer.writerows({key: without_formula(cell) for key, cell in row.items()} for row in rows)
     yield text.getvalue()
-
-
-def _as_text(cell: object) -> object:
-    """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    is_formula = isinstance(cell, str) and cell.lstrip().startswith(('=', '+', '-', '@'))
-    return f"'{cell}" if is_formula else cell

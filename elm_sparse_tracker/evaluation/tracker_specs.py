@@ -11,8 +11,7 @@ from elm_sparse_tracker.core.builder import check_ready
 from elm_sparse_tracker.core.config import departures, unused_settings
 from elm_sparse_tracker.core.presets import PRESETS
 from elm_sparse_tracker.core.settings import Value
-from elm_sparse_tracker.evaluation.nanotrack_peer import NanoTrackTracker
-from elm_sparse_tracker.evaluation.peers import OPENCV_PEERS, OpenCVPeerTracker
+from elm_sparse_tracker.evaluation.peers import OPENCV_PEERS, NanoTrackTracker, OpenCVPeerTracker
 
 MAX_SWEEP = 200
 RECORDED = 'recorded'
@@ -58,6 +57,14 @@ class TrackerSpec:
     def departures(self) -> Mapping[str, Value]:
         """Return the settings that differ from the preset's."""
         return departures(self.config.values(), self.base) if self.config else {}
+
+    def files(self) -> list[Path]:
+        """List the networks and the fitted model that `--weights` or a setting names."""
+        values = self.config.values() if self.config else {}
+        folder, model = values.get('network.weights') or self.weights, values.get('presence.model')
+        files = sorted(Path(str(folder)).expanduser().glob('*.onnx')) if folder else []
+        files += [Path(str(model)).expanduser()] if model else []
+        return [file.absolute() for file in files if file.is_file()]
 
     def create(self, seed: int) -> AnyTracker:
         """Make a fresh tracker."""

@@ -13,7 +13,7 @@ from elm_sparse_tracker.core import kernels
 from elm_sparse_tracker.libraries import installed_version
 
 _PACKAGE = Path(__file__).parents[1]
-_SOURCE_SUFFIXES = ('.py', '.cpp', '.hpp')
+_SOURCE_SUFFIXES = ('.py', '.cpp', '.hpp', '.json')
 
 
 def library_versions() -> dict[str, str | None]:

@@ -2,13 +2,13 @@
 
 import itertools
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from elm_sparse_tracker.io.bag_writer import check_own_bag
 from elm_sparse_tracker.io.bags import require_rosbags
 from elm_sparse_tracker.io.paths import BAG_METADATA, BAG_SUFFIXES, VIDEO_SUFFIXES, has_suffix
-from elm_sparse_tracker.io.staging import Output
+from elm_sparse_tracker.io.staging import Output, OutputGroup
 from elm_sparse_tracker.io.video import check_own_video
 
 
@@ -34,10 +34,11 @@ def check_outputs(
 
 
 class FileWriter(Output):
-    """A file of text or bytes. With `in_place`, a new one can be followed as it grows."""
+    """A file of text or bytes. With `in_place`, it holds rows and can be read as it grows."""
 
     def __init__(self, path: str | Path, in_place: bool = False) -> None:
         super().__init__(path, in_place)
+        self.is_valid_in_part = in_place
         with self._opening():
             self._file = self.draft.open('wb')
 
@@ -56,6 +57,22 @@ def write_whole(path: Path, content: str | bytes) -> None:
     """Write a file so that any failure leaves either the old one or the new one."""
     with FileWriter(path) as file:
         file.write(content)
+
+
+def write_together(
+    documents: Iterable[tuple[Path | None, Iterable[str]]], is_partial: bool
+) -> list[str]:
+    """Write the pieces of each document that has a path: all files or none. Return warnings.
+
+    With `is_partial`, no earlier file is replaced, and a warning says where the new one is.
+    """
+    with OutputGroup(lambda: is_partial) as group:
+        for path, pieces in documents:
+            if path:
+                file = group.add(FileWriter(path))
+                for piece in pieces:
+                    file.write(piece)
+    return group.warnings
 
 
 def _check_replaceable(path: Path, is_bag: bool, inputs: Collection[Path], overwrite: bool) -> None:

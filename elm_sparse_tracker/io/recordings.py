@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -57,6 +59,13 @@ class Recording:
             files += _truth_files(self.path)
         files += [file.with_name(name) for file in files[:1] + files[-1:] for name in ABSENCE_FILES]
         return [file for file in files if os.path.isfile(file)]
+
+
+def unique_names(recordings: Iterable[Recording]) -> dict[Recording, str]:
+    """Return each recording's name, or its path where names repeat."""
+    names = {recording: recording.name for recording in recordings}
+    counts = Counter(names.values())
+    return {each: name if counts[name] == 1 else str(each.path) for each, name in names.items()}
 
 
 def find_recordings(path: Path) -> list[Recording]:

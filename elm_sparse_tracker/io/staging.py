@@ -23,6 +23,9 @@ class Output(ABC):
     A device or a pipe is its own draft. So is a new file with `in_place`, to be read as it grows.
     """
 
+    is_valid_in_part = True
+    """Whether the draft is a valid file after every write."""
+
     def __init__(self, path: str | Path, in_place: bool = False) -> None:
         self.path = self.draft = Path(path)
         self._is_device = self.path.exists() and not (self.path.is_file() or self.path.is_dir())
@@ -140,7 +143,7 @@ class OutputGroup:
             self._discard()
             raise
         for output in self._outputs:
-            if output.replaces and error is not None:
+            if error is not None and (output.replaces or not output.is_valid_in_part):
                 output.discard()
             elif output.replaces and self._is_interrupted():
                 self.warnings.append(f'{output.path} was kept; the new part is in {output.draft}')

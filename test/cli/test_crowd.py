@@ -1,5 +1,6 @@
 """The commands behind a detector."""
 
+import csv
 import json
 from contextlib import closing
 from dataclasses import replace
@@ -11,9 +12,11 @@ import numpy as np
 import pytest
 
 from elm_sparse_tracker import Estimate
+from elm_sparse_tracker.evaluation import identities
 from elm_sparse_tracker.io.bag_writer import BagWriter
 from elm_sparse_tracker.io.bags.boxes import read_boxes
 from elm_sparse_tracker.io.frame import Frame
+from elm_sparse_tracker.io.mot import MotFile
 from elm_sparse_tracker.io.sources import open_source
 from elm_sparse_tracker.tracks.detection import Detection
 
@@ -237,3 +240,60 @@ def test_a_missing_detector_is_named_once(run, sequence):
     pytest.importorskip('onnxruntime')
     result = run('evaluate', sequence, '--seeds=2', '--detector=none.onnx')
     assert (result.status, result.err.count('none.onnx')) == (1, 1)
+
+
+def test_an_interrupted_evaluation_replaces_no_json(run, scene, with_motrics, monkeypatch):
+    run_job = identities.run_identity_job
+
+    def interrupt_the_second(job):
+        if job.seed:
+            raise KeyboardInterrupt
+        return run_job(job)
+
+    monkeypatch.setattr(identities, 'run_identity_job', interrupt_the_second)
+    Path('o.json').write_text('earlier')
+    options = '--truth=truth.txt', '--seeds=2', '--json=o.json', '--overwrite'
+    assert run('evaluate', *scene, *options).status == 130
+    assert Path('o.json').read_text() == 'earlier'
+    (draft,) = Path().glob('o.json.partial-*/o.json')
+    assert len(json.loads(draft.read_text())['identity_runs']) == 1
+
+
+def test_the_time_for_several_targets_can_be_limited(run, scene, with_motrics):
+    command = 'evaluate', *scene, '--truth=truth.txt', '--fail-below'
+    assert run(*command, 'milliseconds=1e9').status == 0
+    assert 'above the limit' in run(*command, 'milliseconds=-1').err
+
+
+def test_recordings_of_one_name_are_told_apart(run, make_sequence, with_motrics, monkeypatch):
+    found = [Detection((x - 1, y - 1, 32, 24)) for x, y in CORNERS]
+    detector = SimpleNamespace(detect=lambda _: found)
+    for module in ('cli.tracker_options', 'evaluation.playback'):
+        monkeypatch.setattr(f'elm_sparse_tracker.{module}.Detector', lambda *_, **__: detector)
+    for day, last in (('monday', 6), ('tuesday', 9)):
+        truth = make_sequence(f'suite/{day}/walk') / 'groundtruth_rect.txt'
+        truth.write_text(table(range(1, last + 1), with_ids=True))
+    result = run('evaluate', 'suite', '--detector', '--json=o.json')
+    names = ['suite/monday/walk', 'suite/tuesday/walk']
+    assert [row[0] for row in result.table[2:4]] == names
+    runs = json.loads(Path('o.json').read_text())['identity_runs']
+    assert [each['sequence'] for each in runs] == names
+    assert result.err.startswith('warning: suite/tuesday/walk: ')
+
+
+def test_an_id_from_a_bag_stays_text_in_csv_and_is_a_number_in_mot(run, scene, with_rosbags):
+    with BagWriter('bag') as bag:
+        for frame in open_source(scene[0]):
+            frame = replace(frame, stamp_ns=frame.time_ns + 10**9, time_ns=frame.time_ns + 10**9)
+            bag.write_image('/image', frame)
+            if frame.index == 0:
+                mark = bag._detection(frame, Estimate.from_box((10, 10, 32, 24)), False, '=A1', 'a')
+                bag._write('/initial_detection', frame, mark)
+    assert run('track', 'bag', scene[1], '--csv=o.csv', '--mot=o.txt').status == 0
+    assert {row['id'] for row in csv.DictReader(Path('o.csv').read_text().split())} == {"'=A1", '1'}
+    assert {it.id for rows in MotFile(Path('o.txt')).values() for it in rows} == {'1000000', '1'}
+
+
+def test_the_crowd_benchmark_needs_a_file_of_detections(run, scene):
+    result = run('benchmark', 'crowd', scene[0], '--truth=truth.txt', '--detector')
+    assert (result.status, '--detections' in result.err) == (1, True)

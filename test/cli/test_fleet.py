@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -17,8 +18,9 @@ import numpy as np
 import pytest
 
 from elm_sparse_tracker import Estimate
-from elm_sparse_tracker.evaluation import evaluate
+from elm_sparse_tracker.evaluation import evaluate, versions
 from elm_sparse_tracker.io.bag_writer import BagWriter
+from elm_sparse_tracker.io.outputs import FileWriter
 from elm_sparse_tracker.io.sources import open_source
 from elm_sparse_tracker.parameters.files import read_parameter_file
 
@@ -279,3 +281,34 @@ def test_without_ground_truth_no_settings_are_best(run, sequence):
     result = run('evaluate', sequence, '--sweep=templates.count=5,7', '--best-params=best.yaml')
     assert (result.status, Path('best.yaml').exists()) == (1, False)
     assert 'no recording has ground truth' in result.err
+
+
+def test_a_model_that_a_setting_names_is_an_input(run, sequence):
+    model = Path(shutil.copy(ROOT / 'elm_sparse_tracker/core/decision/default.json', 'model.json'))
+    command = 'evaluate', sequence, '--set=presence.model=model.json', '--store=store'
+    assert run(*command).err.startswith('1 runs made')
+    assert run(*command).err.startswith('0 runs made')
+    model.write_text(model.read_text() + '\n')
+    assert run(*command).err.startswith('1 runs made')
+    assert 'never overwritten' in run(*command, '--json=model.json', '--overwrite').err
+
+
+def test_the_packaged_models_are_part_of_the_code_version(tmp_path, monkeypatch):
+    monkeypatch.setattr(versions, '_PACKAGE', tmp_path)
+    before = versions.code_version.__wrapped__()
+    (tmp_path / 'default.json').write_text('{}')
+    assert versions.code_version.__wrapped__() != before
+
+
+def test_ctrl_c_while_the_outputs_are_written_leaves_them_whole(run, sequence, monkeypatch):
+    write = FileWriter.write
+
+    def write_and_interrupt(file, content):
+        write(file, content)
+        if file.path.name == 'r.json':
+            signal.raise_signal(signal.SIGTERM)
+
+    monkeypatch.setattr(FileWriter, 'write', write_and_interrupt)
+    run('evaluate', sequence, '--json=r.json', '--report=out')
+    assert len(runs()) == 1
+    assert Path('out/index.html').read_text().endswith('</html>')

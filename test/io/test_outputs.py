@@ -156,3 +156,10 @@ def test_a_file_that_is_no_video_is_replaced_in_silence(images, tmp_path, capfd)
     (tmp_path / 'o.mp4').write_text('earlier')
     assert save(tmp_path / 'o.mp4', images) > 1000
     assert not capfd.readouterr().err
+
+
+def test_half_a_document_is_not_kept(tmp_path):
+    with pytest.raises(OSError, match='gone'), FileWriter(tmp_path / 'o.json') as file:
+        file.write('{"runs": [')
+        raise OSError('a stored run is gone')
+    assert not contents(tmp_path)
