@@ -49,7 +49,8 @@ class PixelCheck:
         if len(self._tried) < settings.pixels_boxes and self._outside < settings.pixels_votes:
             boxes = np.reshape(given, (-1, 4))
             beyond = (boxes[:, :2] + boxes[:, 2:] / 2 > image.shape[1::-1]).any(axis=1)
-            self._outside += len(boxes) > 1 and 2 * beyond.sum() >= len(boxes)
+            # One such box may be that of an object that is leaving, if it was not clipped.
+            self._outside += beyond.sum() >= max(len(boxes) / 2, 2)
             self._weigh(np.reshape(wanted, (-1, 4)), image, settings)
         return not self._misfit and self._outside < settings.pixels_votes
 

@@ -175,3 +175,12 @@ def test_look_alikes_keep_their_ids_when_the_camera_steps_by_their_distance(make
         for track, place in zip(stage.manager.objects, seen.values(), strict=index >= 3):
             assert overlap(track.estimate.box, (*place, 24, 40)) > 0.7
     assert [track.id for track in stage.manager.tracks] == ['1', '2', '3'][:limit]
+
+
+def test_unclipped_boxes_of_someone_who_leaves_are_not_taken_for_other_pixels(make_stage):
+    stage = make_stage(max_targets=4)
+    for x in range(296, 316):
+        stage.show(places := {'red': (60, 60), 'green': (x, 60)})
+        stage.manager.detect([Detection((*it, 24, 40), 0.9, 'person') for it in places.values()])
+    assert not stage.warnings
+    assert stage.ids()['red'] == '1'
