@@ -68,7 +68,7 @@ def screen(
     scale = extent / size if settings.candidates_fit == 'stretch' else max(extent / size)
     for detection in detections:
         box, score = detection.box, detection.score
-        if classes and detection.class_id not in classes:
+        if classes and str(detection.class_id) not in classes:
             continue
         if not math.isfinite(score):
             faults.append(f'the score must be a finite number, not {score!r}')
@@ -92,4 +92,5 @@ def screen(
 
 def split_names(names: str | Sequence[str]) -> list[str]:
     """Return a list of names, which may be given as one text with commas between them."""
-    return [it.strip() for it in (names.split(',') if isinstance(names, str) else names) if it]
+    names = names.split(',') if isinstance(names, str) else names
+    return [name.strip() for name in names if name.strip()]

@@ -92,7 +92,7 @@ class TrackManager:
             if track.id == track_id:
                 return track
         known = ', '.join(track.id for track in self.tracks) or 'none'
-        raise ValueError(f'no target has the id {track_id[:40]!r}; there are: {known}')
+        raise ValueError(f'no target has the id {track_id!r:.42}; there are: {known}')
 
     def select(self, track_id: str) -> None:
         """Select a target, or none for ''. Raises ValueError for an unknown id."""

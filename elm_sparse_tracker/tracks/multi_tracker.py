@@ -3,7 +3,7 @@
 import logging
 import math
 import numbers
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from typing import Any
 
 import numpy as np
@@ -82,6 +82,8 @@ class MultiTracker:
 
 
 def _check(detections: Sequence[Detection]) -> None:
+    if not isinstance(detections, Sized):
+        raise ValueError(f'the detections must be a list, not {type(detections).__name__}')
     check_count(len(detections))
     for it in detections:
         if not isinstance(it, Detection):

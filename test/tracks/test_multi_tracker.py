@@ -38,6 +38,13 @@ def test_targets_outlast_a_step_in_exposure(make_stage):
     assert found[-10:] == [['1', '2']] * 10
 
 
+@pytest.mark.parametrize(('classes', 'count'), [('0', 1), ('2, 0, ', 1), ('2', 0), (' ', 1)])
+def test_a_class_may_be_a_number(make_stage, classes, count):
+    tracker = MultiTracker(classes=classes, confirm_detections=1)
+    found = tracker.update(make_stage.draw(PLACES), [Detection((40, 60, 24, 40), 0.9, 0)])
+    assert len(found) == count
+
+
 def test_bad_input_is_named_and_changes_nothing(make_stage):
     with pytest.raises(ValueError, match='max_targets must be'):
         MultiTracker(max_targets=0)
@@ -48,12 +55,15 @@ def test_bad_input_is_named_and_changes_nothing(make_stage):
     for arguments, cause in [
         ((None,), 'numpy array'),
         ((image, [(1, 1, 9, 9)]), 'must be a Detection'),
+        ((image, Detection((1, 1, 9, 9))), 'must be a list'),
         ((image, [Detection((1, 1, 9))]), 'four finite numbers'),
         ((image, [Detection((1, 1, 9, 9), 'person')]), 'score'),
         ((image, None, 'noon'), 'stamp'),
     ]:
         with pytest.raises(ValueError, match=cause):
             tracker.update(*arguments)
+    with pytest.raises(ValueError, match='no target has the id 1;'):
+        tracker.remove(1)
     assert list(tracker.update(image)) == ['1', '2']
 
 
