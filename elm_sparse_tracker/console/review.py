@@ -70,15 +70,15 @@ class Review(Backend):
         self._timeline_due = 0.0
 
     def play(self) -> None:
-        """Obey the pages until the program is interrupted."""
+        """Carry out the pages' commands until `close`, or until the program is interrupted."""
         due = 0.0
-        while True:
+        while not self._closed:
             self._show()
             time.sleep(min(max(due - time.monotonic(), 0.002), 0.02) if self._playing else 0.02)
             commands = [self.commands.get() for _ in range(self.commands.qsize())]
-            overtaken = [it for it in commands if it.action == 'seek'][:-1]  # by a moving slider
+            seeks = [it for it in commands if it.action == 'seek']
             for command in commands:
-                if command not in overtaken:
+                if command.action != 'seek' or command is seeks[-1]:  # A slider sends many.
                     self._obey(command)
             if self._playing and time.monotonic() >= due and not self._is_ahead_of_tracker():
                 due = max(due + 1 / self._source.fps, time.monotonic())
