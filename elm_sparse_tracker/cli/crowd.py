@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from elm_sparse_tracker.cli import input_options, tracker_options
 from elm_sparse_tracker.cli.console import conclude
+from elm_sparse_tracker.cli.options import option_name
 from elm_sparse_tracker.evaluation import identities
 from elm_sparse_tracker.evaluation.gate import breaches
 from elm_sparse_tracker.evaluation.identities import IdentityRun
@@ -40,7 +41,7 @@ def evaluate(arguments: argparse.Namespace) -> int:
     """Score the identities of the targets behind a detector."""
     for name in _FOR_ONE_TARGET:
         if getattr(arguments, name, None):
-            raise ValueError(f'--{name.replace("_", "-")} does not go with several targets')
+            raise ValueError(f'{option_name(name)} does not go with several targets')
     if arguments.detections and len(arguments.paths) > 1:
         raise ValueError('--detections are those of one recording')
     recordings = [input_options.configured(Recording(arguments.paths[0]), arguments)]

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from elm_sparse_tracker.cli import crowd, input_options, tracker_options
 from elm_sparse_tracker.cli.console import conclude, on_stop_request, say
-from elm_sparse_tracker.cli.options import add_overwrite, add_repetition, checked
+from elm_sparse_tracker.cli.options import add_overwrite, add_repetition, checked, option_name
 from elm_sparse_tracker.evaluation.archive import read_json, to_json
 from elm_sparse_tracker.evaluation.evaluate import evaluate
 from elm_sparse_tracker.evaluation.gate import breaches, parse_limit
@@ -19,6 +19,8 @@ from elm_sparse_tracker.evaluation.summaries import evaluation_tables, to_csv
 from elm_sparse_tracker.evaluation.tuning import pick_winner
 from elm_sparse_tracker.io.outputs import check_outputs, write_together
 from elm_sparse_tracker.parameters.tracker_node import NodeSettings
+
+_FOR_NEW_RUNS = ('trackers', 'set', 'sweep', 'roi', 'truth', 'start', 'end', 'starts', 'store')
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -81,7 +83,10 @@ def _results(
         if len(arguments.paths) > 1:
             raise ValueError('give the JSON of an earlier evaluation as the only PATH')
         check_outputs(outputs, [], arguments.paths + choice.files, arguments.overwrite)
+        _warn_of_ignored(arguments, _FOR_NEW_RUNS, 'on stored results')
         return read_json(arguments.paths[0])
+    if not choice.detections:
+        _warn_of_ignored(arguments, tracker_options.TARGET_OPTIONS, 'without a detector')
     recordings = input_options.recordings(arguments)
     if arguments.starts:
         recordings, warnings = apply_starts(arguments.starts, recordings)
@@ -94,3 +99,8 @@ def _results(
         made = len(results.runs) - results.reused
         print(f'{made} runs made, {results.reused} taken from the store', file=sys.stderr)
     return results
+
+
+def _warn_of_ignored(arguments: argparse.Namespace, names: Iterable[str], where: str) -> None:
+    given = (option_name(name) for name in names if getattr(arguments, name))
+    say('warning', (f'{option} has no effect {where}' for option in given))

@@ -11,6 +11,7 @@ from elm_sparse_tracker.cli.options import checked, count
 from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.io.boxes import parse_box
 from elm_sparse_tracker.io.frame import FrameRange
+from elm_sparse_tracker.io.paths import real_path
 from elm_sparse_tracker.io.recordings import Recording, find_recordings
 
 
@@ -51,7 +52,7 @@ def recordings_at(paths: Iterable[Path]) -> list[Recording]:
     unique: dict[Path, Recording] = {}
     for path in paths:
         for recording in find_recordings(path):
-            unique.setdefault(recording.path.resolve(), recording)
+            unique.setdefault(real_path(recording.path), recording)
     return list(unique.values())
 
 

@@ -17,6 +17,11 @@ def add_command(commands: Any, name: str, run: Command) -> argparse.ArgumentPars
     return parser
 
 
+def option_name(name: str) -> str:
+    """Spell an argument's name as on the command line."""
+    return '--' + name.replace('_', '-')
+
+
 def checked(parse: Callable[[str], Any]) -> Callable[[str], Any]:
     """Make an option's `type` from a function, so that the text of its ValueError is shown."""
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from elm_sparse_tracker import Detector
 from elm_sparse_tracker.cli.console import say
-from elm_sparse_tracker.cli.options import names
+from elm_sparse_tracker.cli.options import names, option_name
 from elm_sparse_tracker.core.config import SEED, find_setting
 from elm_sparse_tracker.core.presets import PRESETS
 from elm_sparse_tracker.core.settings import Setting, Value, settings_of
@@ -22,7 +22,7 @@ from elm_sparse_tracker.parameters.files import Parameters, read_parameter_file
 from elm_sparse_tracker.parameters.tracker_node import NODE_SETTINGS, NodeSettings
 
 _EVERY_TARGET = 100  # the largest max_targets
-_TARGET_OPTIONS = {
+TARGET_OPTIONS = {
     'max_targets': 'N',
     'classes': 'A,B',
     'min_score': 'SCORE',
@@ -96,8 +96,8 @@ def add_targets(parser: argparse.ArgumentParser) -> None:
     add('--detector', nargs='?', const='', metavar='FILE', help=text)
     text = 'most images that --detector examines in a second of the recording (%(default)s)'
     group.add_argument('--detector-rate', default=DetectorSettings.rate, metavar='HZ', help=text)
-    for name, metavar in _TARGET_OPTIONS.items():
-        group.add_argument(_option(name), metavar=metavar, help=NODE_SETTINGS[name].description)
+    for name, metavar in TARGET_OPTIONS.items():
+        group.add_argument(option_name(name), metavar=metavar, help=NODE_SETTINGS[name].description)
 
 
 def read(arguments: argparse.Namespace) -> Choice:
@@ -108,7 +108,7 @@ def read(arguments: argparse.Namespace) -> Choice:
         say('warning', file.warnings)
     if file.node.get('max_targets') == NodeSettings.max_targets:  # Every shipped file has that.
         del file.node['max_targets']
-    for name in _TARGET_OPTIONS:
+    for name in TARGET_OPTIONS:
         if (text := getattr(arguments, name, None)) is not None:
             file.node[name] = NODE_SETTINGS[name].parse(text)
     typed = {name: _setting(name).parse(text) for name, text in map(_assignment, arguments.set)}
@@ -153,10 +153,6 @@ def _detections(arguments: argparse.Namespace, settings: NodeSettings) -> Detect
     return DetectionInput(settings, recorded, weights.absolute(), rate)
 
 
-def _option(name: str) -> str:
-    return '--' + name.replace('_', '-')
-
-
 def _add_settings(group: argparse._ArgumentGroup) -> None:
     add = group.add_argument
     add('--set', action='append', default=[], metavar='NAME=VALUE', help='change a setting')
@@ -169,7 +165,7 @@ def _setting(name: str) -> Setting:
     if name in ('preset', 'seed'):
         raise ValueError(f'{name} has an option of its own, --{name}')
     if name in NODE_SETTINGS:
-        hint = f'; track takes it as {_option(name)}' if name in _TARGET_OPTIONS else ''
+        hint = f'; track takes it as {option_name(name)}' if name in TARGET_OPTIONS else ''
         raise ValueError(f'{name} is a parameter of the node, not a setting of the tracker{hint}')
     return find_setting(name)
 

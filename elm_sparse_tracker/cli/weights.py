@@ -1,6 +1,7 @@
 """`elm-tracker weights`."""
 
 import argparse
+import os
 from pathlib import Path
 
 from elm_sparse_tracker import libraries
@@ -34,7 +35,7 @@ def run(arguments: argparse.Namespace) -> int:
     libraries.require('pooch', '1.6', 'downloading')
     import pooch
 
-    folder = (arguments.output or weights.default_folder()).expanduser()
+    folder = Path(os.path.expanduser(arguments.output or weights.default_folder()))
     files = [*weights.FILES, DETECTOR_FILE]
     if folder != weights.default_folder() and not arguments.overwrite:
         for file in files:  # They may be someone's own weights.

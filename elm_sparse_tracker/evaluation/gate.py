@@ -1,6 +1,7 @@
 """Check results against the limits of `--fail-below`."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from elm_sparse_tracker.evaluation.results import FIGURES, IDENTITY_FIGURES
@@ -13,8 +14,11 @@ def parse_limit(text: str) -> tuple[str, float]:
     metric, _, number = (part.strip() for part in text.partition('='))
     if metric not in _METRICS:
         raise ValueError(f'there is no metric {metric!r}; choose from {", ".join(_METRICS)}')
-    if not math.isfinite(value := float(number or 'nan')):
-        raise ValueError(f'expected METRIC=VALUE, such as auc=0.6, not {text!r}')
+    if not (found := re.fullmatch(r'([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d\d?)?) ?(%?)', number)):
+        raise ValueError(f'expected METRIC=VALUE, such as auc=0.6 or held=90%, not {text!r}')
+    value, figure = float(found[1]) / (100 if found[2] else 1), _METRICS[metric]
+    if value > 1 and figure.less_is_better and figure.style.endswith('%'):
+        raise ValueError(f'no share exceeds {value:g}; write {value / 100:g} or {value:g}%')
     return metric, value
 
 

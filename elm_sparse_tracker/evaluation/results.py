@@ -203,7 +203,9 @@ class Results:
         """Group the runs by suite, and all together as 'all' unless that would be a repeat."""
         suites = group_by(self.runs, lambda run: run.job.recording.suite)
         named = {suite: runs for suite, runs in suites.items() if suite}
-        return named if len(suites) == len(named) <= 1 else {**named, 'all': self.runs}
+        if len(suites) == len(named) <= 1:
+            return named
+        return {'all/' if it == 'all' else it: named[it] for it in named} | {'all': self.runs}
 
     def by_doubt(self) -> list[Run]:
         """Return each tracker's most doubtful run on each recording, the worst first."""

@@ -4,6 +4,7 @@ import dataclasses
 import itertools
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from os.path import expanduser
 from pathlib import Path
 
 from elm_sparse_tracker import Tracker, TrackerConfig
@@ -62,8 +63,8 @@ class TrackerSpec:
         """List the networks and the fitted model that `--weights` or a setting names."""
         values = self.config.values() if self.config else {}
         folder, model = values.get('network.weights') or self.weights, values.get('presence.model')
-        files = sorted(Path(str(folder)).expanduser().glob('*.onnx')) if folder else []
-        files += [Path(str(model)).expanduser()] if model else []
+        files = sorted(Path(expanduser(str(folder))).glob('*.onnx')) if folder else []
+        files += [Path(expanduser(str(model)))] if model else []
         return [file.absolute() for file in files if file.is_file()]
 
     def create(self, seed: int) -> AnyTracker:

@@ -7,7 +7,13 @@ from pathlib import Path
 
 from elm_sparse_tracker.io.bag_writer import check_own_bag
 from elm_sparse_tracker.io.bags import require_rosbags
-from elm_sparse_tracker.io.paths import BAG_METADATA, BAG_SUFFIXES, VIDEO_SUFFIXES, has_suffix
+from elm_sparse_tracker.io.paths import (
+    BAG_METADATA,
+    BAG_SUFFIXES,
+    VIDEO_SUFFIXES,
+    has_suffix,
+    real_path,
+)
 from elm_sparse_tracker.io.staging import Output, OutputGroup
 from elm_sparse_tracker.io.video import check_own_video
 
@@ -20,14 +26,14 @@ def check_outputs(
         require_rosbags()
     outputs = [*files, *bags]
     for first, second in itertools.permutations(outputs, 2):
-        if first.resolve().is_relative_to(second.resolve()):
+        if real_path(first).is_relative_to(real_path(second)):
             raise ValueError(f'the outputs {first} and {second} collide')
     for path in outputs:
         if path.exists():
             _check_replaceable(path, path in bags, inputs, overwrite)
             if not (path.is_file() or path.is_dir()):  # such as /dev/stdout
                 continue
-        folder = next(parent for parent in path.resolve().parents if parent.exists())
+        folder = next(parent for parent in real_path(path).parents if parent.exists())
         places = [folder, path] if path.exists() else [folder]
         if not folder.is_dir() or not all(os.access(place, os.W_OK) for place in places):
             raise PermissionError(f'{path} cannot be written')
@@ -77,7 +83,7 @@ def write_together(
 
 def _check_replaceable(path: Path, is_bag: bool, inputs: Collection[Path], overwrite: bool) -> None:
     for file in inputs:
-        if file.samefile(path) or file.resolve().is_relative_to(path.resolve()):
+        if file.samefile(path) or real_path(file).is_relative_to(real_path(path)):
             raise ValueError(f'{path} is or holds an input, and inputs are never overwritten')
     if is_bag:
         check_own_bag(path)
@@ -85,9 +91,9 @@ def _check_replaceable(path: Path, is_bag: bool, inputs: Collection[Path], overw
         raise IsADirectoryError(f'{path} is a folder; name a file')
     elif not path.is_file():
         return
-    elif has_suffix(path.resolve(), VIDEO_SUFFIXES):
+    elif has_suffix(real_path(path), VIDEO_SUFFIXES):
         check_own_video(path)
-    elif has_suffix(path.resolve(), (*BAG_SUFFIXES, BAG_METADATA)):
+    elif has_suffix(real_path(path), (*BAG_SUFFIXES, BAG_METADATA)):
         raise FileExistsError(f'{path} is part of a bag, so it is never replaced')
     if not overwrite:
         raise FileExistsError(f'{path} exists already; --overwrite replaces it')

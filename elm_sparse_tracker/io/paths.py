@@ -1,5 +1,6 @@
 """Tell by their names which files make up a recording."""
 
+import os
 import re
 from collections.abc import Collection
 from decimal import Decimal
@@ -29,6 +30,11 @@ _FRACTION = re.compile(r'\d\.(\d+)')
 def has_suffix(path: Path, suffixes: Collection[str]) -> bool:
     """Tell whether a name ends in one of `suffixes`, in either case."""
     return path.name.lower().endswith(tuple(suffixes))
+
+
+def real_path(path: Path) -> Path:
+    """Follow all links. Unlike `Path.resolve`, this raises nothing for a loop of links."""
+    return Path(os.path.realpath(path))
 
 
 def entries(folder: Path) -> list[Path]:

@@ -34,7 +34,7 @@ class Recording:
     @property
     def name(self) -> str:
         """The name in tables."""
-        path = self.path.resolve()
+        path = paths.real_path(self.path)
         if self.stored_name or path.is_dir():
             return self.stored_name or path.name
         return path.parent.name if path.stem in ('video', 'metadata') else path.stem
@@ -79,7 +79,7 @@ def find_recordings(path: Path) -> list[Recording]:
 
 def _recordings_in(folder: Path, above: tuple[Path, ...], suite: str) -> list[Recording]:
     """Return whatever looks like a recording: the folder itself, or what it holds at any depth."""
-    real = folder.resolve()
+    real = paths.real_path(folder)
     if any(parent.is_relative_to(real) for parent in above):  # a link that leads back up
         return []
     itself = Recording(folder, suite=suite)

@@ -10,6 +10,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
+from elm_sparse_tracker.io.paths import real_path
+
 _Output = TypeVar('_Output', bound='Output')
 
 
@@ -29,7 +31,7 @@ class Output(ABC):
     def __init__(self, path: str | Path, in_place: bool = False) -> None:
         self.path = self.draft = Path(path)
         self._is_device = self.path.exists() and not (self.path.is_file() or self.path.is_dir())
-        self._target = self.path.resolve()
+        self._target = real_path(self.path)
         self._folder: Path | None = None
         with self._writing():
             if not self._is_device:

@@ -222,3 +222,37 @@ def test_times_count_from_the_recording_s_first_frame(run, sequence, with_rosbag
     (only,) = saved()['runs']
     assert (only['start_time'], only['times'][0], only['stamps_ns'][0]) == (0.1, 0, 1_100_000_000)
     assert 'frame 4 (0:00.13): off the target' in Path('r.csv').read_text()
+
+
+def test_a_link_to_itself_fails_alone(run, sequence):
+    Path('suite/loop').symlink_to('loop')
+    result = run('evaluate', 'suite')
+    assert [row[:2] for row in result.table[2:]] == [['walk', 'default'], ['loop', 'failed']]
+    assert run('track', sequence, '--csv=suite/loop/o.csv').status == 1
+
+
+def test_a_home_folder_that_does_not_exist_is_a_plain_name(run, sequence):
+    assert run('track', sequence, '--set=network.weights=~nobody-at-all/x').status == 0
+
+
+def test_a_limit_may_be_a_percentage_as_in_the_table(run, sequence):
+    (sequence / 'groundtruth_rect.txt').write_text('41,31,32,24\n' * 5 + '99,70,20,20\n')
+    assert run('evaluate', sequence, '--fail-below=false_boxes=21%').status == 0
+    assert (
+        'above the limit of 0.19' in run('evaluate', sequence, '--fail-below=false_boxes=19%').err
+    )
+    assert '0.02 or 2%' in run('evaluate', sequence, '--fail-below=false_boxes=2').err
+    assert 'expected METRIC=VALUE' in run('evaluate', sequence, '--fail-below=auc=high').err
+
+
+def test_a_suite_called_all_keeps_its_mean(run, make_sequence):
+    make_sequence('suites/all/a'), make_sequence('suites/night/b')
+    table = run('evaluate', 'suites').table
+    assert [(row[0], row[2]) for row in table[-3:]] == [('all/', '1'), ('night', '1'), ('all', '2')]
+
+
+def test_an_option_without_effect_is_named(run, sequence):
+    result = run('evaluate', sequence, '--lost-timeout=1', '--json=r.json')
+    assert result.err == 'warning: --lost-timeout has no effect without a detector\n'
+    result = run('evaluate', 'r.json', '--trackers=paper', '--end=2f')
+    assert re.findall('(--[a-z]+) has no effect', result.err) == ['--trackers', '--end']
