@@ -39,7 +39,7 @@ def run_bag(arguments: argparse.Namespace) -> int:
     images, box = read_loop(Recording(arguments.path))
     scale = np.tile(np.divide(VGA, images[0].shape[1::-1]), 2)
     images, box = [cv2.resize(image, VGA) for image in images], tuple(scale * box)
-    options, rows = tracker_options.as_typed(arguments), []
+    options, rows = tracker_options.as_track_options(arguments), []
     for storage in STORAGES:
         for frames in (arguments.frames, 10 * arguments.frames):
             with TemporaryDirectory(prefix='elm-tracker-') as folder:

@@ -21,7 +21,6 @@ from elm_sparse_tracker.benchmarks import (
     triage,
 )
 from elm_sparse_tracker.cli import tracker_options
-from elm_sparse_tracker.cli.console import conclude
 from elm_sparse_tracker.cli.input_options import add_videos, videos
 from elm_sparse_tracker.cli.options import (
     Command,
@@ -30,6 +29,7 @@ from elm_sparse_tracker.cli.options import (
     add_repetition,
     count,
 )
+from elm_sparse_tracker.cli.terminal import conclude
 from elm_sparse_tracker.evaluation.parallel import run_all
 from elm_sparse_tracker.evaluation.runs import plan
 

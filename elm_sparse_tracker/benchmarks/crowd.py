@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from elm_sparse_tracker.cli import tracker_options
-from elm_sparse_tracker.cli.console import conclude
-from elm_sparse_tracker.cli.crowd import COLUMNS, score_rows, tracker_means
 from elm_sparse_tracker.cli.options import add_repetition, count
+from elm_sparse_tracker.cli.several_targets import COLUMNS, score_rows, tracker_means
+from elm_sparse_tracker.cli.terminal import conclude
 from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.evaluation.identities import Boxes, read_identities, run_identity_job, score
 from elm_sparse_tracker.evaluation.parallel import run_all

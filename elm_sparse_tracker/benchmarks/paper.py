@@ -8,8 +8,8 @@ from io import StringIO
 from pathlib import Path
 
 from elm_sparse_tracker.cli import tracker_options
-from elm_sparse_tracker.cli.console import conclude
 from elm_sparse_tracker.cli.input_options import videos
+from elm_sparse_tracker.cli.terminal import conclude
 from elm_sparse_tracker.core.config import SETTINGS
 from elm_sparse_tracker.core.settings import Value
 from elm_sparse_tracker.evaluation.evaluate import evaluate

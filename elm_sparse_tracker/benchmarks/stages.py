@@ -1,4 +1,4 @@
-"""Time each stage of a frame, and the floor that the transforms and matrix products set."""
+"""Time each stage of a frame, and the lower bound ("floor") set by FFTs and matrix products."""
 
 import cProfile
 import time

@@ -27,10 +27,10 @@ from elm_sparse_tracker.tracks.history import StoredFrame
 from elm_sparse_tracker.tracks.manager import TrackManager
 
 _SIZE, _TILES, _TARGETS = (640, 480), 3, 8
-_MANY = 40
+_MEMORY_TARGETS = 40
 """Targets over which the memory of one is averaged."""
-_TURN = 25
-"""Frames that one thread and two run in turn, so that both meet the machine's changes of speed."""
+_BATCH = 25
+"""The two runs alternate after this many frames, so that the machine's load affects both."""
 
 
 class _Frame(NamedTuple):
@@ -55,7 +55,9 @@ def run_targets(arguments: argparse.Namespace) -> int:
     limit_threads(1)
     images, boxes = _mosaic(Recording(arguments.path))
     rows = [['a further target, MB', f'{_memory_of_one(config, images):.1f}']]
-    alone, paired = _in_turn([_timed(config, images, boxes, it) for it in (1, 2)], arguments.frames)
+    alone, paired = _alternate(
+        [_timed(config, images, boxes, it) for it in (1, 2)], arguments.frames
+    )
     cpu = 1000 * np.array([it.cpu for it in alone])
     gain = sum(it.wall for it in alone) / sum(it.wall for it in paired)
     same = [it.boxes for it in alone] == [it.boxes for it in paired]
@@ -66,7 +68,7 @@ def run_targets(arguments: argparse.Namespace) -> int:
         ['two threads against one, by the clock', f'{gain:.2f}x'],
         ['the same boxes on two threads', 'yes' if same else 'no'],
     ]
-    rows += _churn(config, images, boxes, arguments.tracks)
+    rows += _memory_over_tracks(config, images, boxes, arguments.tracks)
     print(markdown(['eight targets', 'measured'], rows))
     return 0
 
@@ -139,28 +141,28 @@ def _timed(
         yield _Frame(time.process_time() - cpu, time.perf_counter() - wall, boxes)
 
 
-def _in_turn(runs: list[Iterator[_Frame]], frames: int) -> list[list[_Frame]]:
+def _alternate(runs: list[Iterator[_Frame]], frames: int) -> list[list[_Frame]]:
     taken: list[list[_Frame]] = [[] for _ in runs]
-    for done in range(0, frames, _TURN):
+    for done in range(0, frames, _BATCH):
         for run, own in zip(runs, taken, strict=True):
-            own += itertools.islice(run, min(_TURN, frames - done))
+            own += itertools.islice(run, min(_BATCH, frames - done))
     return taken
 
 
 def _memory_of_one(config: TrackerConfig, images: list[np.ndarray]) -> float:
-    tracker, sizes = MultiTracker(config, max_targets=_MANY + 1), []
+    tracker, sizes = MultiTracker(config, max_targets=_MEMORY_TARGETS + 1), []
     boxes = ((10.0 + 70 * (it % 9), 10.0 + 90 * (it // 9), 50.0, 70.0) for it in itertools.count())
-    for added in (1, _MANY):
+    for added in (1, _MEMORY_TARGETS):
         tracker.update(images[0])
         for box in itertools.islice(boxes, added):
             tracker.add(box)
         for image in images[:15]:
             tracker.update(image)
         sizes.append(megabytes())
-    return (sizes[1] - sizes[0]) / _MANY
+    return (sizes[1] - sizes[0]) / _MEMORY_TARGETS
 
 
-def _churn(
+def _memory_over_tracks(
     config: TrackerConfig, images: list[np.ndarray], boxes: list[Box], tracks: int
 ) -> list[list[str]]:
     """Have a detector start one track after another, and remove each after its second frame."""

@@ -7,8 +7,8 @@ import sys
 from collections.abc import Sequence
 
 from elm_sparse_tracker.cli import evaluate, frame, to_bag, track, view, weights
-from elm_sparse_tracker.cli.console import FAILED, INTERRUPTED, on_stop_request, say
 from elm_sparse_tracker.cli.options import add_command
+from elm_sparse_tracker.cli.terminal import FAILED, INTERRUPTED, on_stop_request, say
 from elm_sparse_tracker.libraries import installed_version
 
 __all__ = ['main']

@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from elm_sparse_tracker.cli import crowd, input_options, tracker_options
-from elm_sparse_tracker.cli.console import conclude, on_stop_request, say
+from elm_sparse_tracker.cli import input_options, several_targets, tracker_options
 from elm_sparse_tracker.cli.options import add_overwrite, add_repetition, checked, option_name
+from elm_sparse_tracker.cli.terminal import conclude, on_stop_request, say
 from elm_sparse_tracker.evaluation.archive import read_json, to_json
 from elm_sparse_tracker.evaluation.evaluate import evaluate
-from elm_sparse_tracker.evaluation.gate import breaches, parse_limit
+from elm_sparse_tracker.evaluation.limits import broken_limits, parse_limit
 from elm_sparse_tracker.evaluation.report import to_html
 from elm_sparse_tracker.evaluation.results import Results, summarize
 from elm_sparse_tracker.evaluation.starts import apply_starts
@@ -48,14 +48,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     """Compare trackers or settings against ground truth, and rank recordings by doubt."""
-    if crowd.is_wanted(arguments):
-        return crowd.evaluate(arguments)
+    if several_targets.is_wanted(arguments):
+        return several_targets.evaluate(arguments)
     choice = tracker_options.read(arguments)
     page = arguments.report and arguments.report / 'index.html'
     paths = [arguments.json, page, arguments.summary, arguments.best_params]
     with TemporaryDirectory(prefix='elm-tracker-') as scratch:
         results = _results(arguments, choice, list(filter(None, paths)), Path(scratch))
-        errors = [*results.errors(), *breaches(summarize(results.runs), arguments.fail_below)]
+        errors = [*results.errors(), *broken_limits(summarize(results.runs), arguments.fail_below)]
         texts = [evaluation_tables(results)] if results.names else []
         contents: list[Iterable[str]] = [to_json(results), to_html(results), to_csv(results)]
         if arguments.best_params and not results.interrupted:

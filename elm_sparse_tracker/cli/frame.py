@@ -6,8 +6,8 @@ from pathlib import Path
 
 import cv2
 
-from elm_sparse_tracker.cli.console import conclude
 from elm_sparse_tracker.cli.options import add_overwrite
+from elm_sparse_tracker.cli.terminal import conclude
 from elm_sparse_tracker.core.frames import to_bgr
 from elm_sparse_tracker.io.frame import FrameRange
 from elm_sparse_tracker.io.outputs import check_outputs, write_whole

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from elm_sparse_tracker import Estimate
 from elm_sparse_tracker.cli import input_options
-from elm_sparse_tracker.cli.console import conclude, on_stop_request, until_stopped
 from elm_sparse_tracker.cli.options import add_overwrite
+from elm_sparse_tracker.cli.terminal import conclude, on_stop_request, until_stopped
 from elm_sparse_tracker.io.bag_writer import IMAGE_FORMATS, STORAGES, BagWriter
 from elm_sparse_tracker.io.clips import Clip, open_clip
 from elm_sparse_tracker.io.frame import NANOSECONDS, Frame

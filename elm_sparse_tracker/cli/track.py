@@ -9,8 +9,8 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from elm_sparse_tracker.cli import input_options, tracker_options
-from elm_sparse_tracker.cli.console import conclude, on_stop_request, until_stopped
 from elm_sparse_tracker.cli.options import add_overwrite
+from elm_sparse_tracker.cli.terminal import conclude, on_stop_request, until_stopped
 from elm_sparse_tracker.evaluation.playback import Playback
 from elm_sparse_tracker.io.bag_writer import BagWriter
 from elm_sparse_tracker.io.bags.boxes import read_commands
@@ -61,7 +61,10 @@ def run(arguments: argparse.Namespace) -> int:
     settings = (choice if choice.detections else choice.searching_to_the_end()).node
     playback = Playback(choice.specs[0], choice.seeds[0], settings)
     stop = threading.Event()
-    tally, group = _Tally(playback.manager, choice.node.lost_timeout), OutputGroup(stop.is_set)
+    counts, group = (
+        _Statistics(playback.manager, choice.node.lost_timeout),
+        OutputGroup(stop.is_set),
+    )
     with ExitStack() as stack:
         if choice.detections:
             source = stack.enter_context(open_source(recording.path, recording.topic))
@@ -84,14 +87,14 @@ def run(arguments: argparse.Namespace) -> int:
             start = time.process_time()
             for frame in until_stopped(itertools.chain([first], frames), length, stop):
                 outputs.write(frame, playback)
-                tally.count(frame)
-    outcome = f'{len(tally.ids)} targets' if choice.detections else f'{tally.lost} lost'
+                counts.count(frame)
+    outcome = f'{len(counts.ids)} targets' if choice.detections else f'{counts.lost} lost'
     print(
-        f'{tally.frames} frames from frame {first.index}, {outcome}; '
+        f'{counts.frames} frames from frame {first.index}, {outcome}; '
         f'{time.process_time() - start:.4f} s of CPU time, {playback.seconds:.4f} s in the tracker',
         file=sys.stderr,
     )
-    warnings = (clip or source).warnings + playback.warnings + tally.warnings + group.warnings
+    warnings = (clip or source).warnings + playback.warnings + counts.warnings + group.warnings
     return conclude(warnings, [], stop.is_set())
 
 
@@ -135,7 +138,7 @@ class _Outputs:
             self._bag.write_tracks(frame, manager.in_sight, manager.selected, self._oriented)
 
 
-class _Tally:
+class _Statistics:
     """Counts frames and targets, and notes where the selected one was or would be given up."""
 
     def __init__(self, manager: TrackManager, node_timeout: float) -> None:

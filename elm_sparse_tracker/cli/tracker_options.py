@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from elm_sparse_tracker import Detector
-from elm_sparse_tracker.cli.console import say
 from elm_sparse_tracker.cli.options import names, option_name
+from elm_sparse_tracker.cli.terminal import say
 from elm_sparse_tracker.core.config import SEED, find_setting
 from elm_sparse_tracker.core.presets import PRESETS
 from elm_sparse_tracker.core.settings import Setting, Value, settings_of
@@ -106,7 +106,7 @@ def read(arguments: argparse.Namespace) -> Choice:
     if arguments.params:
         file = read_parameter_file(arguments.params, arguments.node)
         say('warning', file.warnings)
-    if file.node.get('max_targets') == NodeSettings.max_targets:  # Every shipped file has that.
+    if file.node.get('max_targets') == NodeSettings.max_targets:  # as in the shipped files
         del file.node['max_targets']
     for name in TARGET_OPTIONS:
         if (text := getattr(arguments, name, None)) is not None:
@@ -134,7 +134,7 @@ def read(arguments: argparse.Namespace) -> Choice:
     return Choice(specs, seeds, file.node_settings, frozenset(file.node), detections, files)
 
 
-def as_typed(arguments: argparse.Namespace) -> list[str]:
+def as_track_options(arguments: argparse.Namespace) -> list[str]:
     """Return the options that give `track` the same images and the same tracker."""
     options = [(name, vars(arguments).get(name)) for name in ('topic', 'seed', 'params', 'node')]
     options += [('preset', name) for name in arguments.trackers or []]

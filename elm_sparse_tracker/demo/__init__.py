@@ -1,1 +1,1 @@
-"""A drawn aerial scene with exact ground truth, for the demo, tests and benchmarks."""
+"""Drawn scenes with exact ground truth, for the demo, tests and benchmarks."""

@@ -79,10 +79,10 @@ class Walk:
     def render(self, seconds: float, camera: Pose) -> tuple[np.ndarray, np.ndarray]:
         """Return the BGR image, and the depth in metres, which is 0 in the sky."""
         image = cv2.resize(_SKY, self.size, interpolation=cv2.INTER_NEAREST)
-        nearness = np.zeros(image.shape[:2], np.float32)  # 1 / depth, which is linear on a plane
+        inverse_depth = np.zeros(image.shape[:2], np.float32)  # linear on a plane
         for panel in [self._ground, self._walker(seconds, camera), *self._others(seconds, camera)]:
-            self._paint(panel, camera, image, nearness)
-        return image, np.divide(1, nearness, out=nearness, where=nearness > 0)
+            self._paint(panel, camera, image, inverse_depth)
+        return image, np.divide(1, inverse_depth, out=inverse_depth, where=inverse_depth > 0)
 
     def box(self, seconds: float, camera: Pose) -> Box:
         """Return the walker's box, hidden or not."""
@@ -123,7 +123,9 @@ class Walk:
         pixels = points[:, :2] / points[:, 2:]
         return np.array([pixels.min(axis=0), pixels.max(axis=0)])
 
-    def _paint(self, panel: Panel, camera: Pose, image: np.ndarray, nearness: np.ndarray) -> None:
+    def _paint(
+        self, panel: Panel, camera: Pose, image: np.ndarray, inverse_depth: np.ndarray
+    ) -> None:
         """Draw a panel where it is opaque and nearer than what is there."""
         bounds = self._bounds(panel, camera) + np.array([[0], [2]])
         (left, top), (right, bottom) = bounds.clip(0, self.size).astype(int).tolist()
@@ -137,8 +139,8 @@ class Walk:
         rows, columns = (np.arange(side, dtype=np.float32) for side in layer.shape[:2])
         plane = along_x * columns + (along_y * rows + constant)[:, None]
         region = np.s_[top:bottom, left:right]
-        shown = (layer[..., 3] > 127) & (plane > nearness[region])
-        np.copyto(nearness[region], plane, where=shown)
+        shown = (layer[..., 3] > 127) & (plane > inverse_depth[region])
+        np.copyto(inverse_depth[region], plane, where=shown)
         colours = cv2.cvtColor(layer, cv2.COLOR_BGRA2BGR)
         image[region] = cv2.copyTo(colours, shown.view(np.uint8), image[region].copy())
 

@@ -94,7 +94,7 @@ def _run(results: Results, run: Run) -> dict[str, Any]:
 
 
 def read_json(path: Path) -> Results:
-    """Open what any release has written. A figure that it did not have yet is unknown."""
+    """Open the JSON of any release, or raise ValueError. A figure that it lacks is NaN."""
     try:
         document = json.loads(path.read_bytes())
         if document['format'] != FORMAT or document['version'] != VERSION:

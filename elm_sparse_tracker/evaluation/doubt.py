@@ -1,8 +1,8 @@
-"""Say of each frame of a run how likely it is that the tracker does not hold its target.
+"""Estimate, for each frame of a run, the probability that the tracker is not on its target.
 
-Ground truth settles that where there is some. Elsewhere each sign of trouble gives a chance, and
-the signs are taken as independent: doubt = 1 - prod(1 - chance). A sign that leaves two equal
-readings, of which one is wrong, gives at most one half. No constant here is fitted to videos.
+Ground truth decides where there is some. Elsewhere each sign of trouble gives a probability, and
+the signs count as independent: doubt = 1 - prod(1 - p). A sign that cannot tell which of two boxes
+is wrong gives at most one half. No constant here is fitted to videos.
 """
 
 import itertools
@@ -18,20 +18,21 @@ from elm_sparse_tracker.io.frame import Frame
 
 WINDOW_FRAMES = 100
 WINDOW_BYTES = 256 * 2**20
-"""The most that is held for one backward pass."""
+"""The largest window of frames that is kept in memory for one backward pass."""
 
 _EVEN_CHANCE = 0.5
 _SAME_OBJECT_OVERLAP = 0.5
 _UNKNOWN_RIVALRY = 1.0
-PASSES_PART = 'the two passes part'
+_PASSES_DISAGREE = 'the backward pass disagrees'
 
 
 class Observation(NamedTuple):
-    """A frame, what the tracker made of it, and its ground truth if that may be used."""
+    """A frame, the tracker's estimate for it, and its ground truth if that may be used."""
 
     frame: Frame
     estimate: Estimate
     rivalry: float = 0.0
+    """The height of the second peak in the response map, as a share of the target's."""
     truth: Box | None = None
     absent: bool = False
 
@@ -42,14 +43,14 @@ class Assessment(NamedTuple):
     observation: Observation
     doubt: float
     own_doubt: float
-    """The part that this frame is the cause of. Moments are made of these."""
+    """The doubt without what is carried over from other frames. Moments are chosen by it."""
     reason: str
     reference: Box | None = None
     """The true box, or else that of the backward pass."""
     checked: bool = False
     """Whether ground truth decided."""
     frames: int = 1
-    """For how many frames `own_doubt` stands."""
+    """The number of frames that `own_doubt` applies to."""
 
 
 def assess(observations: Iterable[Observation], seed: int = 0) -> Iterator[Assessment]:
@@ -58,21 +59,21 @@ def assess(observations: Iterable[Observation], seed: int = 0) -> Iterator[Asses
     anchor = next(observations)  # the last frame, before the window, that showed the target
     yield Assessment(anchor, 0.0, 0.0, '', anchor.truth)
     window: list[Observation] = []
-    inherited = 0.0
+    earlier_doubt = 0.0
     for observation in observations:
         window.append(observation)
         size = len(window) * observation.frame.image.nbytes
         if observation.truth or observation.absent:
             yield from _by_truth(window)
-            inherited = 0.0
+            earlier_doubt = 0.0
         elif len(window) == WINDOW_FRAMES or size >= WINDOW_BYTES:
-            assessments, inherited = _by_signs(anchor, window, inherited, seed)
+            assessments, earlier_doubt = _by_signs(anchor, window, earlier_doubt, seed)
             yield from assessments
         else:
             continue
         anchor = next((each for each in reversed(window) if each.estimate.measured), anchor)
         window = []
-    yield from _by_signs(anchor, window, inherited, seed)[0]
+    yield from _by_signs(anchor, window, earlier_doubt, seed)[0]
 
 
 def _by_truth(window: Sequence[Observation]) -> Iterator[Assessment]:
@@ -90,21 +91,21 @@ def _by_truth(window: Sequence[Observation]) -> Iterator[Assessment]:
 
 
 def _by_signs(
-    anchor: Observation, window: Sequence[Observation], inherited: float, seed: int
+    anchor: Observation, window: Sequence[Observation], earlier_doubt: float, seed: int
 ) -> tuple[list[Assessment], float]:
-    """Assess a window without ground truth, and return the doubt that it leaves to the next.
+    """Assess a window without ground truth, and return the doubt to carry into the next.
 
-    A tracker that has changed objects is soon sure of the new one. So where the backward pass
-    does not arrive at the anchor's box, doubt stays for the rest of the run.
+    A tracker that has switched to another object soon scores high again. So if the backward pass
+    does not end on the anchor's box, that doubt stays for the rest of the run.
     """
     backward = _backward_pass([anchor, *window], seed)
     assessments, previous = [], anchor.estimate
-    arrival = _disagreement(anchor.estimate, backward.get(0)) if backward else 0.0
+    end_mismatch = _disagreement(anchor.estimate, backward.get(0)) if backward else 0.0
     disagreements = [
         _disagreement(each.estimate, backward.get(place)) if each.estimate.measured else 0.0
         for place, each in enumerate(window, 1)
     ]
-    partings = _partings(disagreements)
+    divergences = _divergences(disagreements)
     for place, (observation, disagreement) in enumerate(zip(window, disagreements, strict=True)):
         estimate = observation.estimate
         if estimate.measured:
@@ -114,26 +115,26 @@ def _by_signs(
                 'low score': 1 - estimate.score,
                 'a look-alike is near': _EVEN_CHANCE * _ramp(rivalry, 0.5, 1),
                 'the box jumps': _EVEN_CHANCE * _ramp(step, 0.5, 1),
-                PASSES_PART: disagreement if place in partings else 0.0,
+                _PASSES_DISAGREE: disagreement if place in divergences else 0.0,
             }
             previous = estimate
         else:
             chances = {'lost': 1.0} if estimate.lost else {'not seen': _EVEN_CHANCE}
         own = 1 - math.prod(1 - chance for chance in chances.values())
-        # Before the passes part, their disagreement counts. After that, its outcome does.
-        carried = 1 - max(inherited, arrival - disagreement)
-        doubt = 1 - (1 - own) * carried * (1 if place in partings else 1 - disagreement)
+        # Before the passes diverge, their disagreement counts. After that, the final one does.
+        carried = 1 - max(earlier_doubt, end_mismatch - disagreement)
+        doubt = 1 - (1 - own) * carried * (1 if place in divergences else 1 - disagreement)
         reason = max(chances, key=chances.__getitem__)
-        frames = partings[place] if reason == PASSES_PART else 1
+        frames = divergences[place] if reason == _PASSES_DISAGREE else 1
         other = backward.get(place + 1)
         assessments.append(Assessment(observation, doubt, own, reason, other, False, frames))
-    return assessments, max(inherited, arrival)
+    return assessments, max(earlier_doubt, end_mismatch)
 
 
-def _partings(disagreements: Sequence[float]) -> dict[int, int]:
-    """Return the places where the passes part, each with the number of frames that it affects.
+def _divergences(disagreements: Sequence[float]) -> dict[int, int]:
+    """Return the places where the two passes diverge, each with the number of affected frames.
 
-    The backward pass runs from the end, so it parts at the last of the frames that disagree most.
+    The backward pass runs from the end, so that is the last of the frames that disagree most.
     """
     groups = itertools.groupby(range(len(disagreements)), lambda place: disagreements[place] > 0)
     stretches = (list(places) for disagree, places in groups if disagree)

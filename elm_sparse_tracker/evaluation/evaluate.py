@@ -107,7 +107,7 @@ def _load(path: Path) -> Trace:
 
 
 def _describe(files: list[Path]) -> list[tuple[str, int, int, int]]:
-    """Tell whether files have changed without reading them: a fleet's bags take hours to read."""
+    """Return the names, sizes and times of files. Hashing many bags would take hours."""
     statuses = [(str(file), file.stat()) for file in files]
     return [(name, each.st_size, each.st_mtime_ns, each.st_ctime_ns) for name, each in statuses]
 

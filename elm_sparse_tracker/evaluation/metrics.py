@@ -63,7 +63,7 @@ def measure(boxes: np.ndarray, truth: np.ndarray) -> Accuracy | None:
 
 
 class Trust(NamedTuple):
-    """Whether the published boxes of one run can be steered by. NaN where no frame counts."""
+    """How reliable the published boxes of one run are. NaN where no frame counts."""
 
     false_boxes: float
     """Of the annotated frames after the first, those not lost and with overlap under 0.1."""
@@ -124,7 +124,7 @@ def score_counts(
 def _published(
     overlaps: np.ndarray, scores: np.ndarray, lost: np.ndarray, absent: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the overlap and score of each box, after the first, that the truth can judge."""
+    """Return the overlap and score of each box, after the first, that has ground truth."""
     judged = ~lost & (absent | ~np.isnan(overlaps)) & (np.arange(len(overlaps)) > 0)
     return np.nan_to_num(overlaps[judged]), scores[judged]
 

@@ -64,7 +64,7 @@ class Moment:
 
 
 class MomentPicker:
-    """Sees the assessments of a run in turn, and keeps only the few moments that weigh most."""
+    """Takes the assessments of a run in order, and keeps the moments of the greatest weight."""
 
     def __init__(self) -> None:
         self._moments: list[Moment] = []

@@ -1,4 +1,4 @@
-"""Work through jobs, here or on workers, so that a broken one spoils no other."""
+"""Run jobs in this process or on workers. A job that fails does not stop the others."""
 
 import logging
 import multiprocessing
@@ -34,7 +34,7 @@ class _Failure(str):
 
 @dataclass
 class Outcome(Generic[_Job, _Result]):
-    """What became of the jobs, in their order."""
+    """The results and the failures, each in the order of the jobs."""
 
     results: list[_Result]
     failures: list[tuple[_Job, str]]

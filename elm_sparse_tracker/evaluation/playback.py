@@ -73,11 +73,11 @@ class Playback:
         self.milliseconds = math.nan
         """Its mean for a frame."""
         self.estimate: Estimate | None = None
-        """Of the selected target. Once there is none, it is lost at its last box."""
+        """The selected target's estimate. After that target is gone, it is lost at its last box."""
 
     @property
     def warnings(self) -> list[str]:
-        """What was refused."""
+        """The first few messages or boxes that were refused, and how many there were."""
         shown = list(self._warnings.values())
         return shown + [f'{self._refusals} refusals in all'] * (self._refusals > len(shown))
 

@@ -14,7 +14,7 @@ from elm_sparse_tracker.io.clips import Clip
 from elm_sparse_tracker.io.frame import NANOSECONDS, Frame
 
 HOLD_SECONDS = 0.5
-"""How long a box stands while the node answers no frame. After that it counts as lost."""
+"""How long the last box is kept while the node drops frames. After that it counts as lost."""
 
 
 class RecordedTracker:
@@ -40,7 +40,7 @@ class RecordedTracker:
         self._frames = 0
 
     def answer(self, frame: Frame) -> Estimate:
-        """Return what a subscriber believed of this frame."""
+        """Return the box that a subscriber had for this frame."""
         self._frames += 1
         if frame.stamp_ns and frame.stamp_ns in self._answers:
             time_ns, estimate = self._answers[frame.stamp_ns]

@@ -224,7 +224,7 @@ class Results:
         return [f'{name}: {text}' for name, text in dict.fromkeys(pairs)]
 
     def failed(self) -> dict[str, list[str]]:
-        """List each recording's reasons for failure once, with the trackers unless it hit all."""
+        """List each recording's reasons for failure once, naming the trackers unless all failed."""
         failed: dict[str, list[str]] = {}
         groups = group_by(self.failures, lambda each: (self.names[each[0].recording], each[1]))
         for (name, reason), hit in groups.items():

@@ -42,7 +42,7 @@ _NO_BOX = (math.nan,) * 4
 
 
 class Step(NamedTuple):
-    """What a tracker made of one frame."""
+    """A tracker's estimate for one frame."""
 
     frame: Frame
     estimate: Estimate
@@ -87,7 +87,10 @@ class Job:
 def plan(
     recordings: Iterable[Recording], specs: Sequence[TrackerSpec], seeds: Sequence[int], **more: Any
 ) -> list[Job]:
-    """List a job for each recording, tracker and seed that matters. `more` are fields of Job."""
+    """List a job for each recording, tracker and seed. `more` are fields of Job.
+
+    A tracker that uses no random numbers gets only the first seed.
+    """
     return [
         Job(recording, spec, seed, **more)
         for recording in recordings

@@ -20,7 +20,7 @@ _LISTED_DOUBTS = 10
 
 
 def columns_for(results: Results) -> list[Figure]:
-    """Choose the columns that have something to say about these results."""
+    """Choose the columns for which these results have values."""
     runs = results.runs
     known = {name for run in runs for name, value in run.figures.items() if not math.isnan(value)}
     if len(results.seeds) > 1:
@@ -30,7 +30,7 @@ def columns_for(results: Results) -> list[Figure]:
     return [column for name, column in FIGURES.items() if column.title and name in known]
 
 
-def basis(run: Run) -> str:
+def status(run: Run) -> str:
     """Say how much of a run was checked against ground truth."""
     checked = run.figures['checked_share']
     if math.isnan(checked):
@@ -58,7 +58,7 @@ def evaluation_tables(results: Results) -> str:
 
 
 def _has_unchecked(results: Results) -> bool:
-    return any(basis(run) != 'checked' for run in results.runs)
+    return any(status(run) != 'checked' for run in results.runs)
 
 
 def _doubt_table(results: Results) -> str:
@@ -66,7 +66,7 @@ def _doubt_table(results: Results) -> str:
     for run in results.by_doubt()[:_LISTED_DOUBTS]:
         names = results.names[run.job.recording], run.job.spec.name
         doubt = FIGURES['doubt'].text(run.figures)
-        rows.append([*names, basis(run), run.worst_moment or '-', doubt])
+        rows.append([*names, status(run), run.worst_moment or '-', doubt])
     return markdown(['most in doubt', 'tracker', 'status', 'worst moment', 'doubt'], rows, labels=4)
 
 
@@ -78,7 +78,7 @@ def to_csv(results: Results) -> Iterator[str]:
     rows = [
         results.describe(run.job)
         | {name: value for name, value in run.figures.items() if not math.isnan(value)}
-        | {'status': basis(run), 'frames': run.frame_count, 'worst_moment': run.worst_moment}
+        | {'status': status(run), 'frames': run.frame_count, 'worst_moment': run.worst_moment}
         | {'warnings': '; '.join(run.warnings)}
         for run in results.runs
     ]

@@ -1,4 +1,4 @@
-"""Pick the best settings of a sweep, and test their lead on recordings that had no say."""
+"""Pick the best settings of a sweep, and test their lead on held-out recordings."""
 
 import math
 import textwrap
@@ -19,7 +19,7 @@ def pick_winner(results: Results, node_values: Mapping[str, Value]) -> tuple[str
     """Find the preset or variant with the highest mean AUC, where all have every seed.
 
     Returns:
-        How far its lead can be trusted, and a parameter file with its settings and `node_values`.
+        A sentence on its lead, and a parameter file with its settings and `node_values`.
 
     Raises:
         ValueError: No recording has ground truth and all of its runs.
@@ -40,7 +40,9 @@ def pick_winner(results: Results, node_values: Mapping[str, Value]) -> tuple[str
     means = aucs.mean(axis=(0, 2))
     best = specs[int(np.argmax(means))]
     count = f'{len(aucs)} recording{"s" * (len(aucs) > 1)}'
-    verdict = f'Best on {count}: {best.name}, AUC {means.max():.3f}. {_judge(aucs, specs, best)}'
+    verdict = (
+        f'Best on {count}: {best.name}, AUC {means.max():.3f}. {_describe_lead(aucs, specs, best)}'
+    )
     values = {**node_values, 'preset': best.base, **best.departures()}
     comment = textwrap.fill(verdict, 100, initial_indent='# ', subsequent_indent='# ')
     text = yaml.safe_dump({'/**': {'ros__parameters': values}}, sort_keys=False)
@@ -60,7 +62,7 @@ def held_out_lead(aucs: np.ndarray) -> tuple[int, float, float]:
     return pick, float(leads.mean()), error * stdtrit(recordings * (seeds - 1), _CONFIDENCE)
 
 
-def _judge(aucs: np.ndarray, specs: list[TrackerSpec], best: TrackerSpec) -> str:
+def _describe_lead(aucs: np.ndarray, specs: list[TrackerSpec], best: TrackerSpec) -> str:
     needs = ('a second recording with ground truth', 'a --sweep', '--seeds 2 or more')
     if missing := [need for need, size in zip(needs, aucs.shape, strict=True) if size < 2]:
         return f'Whether its lead exceeds seed noise is unknown without {" and ".join(missing)}.'

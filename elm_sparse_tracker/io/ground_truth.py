@@ -21,7 +21,7 @@ class GroundTruth:
         name: The file or topic, for messages.
         keys: (N,) frame indices, or with `by_stamp` stamps in nanoseconds.
         boxes: (N, 4) boxes. ABSENT means out of sight, and NaN means not annotated.
-        is_complete: Whether the rows stand for all frames in turn, and so should be as many.
+        is_complete: Whether there should be exactly one row for each frame.
     """
 
     def __init__(

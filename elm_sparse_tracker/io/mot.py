@@ -31,7 +31,7 @@ class MotFile(Mapping[int, list[Detection]]):
             for cells in filter(None, table.records()):
                 if (frame := table.whole_number('frame', cells['frame'])) < first_frame:
                     raise ValueError(f'frames count from {first_frame}, but this is {frame}')
-                x, y, width, height = table.box(cells, is_checked=False)  # Its user does that.
+                x, y, width, height = table.box(cells, is_checked=False)  # Callers check it.
                 name = classes.setdefault(_class(table, cells.get('class', '')), len(classes))
                 number, score = table.number(cells.get('id', '')), _score(table, cells)
                 if not table.is_absent(cells):

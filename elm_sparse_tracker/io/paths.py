@@ -92,7 +92,7 @@ def _is_one_bag(files: list[Path]) -> bool:
 
 
 def _by_number(paths: list[Path]) -> list[Path]:
-    """Sort by the numbers in the names, where a dot may be a decimal point or part two counters.
+    """Sort by the numbers in the names, where a dot may be a decimal point or separate counters.
 
     Decimals are padded to one width, or else end in no zero. So 1.25 comes before 1.5, but 0.2
     before 0.10. The dot after a camera's number is no decimal point either.

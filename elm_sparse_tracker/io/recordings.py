@@ -105,12 +105,12 @@ def _recordings_in(folder: Path, above: tuple[Path, ...], suite: str) -> list[Re
     others = [each for each in found if each.path not in own]
     if is_bag or (truth and not has_bag and (frames or loose)):
         # Its masks, plots and annotated videos are no recordings. Those with ground truth are.
-        return [itself, *(each for each in others if _is_recording_for_sure(each.path))]
+        return [itself, *(each for each in others if _is_bag_or_has_truth(each.path))]
     if not frames or is_suite:  # A suite may have a stray picture or table in it.
         signs = (paths.BAG_METADATA, paths.SEQUENCE_INFO, *paths.IMAGE_FOLDERS)
         has_signs = bool(truth) or any(os.path.lexists(folder / name) for name in signs)
         return found or [itself] * has_signs
-    if len(others) == 1 < len(frames) and not _is_recording_for_sure(others[0].path):
+    if len(others) == 1 < len(frames) and not _is_bag_or_has_truth(others[0].path):
         others = []  # an annotated video that was saved beside the images
     return [itself, *others]
 
@@ -119,7 +119,8 @@ def _describes_a_bag(metadata: Path) -> bool:
     return not os.access(metadata, os.R_OK) or b'rosbag2' in metadata.read_bytes()
 
 
-def _is_recording_for_sure(path: Path) -> bool:
+def _is_bag_or_has_truth(path: Path) -> bool:
+    """A path that cannot be read counts too, so that its error is reported."""
     if paths.has_suffix(path, paths.BAG_SUFFIXES) or not os.access(path, os.R_OK):
         return True
     return os.path.exists(path / paths.BAG_METADATA) or bool(_truth_files(path))

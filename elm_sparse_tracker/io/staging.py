@@ -1,4 +1,4 @@
-"""Write outputs beside their place, and move them there only once they are whole."""
+"""Write outputs under a temporary name, and rename them once they are complete."""
 
 import os
 import shutil
@@ -52,7 +52,7 @@ class Output(ABC):
 
     @property
     def replaces(self) -> bool:
-        """Whether an earlier output stands in the way."""
+        """Whether an earlier output would be replaced."""
         return self._folder is not None and self._target.exists()
 
     def finish(self) -> None:
@@ -119,9 +119,9 @@ class Output(ABC):
 
 
 class OutputGroup:
-    """Outputs that take their places together, as a `with` block ends.
+    """Outputs that are moved into place together, when the `with` block ends.
 
-    If one cannot be written, none does. A run that ends early keeps what it has finished, but
+    If one cannot be written, none is moved. A run that ends early keeps what it has finished, but
     replaces no earlier output: after an error that draft is removed, and after an interruption it
     stays where `warnings` says.
     """

@@ -125,14 +125,14 @@ class Table:
             yield unicodedata.normalize('NFKC', line).replace('\N{MINUS SIGN}', '-')
 
 
-def _decimal_mark(cell: str, is_small: bool) -> str:
+def _decimal_mark(cell: str, is_coordinate: bool) -> str:
     """Return the mark that a cell shows to be decimal, or ''."""
     if not (grouped := _GROUPED.fullmatch(cell)):
         return re.sub('[^.,]', '', cell) if _NUMBER.fullmatch(cell) else ''
     if grouped[3]:
         return '.,'.replace(grouped[2], '')
     # A first column may count frames beyond 10,000, but no coordinate is that large.
-    return grouped[2] if is_small and len(grouped[1]) > 1 else ''
+    return grouped[2] if is_coordinate and len(grouped[1]) > 1 else ''
 
 
 def _reader(lines: Iterable[str], separator: str) -> Any:

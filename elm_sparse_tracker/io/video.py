@@ -107,16 +107,18 @@ class _PyAVEncoder:
             codec.pix_fmt, codec.options = 'yuvj420p', {'qmin': '3', 'qmax': '3'}
         else:
             codec.pix_fmt, codec.options = 'yuv420p', {'preset': 'superfast', 'crf': '21'}
-        self._stream, self._is_sound = stream, False
+        self._stream, self._last_write_worked = stream, False
 
     def write(self, image: np.ndarray) -> None:
-        self._is_sound = False
+        self._last_write_worked = False
         self._container.mux(self._stream.encode(self._picture(image, format='bgr24')))
-        self._is_sound = True
+        self._last_write_worked = True
 
     def close(self) -> None:
         with self._container:
-            if self._is_sound:  # FFmpeg crashes if it gets more packets after a failed write.
+            if (
+                self._last_write_worked
+            ):  # FFmpeg crashes if it gets more packets after a failed write.
                 self._container.mux(self._stream.encode())
 
 

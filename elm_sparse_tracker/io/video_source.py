@@ -24,7 +24,7 @@ _ANY_METADATA: Any = {'metadata_errors': 'ignore'} if int(av.__version__.split('
 
 def open_container(path: Path) -> Any:
     """Open a video file, or raise ValueError. The name is never taken for a URL."""
-    path.open('rb').close()  # A file that may not be read is not called damaged.
+    path.open('rb').close()  # Raises a PermissionError, which is not damage.
     # With sortdts, an AVI is read through its index, so that damage does not shift later frames.
     options = {'fflags': '+sortdts'} if path.suffix.lower() == '.avi' else {}
     options['max_pixels'] = str(2 * MAX_PIXELS)

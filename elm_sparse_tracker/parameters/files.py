@@ -63,7 +63,7 @@ def read_parameter_file(path: Path, node: str | None = None) -> Parameters:
 
 
 def leaves_out(path: Path, node: str) -> bool:
-    """Tell whether a sound file has nothing for the node of that full name."""
+    """Tell whether a valid file has nothing for the node of that full name."""
     try:
         return not any(_matches(node, pattern) for pattern, _ in _read_sections(path))
     except (yaml.YAMLError, ValueError):
@@ -71,7 +71,7 @@ def leaves_out(path: Path, node: str) -> bool:
 
 
 def _read_sections(path: Path) -> list[tuple[str, Any]]:
-    """Parse YAML, refusing what would make a small file cost a lot."""
+    """Parse YAML, refusing aliases and deep nesting, which can exhaust memory."""
     text, depth = read_text(path, MAX_BYTES), 0
     for event in yaml.parse(text):
         depth += isinstance(event, yaml.CollectionStartEvent)

@@ -84,7 +84,7 @@ def _without_defaults(node: str, given: Mapping[str, Any]) -> Values:
 
 @functools.cache
 def _current_defaults(node: str) -> dict[str, Values]:
-    """Today's count too, since `ros2 param dump` writes a complete file."""
+    """Return today's defaults, since `ros2 param dump` writes a complete file."""
     values = {name: it.default for name, it in CURRENT[node].items() if name != 'preset'}
     if node != 'tracker':
         return {'default': values}

@@ -122,13 +122,21 @@ def test_a_shipped_parameter_file_does_not_limit_the_targets(run, scene, with_mo
 
 
 @pytest.mark.slow
-def test_the_benchmarks_run(run, scene, with_motrics):
+def test_the_benchmarks_run(run, scene, with_motrics, monkeypatch):
+    def boxes_as_detected(detections, frames, period):
+        yield {n: {f'{k}': it.box for k, it in enumerate(detections.get(n, []))} for n in frames}
+
+    peers = {'peer': (boxes_as_detected, 'numpy'), 'absent': (None, 'no_such_package')}
+    monkeypatch.setattr('elm_sparse_tracker.benchmarks.crowd._PEERS', peers)
     Path('det.txt').write_text(table(range(1, 7), with_ids=False))
     crowd = run('benchmark', 'crowd', *scene, '--truth=truth.txt', '--every', 1, 4)
-    assert [row[:3] for row in crowd.table if row[1] == 'default'] == [
+    assert [row[:3] for row in crowd.table[2:]] == [
         ['1', 'default', '1.000'],
+        ['1', 'peer, best of a sweep', '1.000'],
         ['4', 'default', '0.000'],
+        ['4', 'peer, best of a sweep', '0.000'],
     ]
+    assert crowd.err.count('absent was left out') == 1
     targets = run('benchmark', 'targets', scene[0], '--frames=3', '--tracks=10')
     assert ['the same boxes on two threads', 'yes'] in targets.table
 

@@ -58,7 +58,7 @@ def test_a_confident_slide_onto_the_background_is_found_and_not_forgotten(monkey
     places = [20] * 5 + list(range(20, 100, 8)) + [100] * 30
     steps = [{'box': (x, 30, 32, 24)} for x in places]
     ((first, last, reason),) = moments(steps)
-    assert reason == 'the two passes part'
+    assert reason == 'the backward pass disagrees'
     assert 5 < first == last < 15
     assert assessed(steps)[-1].doubt == 0.5
 

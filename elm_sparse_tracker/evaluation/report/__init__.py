@@ -17,7 +17,7 @@ from elm_sparse_tracker.evaluation.results import (
     summarize,
 )
 from elm_sparse_tracker.evaluation.runs import stretches
-from elm_sparse_tracker.evaluation.summaries import basis, columns_for
+from elm_sparse_tracker.evaluation.summaries import columns_for, status
 
 _PALETTE = ('#2563eb', '#ea580c', '#9333ea', '#0d9488', '#db2777', '#ca8a04', '#475569', '#65a30d')
 _PIECES_A_WRITE = 500
@@ -31,7 +31,7 @@ def to_html(results: Results) -> Iterator[str]:
     environment = jinja2.Environment(
         loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
     )
-    environment.filters.update(basis=basis, stretches=stretches, summarize=summarize)
+    environment.filters.update(status=status, stretches=stretches, summarize=summarize)
     ranking, verdict = rank(results)
     stream = environment.get_template('report.html').stream(
         results=results,

@@ -11,7 +11,7 @@ from elm_sparse_tracker.evaluation.runs import Trace, stretches
 
 _MAX_POINTS = 600
 _LEAST_BOXES = 5
-"""Fewer boxes of a similar score give no share worth drawing."""
+"""A bin of scores with fewer boxes than this is not drawn."""
 
 
 @dataclass

@@ -1,9 +1,9 @@
 """The boxes and commands recorded in a bag: ground truth, detections and what the operator sent."""
 
 import itertools
-import math
 import re
 from collections.abc import Iterator
+from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple
 
 from elm_sparse_tracker.core.estimate import Box
@@ -33,15 +33,13 @@ class Event(NamedTuple):
 
     def belongs_to(self, frame: Frame, following: Frame | None) -> bool:
         """Tell whether `frame` has this stamp or, without one, was the newest at the time."""
-        clock = 'stamp_ns' if self.stamp_ns and frame.stamp_ns else 'time_ns'
-        moment, begin = getattr(self, clock), getattr(frame, clock)
-        return (begin <= moment or frame.index == 0) and moment < getattr(
-            following, clock, math.inf
-        )
+        clock = attrgetter('stamp_ns' if self.stamp_ns and frame.stamp_ns else 'time_ns')
+        has_begun = frame.index == 0 or clock(frame) <= clock(self)
+        return has_begun and (following is None or clock(self) < clock(following))
 
 
 def read_boxes(bag: 'Bag', topic: str, is_upright: bool = False) -> Iterator[Event]:
-    """Read a topic of Detection2D or Detection2DArray. Of a flood, enough is kept to refuse it."""
+    """Read Detection2D or Detection2DArray. An array is cut to MAX_DETECTIONS + 1 boxes."""
     for message in bag.messages(topic):
         fields = message.deserialize()
         found = fields.detections if message.topic.type == DETECTIONS else [fields]
@@ -63,7 +61,7 @@ def read_marks(bag: 'Bag') -> list[Event]:
 
 
 def read_first_answer(bag: 'Bag') -> list[Event]:
-    """Return the node's first `detection` as a mark: a click or a selection leaves no other."""
+    """Return the node's first `detection` as a mark, for a target that was clicked on."""
     topics = bag.topics_named('detection', DETECTION)[:1]
     firsts = (it for topic in topics for it in itertools.islice(read_boxes(bag, topic, True), 1))
     return [it._replace(kind='mark') for it in firsts if is_box(it.detections[0].box)]
@@ -80,7 +78,7 @@ def read_commands(bag: 'Bag') -> list[Event]:
 
 
 def find_truth_topic(bag: 'Bag') -> str | None:
-    """Return the one topic named like ground truth, or else the one foreign Detection2D topic."""
+    """Return the one topic named like ground truth, or else the one other Detection2D topic."""
     named = [topic for topic in bag.topics_of(DETECTION, DETECTIONS) if _TRUTH_NAME.search(topic)]
     foreign = [it for it in bag.topics_of(DETECTION) if it.rpartition('/')[2] not in _NODE_TOPICS]
     candidates = named or foreign

@@ -37,7 +37,7 @@ _VIDEO_MSGS = {
         'uint8 flags\nbool is_bigendian\nuint8[] data'
     ),
 }
-# What differs on the wire, under today's names.
+# How older releases differ in their serialized layout. The fields have today's names.
 _WITH_IMAGE = _VISION_MSGS['Detection2D'].replace('string id', 'sensor_msgs/Image source_img')
 _OLDER_VISION_MSGS = {
     'foxy': {'Detection2D': f'{_WITH_IMAGE}\nbool is_tracking\nstring id'},

@@ -16,7 +16,7 @@ from elm_sparse_tracker.libraries import require
 
 
 class Bag:
-    """The files of one recording. Each is read by itself, so that damage to one spares the rest."""
+    """The files of one recording. Each is read by itself, so a damaged one affects no other."""
 
     def __init__(self, path: Path, files: list[Path], warn: Callable[[str], None]) -> None:
         self._warn = warn

@@ -51,7 +51,7 @@ def _messages(file: BinaryIO, topics: dict[bytes, Topic]) -> Iterator[Message]:
         if header['op'] == _CHUNK:
             # The chunk that was being written still has a size of zero.
             data = file.read(_read_size(file) or MAX_RECORD_BYTES)
-            with suppress(Exception):  # a damaged chunk spares the later ones
+            with suppress(Exception):  # The chunks after a damaged one are still read.
                 yield from _messages(inflate(data, header['compression'].decode()), topics)
             continue
         data = _read_sized(file)

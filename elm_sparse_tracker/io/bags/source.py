@@ -56,7 +56,7 @@ class BagSource(Source):
         raise ValueError(f'{several if topics else "no image topic"}. {self.bag.contents()}')
 
     def _inspect(self) -> None:
-        """Find the start, the codec and the rate. The camera's stamps count before the times."""
+        """Find the start, the codec and the rate. Header stamps give the rate if they can."""
         stamps: list[int] = []
         times: list[int] = []
         for message in itertools.islice(self.bag.messages(self.topic), _MOST_FRAMES_FOR_RATE):
@@ -140,7 +140,7 @@ def _video_codec(fields: Any) -> str | None:
 
 
 def _rate_of(times_ns: list[int]) -> float:
-    """Return the mean rate without pauses and over whole bursts, or 0 if no camera has it."""
+    """Return the mean rate without pauses and over whole bursts, or 0 if it is implausible."""
     steps = np.diff(np.array(times_ns, np.int64))
     steps = steps[steps >= 0]
     if not steps.any():

@@ -47,7 +47,7 @@ class BagFile(ABC):
 
     def __init__(self, path: Path, warn: Callable[[str], None], stack: ExitStack) -> None:
         self._path, self._name, self._warn, self._stack = path, path.name, warn, stack
-        path.open('rb').close()  # A file that may not be read is not called damaged.
+        path.open('rb').close()  # Raises a PermissionError, which is not damage.
         self._unpack()
         self._is_indexed = False
         with self._reporting_damage():
@@ -88,7 +88,7 @@ class BagFile(ABC):
         if self._path.suffix == '.zstd':
             damage = self._reporting_damage((EOFError, zstd.ZstdError))  # but not a full disk
             with damage, zstd.open(self._path) as packed, self._new_copy().open('wb') as plain:
-                shutil.copyfileobj(packed, plain, 2**16)  # A cut loses the last piece.
+                shutil.copyfileobj(packed, plain, 2**16)  # Small, as a cut loses the last read.
 
     def _new_copy(self) -> Path:
         self._path = Path(self._stack.enter_context(TemporaryDirectory('', 'elm-tracker-')), 'copy')

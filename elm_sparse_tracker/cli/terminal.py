@@ -16,13 +16,13 @@ _Item = TypeVar('_Item')
 
 
 def say(kind: str, texts: Iterable[str]) -> None:
-    """Print warnings or errors, apart from the results on standard output."""
+    """Print warnings or errors on standard error."""
     for text in texts:
         print(f'{kind}: {text}'.encode(errors='backslashreplace').decode(), file=sys.stderr)
 
 
 def conclude(warnings: Iterable[str], errors: list[str], interrupted: bool) -> int:
-    """Say what went wrong, and return the exit status."""
+    """Print the warnings and errors, and return the exit status."""
     say('warning', warnings)
     say('error', errors)
     if interrupted:

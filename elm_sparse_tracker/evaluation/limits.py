@@ -22,7 +22,7 @@ def parse_limit(text: str) -> tuple[str, float]:
     return metric, value
 
 
-def breaches(
+def broken_limits(
     figures: Mapping[str, Mapping[str, float]], limits: Iterable[tuple[str, float]]
 ) -> Iterator[str]:
     """Describe each tracker that is worse than a limit, and each limit that was not measured."""

@@ -6,11 +6,11 @@ import math
 from collections.abc import Mapping, Sequence
 
 from elm_sparse_tracker.cli import input_options, tracker_options
-from elm_sparse_tracker.cli.console import conclude
 from elm_sparse_tracker.cli.options import option_name
+from elm_sparse_tracker.cli.terminal import conclude
 from elm_sparse_tracker.evaluation import identities
-from elm_sparse_tracker.evaluation.gate import breaches
 from elm_sparse_tracker.evaluation.identities import IdentityRun
+from elm_sparse_tracker.evaluation.limits import broken_limits
 from elm_sparse_tracker.evaluation.parallel import run_all
 from elm_sparse_tracker.evaluation.results import IDENTITY_FIGURES, Summary, group_by, mean
 from elm_sparse_tracker.evaluation.runs import plan
@@ -66,7 +66,7 @@ def evaluate(arguments: argparse.Namespace) -> int:
         print(markdown(['sequence', 'tracker', *COLUMNS], rows, labels=2), end='\n\n')
     if runs:
         print(markdown(['tracker', *COLUMNS], score_rows(means)))
-    errors = [*outcome.errors(), *breaches(means, arguments.fail_below)]
+    errors = [*outcome.errors(), *broken_limits(means, arguments.fail_below)]
     return conclude(warnings, errors, outcome.interrupted)
 
 
