@@ -86,12 +86,6 @@ def run_disturbance(arguments: argparse.Namespace) -> int:
     return conclude([], outcome.errors(), outcome.interrupted)
 
 
-def run_triage(arguments: argparse.Namespace) -> int:
-    """Hide the ground truth, and measure how well doubt puts the failed runs first."""
-    choice, show = tracker_options.read(arguments), partial(triage.tables, arguments.cases)
-    return paper.run_experiment(arguments, choice.specs, show, choice.seeds[0], hide_truth=True)
-
-
 def run_speed(arguments: argparse.Namespace) -> int:
     """Time trackers side by side on the same frames, on one thread."""
     return _time_videos(arguments, speed.time_trackers, speed.speed_table)
@@ -116,7 +110,7 @@ _BENCHMARKS: dict[str, tuple[Callable[[argparse.ArgumentParser], None], Command]
     'suites': (suites.add_arguments, suites.run),
     'fit': (fit.add_arguments, fit.run),
     'disturbance': (partial(_add_comparison, frames=120), run_disturbance),
-    'triage': (partial(_add_comparison, frames=0), run_triage),
+    'triage': (partial(_add_comparison, frames=0), triage.run),
     'speed': (_add_speed, run_speed),
     'stages': (_add_speed, run_stages),
     'memory': (partial(_add_loop, frames=20_000), memory.run_memory),

@@ -55,9 +55,8 @@ def run_targets(arguments: argparse.Namespace) -> int:
     limit_threads(1)
     images, boxes = _mosaic(Recording(arguments.path))
     rows = [['a further target, MB', f'{_memory_of_one(config, images):.1f}']]
-    alone, paired = _alternate(
-        [_timed(config, images, boxes, it) for it in (1, 2)], arguments.frames
-    )
+    runs = [_timed(config, images, boxes, threads) for threads in (1, 2)]
+    alone, paired = _alternate(runs, arguments.frames)
     cpu = 1000 * np.array([it.cpu for it in alone])
     gain = sum(it.wall for it in alone) / sum(it.wall for it in paired)
     same = [it.boxes for it in alone] == [it.boxes for it in paired]

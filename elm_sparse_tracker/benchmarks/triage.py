@@ -1,7 +1,10 @@
 """Measure how well doubt, estimated without ground truth, puts the failed runs first."""
 
+import argparse
 import math
 
+from elm_sparse_tracker.benchmarks.paper import run_experiment
+from elm_sparse_tracker.cli import tracker_options
 from elm_sparse_tracker.evaluation.metrics import roc_area
 from elm_sparse_tracker.evaluation.results import Results, by_tracker
 from elm_sparse_tracker.evaluation.tables import figure, markdown
@@ -13,9 +16,14 @@ FAILURES = {
 }
 
 
-def tables(with_cases: bool, results: Results) -> str:
-    """Show how well doubt ranks the runs, after each run's figures if `with_cases`."""
-    return '\n\n'.join([_case_table(results)] * with_cases + [_roc_table(results)])
+def run(arguments: argparse.Namespace) -> int:
+    """Hide the ground truth, and measure how well doubt puts the failed runs first."""
+    choice = tracker_options.read(arguments)
+
+    def show(results: Results) -> str:
+        return '\n\n'.join([_case_table(results)] * arguments.cases + [_roc_table(results)])
+
+    return run_experiment(arguments, choice.specs, show, choice.seeds[0], hide_truth=True)
 
 
 def _roc_table(results: Results) -> str:

@@ -5,6 +5,7 @@ import itertools
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -61,10 +62,8 @@ def run(arguments: argparse.Namespace) -> int:
     settings = (choice if choice.detections else choice.searching_to_the_end()).node
     playback = Playback(choice.specs[0], choice.seeds[0], settings)
     stop = threading.Event()
-    counts, group = (
-        _Statistics(playback.manager, choice.node.lost_timeout),
-        OutputGroup(stop.is_set),
-    )
+    counts = _Statistics(playback.manager, choice.node.lost_timeout)
+    group = OutputGroup(stop.is_set)
     with ExitStack() as stack:
         if choice.detections:
             source = stack.enter_context(open_source(recording.path, recording.topic))
@@ -83,10 +82,10 @@ def run(arguments: argparse.Namespace) -> int:
         if recording.roi and not clip and (doubt := doubt_about(recording.roi, first.image.shape)):
             source.warn(doubt)
         with on_stop_request(stop.set), group:
-            outputs = _Outputs(group, arguments, source.fps, choice.node.oriented_boxes)
+            write = _open_outputs(group, arguments, source.fps, choice.node.oriented_boxes)
             start = time.process_time()
             for frame in until_stopped(itertools.chain([first], frames), length, stop):
-                outputs.write(frame, playback)
+                write(frame, playback)
                 counts.count(frame)
     outcome = f'{len(counts.ids)} targets' if choice.detections else f'{counts.lost} lost'
     print(
@@ -98,44 +97,34 @@ def run(arguments: argparse.Namespace) -> int:
     return conclude(warnings, [], stop.is_set())
 
 
-class _Outputs:
-    """The writers that the arguments ask for, as members of one group."""
+def _open_outputs(
+    group: OutputGroup, arguments: argparse.Namespace, fps: float, is_oriented: bool
+) -> Callable[[Frame, Playback], None]:
+    """Open the outputs that the arguments ask for, and return what adds one frame to them."""
+    with_ids = arguments.detections is not None or arguments.detector is not None
+    mot = arguments.mot and MotWriter(group.add(FileWriter(arguments.mot, in_place=True)))
+    video = arguments.video and group.add(VideoWriter(arguments.video, fps))
+    bag = arguments.bag and group.add(BagWriter(arguments.bag))
+    file = arguments.csv and group.add(FileWriter(arguments.csv, in_place=True))
+    csv = CsvWriter(file or sys.stdout, with_ids) if file or not (mot or video or bag) else None
 
-    def __init__(
-        self, group: OutputGroup, arguments: argparse.Namespace, fps: float, oriented: bool
-    ) -> None:
-        self._oriented = oriented
-        self._with_ids = arguments.detections is not None or arguments.detector is not None
-        self._csv = self._mot = self._video = self._bag = None
-        if arguments.mot:
-            self._mot = MotWriter(group.add(FileWriter(arguments.mot, in_place=True)))
-        if arguments.video:
-            self._video = group.add(VideoWriter(arguments.video, fps))
-        if arguments.bag:
-            self._bag = group.add(BagWriter(arguments.bag))
-        if arguments.csv:
-            file = group.add(FileWriter(arguments.csv, in_place=True))
-            self._csv = CsvWriter(file, self._with_ids)
-        elif not (self._mot or self._video or self._bag):
-            self._csv = CsvWriter(sys.stdout, self._with_ids)
-
-    def write(self, frame: Frame, playback: Playback) -> None:
-        """Add what the playback holds after a frame. A lone target has a row even if it is lost."""
+    def write(frame: Frame, playback: Playback) -> None:
         manager = playback.manager
-        if self._csv:
-            for track in manager.in_sight if self._with_ids else ():
-                self._csv.write(frame, track.estimate, track.id)
-            if playback.estimate and not self._with_ids:
-                self._csv.write(frame, playback.estimate)
-            sys.stdout.flush()
-        if self._mot:
-            for track in manager.in_sight:
-                self._mot.write(frame, track.estimate, track.id)
-        if self._video:
+        for track in manager.in_sight:
+            if csv and with_ids:
+                csv.write(frame, track.estimate, track.id)
+            if mot:
+                mot.write(frame, track.estimate, track.id)
+        if csv and not with_ids and playback.estimate:  # A lone target has a row even if lost.
+            csv.write(frame, playback.estimate)
+        sys.stdout.flush()
+        if video:
             label = f'frame {frame.index}'
-            self._video.write(annotate_tracks(frame.image, manager.tracks, manager.selected, label))
-        if self._bag:
-            self._bag.write_tracks(frame, manager.in_sight, manager.selected, self._oriented)
+            video.write(annotate_tracks(frame.image, manager.tracks, manager.selected, label))
+        if bag:
+            bag.write_tracks(frame, manager.in_sight, manager.selected, is_oriented)
+
+    return write
 
 
 class _Statistics:

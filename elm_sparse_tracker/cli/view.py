@@ -28,12 +28,8 @@ def run(arguments: argparse.Namespace) -> int:
     choice = tracker_options.read(arguments)
     limit_threads(1)
     settings = dataclasses.replace(choice.node, lost_timeout=0.0)
-    command = [
-        'elm-tracker',
-        'track',
-        str(arguments.input),
-        *tracker_options.as_track_options(arguments),
-    ]
+    command = ['elm-tracker', 'track', str(arguments.input)]
+    command += tracker_options.as_track_options(arguments)
     review = Review(
         lambda: open_source(arguments.input, arguments.topic),
         lambda: Playback(choice.specs[0], choice.seeds[0], settings),

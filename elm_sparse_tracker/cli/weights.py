@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 from elm_sparse_tracker import libraries
+from elm_sparse_tracker.cli.options import add_overwrite
 from elm_sparse_tracker.core.networks import weights
 from elm_sparse_tracker.detector.weights import DETECTOR_FILE
 
@@ -18,16 +19,10 @@ _CREDIT = (
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Describe the command's arguments."""
-    parser.add_argument(
-        '--output',
-        type=Path,
-        metavar='DIR',
-        help='the folder to fill, for network.weights (default: the one in your cache)',
-    )
+    text = 'the folder to fill, for network.weights (default: the one in your cache)'
+    parser.add_argument('--output', type=Path, metavar='DIR', help=text)
     parser.add_argument('--source', metavar='URL', help='a mirror that holds the three files')
-    parser.add_argument(
-        '--overwrite', action='store_true', help='replace other files of their names in --output'
-    )
+    add_overwrite(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:

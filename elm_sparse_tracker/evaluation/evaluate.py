@@ -8,7 +8,7 @@ import json
 import zlib
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -37,8 +37,8 @@ def evaluate(
 
     `processes` and `scheduler` are those of `run_all`, and `more` are fields of each Job.
     """
-    jobs, store = plan(recordings, specs, seeds, **more), folder and _Store(folder)
-    paths = {job: store.path(job) for job in jobs} if store else {}
+    jobs = plan(recordings, specs, seeds, **more)
+    paths = _stored_paths(jobs, folder) if folder else {}
     runs: dict[Job, Run] = {}
     for job, path in paths.items():
         with suppress(OSError):  # a run that is missing or damaged is made again
@@ -48,9 +48,9 @@ def evaluate(
 
     def collect(sent: Job, trace: Trace) -> None:
         job = missing[sent]
-        if store:
+        if folder:
             _save(paths[job], trace)
-        runs[job] = Run.of(job, trace, partial(_load, paths[job]) if store else lambda: trace)
+        runs[job] = Run.of(job, trace, partial(_load, paths[job]) if folder else lambda: trace)
 
     work = partial(_run_if_same_code, code_version(), processes == 1 and not scheduler)
     outcome = run_all(work, list(missing), processes, scheduler, collect)
@@ -65,27 +65,20 @@ def _run_if_same_code(version: str, with_progress: bool, job: Job) -> Trace:
     return run_job(job, with_progress)
 
 
-class _Store:
-    """A folder of runs. Several commands may share it, and any file in it may be deleted."""
+def _stored_paths(jobs: Sequence[Job], folder: Path) -> dict[Job, Path]:
+    """Return each job's file in the store. Commands may share it, and any file may be deleted."""
+    if folder.exists() and not folder.is_dir():
+        raise NotADirectoryError(f'{folder} is a file; the store is a folder')
+    code = code_version(), library_versions()
+    describe = cache(lambda recording: _digest(repr(recording), _describe(recording.files())))
 
-    def __init__(self, folder: Path) -> None:
-        if folder.exists() and not folder.is_dir():
-            raise NotADirectoryError(f'{folder} is a file; the store is a folder')
-        self._folder = folder
-        self._code = code_version(), library_versions()
-        self._inputs: dict[Recording, str] = {}
-
-    def path(self, job: Job) -> Path:
-        """Return the job's file. Each input is described once, as it was before its first run."""
-        job = job.with_absolute_paths()
-        recording, spec = dataclasses.replace(job.recording, suite=''), job.spec
-        if recording not in self._inputs:
-            self._inputs[recording] = _digest(repr(recording), _describe(recording.files()))
-        tracker = spec.config.values() if spec.config else spec.name
+    def key(job: Job) -> str:
+        tracker = job.spec.config.values() if job.spec.config else job.spec.name
         detector = job.detections and (repr(job.detections), _describe([job.detections.weights]))
-        run = tracker, _describe(spec.files()), detector, job.seed, job.hide_truth
-        key = _digest(self._inputs[recording], run, self._code)
-        return self._folder / f'{key}.json.gz'
+        run = tracker, _describe(job.spec.files()), detector, job.seed, job.hide_truth
+        return _digest(describe(dataclasses.replace(job.recording, suite='')), run, code)
+
+    return {job: folder / f'{key(job.with_absolute_paths())}.json.gz' for job in jobs}
 
 
 def _save(path: Path, trace: Trace) -> None:

@@ -4,7 +4,6 @@ import ctypes
 import dataclasses
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
@@ -31,33 +30,6 @@ class OpenCVPeer:
     is_random: bool = False
     smallest_side: int = 2
 
-    def create(self, folder: Path | None) -> Any:
-        """Construct the tracker, or raise ValueError saying what is missing."""
-        if not hasattr(cv2, f'{self.class_name}_create'):
-            raise ValueError(
-                f'OpenCV {cv2.__version__} as installed has no {self.class_name}; replace it '
-                'with a recent opencv-contrib-python-headless'
-            )
-        create = getattr(cv2, f'{self.class_name}_create')
-        if not self.weights:
-            return create()
-        parameters = getattr(cv2, f'{self.class_name}_Params')()
-        for name, pattern in self.weights.items():
-            setattr(parameters, name, str(self._find(folder, pattern)))
-        try:
-            return create(parameters)
-        except cv2.error as error:
-            raise ValueError(f'{self.class_name} cannot load its weights: {error}') from None
-
-    def _find(self, folder: Path | None, pattern: str) -> Path:
-        files = folder.iterdir() if folder else ()
-        found = [file for file in files if Path(file.name.lower()).match(pattern)]
-        if len(found) != 1:
-            raise ValueError(f'{self.class_name} needs --weights FOLDER with one file {pattern}')
-        if not str(found[0]).isprintable():  # OpenCV would crash.
-            raise ValueError(f'{found[0]}: the path of the weights must be UTF-8')
-        return found[0]
-
 
 OPENCV_PEERS = {
     'csrt': OpenCVPeer('TrackerCSRT'),
@@ -74,7 +46,24 @@ class OpenCVPeerTracker:
 
     def __init__(self, peer: OpenCVPeer, weights: Path | None = None, seed: int = 0) -> None:
         self._peer, self._seed = peer, seed
-        self._tracker = peer.create(weights)
+        if not hasattr(cv2, f'{peer.class_name}_create'):
+            raise ValueError(
+                f'OpenCV {cv2.__version__} as installed has no {peer.class_name}; replace it '
+                'with a recent opencv-contrib-python-headless'
+            )
+        parameters = [getattr(cv2, f'{peer.class_name}_Params')()] if peer.weights else []
+        for name, pattern in peer.weights.items():
+            files = weights.iterdir() if weights else ()
+            found = [str(file) for file in files if Path(file.name.lower()).match(pattern)]
+            if len(found) != 1:
+                raise ValueError(f'{peer.class_name} needs --weights DIR with one file {pattern}')
+            if not found[0].isprintable():  # OpenCV would crash.
+                raise ValueError(f'{found[0]}: the path of the weights must be UTF-8')
+            setattr(parameters[0], name, found[0])
+        try:
+            self._tracker = getattr(cv2, f'{peer.class_name}_create')(*parameters)
+        except cv2.error as error:
+            raise ValueError(f'{peer.class_name} cannot load its weights: {error}') from None
 
     def init(self, image: np.ndarray, box: Box, stamp: float | None = None) -> Estimate:
         """Start on `box`, rounded to whole pixels inside the image as OpenCV requires."""

@@ -40,9 +40,8 @@ def pick_winner(results: Results, node_values: Mapping[str, Value]) -> tuple[str
     means = aucs.mean(axis=(0, 2))
     best = specs[int(np.argmax(means))]
     count = f'{len(aucs)} recording{"s" * (len(aucs) > 1)}'
-    verdict = (
-        f'Best on {count}: {best.name}, AUC {means.max():.3f}. {_describe_lead(aucs, specs, best)}'
-    )
+    lead = _describe_lead(aucs, specs, best)
+    verdict = f'Best on {count}: {best.name}, AUC {means.max():.3f}. {lead}'
     values = {**node_values, 'preset': best.base, **best.departures()}
     comment = textwrap.fill(verdict, 100, initial_indent='# ', subsequent_indent='# ')
     text = yaml.safe_dump({'/**': {'ros__parameters': values}}, sort_keys=False)

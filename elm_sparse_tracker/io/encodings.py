@@ -38,15 +38,7 @@ _COLOUR_ORDERS = {
     'bayer_gbrg': (1, cv2.COLOR_BayerGR2BGR),
     'bayer_grbg': (1, cv2.COLOR_BayerGB2BGR),
 }
-_GENERIC_DEPTHS = {
-    '8u': 'u1',
-    '8s': 'i1',
-    '16u': 'u2',
-    '16s': 'i2',
-    '32s': 'i4',
-    '32f': 'f4',
-    '64f': 'f8',
-}
+_DEPTHS = {'8u': 'u1', '8s': 'i1', '16u': 'u2', '16s': 'i2', '32s': 'i4', '32f': 'f4', '64f': 'f8'}
 LAYOUTS = {
     **{
         f'{order}{bits}': Layout(dtype, channels, conversion)
@@ -55,7 +47,7 @@ LAYOUTS = {
     },
     **{
         f'{depth}c{channels}': Layout(dtype, channels)
-        for depth, dtype in _GENERIC_DEPTHS.items()
+        for depth, dtype in _DEPTHS.items()
         for channels in (1, 3, 4)
     },
     **dict.fromkeys(('uyvy', 'yuv422'), Layout('u1', 2, cv2.COLOR_YUV2BGR_UYVY)),
