@@ -1,4 +1,4 @@
-"""What tells one target from another, whichever way it faces: its colours from top to bottom."""
+"""The appearance model for re-identification: colour histograms of a box's horizontal stripes."""
 
 import numpy as np
 
@@ -20,18 +20,18 @@ class Appearance:
 
     def __init__(self, first: Array, settings: TrackSettings) -> None:
         self.mean, self._roots, self._count = first, np.sqrt(first), 1
-        self._usual = settings.neutral_similarity
+        self._baseline = settings.neutral_similarity
         self.distractors = 0.0
         """The highest similarity that another object has lately reached."""
 
     def similarity(self, seen: Array) -> Array:
         """Return the Bhattacharyya coefficients with histograms (..., D), over the usual one."""
-        return np.sqrt(seen) @ self._roots / self._usual
+        return np.sqrt(seen) @ self._roots / self._baseline
 
     def learn(self, seen: Array, settings: TrackSettings) -> None:
         """Average the first histograms, and then forget slowly."""
         self._count += 1
         rate = max(settings.appearance_rate, 1 / self._count)
-        self._usual += rate * (float(np.sqrt(seen) @ self._roots) - self._usual)
+        self._baseline += rate * (float(np.sqrt(seen) @ self._roots) - self._baseline)
         self.mean = self.mean + rate * (seen - self.mean)
         self._roots = np.sqrt(self.mean)

@@ -58,7 +58,7 @@ def parse_size(text: str) -> tuple[float, float] | None:
     return float(sides[1]), float(sides[2])
 
 
-def screen(
+def filter_detections(
     detections: Sequence[Detection], image: Image, settings: TrackSettings
 ) -> tuple[list[Detection], list[str]]:
     """Return the wanted detections in the image's pixels, and the faults of the unusable ones."""

@@ -15,7 +15,7 @@ _SMALL = (256, 192)
 _GRID = np.array([(x, y) for x in (3, 4, 5) for y in (2, 3, 4, 5)]) / 8
 """Points in the middle of a unit box, where little is background."""
 _SCENE_GRID = np.array([(x, y) for x in range(1, 8) for y in range(1, 8)]) / 8
-_FEWEST_POINTS = 3
+_MIN_POINTS = 3
 
 
 class View:
@@ -47,7 +47,7 @@ class View:
         size = np.array(_SMALL)
         points = _SCENE_GRID * size
         flows, found = self._flow(self._small, later._small, points, size * shift)
-        if found.sum() < _FEWEST_POINTS:
+        if found.sum() < _MIN_POINTS:
             return 0j
         return complex(*(later.extent * np.median(flows[found], axis=0) / size))
 
@@ -72,7 +72,7 @@ class View:
         usable = found & ~(within & in_front).any(axis=-1)
         ordered = np.sort(np.where(usable[..., None], flows / scale, np.inf), axis=1)
         return [
-            complex(*values[count // 2]) if count >= _FEWEST_POINTS else None
+            complex(*values[count // 2]) if count >= _MIN_POINTS else None
             for values, count in zip(ordered, usable.sum(axis=1), strict=True)
         ]
 

@@ -16,7 +16,9 @@ from elm_sparse_tracker.tracks.settings import TrackSettings
 from elm_sparse_tracker.tracks.track import State, Track
 
 
-def carry(before: View, after: View, previous: dict[Track, State]) -> dict[Track, Estimate]:
+def carry_bystanders(
+    before: View, after: View, previous: dict[Track, State]
+) -> dict[Track, Estimate]:
     """Find the bystanders by optical flow. One whose flow is of no use keeps to its prediction.
 
     `previous` has the states in `before` of all tracks that are not lost.
@@ -37,21 +39,25 @@ def carry(before: View, after: View, previous: dict[Track, State]) -> dict[Track
 
 
 @dataclass(frozen=True)
-class Step:
-    """One frame's work for tracks that have been advanced to it."""
+class FrameUpdate:
+    """Locates the tracks that were predicted into one frame, and resolves their conflicts."""
 
     image: PreparedFrame
     tracks: list[Track]
     taken: list[Box]
-    """The boxes of the tracks that take no part."""
+    """The boxes of the other tracks, which are not updated."""
     settings: TrackSettings
     each: Callable[..., dict]
-    """Does some work for each of some tracks, perhaps in threads, and gives the results."""
+    """Calls a function for each of some tracks, perhaps in threads, and returns the results."""
 
     def run(
         self, trackers: dict[Track, Tracker], guided: list[Track], carried: dict[Track, Estimate]
     ) -> None:
-        """Run the trackers, of which the `guided` look only where their motion leads."""
+        """Run the trackers, and accept or lose each track.
+
+        The `guided` tracks are lost, and search only at their predicted place. `carried` has the
+        bystanders' estimates from optical flow.
+        """
         held = {
             track: track.state.expected
             for track in (*trackers, *carried)
@@ -90,9 +96,9 @@ class Step:
             if track in refused:
                 track.lose()
             else:
-                track.take(estimate, track in crossing)
+                track.accept(estimate, track in crossing)
             if track in learning:
-                track.learn_alone(self.image)
+                track.learn_undetected(self.image)
 
     def _crossing(self) -> set[Track]:
         """Return the tracks whose predicted boxes share much with another's."""
@@ -117,7 +123,7 @@ class Step:
             left, top, right, bottom = (max(round(it), 0) for it in (x, y, x + width, y + height))
             pixels[top:bottom, left:right] = blank
         frame = prepare(pixels)
-        frame.preview = self.image.preview  # Or the blanks would look like a change of the camera.
+        frame.preview = self.image.preview  # Otherwise the blanks would look like a scene cut.
         return frame
 
     def _is_plausible(self, track: Track, box: Box, guided: bool, held: dict[Track, Box]) -> bool:
@@ -127,15 +133,15 @@ class Step:
         others = [box for holder, box in held.items() if holder is not track]
         if state.estimate.lost and (overlaps(box, others) > settings.duplicate_iou).any():
             return False
-        if state.estimate.lost and track.detectable and not track.could_be(found):
+        if state.estimate.lost and track.detectable and not track.could_reach(found):
             return False
-        wary = guided and track.chosen and track.detectable
-        if wary and occlusion(box, others, settings).sum() > settings.hidden_share:
+        is_strict = guided and track.was_selected and track.detectable
+        if is_strict and occlusion(box, others, settings).sum() > settings.hidden_share:
             return False  # It has found the occluder.
         jump = abs(found.place - state.place) ** 2 / state.variance(settings)
         if jump > settings.motion_gate and is_occluded(state.expected, others, settings):
             return False
-        if guided and self._evidence(track, box) <= 0:  # A tracker that was moved is too sure.
+        if guided and self._evidence(track, box) <= 0:  # Its own score is too high.
             return False
         # A change of light alters the colours too, but then the detector still reports the object.
         in_doubt = guided or (track.hits and track.misses)

@@ -28,7 +28,7 @@ class StoredFrame:
     """Seconds on any clock that never jumps."""
     nbytes: int = 0
     header: Any = None
-    """The caller's own; it passes through."""
+    """The message's header, which only the caller reads."""
     time: float = 0.0
     """Seconds that follow the stamps but never jump or run back. `History.add` sets them."""
 
@@ -126,14 +126,14 @@ class History:
 
 
 def replay(
-    frames: Sequence[StoredFrame], seconds: float, least_stride: int
+    frames: Sequence[StoredFrame], seconds: float, min_stride: int
 ) -> Iterator[tuple[StoredFrame, PreparedFrame]]:
     """Decode `frames` in strides long enough for the caller to reach the last within `seconds`."""
     start, done = time.monotonic(), 0
     while frames:
         spent = time.monotonic() - start
         needed, left = len(frames) * spent / max(done, 1), seconds - spent
-        stride = max(least_stride, math.ceil(needed / left)) if left > 0 else len(frames)
+        stride = max(min_stride, math.ceil(needed / left)) if left > 0 else len(frames)
         frame, frames, done = frames[:stride][-1], frames[stride:], done + 1
         try:
             image = prepare(frame.decode())

@@ -1,4 +1,4 @@
-"""What the node and the command line run on: frames, boxes and commands in, tracks out."""
+"""Frames, boxes and commands in, tracks out. The node and the command line both use this."""
 
 import math
 from collections import deque
@@ -14,7 +14,7 @@ from elm_sparse_tracker.tracks.detection import (
     Detection,
     Request,
     check_count,
-    screen,
+    filter_detections,
 )
 from elm_sparse_tracker.tracks.flow import View
 from elm_sparse_tracker.tracks.history import History, StoredFrame
@@ -22,7 +22,7 @@ from elm_sparse_tracker.tracks.settings import TrackSettings
 from elm_sparse_tracker.tracks.track import Track
 from elm_sparse_tracker.tracks.track_set import Report, TrackSet
 
-_MOST_EARLY = 8
+_MAX_EARLY = 8
 """Frames' worth of detections that may wait for their images."""
 
 
@@ -140,7 +140,7 @@ class TrackManager:
                 self._apply(detections, frames)
                 return
             self._early.append((stamp_ns, detections))
-            if len(self._early) > _MOST_EARLY:
+            if len(self._early) > _MAX_EARLY:
                 self._early.popleft()
                 raise ValueError('no image has come for their stamp; is it the same clock?')
         except ValueError as error:
@@ -211,10 +211,10 @@ class TrackManager:
         view = self._view(frames[0])
         if (view.extent != self._set.latest.extent).any():
             raise ValueError('the resolution has changed since their frame')
-        wanted, faults = screen(detections, view.image.pixels, self.settings)
+        wanted, faults = filter_detections(detections, view.image.pixels, self.settings)
         given, kept = ([it.box for it in some] for some in (detections, wanted))
         if not self._set.pixel_check.passes(given, kept, view.image.pixels, self.settings):
-            self._set.all = [it for it in self._set.all if it.chosen]
+            self._set.all = [it for it in self._set.all if it.was_selected]
             raise ValueError(f'the boxes do not lie on the objects in the image; {OTHER_PIXELS}')
         if faults:
             self._warn(f'refused a detection: {faults[0]}')

@@ -1,4 +1,4 @@
-"""Decide whose a frame's detections are: a known track's, a returning one's, or nobody's yet."""
+"""Assign a frame's detections to known tracks, to re-identified ones, or to new ones."""
 
 from collections.abc import Sequence
 
@@ -48,8 +48,8 @@ class Matching:
         for row, track in zip(gains, tracks, strict=True):
             row -= settings.class_penalty * self._other_class(track)
             if track.estimate.lost:
-                row *= track.could_have([box[3] for box in self._boxes], frame.time)
-            if not track.chosen:  # A young track must not take an older one's detection.
+                row *= track.could_have_height([box[3] for box in self._boxes], frame.time)
+            if not track.was_selected:  # A young track must not take an older one's detection.
                 row *= (track.hits + 1) / (track.hits + 1 + settings.young_hits)
             elif track.lost_seconds > settings.max_coast_time:
                 row[:] = 0  # Only re-identification brings a selected target back.
@@ -59,7 +59,7 @@ class Matching:
         """The index of each matched track's detection."""
 
     def is_merged(self, track: Track, column: int) -> bool:
-        """Tell whether a detection takes in much of another track."""
+        """Tell whether a detection also covers much of another track."""
         return bool(self._covers[column].sum() > self._covers[column, self._rows[track]])
 
     def is_clear(self, track: Track, column: int) -> bool:
@@ -96,7 +96,7 @@ class Matching:
             shares = occlusion(state.expected, boxes, settings)[0]
             for rival, share in zip(list(matches), shares, strict=True):
                 is_near = abs(rival.origin.place - state.place) < settings.rival_radius * state.side
-                if rival is track or rival.chosen:
+                if rival is track or rival.was_selected:
                     continue
                 if share > settings.occlusion_share or (is_near and rival.hits == 1):
                     track.rivals[rival] = now, 0.0
@@ -130,24 +130,25 @@ class Matching:
         # A mean of several detections is less noisy than the last.
         means = np.array([it.appearance.mean for it in owners.values()])
         for row, track in zip(similarity, missing, strict=True):
-            if owners and not track.chosen:
+            if owners and not track.was_selected:
                 row[list(owners)] = track.appearance.similarity(means)
         gains = np.zeros_like(similarity)
         for row, (track, own) in enumerate(zip(missing, similarity, strict=True)):
             alike = np.flatnonzero(own > settings.reid_similarity).tolist() if track.id else []
             origins = {it: self._origin(track, it, owners.get(it)) for it in alike}
-            possible = {it: its for it, its in origins.items() if its and track.could_be(its)}
-            if track.chosen:  # At most one of them is the target, so the others are distractors.
+            possible = {it: its for it, its in origins.items() if its and track.could_reach(its)}
+            if track.was_selected:
+                # At most one of them is the target, so the others are distractors.
                 best = max(possible, key=own.__getitem__, default=None)
                 others = [it for it in alike if best is None or self._apart[best, it]]
                 track.appearance.distractors = own[others].max(initial=track.appearance.distractors)
-            rival = track.appearance.distractors if track.chosen else 0
+            rival = track.appearance.distractors if track.was_selected else 0
             if possible and not track.estimate.lost:
                 held = signature(self._image, track.state_at(self._frame).expected)
                 rival = max(rival, float(track.appearance.similarity(held)) + settings.reid_margin)
             for column, origin in possible.items():
                 heights = origin.estimate.size[1], self._boxes[column][3]  # One may show a part.
-                if track.could_have(heights, origin.time).any():
+                if track.could_have_height(heights, origin.time).any():
                     highest = np.delete(similarity[:, column], row).max(initial=rival)
                     gains[row, column] = own[column] - highest - settings.reid_margin
         return {missing[row]: column for row, column in assign(gains)}
@@ -165,7 +166,7 @@ class Matching:
     def _origin(self, track: Track, column: int, owner: Track | None) -> State | None:
         """Return where a detected object first appeared, unless it cannot be a missing track.
 
-        Its `owner` may be that very track, which was not recognized at once.
+        `owner` is the track that has the detection now. It may be a new track on the same object.
         """
         if self._other_class(track)[column]:
             return None
@@ -174,16 +175,16 @@ class Matching:
             return State(self._frame.time, found, track.state.motion)
         is_young = self._frame.time - owner.origin.time < self._settings.reid_time
         is_later = owner.origin.time >= track.last_detected and owner not in track.companions
-        is_free = not owner.chosen and (is_young or not owner.id or track.chosen)
+        is_free = not owner.was_selected and (is_young or not owner.id or track.was_selected)
         return owner.origin if is_later and is_free else None
 
     def _usable(self, track: Track) -> Array:
-        """Return a track's similarities, without those that prove nothing."""
+        """Return a track's similarities, limited where they are unreliable or ambiguous."""
         similarity, settings = self._similarity[self._rows[track]].copy(), self._settings
         neutral = settings.neutral_similarity
         if not track.confirmed:  # It may have been seen only in part.
             return similarity.clip(min=(settings.min_similarity + neutral) / 2)
-        if track.chosen and (track.estimate.lost or track.misses):
+        if track.was_selected and (track.estimate.lost or track.misses):
             ambiguous = similarity < track.appearance.distractors + settings.reid_margin
             similarity[ambiguous] = similarity[ambiguous].clip(max=neutral)
         return similarity

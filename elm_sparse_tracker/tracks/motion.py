@@ -7,7 +7,7 @@ from elm_sparse_tracker.tracks.settings import TrackSettings
 
 
 class Motion(NamedTuple):
-    """A centre and a velocity as x + iy. Both axes share one covariance of the two."""
+    """A centre and a velocity as x + iy, with one 2x2 covariance that both axes share."""
 
     place: complex
     velocity: complex
@@ -21,14 +21,14 @@ class Motion(NamedTuple):
         noise, speed = settings.position_deviation * side, settings.speed_deviation * side
         return cls(place, 0j, noise**2, 0.0, speed**2)
 
-    def after(self, seconds: float, side: float, settings: TrackSettings) -> 'Motion':
+    def predicted(self, seconds: float, side: float, settings: TrackSettings) -> 'Motion':
         """Predict, with the velocity as an Ornstein-Uhlenbeck process."""
-        steady, noise = settings.velocity_time, (settings.speed_deviation * side) ** 2
-        ratio = max(seconds, 0) / steady
+        time_constant, noise = settings.velocity_time, (settings.speed_deviation * side) ** 2
+        ratio = max(seconds, 0) / time_constant
         faded = -math.expm1(-ratio)
-        reach, kept = steady * faded, 1 - faded
+        reach, kept = time_constant * faded, 1 - faded
         carried = self.covariance + reach * self.velocity_variance
-        spread = steady**2 * (2 * (ratio - faded) - faded**2)
+        spread = time_constant**2 * (2 * (ratio - faded) - faded**2)
         return Motion(
             self.place + reach * self.velocity,
             kept * self.velocity,
@@ -37,13 +37,13 @@ class Motion(NamedTuple):
             kept**2 * self.velocity_variance + noise * faded * (2 - faded),
         )
 
-    def seen(self, place: complex, noise_variance: float) -> 'Motion':
-        """Take in a measured centre."""
-        surprise, variance = place - self.place, self.place_variance + noise_variance
+    def corrected(self, place: complex, noise_variance: float) -> 'Motion':
+        """Return the Kalman update for a measured centre."""
+        innovation, variance = place - self.place, self.place_variance + noise_variance
         place_gain, velocity_gain = self.place_variance / variance, self.covariance / variance
         return Motion(
-            self.place + place_gain * surprise,
-            self.velocity + velocity_gain * surprise,
+            self.place + place_gain * innovation,
+            self.velocity + velocity_gain * innovation,
             (1 - place_gain) * self.place_variance,
             (1 - place_gain) * self.covariance,
             self.velocity_variance - velocity_gain * self.covariance,

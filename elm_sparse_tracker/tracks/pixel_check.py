@@ -10,9 +10,9 @@ from elm_sparse_tracker.core.boxes import overlaps
 from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.tracks.settings import TrackSettings
 
-_OWN = 40
-_SCALES = 4 ** np.linspace(-1, 1, 2 * _OWN + 1)[:, None]
-"""The scales at which the boxes are tried. That with the index `_OWN` is 1."""
+_UNSCALED = 40
+_SCALES = 4 ** np.linspace(-1, 1, 2 * _UNSCALED + 1)[:, None]
+"""The scales at which the boxes are tried. That with the index `_UNSCALED` is 1."""
 _COLUMNS, _ROWS = np.array([-8, 0, 5, 15, 20, 28]) / 20, np.array([-4, 0, 5, 10, 15, 20, 24]) / 20
 """The edges of cells in and around a unit box."""
 
@@ -71,10 +71,11 @@ class PixelCheck:
         )
         stretch = scaled * np.tile(extent / max(extent), 2)
         found = contrast(image, np.vstack([scaled, stretch, letterbox, crop]))
-        inside = np.isfinite(found[_OWN])
+        inside = np.isfinite(found[_UNSCALED])
         self._tried += boxes[inside].tolist()
         self._fits += np.log(np.nan_to_num(found[:, inside]) + settings.pixels_noise).sum(axis=1)
-        gain = self._fits.max() - self._fits[_OWN - 1 : _OWN + 2].max()  # Boxes may be a bit off.
+        as_given = self._fits[_UNSCALED - 1 : _UNSCALED + 2].max()  # Boxes may be a bit off.
+        gain = self._fits.max() - as_given
         # The first boxes may have been false ones, so a refusal ends once the boxes fit best.
         limit = 0 if self._misfit else settings.pixels_max_gain
         self._misfit = gain / math.sqrt(len(self._tried) + 1) > limit

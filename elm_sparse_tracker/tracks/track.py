@@ -23,7 +23,7 @@ from elm_sparse_tracker.tracks.settings import TrackSettings
 
 @dataclass(frozen=True)
 class State:
-    """What a track believed in one frame. Places are x + iy."""
+    """A track's box and motion in one frame. Places are complex numbers, x + iy."""
 
     time: float
     estimate: Estimate
@@ -75,7 +75,7 @@ class Track:
         self.settings, self.frame = settings, frame
         self.id = ''
         self.tracker: Tracker | None = None
-        self.chosen = False
+        self.was_selected = False
         """Whether it was ever selected. If so, only `lost_timeout` ends it."""
         self.appearance = Appearance(signature(image, found.box), settings)
         self.class_id, self._classes = found.class_id, Counter[str]()
@@ -83,9 +83,10 @@ class Track:
         """The tracks that were detected beside it, and so are other objects."""
         self.rivals: dict[Track, tuple[float, float]] = {}
         """The tracks that it has lately crossed: when, and the evidence that they were swapped."""
-        self.hits = self.chances = self.misses = self.returns = 0
-        """Counts of the detector's frames: those that showed it, those in which it was in sight,
-        those in a row that missed it, and those in a row that showed its double elsewhere."""
+        self.hits = self.chances = 0
+        """The detector's frames that reported it, and those in which it was in sight."""
+        self.misses = self.reid_hits = 0
+        """The detector's frames in a row that missed it, and that re-identified it elsewhere."""
         self.support = 0.0
         self.last_seen = self.last_detected = self._last_held = self._last_learned = frame.time
         first = Estimate.from_box(found.box, min(found.score, 1))
@@ -94,7 +95,7 @@ class Track:
         self._states = [State(frame.time, first, motion)]
         self.origin = self.state
         self._extent = np.array(image.shape[1::-1])
-        self._moved = self._resumed = False
+        self._moved = self._relocated = False
 
     @property
     def state(self) -> State:
@@ -133,31 +134,31 @@ class Track:
 
     @property
     def is_present(self) -> bool:
-        """Whether it is held, or was lost so lately that its predicted place still counts."""
+        """Whether it is tracked, or was lost so recently that its prediction still counts."""
         return self.confirmed and self.lost_seconds <= self.settings.max_coast_time
 
     @property
-    def is_gone(self) -> bool:
-        """Whether it is of no use to look for it along its predicted path."""
+    def is_unpredictable(self) -> bool:
+        """Whether it has left the image, or has been lost for too long to be predicted."""
         return not self.is_present or self._has_left
 
     @property
     def has_expired(self) -> bool:
         """Whether it has been lost for so long that it is given up."""
-        settings, brief = self.settings, not self.chosen and (self._has_left or not self.id)
+        settings, brief = self.settings, not self.was_selected and (self._has_left or not self.id)
         limits = settings.lost_timeout, settings.exit_timeout if brief else 0
         return any(0 < limit < self.lost_seconds for limit in limits)
 
-    def is_overlooked(self, patience: float) -> bool:
-        """Tell whether the detector's misses, or its silence, outweigh the track's own belief."""
+    def is_undetected(self, max_silence: float) -> bool:
+        """Tell whether the detector has missed it, or been silent, for long enough to lose it."""
         settings, seconds = self.settings, self.frame.time - self.last_detected
         doubted = seconds > settings.max_coast_time or not self.is_supported
         missed = self.misses >= settings.max_misses and doubted
         leaving = self.misses and self._is_at_edge(self._last_place, self.estimate.size)
-        return not self.chosen and bool(missed or leaving or seconds > patience)
+        return not self.was_selected and bool(missed or leaving or seconds > max_silence)
 
-    def could_be(self, found: State) -> bool:
-        """Tell whether this missing object could have got to where something appeared."""
+    def could_reach(self, found: State) -> bool:
+        """Tell whether this missing object could have moved to where an object was found."""
         settings, state = self.settings, self.state
         places = self._last_place, state.place, self._detected_place  # A tracker may drift.
         distance = min(abs(found.place - place) for place in places) / state.side
@@ -167,8 +168,8 @@ class Track:
         could_enter = any(self._is_at_edge(it, 2 * np.array(state.estimate.size)) for it in places)
         return in_time and distance <= settings.reid_radius and (could_enter or not enters)
 
-    def could_have(self, heights: ArrayLike, time: float) -> Array:
-        """Tell for each of some heights whether this missing object could have it by a time."""
+    def could_have_height(self, heights: ArrayLike, time: float) -> Array:
+        """Tell for each box height whether this missing object could have it at `time`."""
         growth = self.settings.reid_growth * max(time - self.last_seen, 0)
         change = np.abs(np.log(np.divide(heights, self.estimate.size[1])))
         return change <= 2 * self.settings.height_deviation + growth
@@ -191,7 +192,7 @@ class Track:
             state = state.moved(complex((wider - 1) * x, (taller - 1) * y), (wider, taller))
             self._extent, self._states = extent, []
             self._last_place = self._detected_place = state.place
-        motion = state.motion.after(frame.time - self.frame.time, state.side, self.settings)
+        motion = state.motion.predicted(frame.time - self.frame.time, state.side, self.settings)
         self.frame, self._last_place = frame, self._last_place + camera
         self._detected_place += camera
         self.origin = self.origin.moved(camera)
@@ -202,7 +203,7 @@ class Track:
         """Tell whether the frame showed the object at this box, so that it may be published."""
         return estimate.measured and estimate.score >= self.settings.min_track_score
 
-    def take(self, estimate: Estimate, crossing: bool = False) -> None:
+    def accept(self, estimate: Estimate, crossing: bool = False) -> None:
         """Make an estimate that of the latest frame."""
         state, place = self.state, complex(*estimate.center)
         motion, seen = state.motion, self.is_sighting(estimate)
@@ -210,7 +211,7 @@ class Track:
             noise = self.settings.position_deviation**2
             if crossing and state.time > self.last_seen:
                 noise += self.settings.crossing_noise**2 / (state.time - self.last_seen)
-            motion = motion.seen(place, noise * state.side**2)
+            motion = motion.corrected(place, noise * state.side**2)
             self.last_seen, self._last_place = state.time, place
         if not (estimate.lost and state.estimate.lost):
             self._last_held = state.time
@@ -218,9 +219,9 @@ class Track:
 
     def lose(self) -> None:
         """Count the object as lost in the latest frame."""
-        self.take(replace(self.estimate, score=0.0, lost=True))
+        self.accept(replace(self.estimate, score=0.0, lost=True))
 
-    def learn_alone(self, image: PreparedFrame) -> None:
+    def learn_undetected(self, image: PreparedFrame) -> None:
         """Now and then, learn the appearance of a target that no detector reports."""
         due = self.frame.time >= self._last_learned + self.settings.appearance_period
         if due and self.in_sight and not self.hits:
@@ -228,7 +229,7 @@ class Track:
             self._last_learned = self.frame.time
 
     def tracker_stamp(self) -> float | None:
-        """Return the frame's time, but none after a move: the tracker would see dropped frames."""
+        """Return the frame's time, or None after a move, which must not count as dropped frames."""
         moved, self._moved = self._moved, False
         return None if moved else self.frame.seconds
 
@@ -240,7 +241,7 @@ class Track:
             (self.tracker.init if restart else self.tracker.correct)(image, (*corner, *size))
             self._moved = True
 
-    def count(self, detection: Detection, weight: float, histograms: Array | None) -> None:
+    def count_hit(self, detection: Detection, weight: float, histograms: Array | None) -> None:
         """Note a detection of the object, with its colours if they are to be learned."""
         self.hits, self.misses = self.hits + 1, 0
         most = max(self.settings.max_support, self.settings.confirm_detections)
@@ -259,10 +260,10 @@ class Track:
         agrees = then.seen and overlap(then.estimate.box, box) >= self.settings.match_iou
         return agrees and not any(state.estimate.lost for state in since)
 
-    def adjust(self, frame: StoredFrame, box: Box, weight: float) -> bool:
+    def correct(self, frame: StoredFrame, box: Box, weight: float) -> bool:
         """Move every state since `frame` toward a detection that the track has followed.
 
-        Return whether its tracker's box was so far off that it had better start afresh.
+        Return whether the tracker's box was so far off that the tracker should restart.
         """
         then, found, settings = self.state_at(frame), Estimate.from_box(box), self.settings
         offset = complex(*found.center) - then.place
@@ -276,13 +277,13 @@ class Track:
         first = self._index(then.time)
         self._states[first:] = [state.moved(offset, scale) for state in self._states[first:]]
         self._last_place += offset
-        self.last_detected, self._resumed = frame.time, False
+        self.last_detected, self._relocated = frame.time, False
         if self.tracker is None or not self.in_sight:
             return False
         self.tracker.measure(measured.estimate.box)
         return overlap(own, measured.estimate.box) < settings.restart_iou
 
-    def resume(self, frame: StoredFrame, image: PreparedFrame, box: Box, learn: bool) -> None:
+    def relocate(self, frame: StoredFrame, image: PreparedFrame, box: Box, learn: bool) -> None:
         """Go back to `frame`, and put the object at a box where the track did not have it.
 
         A tracker that needs this twice in a row has learned the wrong thing, and may `learn` anew.
@@ -292,13 +293,13 @@ class Track:
         gain, place = self._gains(frame)[1], complex(*found.center)
         width, height = np.divide(found.size, then.estimate.size) ** gain * then.estimate.size
         found = replace(found, size=(float(width), float(height)))
-        self.move_tracker(image, found.box, restart=learn and self._resumed)
+        self.move_tracker(image, found.box, restart=learn and self._relocated)
         noise = (settings.position_deviation * then.side) ** 2 + misfit
         if overlap(then.expected, box) > 0:
-            motion = then.motion.seen(place, noise)
+            motion = then.motion.corrected(place, noise)
         else:  # The jump is no motion.
             motion = Motion.at(place, then.side, settings)
-        self.frame, self._last_place, self._resumed = frame, place, True
+        self.frame, self._last_place, self._relocated = frame, place, True
         self.last_seen = self.last_detected = self._last_held = frame.time
         self._record(State(frame.time, found, motion))
 
@@ -313,9 +314,9 @@ class Track:
         return bool(margins.min() < self.settings.edge_margin)
 
     def _gains(self, frame: StoredFrame) -> tuple[float, float]:
-        """Return a detection's weights for the centre and the size: more if the first in long.
+        """Return a detection's gains for the centre and the size, which grow since the last one.
 
-        Only the detector changes a bystander's size, so that is averaged for less long.
+        Only the detector changes a bystander's size, so that has a shorter time constant.
         """
         settings, seconds = self.settings, abs(frame.time - self.last_detected)
         times = settings.center_time, settings.size_time if self.tracker else settings.center_time
@@ -326,5 +327,5 @@ class Track:
         return bisect.bisect_left(self._states, time, key=lambda state: state.time)
 
     def _record(self, state: State) -> None:
-        """Make a state the latest. Those of the same or a later time are void."""
+        """Make a state the latest, in the place of any of the same or a later time."""
         self._states[self._index(state.time) :] = [state]

@@ -16,7 +16,7 @@ from elm_sparse_tracker.core.tracker import Tracker
 from elm_sparse_tracker.tracks.association import is_occluded, occlusion
 from elm_sparse_tracker.tracks.detection import DEFAULT_CLASS, Detection, Request, parse_size
 from elm_sparse_tracker.tracks.flow import View
-from elm_sparse_tracker.tracks.following import Step, carry
+from elm_sparse_tracker.tracks.following import FrameUpdate, carry_bystanders
 from elm_sparse_tracker.tracks.history import StoredFrame, replay
 from elm_sparse_tracker.tracks.matching import Matching
 from elm_sparse_tracker.tracks.pixel_check import PixelCheck
@@ -32,7 +32,7 @@ class TrackSet:
     """Holds at most `max_targets` targets, and the bystanders."""
 
     latest: View
-    """The newest frame's view. Its owner sets it."""
+    """The view of the newest frame, which TrackManager sets."""
 
     def __init__(self, inform: Report, create: Callable[[TrackerConfig], Tracker]) -> None:
         self._inform, self._create = inform, create
@@ -80,27 +80,30 @@ class TrackSet:
         camera = before.camera_shift(view) if tracks and not alone else 0j
         jolt, self._camera = min(abs(camera - self._camera), abs(camera)), camera
         previous = {it: it.state for it in tracks if not it.estimate.lost}
-        # A track that is younger than a pick may be on the very object that was picked.
+        # A track that began after a pick may be on the picked object, so it must not block it.
         picked = min((it.origin.time for it in tracks if not it.hits), default=math.inf)
-        elders = [it for it in self.all if it.confirmed and it.origin.time <= picked]
-        others = [it.state_at(frame) for it in elders if it not in tracks]
+        older = [it for it in self.all if it.confirmed and it.origin.time <= picked]
+        others = [it.state_at(frame) for it in older if it not in tracks]
         taken = [state.estimate.box for state in others if state.seen]
         for track in tracks:
             track.advance(frame, image, camera)
         present = taken + [it.state.expected for it in previous if it.confirmed]
-        patience = self._patience()
-        has_detector = bool(self._answer_times) and frame.time < self._answer_times[-1] + patience
+        max_silence = self._max_silence()
+        last_answer = self._answer_times[-1] if self._answer_times else None
+        has_detector = last_answer is not None and frame.time < last_answer + max_silence
         trackers, guided = {}, []
         for track in tracks:
             lost, detected = track.estimate.lost, has_detector and track.detectable
             covered = lost and is_occluded(track.state.expected, present, settings)
             # Once a selected target has vanished, its tracker would take a look-alike for it.
-            awaited = track.is_gone or (track.chosen and track.misses and not covered)
+            awaited = track.is_unpredictable or (
+                track.was_selected and track.misses and not covered
+            )
             if track.has_expired:
                 if track.id:
                     self._inform(f'gave target {track.id} up, lost for {track.lost_seconds:.1f} s')
                 self.drop(track)
-            elif track.is_overlooked(patience) or (lost and detected and awaited):
+            elif track.is_undetected(max_silence) or (lost and detected and awaited):
                 track.lose()
             elif track.tracker is not None:
                 trackers[track] = track.tracker
@@ -109,19 +112,19 @@ class TrackSet:
                 elif not lost and jolt > settings.camera_jolt * track.state.side:
                     track.move_tracker(image, track.state.expected)
         if alone and trackers:
-            # Nothing is to be checked, and a peer of the evaluation has only this method.
-            tracks[0].take(trackers[tracks[0]].update(image.pixels, tracks[0].tracker_stamp()))
-            tracks[0].learn_alone(image)
+            # There is no other track to check, and the evaluation's peers have only `update`.
+            tracks[0].accept(trackers[tracks[0]].update(image.pixels, tracks[0].tracker_stamp()))
+            tracks[0].learn_undetected(image)
         elif tracks:
             kept = {it: previous[it] for it in self.all if it in previous and not it.estimate.lost}
-            step = Step(image, tracks, taken, settings, self._each)
-            step.run(trackers, guided, carry(before, view, kept))
+            step = FrameUpdate(image, tracks, taken, settings, self._each)
+            step.run(trackers, guided, carry_bystanders(before, view, kept))
 
     def choose(self, track: Track | None) -> None:
         """Select a track, or none. A bystander becomes a target."""
         self.selected = track
         if track is not None:
-            track.chosen = True
+            track.was_selected = True
             if track.tracker is None:
                 self._promote(track)
             self._trim(self.settings.max_targets)
@@ -167,7 +170,7 @@ class TrackSet:
         return {it: state for it, state in states.items() if not state.estimate.lost}
 
     def _is_same(self, first: Box, second: Box) -> bool:
-        """An operator's box may be loose around an object, or take only most of it."""
+        """Tell whether two boxes show one object. An operator's box may be loose or tight."""
         nested = max(coverage(first, second), coverage(second, first)) > self.settings.nested_share
         least = self.settings.match_iou if nested else self.settings.duplicate_iou
         return overlap(first, second) > least
@@ -191,20 +194,20 @@ class TrackSet:
         for track, column in matching.matches.items():
             box, clear = detections[column].box, matching.is_clear(track, column)
             histograms = matching.histograms[column] if clear else None
-            track.count(detections[column], weights[column], histograms)
+            track.count_hit(detections[column], weights[column], histograms)
             learn = clear and matching.is_similar(track, column)
             if track.has_followed(frame, box):
                 weight = settings.merged_weight if matching.is_merged(track, column) else 1.0
-                if track.adjust(frame, box, weight) and learn:
+                if track.correct(frame, box, weight) and learn:
                     drifted.append(track)
             else:
-                track.resume(frame, view.image, box, learn)
+                track.relocate(frame, view.image, box, learn)
         self._each(self._restart, drifted)
         self.all = [it for it in self.all if it.confirmed or it.misses < settings.max_misses]
         for column in matching.newcomers():
             if self._make_room():
                 self.all.append(track := Track(frame, view.image, detections[column], settings))
-                track.count(detections[column], weights[column], None)
+                track.count_hit(detections[column], weights[column], None)
                 matching.matches[track] = column
         self._catch_up(frames, view)
         self._separate()
@@ -216,30 +219,30 @@ class TrackSet:
                 self._promote(track)
 
     def _reidentify(self, matching: Matching) -> list[int]:
-        """Give targets the detections that confirm their return, and list those in doubt."""
+        """Match re-identified targets, and return the detections that need a further hit."""
         returning, awaited = matching.returning(), []
         for track in self.all:
-            track.returns = track.returns + 1 if track in returning else 0
+            track.reid_hits = track.reid_hits + 1 if track in returning else 0
         for track, column in returning.items():
-            if track.returns < self.settings.confirm_detections:
+            if track.reid_hits < self.settings.confirm_detections:
                 awaited.append(column)
                 continue
-            for stand_in in [it for it, its in matching.matches.items() if its == column]:
-                del matching.matches[stand_in]
-                self.drop(stand_in)
+            for duplicate in [it for it, its in matching.matches.items() if its == column]:
+                del matching.matches[duplicate]
+                self.drop(duplicate)
             matching.matches[track] = column
         return awaited
 
     def _make_room(self) -> bool:
-        """Tell whether another track fits, in the place of the one lost for longest if need be."""
+        """Tell whether another track fits. If the set is full, drop the one lost for longest."""
         if len(self.all) < self.settings.max_targets + self.settings.max_bystanders:
             return True
-        if lost := [it for it in self.all if it.estimate.lost and not it.chosen]:
+        if lost := [it for it in self.all if it.estimate.lost and not it.was_selected]:
             self.drop(min(lost, key=lambda it: it.last_seen))
         return bool(lost)
 
     def _separate(self) -> None:
-        """Of tracks on one object, keep the one that the detector saw."""
+        """Where several tracks are on one object, lose all but the one that the detector saw."""
         kept: list[Box] = []
         for track in sorted(self.all, key=lambda it: (not it.confirmed, it.misses, -it.hits)):
             if track.in_sight:
@@ -259,21 +262,10 @@ class TrackSet:
         track.move_tracker(self.latest.image, track.state.expected, restart=True)
 
     def _each(self, work: Callable[[Track], Any], tracks: Collection[Track]) -> dict[Track, Any]:
-        """Do some work for each track. This thread shares them with the pool's, if it has any."""
-        waiting, results = iter(tracks), dict.fromkeys(tracks)
-
-        def take_turns() -> None:
-            for track in waiting:
-                results[track] = work(track)
-
-        helpers = range(min(self.settings.threads, len(tracks)) - 1)
-        futures = [self._pool.submit(take_turns) for _ in helpers]
-        try:
-            take_turns()
-        finally:
-            for future in futures:
-                future.result()
-        return results
+        """Call `work` for each track, in `threads` threads, and return the results."""
+        is_parallel = min(self.settings.threads, len(tracks)) > 1
+        results = self._pool.map(work, tracks) if is_parallel else map(work, tracks)
+        return dict(zip(tracks, results, strict=True))
 
     def _catch_up(self, frames: list[StoredFrame], view: View) -> None:
         """Bring the tracks that stand in `view`, the first of `frames`, to the last."""
@@ -288,16 +280,16 @@ class TrackSet:
         self._camera = camera
 
     def _trim(self, count: int) -> None:
-        """Make bystanders of the longest lost, and then of the least sure. The selected stays."""
+        """Keep `count` targets: the selected one, then those seen last and with the best score."""
         others = [track for track in self.targets if track is not self.selected]
         others.sort(key=lambda it: (it.estimate.lost, -it.last_seen, -it.estimate.score))
         for track in others[count - (self.selected is not None) :]:
-            track.id, track.tracker, track.chosen = '', None, False
+            track.id, track.tracker, track.was_selected = '', None, False
             if not track.hits:
                 self.drop(track)
 
-    def _patience(self) -> float:
-        """Return the seconds of silence after which the detector sees nothing, or is gone."""
+    def _max_silence(self) -> float:
+        """Return the seconds of silence after which the detector counts as seeing nothing."""
         settings, times = self.settings, sorted(self._answer_times)
         period = min((b - a for a, b in itertools.pairwise(times)), default=0)
         return max(settings.detector_timeout or math.inf, (settings.max_misses + 1) * period)

@@ -53,16 +53,16 @@ def test_the_prediction_is_van_loan_s_solution_of_the_motion_model(seconds):
     noise = np.diag([0, 2 * rate * (SETTINGS.speed_deviation * side) ** 2])
     both = linalg.expm(np.block([[-drift, noise], [np.zeros((2, 2)), drift.T]]) * seconds)
     step = both[2:, 2:].T
-    before = Motion.at(5 + 7j, side, SETTINGS).after(0.1, side, SETTINGS).seen(9 + 6j, 9.0)
-    after = before.after(seconds, side, SETTINGS)
+    before = Motion.at(5 + 7j, side, SETTINGS).predicted(0.1, side, SETTINGS).corrected(9 + 6j, 9.0)
+    after = before.predicted(seconds, side, SETTINGS)
     assert after[:2] == pytest.approx(step @ before[:2])
     expected = step @ covariance(before) @ step.T + step @ both[:2, 2:]
     assert covariance(after) == pytest.approx(expected, rel=1e-5)
 
 
 def test_a_sighting_is_a_kalman_update():
-    before = Motion.at(5 + 7j, 30.0, SETTINGS).after(0.2, 30.0, SETTINGS)
-    after, prior = before.seen(9 + 6j, 9.0), covariance(before)
+    before = Motion.at(5 + 7j, 30.0, SETTINGS).predicted(0.2, 30.0, SETTINGS)
+    after, prior = before.corrected(9 + 6j, 9.0), covariance(before)
     precision = np.diag([1 / 9, 0])
     expected = np.linalg.inv(np.linalg.inv(prior) + precision)
     assert covariance(after) == pytest.approx(expected)
