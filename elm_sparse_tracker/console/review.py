@@ -79,7 +79,7 @@ class Review(Backend):
             seeks = [it for it in commands if it.action == 'seek']
             for command in commands:
                 if command.action != 'seek' or command is seeks[-1]:  # A slider sends many.
-                    self._obey(command)
+                    self._execute(command)
             if self._playing and time.monotonic() >= due and not self._is_ahead_of_tracker():
                 due = max(due + 1 / self._source.fps, time.monotonic())
                 self._playing = self._seek(self._frame.index + 1)
@@ -130,7 +130,7 @@ class Review(Backend):
                     raise ValueError('The program has ended.')
                 video.write(annotate(frame.image, rows[frame.index][1], f'frame {frame.index}'))
 
-    def _obey(self, command: Command) -> None:
+    def _execute(self, command: Command) -> None:
         if command.action in ('seek', 'freeze', 'pick'):
             self._playing = False
             self._seek(min(command.frame, self._length - 1))

@@ -11,7 +11,7 @@ from elm_sparse_tracker.console.backend import Picture
 _LEVELS = [(1920, 85), (1280, 75), (1280, 60), (960, 50), (800, 40), (640, 32), (640, 24)]
 _LEVELS += [(640, 17), (640, 12), (640, 8), (480, 10), (320, 10)]
 _WANTED_RATE, _MAX_RATE = 10.0, 30.0  # frames a second
-_LAST_RESORTS, _LEAST_RATE = _LEVELS[-3:], 8.0  # Rather this rate than a frame below 640 pixels.
+_LAST_RESORTS, _MIN_RATE = _LEVELS[-3:], 8.0  # Rather this rate than a frame below 640 pixels.
 _LINK_SHARE = 0.9  # The rest of the bandwidth lets a queue drain.
 _MAX_QUEUE_TIME = 0.15  # seconds that a frame may be overdue before the next is held back
 _MEMORY = 1.0  # seconds for which a measurement of the bandwidth counts
@@ -53,7 +53,7 @@ class Stream:
         height, width = image.shape[:2]
         for level in range(0 if picture.paused else self._level, len(_LEVELS)):
             side, quality = _LEVELS[level]
-            rate = _LEAST_RATE if (side, quality) in _LAST_RESORTS else _WANTED_RATE
+            rate = _MIN_RATE if (side, quality) in _LAST_RESORTS else _WANTED_RATE
             budget, scale = self._bandwidth() / rate, min(side / max(width, height), 1.0)
             size = (max(round(width * scale), 1), max(round(height * scale), 1))
             small = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
@@ -66,5 +66,5 @@ class Stream:
         return json.dumps(header | {'width': width, 'height': height}).encode() + b'\n' + jpeg
 
     def _bandwidth(self) -> float:
-        """Jitter and queues only ever slow a frame down, so the fastest one tells the truth."""
+        """Jitter and queues only ever slow a frame down, so the fastest one is the estimate."""
         return _LINK_SHARE * max(rate for _, rate in self._rates)

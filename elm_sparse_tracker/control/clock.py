@@ -1,4 +1,4 @@
-"""The time that time-outs count."""
+"""The clock on which time-outs run."""
 
 import time
 from collections.abc import Callable
@@ -10,7 +10,7 @@ STALL_SECONDS = 1.0
 class TimeoutClock:
     """Follows a node's clock, real or simulated, but never runs back.
 
-    A jump back counts as that much time gone by, so that all that was heard before it expires.
+    A jump back counts as elapsed time, so that every input from before it times out.
     """
 
     def __init__(
@@ -33,7 +33,7 @@ class TimeoutClock:
         """Return the seconds since a stamp, which are negative for one in the future."""
         return (self._read_ns() - stamp_ns) / 1e9
 
-    def stands_still(self, patience: float = 0.0) -> bool:
-        """Tell whether the clock has not ticked for STALL_SECONDS and for `patience` seconds."""
+    def stands_still(self, seconds: float = 0.0) -> bool:
+        """Tell whether the clock has not ticked for STALL_SECONDS and for `seconds`."""
         self.now()
-        return self._read_steady() - self._last_tick > max(STALL_SECONDS, patience)
+        return self._read_steady() - self._last_tick > max(STALL_SECONDS, seconds)

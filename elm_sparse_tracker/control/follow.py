@@ -8,8 +8,8 @@ import numpy as np
 from elm_sparse_tracker.control.limits import Command, stopping_speed
 from elm_sparse_tracker.control.settings import FollowerSettings
 
-_NEAREST = 0.3  # metres; nearer, the direction of the target says nothing
-_LEAST_SPEED = 0.1  # m/s; slower, the direction of a command is mostly noise
+_NEAREST = 0.3  # metres; nearer than this, the target's direction is mostly noise
+_MIN_SPEED = 0.1  # m/s; slower than this, a command's direction is mostly noise
 _CENTRED = 0.25  # offset over height, within which a descent keeps the target in view
 
 
@@ -50,7 +50,7 @@ def stand_off(target: RelativeTarget, last: Command, settings: FollowerSettings)
     cosine, sine = math.cos(azimuth), math.sin(azimuth)
     away, across = speed_x * cosine + speed_y * sine, speed_y * cosine - speed_x * sine
     return Command(
-        forward=(away + _closing(distance - settings.distance, settings)) * max(cosine, 0.0),
+        forward=(away + _closing_speed(distance - settings.distance, settings)) * max(cosine, 0.0),
         yaw=settings.yaw_gain * azimuth + (across + last.forward * sine) / max(distance, _NEAREST),
     )
 
@@ -66,10 +66,10 @@ def overhead(target: RelativeTarget, last: Command, settings: FollowerSettings) 
     The drone turns only when it would otherwise have to reverse faster than it may.
     """
     error = math.hypot(*target.offset[:2])
-    correction = target.offset[:2] * _closing(error, settings) / max(error, 1e-9)
+    correction = target.offset[:2] * _closing_speed(error, settings) / max(error, 1e-9)
     forward, left = target.velocity[:2] + correction
     climb, yaw = _climb(target, settings), 0.0
-    reverse = max(settings.max_reverse_speed, _LEAST_SPEED)
+    reverse = max(settings.max_reverse_speed, _MIN_SPEED)
     if forward < -reverse and reverse < settings.max_forward_speed:
         allowed = math.acos(-reverse / math.hypot(forward, left))
         yaw = math.copysign(settings.yaw_gain * (math.atan2(abs(left), forward) - allowed), left)
@@ -90,11 +90,11 @@ def keep_distance(command: Command, target: RelativeTarget, settings: FollowerSe
 
 def _climb(target: RelativeTarget, settings: FollowerSettings) -> float:
     wanted = settings.altitude or max(target.altitude, settings.min_altitude)
-    return _closing(wanted - target.altitude, settings)
+    return _closing_speed(wanted - target.altitude, settings)
 
 
-def _closing(error: float, settings: FollowerSettings) -> float:
-    """Return a speed proportional to the error, and no more than half the braking can undo."""
+def _closing_speed(error: float, settings: FollowerSettings) -> float:
+    """Return a speed proportional to the error, from which half of `max_acceleration` can stop."""
     size = abs(error)
     speed = min(settings.position_gain * size, math.sqrt(settings.max_acceleration * size))
     return math.copysign(speed, error)

@@ -22,8 +22,8 @@ from elm_sparse_tracker.control.sightings import (
 from elm_sparse_tracker.spatial.kalman import State
 from elm_sparse_tracker.spatial.poses import Pose
 
-_LONGEST_STEP = 0.2  # seconds of acceleration in one command, unless the rate is lower
-_LONGEST_PREDICTION = 0.5  # seconds, unless coasting
+_MAX_STEP = 0.2  # seconds of acceleration in one command, unless the rate is lower
+_MAX_PREDICTION = 0.5  # seconds, unless coasting
 _KNOWN_VELOCITY = 2.0  # m/s of deviation; a new filter's velocity is not fed forward
 _LOOKING_FORWARD = np.array([[0, 0, 1], [-1, 0, 0], [0, -1, 0]])
 _LOOKING_DOWN = np.array([[0, -1, 0], [-1, 0, 0], [0, 0, -1]])
@@ -94,9 +94,9 @@ class Follower:
     def step(self) -> Decision:
         """Return the state, and the command to send now."""
         now, last = self._clock.now(), self._last.command
-        seconds = min(now - self._last_time, max(_LONGEST_STEP, 1 / self.settings.rate))
+        seconds = min(now - self._last_time, max(_MAX_STEP, 1 / self.settings.rate))
         self.selection.turned = self.selection.turned + seconds * np.array([last.yaw, -last.pitch])
-        if self.position and self.position.optical:  # There, the robot's motion moves the target.
+        if self.position and self.position.optical:  # The robot's motion moves the target there.
             swing = abs(last.yaw) * math.hypot(*np.nan_to_num(self.position.state.mean[:3]))
             self._travelled += seconds * (math.hypot(*last[:3]) + swing)
         self._last, self._last_time = self._decide(seconds), now
@@ -148,7 +148,7 @@ class Follower:
         return Decision('following', reason, command, coasted > 0)
 
     def _coasted_share(self) -> float:
-        """Return the share of the time for coasting that is used, or 0 if it is not to coast."""
+        """Return the share of `coast_time` that has passed, or 0 if the robot must not coast."""
         settings, selection, now = self.settings, self.selection, self._clock.now()
         position = self._positions[-1] if self._positions else None
         if self._last.state != 'following' or not (position and selection.latest):
@@ -167,9 +167,9 @@ class Follower:
     def _accept_position(self) -> None:
         """Keep the latest position if it is the selected target's, and hold if it has jumped."""
         new, kept, since_ns = self.position, self._positions, self.selection.since_ns
-        if kept and (self._last.state in ('disabled', 'holding') or _before(kept[-1], since_ns)):
+        if kept and (self._last.state in ('disabled', 'holding') or _is_stale(kept[-1], since_ns)):
             kept.clear()
-        if new is None or self._position_problem() or _before(new, since_ns):
+        if new is None or self._position_problem() or _is_stale(new, since_ns):
             return
         if self.settings.mode not in METRIC_MODES or (kept and kept[-1] is new):
             return
@@ -213,9 +213,9 @@ class Follower:
 
         robot, ahead, altitude = self._robot(position.frame, position.stamp_ns, silence, place[2])
         velocity, to_body = position.velocity, robot.rotation.T
-        predicted = place + velocity * (ahead if coasting else min(ahead, _LONGEST_PREDICTION))
+        predicted = place + velocity * (ahead if coasting else min(ahead, _MAX_PREDICTION))
         # A rover's target may have stopped where it was last seen.
-        seen = place + velocity * np.clip(ahead - silence, 0, _LONGEST_PREDICTION)
+        seen = place + velocity * np.clip(ahead - silence, 0, _MAX_PREDICTION)
         nearest = to_body @ ((seen if settings.mode == 'stand_off' else predicted) - robot.position)
         height = robot.position[2] - max(settings.ground_height, place[2])
         offset = to_body @ (predicted - robot.position)
@@ -247,6 +247,6 @@ class Follower:
         return robot, ahead, robot.position[2] - max(settings.ground_height, target_z) - flown
 
 
-def _before(position: Position, since_ns: float) -> bool:
-    """Tell whether a position may be that of the target before. Both share the picked frame."""
+def _is_stale(position: Position, since_ns: float) -> bool:
+    """Tell whether a position may be the previous target's. The picked frame has both."""
     return since_ns == math.inf or 0 < position.stamp_ns <= since_ns

@@ -25,7 +25,7 @@ STOP = Command()
 
 
 def within_speeds(command: Command, settings: FollowerSettings, level: float = math.inf) -> Command:
-    """Return the command within the allowed speeds and a `level` one, or STOP if not finite."""
+    """Clip a command to the speed limits, and horizontally to `level`. STOP if not finite."""
     if not all(map(math.isfinite, command)):
         return STOP
     level = min(level, settings.max_forward_speed)
@@ -55,7 +55,7 @@ def stopping_speed(gap: float, settings: FollowerSettings) -> float:
 
 
 def _clipped(command: Command, level: float, vertical: float, angular: float) -> Command:
-    """Shorten the level part as a vector, which keeps its direction."""
+    """Clip each part. The horizontal velocity is scaled as a vector, to keep its direction."""
     length = math.hypot(command.forward, command.left)
     scale = level / length if length > level else 1.0
     return Command(

@@ -39,7 +39,7 @@ class Selection:
         self.hold = ''
         """Why the target may be another than the operator meant, or empty."""
         self.turned = np.zeros(2)
-        """The angles, to the left and up, that the follower has commanded in all."""
+        """The sum of the turns that the follower has commanded, as angles to the left and up."""
         self._announced = False
         self._start('')
 
@@ -56,7 +56,7 @@ class Selection:
 
     def resume(self) -> None:
         """End the hold, and give a hidden target another `resume_timeout` to come back."""
-        self.hold, self._heard = '', self._clock.now()
+        self.hold, self._last_heard = '', self._clock.now()
 
     def take_box(self, box: TargetBox) -> None:
         """Take a detection. Without `tracker/selected`, its id says which target is selected."""
@@ -70,7 +70,7 @@ class Selection:
             if (target_id := box.id or 'without an id') != self.id:
                 self._start(target_id)
             self.check_absence()
-            self._heard = self._box_arrival = self._clock.now()
+            self._last_heard = self._box_arrival = self._clock.now()
             self._boxes.append(box)
             self._pair()
 
@@ -85,7 +85,7 @@ class Selection:
     def check_absence(self) -> None:
         """Hold if the target has been out of sight for longer than `resume_timeout`."""
         longest = max(self.settings.resume_timeout, self.settings.timeout)
-        if self.id and self._clock.now() - self._heard > longest:
+        if self.id and self._clock.now() - self._last_heard > longest:
             self.hold = self.hold or f'the target was out of sight for more than {longest:g} s'
 
     def stamp_problem(self, stamp_ns: int) -> str:
@@ -126,7 +126,7 @@ class Selection:
         if self.id and (target_id or self.silence() > self.settings.timeout):
             self.hold = self.hold or (_REPLACED if target_id else 'the target was lost')
         self.id, self._refusal, self._settling = target_id, '', _SETTLING
-        self._heard, self._box_arrival = self._clock.now(), -math.inf
+        self._last_heard, self._box_arrival = self._clock.now(), -math.inf
         self._boxes: deque[TargetBox] = deque(maxlen=_RECENT)
         self._bearings: deque[tuple[Ray, int]] = deque(maxlen=_RECENT)
         self._recent: deque[Sighting] = deque(maxlen=_RECENT)
@@ -150,7 +150,7 @@ class Selection:
                     return
 
     def _add(self, new: Sighting) -> None:
-        if self._recent and (doubt := self._doubt(new)):
+        if self._recent and (doubt := self._reason_to_hold(new)):
             self.hold = self.hold or doubt
             self._recent.clear()
         if self._settling or self.chosen is None:
@@ -162,7 +162,7 @@ class Selection:
         self.latest, self._refusal = new, ''
         self.since_ns = min(self.since_ns, new.stamp_ns)
 
-    def _doubt(self, new: Sighting) -> str:
+    def _reason_to_hold(self, new: Sighting) -> str:
         """Say why a sighting cannot be of the same object as those before it, or return ''."""
         first, last, speed = self._recent[0], self._recent[-1], self.settings.stray_speed
         if self._settling:  # A new box under the old id may lie on anything.

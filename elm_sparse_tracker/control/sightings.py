@@ -1,4 +1,4 @@
-"""What boxes and bearings say of a target's distance, and of where it can have gone."""
+"""Estimate from boxes and bearings how far a target is, and where it can have moved to."""
 
 import math
 from dataclasses import dataclass
@@ -11,10 +11,10 @@ Ray = tuple[float, float, float]
 REACH_MARGIN = 0.5
 """Metres that a target may seem to move in no time, because its box is not exact."""
 
-_PERSON = 1.7  # metres; the longer side of a target whose distance is not measured
+_PERSON_HEIGHT = 1.7  # metres; the longer side of a target whose distance is not measured
 _USUAL_DISTANCE = 4.0  # metres, where two sightings do not show the focal length
 _CAMERA_SHAKE = 0.05  # radians
-_LEAST_BASELINE = 0.05  # radians between two sightings that show the focal length
+_MIN_BASELINE = 0.05  # radians between two sightings that show the focal length
 _BORDER = 0.03  # as a share of half the image
 
 
@@ -29,7 +29,7 @@ class Sighting:
     stamp_ns: int
     arrival: float
     turned: np.ndarray
-    """The (2,) angles, to the left and up, that the follower had commanded in all by then."""
+    """The sum of the turns commanded until then, as (2,) angles to the left and up."""
 
     @property
     def angles(self) -> np.ndarray:
@@ -73,7 +73,7 @@ def direction_in_reach(first: Sighting, last: Sighting, new: Sighting, speed: fl
     path = last.angles + last.turned - first.angles - first.turned
     moves = (path * seconds / max(span, 0.2), last.turned - new.turned)
     focal = _focal_length(last, new)
-    distance = _PERSON * focal / last.size.max() if focal else _USUAL_DISTANCE
+    distance = _PERSON_HEIGHT * focal / last.size.max() if focal else _USUAL_DISTANCE
     angle = distance_outside(new.angles - last.angles, *moves) - _CAMERA_SHAKE
     return bool(angle * distance <= REACH_MARGIN + speed * seconds)
 
@@ -81,7 +81,7 @@ def direction_in_reach(first: Sighting, last: Sighting, new: Sighting, speed: fl
 def size_in_reach(last: Sighting, new: Sighting, speed: float) -> bool:
     """Tell whether moving at `speed` in m/s can explain the change of both sides of the box."""
     lower, upper = sorted(np.log(last.size * resolution_change(last, new) / new.size))
-    reach = _PERSON + speed * (new.arrival - last.arrival)
+    reach = _PERSON_HEIGHT + speed * (new.arrival - last.arrival)
     return bool(max(lower, -upper) <= math.log(1 + reach / _USUAL_DISTANCE))
 
 
@@ -94,7 +94,7 @@ def distance_outside(offset: np.ndarray, *moves: np.ndarray) -> float:
 def _focal_length(one: Sighting, other: Sighting) -> float:
     """Return the pixels for each radian, or 0 if the two sightings lie too close to show it."""
     angle = math.dist(one.angles, other.angles)
-    return math.dist(one.center, other.center) / angle if angle > _LEAST_BASELINE else 0.0
+    return math.dist(one.center, other.center) / angle if angle > _MIN_BASELINE else 0.0
 
 
 def _cut_edges(sighting: Sighting, focal: float) -> np.ndarray:

@@ -4,7 +4,7 @@ import math
 
 
 class Pace:
-    """A rate limit."""
+    """A rate limiter that tolerates jitter and jumps back in time."""
 
     def __init__(self) -> None:
         self._last = -math.inf

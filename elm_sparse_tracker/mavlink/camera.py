@@ -26,7 +26,7 @@ _OLDER_REQUESTS = {521: 259, 522: 260, 525: 261, 527: 262, 2504: 269, 2505: 270}
 _FIRST_NON_VEHICLE_COMMAND = 500  # Below it are navigation, flight modes, arming and the like.
 _SLOW_RATE = 1.0  # heartbeats a second, and reports that there is no box
 _RETRANSMISSION_SECONDS = 3.5  # QGroundControl waits up to 3 s for an answer.
-_MOST_PICKS, _MOST_REPLIES = 5, 50  # in one second; the rest of a flood is told to try later
+_MAX_PICKS, _MAX_REPLIES = 5, 50  # in one second; the rest of a flood is told to try later
 _REMEMBERED_PICKS = 16
 
 
@@ -45,8 +45,8 @@ class Camera:
         self._send, self._choose, self._video, self._warn = send, choose, video, warn
         self.settings = settings
         self.timeline = Timeline()
-        self._pick_times = deque([-math.inf] * _MOST_PICKS, maxlen=_MOST_PICKS)
-        self._reply_times = deque([-math.inf] * _MOST_REPLIES, maxlen=_MOST_REPLIES)
+        self._pick_times = deque([-math.inf] * _MAX_PICKS, maxlen=_MAX_PICKS)
+        self._reply_times = deque([-math.inf] * _MAX_REPLIES, maxlen=_MAX_REPLIES)
         self._recent_picks: deque[bytes] = deque(maxlen=_REMEMBERED_PICKS)
         self._repeats_until = self._tracker_heard = self._ground_station_heard = -math.inf
         self._heartbeat_pace, self._status_pace = Pace(), Pace()

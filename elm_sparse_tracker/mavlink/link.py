@@ -22,7 +22,7 @@ Message = Any
 _NETWORK_ADDRESS = re.compile(r'(udp|udpin|udpout|udpbcast|tcp|tcpin):[^:]+:\d{1,5}')
 _RECONNECT_PERIOD = 1.0  # seconds
 _CLIENT_TIMEOUT = 10.0  # seconds until a UDP server stops sending to a silent client
-_LONGEST_PAUSE = 0.1  # seconds within one packet on a byte stream
+_MAX_PAUSE = 0.1  # seconds within one packet on a byte stream
 _READ_BYTES = 4096
 _MAX_KEY_CHARACTERS = 1024
 _SIGNING_EPOCH = 1420070400  # Signatures count tens of microseconds from 1 January 2015.
@@ -94,7 +94,7 @@ class Link:
             return False
         # Garbage can look like the start of a long packet, which would swallow the next good ones.
         now = time.monotonic()
-        is_boundary = isinstance(port, mavutil.mavudp) or now - self._last_read > _LONGEST_PAUSE
+        is_boundary = isinstance(port, mavutil.mavudp) or now - self._last_read > _MAX_PAUSE
         if is_boundary and data[0] == mavlink.PROTOCOL_MARKER_V2:
             self._codec.buf.clear()
         self._codec.buf = self._codec.buf[self._codec.buf_index :] + data
@@ -130,7 +130,7 @@ def open_port(address: str) -> Any:
     try:
         if _NETWORK_ADDRESS.fullmatch(address) and 0 < int(address.rpartition(':')[2]) < 2**16:
             port = mavutil.mavlink_connection(address, retries=1, udp_timeout=_CLIENT_TIMEOUT)
-            if address.startswith('udpout:'):  # Or it would take commands from any sender.
+            if address.startswith('udpout:'):  # Unconnected, it takes any sender's commands.
                 port.port.connect(port.destination_addr)
             return port
         if Path(address.partition(',')[0]).is_char_device():

@@ -13,7 +13,6 @@ _MODULES = {
     'DetectorNode': 'detector_node',
     'FollowerNode': 'follower_node',
     'LocalizerNode': 'localizer.node',
-    'MavlinkNode': 'mavlink_node',
     'TrackerNode': 'tracker.node',
 }
 __all__ = list(_MODULES)

@@ -58,7 +58,7 @@ class _Watcher:
         self._images: deque[tuple[float, ImageMessage]] = deque()
         subscribe = node.endpoints.subscribe
         for topic in self.latched:
-            subscribe(String, topic, functools.partial(self._on_word, topic), latched=True)
+            subscribe(String, topic, functools.partial(self._on_latched, topic), latched=True)
         subscribe(Detection2DArray, 'tracker/objects', self._on_objects, depth=1)
         subscribe(DiagnosticArray, '/diagnostics', self._on_diagnostics, depth=50)
         TrackedCamera(node, self._on_image)
@@ -73,9 +73,9 @@ class _Watcher:
         pairs = self.reports().get(node, DiagnosticStatus()).values
         return next((pair.value for pair in pairs if pair.key == key), '')
 
-    def _on_word(self, topic: str, word: String) -> None:
-        self.latched[topic] = word.data
-        if topic == 'tracker/selected' and word.data:
+    def _on_latched(self, topic: str, message: String) -> None:
+        self.latched[topic] = message.data
+        if topic == 'tracker/selected' and message.data:
             self._node.pending_pick = None
 
     def _on_diagnostics(self, array: DiagnosticArray) -> None:
@@ -145,11 +145,11 @@ class ConsoleNode(BaseNode):
 
     def _take_commands(self) -> None:
         while not self.backend.commands.empty():
-            self.warnings.guard(self._obey)(self.backend.commands.get())
+            self.warnings.guard(self._execute)(self.backend.commands.get())
         if self._timer.is_canceled():
             self._timer.reset()
 
-    def _obey(self, command: Command) -> None:
+    def _execute(self, command: Command) -> None:
         if command.action == 'join':
             self._viewers.add(command.viewer)
         elif command.action == 'leave':

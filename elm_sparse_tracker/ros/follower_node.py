@@ -26,7 +26,7 @@ from elm_sparse_tracker.ros.common.warning_log import without_numbers
 from elm_sparse_tracker.spatial.kalman import State
 from elm_sparse_tracker.spatial.poses import Pose
 
-LINGER = 0.25
+EXIT_DELAY = 0.25
 """Seconds for which the node outlives its last zero."""
 
 
@@ -71,7 +71,7 @@ class FollowerNode(BaseNode):
             self._step()
             # DDS drops what a subscriber has not yet taken once its publisher is gone.
             self._commands.wait_for_all_acked(Duration(seconds=1))
-            time.sleep(LINGER)
+            time.sleep(EXIT_DELAY)
         super().destroy_node()
 
     def _on_selected(self, selected: String) -> None:
@@ -143,14 +143,14 @@ class FollowerNode(BaseNode):
 
     def _report(self) -> None:
         state, reason, _, coasting = self._decision
-        problems = self._deaf_subscribers()
+        problems = self._wrong_subscribers()
         usual = state in ('following', 'disabled') and not (coasting or problems)
         level = DiagnosticStatus.OK if usual else DiagnosticStatus.WARN
         values = {'state': state, 'mode': self.settings.mode, 'target': self._selection.id}
         message = '; '.join([reason, *problems])
         self._diagnostics.publish(self.to_report('motion', level, message, values, 'cmd_vel'))
 
-    def _deaf_subscribers(self) -> list[str]:
+    def _wrong_subscribers(self) -> list[str]:
         topic, stamped = self._commands.topic_name, self.settings.stamped
         other = 'geometry_msgs/msg/' + ('Twist' if stamped else 'TwistStamped')
         problems = [

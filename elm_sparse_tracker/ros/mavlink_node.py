@@ -21,7 +21,7 @@ from elm_sparse_tracker.ros.common.tracked_camera import TrackedCamera
 
 POLL_PERIOD, CONTROL_PERIOD = 0.02, 0.05  # seconds
 POLL_BUDGET = 0.01  # seconds of a poll for incoming messages, so that a flood starves nothing
-LONGEST_PICK = 2.0  # seconds within which the tracker answers a pick that it accepts
+MAX_PICK = 2.0  # seconds within which the tracker answers a pick that it accepts
 
 
 class MavlinkNode(BaseNode):
@@ -106,7 +106,7 @@ class MavlinkNode(BaseNode):
         self._selected = selected.data
         if self._selected:
             # Topics keep no order among each other, so a stop can overtake the pick before it.
-            if self._is_stopped and time.monotonic() - self._picked < LONGEST_PICK:
+            if self._is_stopped and time.monotonic() - self._picked < MAX_PICK:
                 self._choose(None, 0)
             self._picked = -math.inf
             self._camera.streams_status, self._gimbal.overruled = True, False

@@ -14,7 +14,7 @@ _PINHOLE_COEFFICIENTS = (4, 5, 8, 12, 14)
 # OpenCV's default of five steps is degrees off at the edge of a wide lens.
 _UNTIL_CONVERGED = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 100, 1e-6)
 _undistort = getattr(cv2, 'undistortPointsIter', cv2.undistortPoints)  # one function in OpenCV 5
-_SHORTEST_FOCAL_LENGTH = 2.0  # pixels; drivers without a calibration send 0 or 1
+_MIN_FOCAL_LENGTH = 2.0  # pixels; drivers without a calibration send 0 or 1
 _OFF_CENTRE = 0.2  # of the image, along both axes
 _TOLERANCE = 0.5  # pixels between a point and its ray's projection
 _NO_DIRECTION = 'the calibration gives no direction for this pixel'
@@ -85,7 +85,7 @@ class CameraModel:
         points = np.ascontiguousarray(distorted[:, None])
         points = _undistort(points, *lens, R=None, P=None, criteria=_UNTIL_CONVERGED)
         rays = np.hstack([points.reshape(-1, 2), ones])
-        # Where the lens model folds back, OpenCV returns a wrong point without a word.
+        # Where the lens model folds back, OpenCV silently returns a wrong point.
         projected = cv2.projectPoints(rays, np.zeros(3), np.zeros(3), *lens)[0].reshape(-1, 2)
         if not np.abs(projected - distorted).max() * self._matrix[0, 0] < _TOLERANCE:
             raise ValueError(_NO_DIRECTION)
@@ -117,10 +117,10 @@ def ray_through(
 
 
 def _is_camera_matrix(matrix: np.ndarray) -> bool:
-    """A transposed matrix, or one without a principal point, is none."""
+    """Refuse a transposed matrix too, and one without a principal point."""
     return bool(
         np.isfinite(matrix).all()
-        and min(matrix[0, 0], matrix[1, 1]) >= _SHORTEST_FOCAL_LENGTH
+        and min(matrix[0, 0], matrix[1, 1]) >= _MIN_FOCAL_LENGTH
         and matrix[:2, 2].any()
         and np.allclose([matrix[1, 0], *matrix[2]], (0, 0, 0, 1))
     )

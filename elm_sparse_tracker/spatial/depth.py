@@ -8,16 +8,16 @@ import numpy as np
 from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.spatial.poses import NotYet
 
-MOST_BYTES = 128 * 2**20
-"""Of the depth images that wait for their detections."""
+MAX_BYTES = 128 * 2**20
+"""The limit for the depth images that wait for their detections."""
 
 _SAMPLES = 48  # along a side of the box, whatever its size
 _THICKNESS = (0.15, 0.04)  # half that of one surface: metres, and a share of its depth
-_LEAST_COVER = 0.1
-_DEEPEST = 1e6
+_MIN_COVER = 0.1
+_MAX_DEPTH = 1e6
 _CELL = 6  # samples along a side of the cells in which depths must agree
 _BLIND = 0.4  # of the nearest surface's share of agreeing depths; a cell with fewer is blind
-_MOST_NOISE = 0.25  # of the box
+_MAX_NOISE = 0.25  # of the box
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def surfaces_in(image: DepthImage, box: Box) -> list[Surface]:
     since the first may be an occluder. Raises ValueError if there is too little depth.
     """
     grid, grid_weights = _samples(image, box)
-    valid, least = np.isfinite(grid), _LEAST_COVER * grid_weights.sum()
+    valid, least = np.isfinite(grid), _MIN_COVER * grid_weights.sum()
     order = np.argsort(grid[valid])
     depths, weights = grid[valid][order], grid_weights[valid][order]
 
@@ -65,11 +65,11 @@ def surfaces_in(image: DepthImage, box: Box) -> list[Surface]:
         least = max(least, covers[peak] / 2)
     if not found:
         raise ValueError('no valid depth: no surface covers a tenth of the box')
-    _check_not_blind(grid, grid_weights, found[0].depth)
+    _check_depth_on_target(grid, grid_weights, found[0].depth)
     return found
 
 
-def _check_not_blind(depths: np.ndarray, weights: np.ndarray, nearest: float) -> None:
+def _check_depth_on_target(depths: np.ndarray, weights: np.ndarray, nearest: float) -> None:
     """Raise ValueError if the nearest surface may be only what shows around the target.
 
     A target that is too near, dark or shiny gives holes, often with random depths among them. The
@@ -83,7 +83,7 @@ def _check_not_blind(depths: np.ndarray, weights: np.ndarray, nearest: float) ->
     nearer = (depths < nearest - 2 * _thickness(nearest)).any(axis=1)
     sparse = (most < valid) & (valid < _CELL**2 / 3)
     noisy = weight[blind & (nearer | sparse)].sum() / weight.sum()
-    if blind[weight >= 0.7 * weight.max()].mean() >= 0.5 or noisy > _MOST_NOISE:
+    if blind[weight >= 0.7 * weight.max()].mean() >= 0.5 or noisy > _MAX_NOISE:
         raise ValueError('no valid depth on the target; is it nearer than the camera can measure?')
 
 
@@ -109,7 +109,7 @@ def _samples(image: DepthImage, box: Box) -> tuple[np.ndarray, np.ndarray]:
     depths = image.pixels[np.ix_(rows, columns)]
     if depths.dtype.kind != 'f':  # The greatest integer means "too far".
         depths = 1e-3 * np.where(depths < np.iinfo(depths.dtype).max, depths, 0)
-    valid = (depths > 0) & (depths < _DEEPEST)
+    valid = (depths > 0) & (depths < _MAX_DEPTH)
     return np.where(valid, depths, np.nan).astype(float), np.outer(down, across)
 
 
@@ -124,7 +124,7 @@ class DepthHistory:
         while self._images and self._images[-1].stamp_ns >= image.stamp_ns:
             self._images.pop()
         self._images.append(image)
-        while len(self._images) > 1 and sum(it.pixels.nbytes for it in self._images) > MOST_BYTES:
+        while len(self._images) > 1 and sum(it.pixels.nbytes for it in self._images) > MAX_BYTES:
             self._images.popleft()
 
     def forget(self, arrived_before: float) -> None:

@@ -9,13 +9,13 @@ from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.spatial.camera_model import CameraModel
 from elm_sparse_tracker.spatial.depth import DepthImage
 from elm_sparse_tracker.spatial.poses import Pose
-from elm_sparse_tracker.spatial.ranging import UP, Measurement, View
+from elm_sparse_tracker.spatial.ranging import UP, BoxRays, Measurement
 from elm_sparse_tracker.spatial.settings import LocalizerSettings
 from elm_sparse_tracker.spatial.targets import Location, TargetFilters
 
 _UP_IN_IMAGE = np.array([0.0, -1.0, 0.0])
-_MOST_REMEMBERED = 1024
-_LEAST_DEPTH = 0.05  # metres; no depth camera measures less
+_MAX_REMEMBERED = 1024
+_MIN_DEPTH = 0.05  # metres; no depth camera measures less
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Localizer:
     ) -> Location:
         """Return where a target is, or raise ValueError with the cause.
 
-        With `shared_id`, other boxes of the frame have this id too, so it has no past to go by.
+        With `shared_id`, other boxes of the frame have this id too, so its filter is not used.
         """
         if frame.world != self._world:
             self._filters, self._world = TargetFilters(), frame.world
@@ -63,19 +63,19 @@ class Localizer:
         filters = TargetFilters() if shared_id else self._filters
         location = filters.update(target_id, frame.stamp_ns, candidates, settings)
         self._recent[key] = location
-        if len(self._recent) > _MOST_REMEMBERED:
+        if len(self._recent) > _MAX_REMEMBERED:
             self._recent.popitem(last=False)
         return location
 
 
 def _measure(box: Box, frame: Frame, settings: LocalizerSettings) -> list[Measurement]:
-    view = View(box, frame.camera, frame.pose, settings.box_noise)
+    view = BoxRays(box, frame.camera, frame.pose, settings.box_noise)
     in_world = settings.pose_source != 'none'
     if frame.depth is not None:
         image, pose = frame.depth
         found = view.by_depth(image, pose, abs(image.stamp_ns - frame.stamp_ns) / 1e9)
         depth = (found[0].position - pose.position) @ pose.rotation[:, 2]
-        if not _LEAST_DEPTH <= depth <= settings.max_depth:
+        if not _MIN_DEPTH <= depth <= settings.max_depth:
             raise ValueError(
                 f'a depth of {depth:.2f} m is not plausible; 32FC1 must be in metres and 16UC1 in '
                 'millimetres; see max_depth'

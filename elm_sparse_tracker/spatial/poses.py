@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-MOST_POSES = 4096
-LONGEST_GAP = 0.5
+MAX_POSES = 4096
+MAX_GAP = 0.5
 """Seconds between two poses that are still interpolated."""
 
 _LEFT_OF_IMAGE = np.array([-1.0, 0.0, 0.0])
@@ -67,8 +67,8 @@ class PoseHistory:
     """The latest poses of one frame. A pose without a stamp is that of a fixed camera."""
 
     def __init__(self) -> None:
-        self._stamps: deque[int] = deque(maxlen=MOST_POSES)
-        self._poses: deque[Pose] = deque(maxlen=MOST_POSES)
+        self._stamps: deque[int] = deque(maxlen=MAX_POSES)
+        self._poses: deque[Pose] = deque(maxlen=MAX_POSES)
 
     def add(self, stamp_ns: int, pose: Pose) -> None:
         """Keep a pose. Where time has run back, the poses from then on are forgotten."""
@@ -95,7 +95,7 @@ class PoseHistory:
         if not after:
             raise ValueError('the image is older than every camera_pose; are they on one clock?')
         start, end = self._stamps[after - 1], self._stamps[after]
-        if stamp_ns > start and end - start > LONGEST_GAP * 1e9:
+        if stamp_ns > start and end - start > MAX_GAP * 1e9:
             raise ValueError(f'camera_pose has a gap of {(end - start) / 1e9:.1f} s at the image')
         share = (stamp_ns - start) / (end - start)
         return self._poses[after - 1].towards(self._poses[after], share)

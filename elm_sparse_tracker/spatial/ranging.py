@@ -13,8 +13,8 @@ from elm_sparse_tracker.spatial.poses import Pose
 UP = np.array([0.0, 0.0, 1.0])
 
 _EDGES = np.array([(-1, 0), (1, 0), (0, -1), (0, 1)])  # left, right, top, bottom
-_SMALLEST = 1.0  # pixels
-_LARGEST_SIDE = 2**15  # of an image whose calibration gives no size
+_MIN_SIDE = 1.0  # pixels
+_MAX_SIDE = 2**15  # of an image whose calibration gives no size
 _BORDER = (4.0, 0.06)  # pixels, and a share of the box; nearer the border, it counts as cut off
 _SHALLOW, _STEEP = math.radians(45), math.radians(65)
 _DEPTH_NOISE = 0.01  # as a share of the depth
@@ -33,16 +33,16 @@ class Measurement:
     """The box's width and height at that distance, in metres."""
 
 
-class View:
+class BoxRays:
     """A box as seen from a pose: the rays, in the world, through its centre and its edges."""
 
     def __init__(self, box: Box, camera: CameraModel, pose: Pose, box_noise: float) -> None:
         """`box_noise` is the deviation of a side, as a share of the root of the box's area."""
         self._corner, self._size = np.array(box[:2]), np.array(box[2:])
-        if not (np.isfinite(box).all() and self._size.min() >= _SMALLEST):
+        if not (np.isfinite(box).all() and self._size.min() >= _MIN_SIDE):
             raise ValueError('the box is empty, smaller than a pixel or not finite')
         center, self._image_size = self._corner + self._size / 2, camera.size
-        limit = np.where(camera.size > 0, camera.size, _LARGEST_SIDE)
+        limit = np.where(camera.size > 0, camera.size, _MAX_SIDE)
         if (center < 0).any() or (center > limit).any():
             raise ValueError('the box lies outside the image that camera_info describes')
         if (self._size > 4 * limit).any():

@@ -99,7 +99,7 @@ def test_the_nearest_image_is_waited_for_and_a_far_one_refused():
 
 
 def test_the_history_stays_within_its_bytes(monkeypatch):
-    monkeypatch.setattr(depth, 'MOST_BYTES', 100)
+    monkeypatch.setattr(depth, 'MAX_BYTES', 100)
     history = DepthHistory()
     for stamp in range(10):
         history.add(DepthImage(np.ones((2, 2)), stamp))

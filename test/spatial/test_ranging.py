@@ -11,7 +11,7 @@ from elm_sparse_tracker.demo.walk import camera_pose
 from elm_sparse_tracker.spatial.camera_model import CameraModel
 from elm_sparse_tracker.spatial.depth import DepthImage
 from elm_sparse_tracker.spatial.poses import ORIGIN, Pose
-from elm_sparse_tracker.spatial.ranging import UP, View
+from elm_sparse_tracker.spatial.ranging import UP, BoxRays
 
 K = np.array([[500, 0, 319.5], [0, 500, 239.5], [0, 0, 1]])
 ROI = SimpleNamespace(x_offset=0, y_offset=0, width=0, height=0)
@@ -34,7 +34,7 @@ def box_of(foot, pose, height=1.7, radius=0.0):
 
 
 def view(box, pose):
-    return View(box, CAMERA, pose, 0.03)
+    return BoxRays(box, CAMERA, pose, 0.03)
 
 
 def looking_at_origin(depression, yaw=0.0, distance=12.0):

@@ -88,7 +88,7 @@ def test_another_direction_a_long_gap_or_a_new_recording_starts_afresh(index, po
 
 
 def test_old_targets_make_way(monkeypatch):
-    monkeypatch.setattr(targets, 'MOST_TARGETS', 2)
+    monkeypatch.setattr(targets, 'MAX_TARGETS', 2)
     filters = standing_at_five()
     for target_id in 'ab':
         update(filters, 20, (1, 1, 0), target_id=target_id)

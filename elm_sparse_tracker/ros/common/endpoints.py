@@ -22,7 +22,7 @@ MATCH_PERIOD = 0.25
 class MatchedSubscription:
     """Reliable while every publisher is, and best-effort otherwise.
 
-    Neither will do for all: a reliable subscriber hears nothing from a best-effort publisher, and
+    Neither always works: a reliable subscriber hears nothing from a best-effort publisher, and
     a best-effort one loses most of the large messages of a reliable one.
     """
 
@@ -91,7 +91,7 @@ class MatchedSubscription:
 
     def _subscribe(self, qos: QoSProfile) -> None:
         def receive(message: Any, metadata: rclpy_compat.Metadata) -> None:
-            # A latched message comes again after each reconnection, and is no news then.
+            # A latched message comes again after each reconnection, and is ignored then.
             sent = metadata.get('source_timestamp') if self._latched else None
             if not sent or sent not in self._recently_sent:
                 self._recently_sent.append(sent)

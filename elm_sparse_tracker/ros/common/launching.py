@@ -76,7 +76,7 @@ def node(
 def parameter_files(context: LaunchContext, name: str, node_name: str) -> list[Path]:
     """Return the file that an argument names, if any.
 
-    ROS would pass over a missing one without a word, and over one for a node of another name.
+    ROS would silently ignore a missing file, and one for a node of another name.
     """
     text = context.launch_configurations[name]
     if not text:

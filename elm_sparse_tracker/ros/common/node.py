@@ -49,7 +49,7 @@ class BaseNode(SettingsNode):
 
 
 def transition(method: Callable[[Any, LifecycleState], object]) -> Callable[..., Any]:
-    """Decorate `on_configure` and its kin, whose exceptions rclpy swallows without a word.
+    """Decorate a lifecycle callback such as `on_configure`, whose exceptions rclpy would hide.
 
     The transition succeeds unless the method raises. ValueError leaves the node in its state.
     """

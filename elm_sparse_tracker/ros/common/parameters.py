@@ -68,7 +68,7 @@ class SettingsNode(Node):
         except ValueError:
             if on_refusal is None:
                 raise
-            self._take_what_fits(given, on_refusal)
+            self._take_valid(given, on_refusal)
         for name, definition in definitions.items():
             descriptor = describe(definition, fixed=name in own and not definition.live)
             self.declare_parameter(name, self.values[name], descriptor, ignore_override=True)
@@ -116,7 +116,7 @@ class SettingsNode(Node):
         self.check_values(values)
         return values
 
-    def _take_what_fits(self, given: Mapping[str, object], refuse: Callable[[str], None]) -> None:
+    def _take_valid(self, given: Mapping[str, object], refuse: Callable[[str], None]) -> None:
         """Leave out the values that are out of range, and any that clash with the rest."""
         in_range = {}
         for name, value in given.items():
@@ -145,7 +145,7 @@ class SettingsNode(Node):
             (report or self.get_logger().warning)(f'ignoring the {self._unknown(name)}')
 
     def _is_misspelt(self, name: str) -> bool:
-        """Tell a slip from what a file gives every node under `/**`, which ROS passes on alike."""
+        """Tell a typo from a parameter for another node, which `/**` passes to every node."""
         name = name.lower().rpartition('.')[2]
         first_words = {known.partition('_')[0] for known in self._definitions}
         return name.partition('_')[0] in first_words or bool(suggestion(name, self._definitions))

@@ -18,7 +18,7 @@ from elm_sparse_tracker.runtime import keep_freed_memory
 
 _Node = TypeVar('_Node', bound=Node)
 
-_LONGEST_WAIT = 0.1  # Python handles a signal only once the executor's wait has returned.
+_MAX_WAIT = 0.1  # Python handles a signal only once the executor's wait has returned.
 
 
 class Stopped(Exception):
@@ -54,7 +54,7 @@ class NodeRunner:
             remaining = deadline - time.monotonic()
             if remaining <= 0:
                 return False
-            self._executor.spin_once(min(remaining, _LONGEST_WAIT))
+            self._executor.spin_once(min(remaining, _MAX_WAIT))
         return True
 
     def poll(self) -> None:
@@ -83,7 +83,7 @@ def run(body: Callable[[NodeRunner], int | None]) -> int:
     keep_freed_memory()
     runner = NodeRunner()
     on_stop_signals(runner.stop)
-    # rclpy's own handlers close the context at once, after which a node cannot send a last word.
+    # rclpy's own handlers close the context at once, so a follower could not send its last zero.
     try:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError as error:  # a bad argument or parameter file

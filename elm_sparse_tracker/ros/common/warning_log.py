@@ -9,7 +9,7 @@ from typing import Any
 from rclpy.node import Node
 
 QUIET_SECONDS = 5.0
-MOST_AT_ONCE = 10
+MAX_AT_ONCE = 10
 
 
 def without_numbers(text: str) -> str:
@@ -36,7 +36,7 @@ class WarningLog:
         now = time.monotonic()
         self._logged = {kind: at for kind, at in self._logged.items() if now - at < QUIET_SECONDS}
         kind = without_numbers(text)
-        if kind not in self._logged and len(self._logged) < MOST_AT_ONCE:
+        if kind not in self._logged and len(self._logged) < MAX_AT_ONCE:
             self._logged[kind] = now
             self._node.get_logger().warning(f'{text}\n{details}'.strip())
 

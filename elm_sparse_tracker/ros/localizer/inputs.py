@@ -19,7 +19,7 @@ from elm_sparse_tracker.spatial.poses import ORIGIN, NotYet, Pose
 
 DEFAULT_WORLD = 'odom'
 DEPTH_SECONDS = 1.5
-"""For which a depth image is kept, beyond `sync_timeout`."""
+"""How long a depth image is kept, beyond `sync_timeout`."""
 _FIRST_IMAGE_SECONDS = 1.0
 
 

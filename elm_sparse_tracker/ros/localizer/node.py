@@ -17,9 +17,8 @@ from elm_sparse_tracker.spatial.localizer import Frame, Localizer
 from elm_sparse_tracker.spatial.poses import NotYet
 from elm_sparse_tracker.spatial.settings import LocalizerSettings
 
-MOST_DETECTIONS = 256
-"""In one message."""
-MOST_WAITING = 128
+MAX_DETECTIONS = 256  # in one message
+MAX_WAITING = 128
 RETRY_PERIOD = 0.005
 WATCH_PERIOD = 0.5
 _IDLE, _BUSY = 'no detections', 'publishing positions'
@@ -60,8 +59,8 @@ class LocalizerNode(ManagedNode):
     def _on_message(self, message: Detection2D | Detection2DArray) -> None:
         if not self.active:
             return
-        if isinstance(message, Detection2DArray) and len(message.detections) > MOST_DETECTIONS:
-            self._refuse(f'{len(message.detections)} detections are more than {MOST_DETECTIONS}')
+        if isinstance(message, Detection2DArray) and len(message.detections) > MAX_DETECTIONS:
+            self._refuse(f'{len(message.detections)} detections are more than {MAX_DETECTIONS}')
             return
         self._waiting.append((self.time.now(), message))
         self._answer_waiting()
@@ -72,7 +71,7 @@ class LocalizerNode(ManagedNode):
             arrival, message = self._waiting.popleft()
             timeout = self.settings.sync_timeout
             overdue = self.time.now() - arrival >= timeout or self.time.stands_still(timeout)
-            patient = not overdue and len(self._waiting) < MOST_WAITING
+            patient = not overdue and len(self._waiting) < MAX_WAITING
             if not self._answer(message, patient):
                 self._waiting.appendleft((arrival, message))
                 self._retry.reset()

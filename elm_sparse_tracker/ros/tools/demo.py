@@ -103,7 +103,7 @@ def with_tracker() -> int:
     def body(runner: NodeRunner, options: argparse.Namespace) -> None:
         tracking = {'preset': options.preset, 'autostart': True, 'oriented_boxes': True}
         tracking['max_targets'] = 4 if options.scene == 'crossing' else 1
-        check_ready(TrackerConfig.preset(options.preset))  # Or we would wait for it in vain.
+        check_ready(TrackerConfig.preset(options.preset))  # Fail now if its weights are missing.
         with started('tracker_node', tracking):
             show(runner, scene=options.scene, video=options.video)
 

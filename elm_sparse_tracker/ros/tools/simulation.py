@@ -37,7 +37,7 @@ SCENARIOS: dict[str, tuple] = {
 """For each mode: the camera's first place and pitch, the range source, the follower's values."""
 
 _LIMITS = {'max_forward_speed': 3.0, 'max_climb_speed': 1.0, 'max_yaw_rate': 1.5}
-_IN_STEP = {'enabled': True, 'use_sim_time': True, 'rate': 50, 'timeout': 60, 'max_age': 0.6}
+_LOCKSTEP = {'enabled': True, 'use_sim_time': True, 'rate': 50, 'timeout': 60, 'max_age': 0.6}
 
 
 class Step(NamedTuple):
@@ -134,7 +134,7 @@ def closed_loop(
         runner,
         tracker_node={'initial_roi': walk.box(0, robot.pose), 'preset': preset},
         localizer_node={'range_source': range_source},
-        follower_node={'mode': mode, **_LIMITS, **_IN_STEP, **values},
+        follower_node={'mode': mode, **_LIMITS, **_LOCKSTEP, **values},
     ) as bed:
         camera = Camera(bed, walk, depth=range_source == 'depth')
         bed.listen(TwistStamped, 'cmd_vel')

@@ -20,7 +20,7 @@ from elm_sparse_tracker.runtime import limit_threads
 PATIENCE = 120.0
 
 # Nothing times out on the wall clock, so the results do not depend on the machine's load.
-_USUAL: dict[str, dict[str, object]] = {
+_DEFAULTS: dict[str, dict[str, object]] = {
     'tracker_node': {'autostart': True, 'image_timeout': 3600, 'frozen_timeout': 0},
     'localizer_node': {'autostart': True, 'pose_source': 'topic', 'publish_tf': False}
     | {'sync_timeout': PATIENCE},
@@ -101,7 +101,8 @@ def open_testbed(
     with ExitStack() as stack:
         processes = {}
         for name, parameters in nodes.items():
-            process = started(name, {**_USUAL.get(name, {}), **parameters}, arguments, stdout=PIPE)
+            values = {**_DEFAULTS.get(name, {}), **parameters}
+            process = started(name, values, arguments, stdout=PIPE)
             processes[name] = stack.enter_context(process)
         node = runner.add(Node('testbed', namespace=namespace))
         stack.callback(runner.remove, node)

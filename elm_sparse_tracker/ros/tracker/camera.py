@@ -14,7 +14,7 @@ from elm_sparse_tracker.ros.tracker.clock import SteadyClock
 from elm_sparse_tracker.tracks.history import StoredFrame
 
 QUEUE_DEPTH = 8
-FEWEST_REPEATS = 3
+MIN_REPEATS = 3
 """A slow camera may send one picture twice without being frozen."""
 
 
@@ -27,7 +27,7 @@ class Camera:
         clock: SteadyClock,
         on_frames: Callable[[list[StoredFrame], int], None],
     ) -> None:
-        """`on_frames` also learns how many were lost, where the middleware numbers messages."""
+        """`on_frames` also gets the number of lost frames, if the middleware numbers messages."""
         self._node, self._endpoints, self._on_frames = node, node.endpoints, on_frames
         self._clock, self._settings = clock, node.settings
         self._last_number: int | None = None
@@ -103,7 +103,7 @@ class Camera:
         if self._repeats <= 1:
             self._first_repeat = arrival
         overdue = 0 < self._settings.frozen_timeout <= arrival - self._first_repeat
-        self.frozen = overdue and self._repeats >= FEWEST_REPEATS
+        self.frozen = overdue and self._repeats >= MIN_REPEATS
 
     def _stored(self, message: ImageMessage, arrival: float) -> StoredFrame:
         decode = functools.partial(to_frame, message, self._settings.max_pixels)

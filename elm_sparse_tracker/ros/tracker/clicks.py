@@ -65,10 +65,10 @@ class Clicks:
                     f'two clicks only {box[2]:.0f}x{box[3]:.0f} pixels apart; '
                     'click two opposite corners, or set click_mode to center'
                 )
-        self.use_up(click)
+        self.mark_used(click)
         return box
 
-    def use_up(self, click: Click) -> None:
+    def mark_used(self, click: Click) -> None:
         """Note a click that has chosen a target, so that its double chooses nothing."""
         self._corner, self._used = None, click._replace(frame=None)
 

@@ -37,7 +37,7 @@ class TargetInputs:
         debug_image: DebugImage,
         on_choice: Callable[[bool], None],
     ) -> None:
-        """`on_choice` follows each choice of the operator's, and learns if a target started."""
+        """`on_choice` is called after each pick or selection, with whether a target started."""
         self._manager, self._warnings, self._on_choice = manager, node.warnings, on_choice
         self._node, self._endpoints, self._debug_image = node, node.endpoints, debug_image
         self.clicks = Clicks()
@@ -58,7 +58,7 @@ class TargetInputs:
             for transport in ('', COMPRESSED)
         ]
         for kind, topic, subject, callback in inputs:
-            node.endpoints.subscribe(kind, topic, self._refusing(subject, callback))
+            node.endpoints.subscribe(kind, topic, self._guarded(subject, callback))
         self._subscribe_to_candidates(Detection2DArray)
         if find_spec('yolo_msgs'):
             node.endpoints.every(MATCH_PERIOD, self._match_candidates)
@@ -75,7 +75,7 @@ class TargetInputs:
         if doubt := doubt_about(request.box):
             self._warnings.report(doubt)
 
-    def _refusing(self, subject: str, callback: Callable[[Any], None]) -> Callable[[Any], None]:
+    def _guarded(self, subject: str, callback: Callable[[Any], None]) -> Callable[[Any], None]:
         def receive(message: Any) -> None:
             try:
                 if not self._node.active:
@@ -94,7 +94,7 @@ class TargetInputs:
         self.request(Request(detection.box, stamp_ns, detection.id, detection.class_id))
 
     def _subscribe_to_candidates(self, kind: type) -> None:
-        receive = self._refusing('detections', self._on_candidates)
+        receive = self._guarded('detections', self._on_candidates)
         self._candidates = self._endpoints.subscribe(kind, 'candidates', receive)
         self._reads_yolo = kind is not Detection2DArray
 
@@ -160,7 +160,7 @@ class TargetInputs:
         is_only = track is manager.selected and self._node.settings.max_targets == 1
         if track and (track.hits or not is_only):
             if not self.clicks.is_double(click):  # Twice would also confirm it to the follower.
-                self.clicks.use_up(click)
+                self.clicks.mark_used(click)
                 self._select_at(click.place, stamp_ns)
         elif box := self.clicks.add(click, self._node.settings):
             self.request(Request(box, frame=click.frame))

@@ -30,8 +30,8 @@ class Outputs:
         endpoints.subscribe(CameraInfo, topic, self._on_camera_info, depth=1, latched=True)
         self._camera_info: CameraInfo | None = None
         self._size = (0, 0)
-        self._told_state = ''
-        self._told_choice: tuple[str, int] | None = None
+        self._sent_state = ''
+        self._sent_choice: tuple[str, int] | None = None
         self.has_images = True
         """False from when the camera stops or freezes until the next frame is answered."""
         self.bearing_status = 'no camera_info has arrived'
@@ -72,11 +72,11 @@ class Outputs:
         """Publish the state if it has changed, and each new choice, even of the same id."""
         selected = self._manager.selected
         choice = (selected.id, self._manager.selections) if selected else ('', 0)
-        if again or choice != self._told_choice:
+        if again or choice != self._sent_choice:
             self._selected.publish(String(data=choice[0]))
-        if again or self.state != self._told_state:
+        if again or self.state != self._sent_state:
             self._state.publish(String(data=self.state))
-        self._told_choice, self._told_state = choice, self.state
+        self._sent_choice, self._sent_state = choice, self.state
 
     def _on_camera_info(self, camera_info: CameraInfo) -> None:
         if self._camera_info is None:

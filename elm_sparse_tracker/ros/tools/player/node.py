@@ -78,5 +78,5 @@ def play(runner: NodeRunner) -> None:
 
 def main() -> int:
     """Run the node until the input ends."""
-    os.environ.update(fast_dds_environment())  # Or the frames crowd out the small messages.
+    os.environ.update(fast_dds_environment())  # The frames would delay the small messages.
     return run(play)

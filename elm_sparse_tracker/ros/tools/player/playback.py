@@ -25,7 +25,7 @@ _DISCOVERY_SECONDS = 1.0
 _SHOWING_SECONDS = 1.0
 _MARKING_SECONDS = 10.0
 _LAST_ANSWER_SECONDS = 2.0
-_MOST_UNANSWERED = 64
+_MAX_UNANSWERED = 64
 
 
 @dataclass(frozen=True)
@@ -122,7 +122,7 @@ class Playback:
     def _send(self, frame: Frame) -> None:
         self._check_alone()
         header = _header(frame)
-        self._unanswered = [*self._unanswered[-_MOST_UNANSWERED:], frame]
+        self._unanswered = [*self._unanswered[-_MAX_UNANSWERED:], frame]
         self._clock.publish(Clock(clock=to_stamp(frame.time_ns)))
         self._on_frame(frame, header)
         self._images.publish(to_message(frame.image, header))
