@@ -155,6 +155,9 @@ class TrackManager:
         newest, previous = frames[-1], self.history.newest
         view = View(prepare(image := newest.decode()), self.settings)
         before, self._set.latest = self._set.latest if previous else view, view
+        if self.waiting is not None and previous and newest.stamp_ns < previous.stamp_ns:
+            self.waiting = None  # Its stamp may come again, but on another image.
+            self._warn('refused a target: the clock went back before its image came')
         if self.waiting is not None and not self.waiting.stamp_ns:  # It waits for the first image.
             self.waiting = replace(self.waiting, stamp_ns=frames[0].stamp_ns)
         for frame in frames:
