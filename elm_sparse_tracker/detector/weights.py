@@ -17,4 +17,4 @@ DETECTOR_FILE = WeightFile(
 
 def weights_path(named: str | os.PathLike | None) -> Path:
     """Return the file that a user named, or else the one from `elm-tracker weights`."""
-    return Path(named).expanduser() if named else default_folder() / DETECTOR_FILE.name
+    return Path(os.path.expanduser(named)) if named else default_folder() / DETECTOR_FILE.name

@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import os
 import re
 import select
 import threading
@@ -149,7 +150,7 @@ def open_port(address: str) -> Any:
 def read_signing_key(name: str) -> bytes:
     """Return a file's key, given in hexadecimal or as a passphrase, or raise ValueError."""
     try:
-        with Path(name).expanduser().open(encoding='utf-8-sig') as file:
+        with Path(os.path.expanduser(name)).open(encoding='utf-8-sig') as file:
             text = file.read(_MAX_KEY_CHARACTERS).strip()
         if not 0 < len(text) < _MAX_KEY_CHARACTERS or not text.isprintable():
             raise ValueError(f'it must hold one line of under {_MAX_KEY_CHARACTERS} characters')

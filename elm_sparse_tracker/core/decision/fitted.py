@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -54,7 +55,7 @@ _MODELS = Fitted._fields[1:]
 def fitted_for(name: str, with_network: bool) -> Fitted:
     """Read the named file, or for '' the package's own. Raises ValueError with the cause."""
     own = Path(__file__).with_name('hybrid.json' if with_network else 'default.json')
-    path = Path(name).expanduser() if name else own
+    path = Path(os.path.expanduser(name)) if name else own
     try:
         stored = json.loads(path.read_bytes())
         models = (Model([np.array(it, float) for it in stored[name]]) for name in _MODELS)

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -82,7 +83,7 @@ def load_network(folder: str, verify: bool = True) -> NanoTrack:
         libraries.require('onnxruntime', '1.14', 'the network')
     except ImportError as error:
         raise ValueError(str(error)) from None
-    path = Path(folder).expanduser() if folder else default_folder()
+    path = Path(os.path.expanduser(folder)) if folder else default_folder()
     return _load(path, *read_weights(path, verify), runtime.thread_limit())
 
 

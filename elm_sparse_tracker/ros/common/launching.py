@@ -83,7 +83,7 @@ def parameter_files(context: LaunchContext, name: str, node_name: str) -> list[P
         return []
     from elm_sparse_tracker.parameters.files import leaves_out  # Loads the tracker's libraries.
 
-    path = Path(text).expanduser()
+    path = Path(os.path.expanduser(text))
     if not path.is_file():
         raise FileNotFoundError(f'{name}: there is no file {text}')
     pushed = context.launch_configurations.get('ros_namespace', '')

@@ -1,6 +1,7 @@
 """The demo's camera: plays a drawn scene to the tracker, and scores and films the answers."""
 
 import argparse
+import os
 from collections import deque
 from dataclasses import dataclass
 from pathlib import Path
@@ -85,7 +86,7 @@ def show(runner: NodeRunner, **values: str) -> None:
     node.declare_settings(DemoSettings)
     settings, playback = node.settings, Playback(runner, node)
     node.create_publisher(CameraInfo, camera_info_topic(node), LATCHED).publish(calibration(*VGA))
-    path = Path(settings.video).expanduser()
+    path = Path(os.path.expanduser(settings.video))
     show_scene = show_flight if settings.scene == 'flight' else show_crossing
     with VideoWriter(path, flight.FPS) as video:
         scorecard = show_scene(playback, video)

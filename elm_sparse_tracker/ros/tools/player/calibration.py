@@ -2,6 +2,7 @@
 
 import bisect
 import math
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -31,7 +32,7 @@ class Calibration:
 
     def __init__(self, node: Node, clip: Clip, name: str, world_frame: str) -> None:
         """`name` is a file, a topic of the bag, or empty for the topic beside the images."""
-        path, pose = Path(name).expanduser(), None
+        path, pose = Path(os.path.expanduser(name)), None
         self._changes: list[tuple[int, CameraInfo]] = []
         if path.is_file():
             height, width = clip.first.image.shape[:2]

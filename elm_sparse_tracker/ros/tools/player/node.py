@@ -54,14 +54,14 @@ def play(runner: NodeRunner) -> None:
 
     node, found = runner.add(SettingsNode('player')), list[bool]()
     node.declare_settings(PlayerSettings)
-    settings, output = node.settings, Path(node.settings.output).expanduser()
+    settings, output = node.settings, Path(os.path.expanduser(node.settings.output))
     if not settings.input:
         raise ValueError('set the parameter input to a video, an image folder or a bag')
     if settings.output:
         require_rosbags()
         if output.exists():
             raise FileExistsError(f'{output} exists already; give another output')
-    path, roi = Path(settings.input).expanduser(), parse_box('roi', settings.roi)
+    path, roi = Path(os.path.expanduser(settings.input)), parse_box('roi', settings.roi)
     recording = Recording(path, settings.topic or None, roi)
     with open_clip(recording, with_truth=roi is None) as clip, ExitStack() as stack:
         bag = cache(lambda: stack.enter_context(BagWriter(output)))  # made for the first answer
