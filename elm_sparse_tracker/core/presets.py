@@ -53,11 +53,11 @@ _DEFAULT: dict[str, Value] = {
 _HYBRID: dict[str, Value] = {
     'stages.network': 'nanotrack',
     # The network gives the place and the shape of a target that changed, as an upright box.
-    'dense.recent_rate': 0.12,
+    'dense.recent_rate': 0.1,
     'dense.colour_weight': 0.6,
     'dense.first_pull': 0.1,
     'presence.easy_above': 10.0,
-    'dense.familiar_above': 0.5,
+    'dense.familiar_above': 0.44,
     'colours.position_gain': 0.3,
     'colours.size_gain': 0.3,
     'fusion.outline_gain': 0.8,
@@ -68,7 +68,7 @@ _HYBRID: dict[str, Value] = {
     'refine.scale_damping': 0.02,
     # It also knows a target again whose shape and colours have changed.
     'presence.lost_below': 0.5,
-    'presence.resume_above': 0.65,
+    'presence.resume_above': 0.5,
     'presence.trusted_above': 0.82,
     'presence.replaced_above': 0.8,
 }

@@ -10,7 +10,12 @@ from hypothesis import strategies as st
 
 from elm_sparse_tracker import Estimate, OpenCVTracker, Tracker, TrackerConfig
 from elm_sparse_tracker.core import geometry
-from elm_sparse_tracker.core.camera_changes import CameraSettings, light_step, zoom_step
+from elm_sparse_tracker.core.camera_changes import (
+    CameraChanges,
+    CameraSettings,
+    light_step,
+    zoom_step,
+)
 from elm_sparse_tracker.core.decision.scenery import Scenery
 from elm_sparse_tracker.core.frames import PreparedFrame, to_bgr, to_grey
 from elm_sparse_tracker.evaluation.metrics import overlap
@@ -109,6 +114,13 @@ def test_after_a_cut_the_target_must_be_found_again(world):
     tracker = world.started()
     estimates = [tracker.update(elsewhere()) for _ in range(8)]
     assert estimates[0].lost and on(estimates[-1], world.START)
+
+
+def test_a_cut_to_a_darker_scene_is_no_step_in_the_light(world):
+    first, darker = world.scene(world.START), world.texture(9, 640, 480, 16) // 6
+    camera = CameraChanges(CameraSettings(follow_light=True), PreparedFrame(first))
+    assert camera.follow(PreparedFrame(darker), np.zeros(6))[0].levels is None
+    assert camera.follow(PreparedFrame(darker * 3), np.zeros(6))[0].levels is not None
 
 
 def test_the_noise_of_an_empty_sky_is_no_cut(world):

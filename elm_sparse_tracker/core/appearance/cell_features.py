@@ -29,7 +29,7 @@ class FeatureSettings:
         doc="Share of a cell's gradients that goes to each neighbour.")
     contrast_floor: float = setting(1.05, 0.01, 100.0,
         doc='Gradients below this many grey levels count as noise.')
-    cap: float = setting(0.4, 0.01, 2.0, doc='Largest value of a normalised gradient channel.')
+    cap: float = setting(0.32, 0.01, 2.0, doc='Largest value of a normalised gradient channel.')
     colour_nodes: int = setting(8, 1, 64, symbol='L',
         doc="Random sigmoid nodes on a cell's colour.")
     colour_deviation: float = setting(2.8, 0.01, 100.0,

@@ -27,7 +27,7 @@ class ColourSettings:
     rate: float = setting(0.08, 0.0, 1.0, live=True,
         doc='Share of the histograms that an update replaces.')
     interval: int = setting(2, 1, 1000, live=True, doc='Frames between updates.')
-    unseen_posterior: float = setting(0.18, 0.0, 1.0, live=True,
+    unseen_posterior: float = setting(0.12, 0.0, 1.0, live=True,
         doc='P(target | colour) for a colour that neither histogram has.')
     core: float = setting(0.8, 0.1, 1.0, live=True,
         doc='Side, in box sizes, of the part whose colours speak for a box.')
@@ -35,7 +35,7 @@ class ColourSettings:
         doc="Gain on the offset from the dense ELM's centre to that of the colours' outline.")
     size_gain: float = setting(0.85, 0.0, 3.0, live=True,
         doc="The same for that outline's width and height.")
-    calibration: float = setting(0.6, 0.0, 1.0,
+    calibration: float = setting(0.3, 0.0, 1.0,
         doc="Share of the difference between the colours' outline and the marked box that is taken "
         'off later outlines.')
     radius: float = setting(0.55, 0.1, 0.7,

@@ -34,8 +34,8 @@ class SearchSettings:
     spread_frames: int = setting(32, 1, 10000, live=True,
         doc='Unseen frames after which the search covers all places, sizes and angles. For as '
         'long, a loss and the look-alikes that were seen bear on the score.')
-    size_deviation: float = setting(0.5, 0.0, 2.0, live=True,
-        doc='Deviation, by then, of the logarithm of the size and of the angle that are tried.')
+    size_deviation: float = setting(1.1, 0.0, 2.0, live=True,
+        doc='Largest deviation of the logarithm of the size and of the angle that are tried.')
 
 
 class Search(Component[SearchSettings]):
@@ -58,10 +58,10 @@ class Search(Component[SearchSettings]):
         random, pose = self._random, state.trusted.copy()
         if not random.integers(3):
             pose[ANGLE:] = state.marked[ANGLE:]
-        deviation = self.settings.size_deviation * math.sqrt(self._spread(state))
+        deviation = self.settings.size_deviation * self._spread(state)
         scale, aspect, angle = random.normal(0, deviation, 3)
         pose[SCALE] += scale
-        pose[ASPECT] += aspect / 2
+        pose[ASPECT] += aspect / 4
         pose[ANGLE] += angle * random.integers(2)
         return geometry.confined(pose, frame)
 

@@ -21,15 +21,17 @@ class PresenceSettings:
         doc='Least score of a box that the short-term models learn.')
     trusted_above: float = setting(0.88, 0.0, 1.0, live=True,
         doc='Least score of a box that the long-term models learn.')
-    resume_above: float = setting(0.72, 0.0, 1.0, live=True,
-        doc='Least score of a find that ends a loss. Higher takes fewer distractors.')
+    resume_above: float = setting(0.55, 0.0, 1.0, live=True,
+        doc='Least score of a find that helps to end a loss. Higher takes fewer distractors.')
     stripes_margin: float = setting(0.18, 0.01, 2.0, live=True,
         doc="After a crossing or a loss, an upright box is withheld if its stripes' likeness drops "
         'by more. A rival crosses if its relative peak times its likeness exceeds twice this.')
     confirm_frames: int = setting(3, 1, 100, live=True,
-        doc='Frames in a row that must show that find, or a distractor. A find smaller than the '
-        'target needs up to five times as many.')
-    replaced_above: float = setting(0.38, 0.01, 3.0, live=True,
+        doc='Frames in a row that must show that find, or a distractor. A find needs more if its '
+        'score is only fair.')
+    small_find_wait: float = setting(5.0, 1.0, 100.0, live=True,
+        doc='A find that is smaller than the target needs up to this many times as many frames.')
+    replaced_above: float = setting(0.31, 0.01, 3.0, live=True,
         doc='A box scores 0 if the drops in its likeness of shape and of colour multiply to more. '
         'Its score falls from half of that on.')
     easy_above: float = setting(0.85, 0.0, 10.0, live=True,
@@ -49,7 +51,7 @@ def transition(
     """Return the next status and the evidence for the lead.
 
     A missed re-detection can be made up for in the next frame, but a wrong one is learned and
-    lasts. So a new find needs a higher score than a followed box, and for several frames.
+    lasts. So a new find must keep its score for several frames, and a fair score for many.
 
     Args:
         settings: The thresholds.
@@ -58,12 +60,13 @@ def transition(
         on_lead: Whether that box is on the object that was followed in the last frame.
     """
     least = settings.resume_above
-    evidence = min(2 * (probability - least) / (1 - least + TINY), 1)
-    evidence = max(evidence + on_lead * state.evidence, 0)
+    margin = 4 / 3 * (probability - least) / (1 - least + TINY)
+    evidence = max(min(margin, margin**2, 1) + on_lead * state.evidence, 0)
     unbroken = on_lead and state.status is not Status.LOST
     # A smaller find may be a part of a target that is coming out of cover, so it waits for more.
     shrinkage = side(state.trusted) / side(state.lead.pose) if state.lead else 1
-    confirmed = unbroken or evidence >= int(settings.confirm_frames * clamp(shrinkage**6, 1, 5))
+    wait = settings.confirm_frames * clamp(shrinkage**6, 1, settings.small_find_wait)
+    confirmed = unbroken or evidence >= int(wait)
     believed = confirmed and probability >= settings.lost_below
     if not believed:
         followed = unbroken and probability >= settings.learn_above

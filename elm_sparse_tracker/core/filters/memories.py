@@ -4,7 +4,6 @@ import copy
 import math
 from dataclasses import dataclass
 
-from elm_sparse_tracker.core.appearance.colours import ColourModel
 from elm_sparse_tracker.core.arrays import Array, Pair
 from elm_sparse_tracker.core.filters.cell_grid import CellGrid
 from elm_sparse_tracker.core.filters.dense_elm import DenseElm, blended, centered
@@ -29,8 +28,6 @@ class DenseSettings:
         doc="Share of the way to a clear peak of the marked frame's weights that a frame goes.")
     familiar_above: float = setting(0.4, 0.01, 2.0, live=True,
         doc='From this response of those weights up, the target still looks as it was marked.')
-    silhouette_power: float = setting(0.35, 0.0, 2.0, live=True,
-        doc="How strongly the weights are confined to the target's colours.")
     penalty: float = setting(0.9, 0.001, 1000.0, live=True,
         doc='ADMM penalty for each cell of the box. Higher changes the weights more slowly.')
     interval: int = setting(2, 1, 1000, live=True, doc='Frames between training steps.')
@@ -47,11 +44,9 @@ class Memories:
     weights: Array
     """The supported cells (k, channels) of the recent weights, plus some of the first."""
 
-    def __init__(
-        self, settings: DenseSettings, grid: CellGrid, colours: ColourModel, spectrum: Array
-    ) -> None:
+    def __init__(self, settings: DenseSettings, grid: CellGrid, spectrum: Array) -> None:
         """Train on the rfft2 of the marked window's hidden outputs."""
-        self._grid, self._colours = grid, colours
+        self._grid = grid
         self._elm = DenseElm(grid.labels, spectrum.shape[-1])
         self._training = Schedule()
         self._sample = centered(spectrum, grid.middle)
@@ -88,8 +83,7 @@ class Memories:
 
     def _train(self, settings: DenseSettings, steps: int) -> None:
         grid = self._grid
-        support = grid.support * self._colours.silhouette(grid.offsets) ** settings.silhouette_power
         penalty = settings.penalty * math.prod(grid.target)
-        beta = self._elm.train(self._sample, support / support.max(), penalty, steps)
+        beta = self._elm.train(self._sample, grid.support, penalty, steps)
         cells = beta.reshape(grid.cells**2, -1)
         self.weights = cells.take(grid.supported, axis=0) + self._first_weights

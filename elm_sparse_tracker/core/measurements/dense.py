@@ -45,7 +45,7 @@ class DenseMeasurer(Component[DenseSettings]):
         hidden = self._look(frame, pose)[1]
         spectrum = rfft2(hidden)
         self._surroundings = Surroundings(self._grid, spectrum, hidden)
-        self._memories = Memories(self.settings, self._grid, self._colours, spectrum)
+        self._memories = Memories(self.settings, self._grid, spectrum)
 
     def peaks(self, frame: PreparedFrame, windows: list[Array], state: State) -> list[Peak]:
         """Return the best peaks of the windows around some poses."""

@@ -32,11 +32,11 @@ class NetworkSettings:
     verify: bool = setting(True,
         doc='Refuse a file of the published size with another checksum. Unset it for other '
         'weights.')
-    gain: float = setting(1.2, 0.0, 3.0, live=True,
+    gain: float = setting(1.1, 0.0, 3.0, live=True,
         doc="Gain on the offset from the dense ELM's centre and size to those of its box.")
     aspect_gain: float = setting(0.75, 0.0, 3.0, live=True,
         doc='The same for the width over the height.')
-    size_rate: float = setting(0.35, 0.0, 1.0, live=True,
+    size_rate: float = setting(0.48, 0.0, 1.0, live=True,
         doc='Learning rate of the size that the network keeps for itself.')
     size_coupling: float = setting(0.04, 0.0, 1.0, live=True,
         doc='Share of the way to the fused size that its own goes in a frame.')
@@ -61,7 +61,7 @@ class NetworkSettings:
     classifier_weight: float = setting(8.0, 0.0, 100.0, live=True,
         doc="Weight of the ELM on the network's features, in the logarithm of an anchor's odds.")
     classifier_ridge: float = setting(0.17, 1e-3, 100.0, doc="That ELM's regularisation.")
-    classifier_interval: int = setting(4, 1, 1000, live=True, doc='Frames between its updates.')
+    classifier_interval: int = setting(6, 1, 1000, live=True, doc='Frames between its updates.')
     label_deviation: float = setting(0.25, 0.01, 1.0,
         doc='Width of its Gaussian training label, in box sizes.')
     marked_weight: float = setting(0.24, 0.0, 1.0, doc='Share of the marked frame in its training.')

@@ -77,9 +77,10 @@ def _hidden(anchors: Anchors) -> Array:
     """Return h (cells, channels): centred, padded, and of unit length under an average anchor."""
     channels, side, _ = anchors.features.shape
     hidden = np.zeros((side + 2, side + 2, channels), np.float32)
-    features = anchors.features.transpose(1, 2, 0)
-    np.subtract(features, features.mean(axis=(0, 1)), out=hidden[1:-1, 1:-1])
-    hidden /= SUPPORT * np.linalg.norm(hidden) / side + TINY
+    features = anchors.features.reshape(channels, -1).T
+    centred = features - np.full(side**2, side**-2, np.float32) @ features
+    centred /= SUPPORT * np.linalg.norm(centred) / side + TINY
+    hidden[1:-1, 1:-1] = centred.reshape(side, side, channels)
     return hidden.reshape(-1, channels)
 
 

@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 
 from elm_sparse_tracker import libraries, runtime
@@ -135,6 +136,6 @@ def _crop(frame: PreparedFrame, center: Point, side: float, pixels: int) -> Arra
     )
     planes = np.empty((1, 3, pixels, pixels), np.float32)
     if image[rows, columns].shape != image.shape:
-        planes[0] = to_bgr(frame.thumbnail).mean(axis=(0, 1))[:, None, None]
-    planes[0, :, rows, columns] = image[rows, columns].transpose(2, 0, 1)
+        planes[0] = np.array(frame.light)[:, :1, None]
+    planes[0, :, rows, columns] = np.array(cv2.split(image))[:, rows, columns]
     return planes
