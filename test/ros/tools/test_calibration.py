@@ -61,14 +61,28 @@ def test_the_file_of_camera_calibration_is_read(tmp_path):
 
 
 @pytest.mark.parametrize(
+    'text',
+    [
+        FLAT + 'dist_coeff: [-0.1, 0.02, 0, 0, 0]',
+        FLAT + 'D: [-0.1, 0.02, 0, 0, 0]',
+        'mtx: [[500, 0, 320], [0, 510, 240], [0, 0, 1]]\ndist_coeffs: [[-0.1, 0.02, 0, 0, 0]]',
+        f'%YAML:1.0\n---\n{FLAT}distCoeffs: !!opencv-matrix\n  data: [-0.1, 0.02, 0., 0., 0.]',
+    ],
+)
+def test_distortion_is_read_under_the_names_of_other_programs(tmp_path, text):
+    info, _ = read(tmp_path, text)
+    assert (list(info.d), info.k[4]) == ([-0.1, 0.02, 0, 0, 0], 510)
+
+
+@pytest.mark.parametrize(
     ('text', 'cause'),
     [
         (FLAT + 'k1: -0.1', 'k1 may be the distortion'),
         (FLAT + 'lens: [-0.1, 0, 0, 0, 0]', 'lens may be the distortion'),
         (FLAT + 'lens: {k1: -0.1}', 'lens may be the distortion'),
-        (FLAT + 'dist_coeff: [-0.1, 0.02]', 'dist_coeff may be the distortion'),
-        (FLAT + 'D: [[-0.1, 0.02, 0, 0, 0]]', 'D may be the distortion'),
-        (FLAT + 'distortion_coefficients: {k1: -0.1}', 'distortion_coefficients must be'),
+        (FLAT + 'distortion: {k1: -0.1}', 'distortion_coefficients must be'),
+        (FLAT + 'D: []\ndist: [0.1, 0, 0, 0]', 'a second time'),
+        (FLAT + 'width: 1280', 'for 1280x480 images'),
         ('', 'no camera_matrix'),
         ('camera_matrix: [', 'not valid YAML'),
         ('camera_matrix: [1, 2, 3]', 'camera_matrix must be a list of 9 numbers'),

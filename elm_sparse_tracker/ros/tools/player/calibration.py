@@ -24,6 +24,19 @@ from elm_sparse_tracker.spatial.poses import Pose
 
 CAMERA_INFO = 'sensor_msgs/msg/CameraInfo'
 MAX_BYTES = 2**20
+
+# What other calibration programs call the same things, in lower case and without underscores.
+_SYNONYMS = {
+    'camera_matrix': 'cameramatrix|intrinsicmatrix|mtx|k',
+    'distortion_coefficients': '(dist|distortion)(coeff?s?|coefficients?|vector|matrix)?|d',
+    'distortion_model': '(dist|distortion)model',
+    'image_width': '(image|img)?width',
+    'image_height': '(image|img)?height',
+    'rectification_matrix': 'rectificationmatrix',
+    'projection_matrix': 'projectionmatrix',
+    'position': 'position',
+    'orientation': 'orientation',
+}
 _LENS_WORDS = re.compile(r'dist(?!ance)|coef|radial|tangential|^[kp][1-6]$', re.IGNORECASE)
 
 
@@ -86,15 +99,14 @@ def read_bag_calibration(source: BagSource, name: str) -> list[tuple[int, Camera
 def read_calibration_file(path: Path, size: tuple[int, int]) -> tuple[CameraInfo, Pose | None]:
     """Read the YAML of ROS's camera_calibration, for images of that width and height.
 
-    `position` and `orientation` give the optical frame's pose.
+    OpenCV's names are read too. `position` and `orientation` give the optical frame's pose.
     """
     try:
         # Every value comes as text: PyYAML's own numbers would not include 1e-05.
-        fields = yaml.load(read_text(path, MAX_BYTES), yaml.BaseLoader)
-        if not isinstance(fields, dict) or 'camera_matrix' not in fields:
+        text = read_text(path, MAX_BYTES).removeprefix('%YAML:1.0')  # OpenCV's first line
+        fields = _known_fields(yaml.load(text, yaml.BaseLoader))
+        if 'camera_matrix' not in fields:
             raise ValueError('there is no camera_matrix; is it a calibration file?')
-        if 'distortion_coefficients' not in fields:
-            _check_no_distortion(fields)
         k = _numbers(fields, 'camera_matrix', 9)
         [width] = _numbers(fields, 'image_width', 1, size[0])
         [height] = _numbers(fields, 'image_height', 1, size[1])
@@ -119,15 +131,26 @@ def read_calibration_file(path: Path, size: tuple[int, int]) -> tuple[CameraInfo
         raise ValueError(f'{path}: {error}') from None
 
 
-def _check_no_distortion(fields: dict[str, Any]) -> None:
-    """Raise ValueError if a file seems to give the distortion under a name that is not ROS's."""
-    for key in fields.keys() - {'distortion_model', 'orientation'}:
-        names = [key, *fields[key]] if isinstance(fields[key], dict) else [key]
-        if any(map(_LENS_WORDS.search, names)) or len(_flat(fields[key])) in (4, 5, 8):
-            raise ValueError(
-                f'{key[:40]} may be the distortion; give that as distortion_coefficients: '
-                '[k1, k2, p1, p2, k3], or as [] if there is none'
-            )
+def _known_fields(document: Any) -> dict[str, Any]:
+    """Return the fields under ROS's names. Raise ValueError if distortion would be overlooked."""
+    fields, unknown = dict[str, Any](), dict[str, Any]()
+    for key, value in document.items() if isinstance(document, dict) else ():
+        word = re.sub(r'[\W_]', '', key.lower())
+        name = next((name for name, it in _SYNONYMS.items() if re.fullmatch(it, word)), None)
+        if name in fields:
+            raise ValueError(f'{key} gives {name} a second time')
+        (fields if name else unknown)[name or key] = value
+    if unknown.get('fisheye_model') in ('1', 'true'):  # from OpenCV's calibration sample
+        fields.setdefault('distortion_model', 'equidistant')
+    if 'camera_matrix' in fields and 'distortion_coefficients' not in fields:
+        for key, value in unknown.items():
+            names = [key, *value] if isinstance(value, dict) else [key]
+            if any(map(_LENS_WORDS.search, names)) or len(_flat(value)) in (4, 5, 8):
+                raise ValueError(
+                    f'{key[:40]} may be the distortion; give that as distortion_coefficients: '
+                    '[k1, k2, p1, p2, k3], or as [] if there is none'
+                )
+    return fields
 
 
 def _flat(value: Any) -> list:
