@@ -64,12 +64,11 @@ class CameraChanges(Component[CameraSettings]):
         if before.shape != after.shape or not settings.follow_light:
             self._gain, self._offset, self._levels = np.ones(1), np.zeros(1), None
         else:
-            changed = any(
+            # Much of the difference to a darker scene would pass for a step in the light too.
+            changed = float(self._pattern @ frame.pattern) > 1 / 2 and any(
                 abs(old[0] - new[0]) + abs(old[1] - new[1]) >= _LEAST_LIGHT_STEP
                 for old, new in zip(self._light, frame.light, strict=True)
             )
-            # Much of the difference to a darker scene would pass for a step in the light too.
-            changed = changed and self._pattern @ frame.pattern > 1 / 2
             self._follow_light(light_step(settings, before, after) if changed else None)
         if settings.follow_zoom:
             pose = self._follow_zoom(before, frame, pose)

@@ -4,7 +4,6 @@ import csv
 import json
 import os
 import re
-import shutil
 import signal
 import subprocess
 import sys
@@ -18,6 +17,7 @@ import numpy as np
 import pytest
 
 from elm_sparse_tracker import Estimate
+from elm_sparse_tracker.core.decision.fitted import fitted_for
 from elm_sparse_tracker.evaluation import evaluate, versions
 from elm_sparse_tracker.io.bag_writer import BagWriter
 from elm_sparse_tracker.io.outputs import FileWriter
@@ -284,7 +284,8 @@ def test_without_ground_truth_no_settings_are_best(run, sequence):
 
 
 def test_a_model_that_a_setting_names_is_an_input(run, sequence):
-    model = Path(shutil.copy(ROOT / 'elm_sparse_tracker/core/decision/default.json', 'model.json'))
+    model = Path('model.json')
+    model.write_text(fitted_for('', with_network=False).to_json())
     command = 'evaluate', sequence, '--set=presence.model=model.json', '--store=store'
     assert run(*command).err.startswith('1 runs made')
     assert run(*command).err.startswith('0 runs made')

@@ -46,9 +46,8 @@ class Memories:
 
     def __init__(self, settings: DenseSettings, grid: CellGrid, spectrum: Array) -> None:
         """Train on the rfft2 of the marked window's hidden outputs."""
-        self._grid = grid
+        self._grid, self._training = grid, Schedule()
         self._elm = DenseElm(grid.labels, spectrum.shape[-1])
-        self._training = Schedule()
         self._sample = centered(spectrum, grid.middle)
         self._first_weights: Array | float = 0.0
         self._train(settings, settings.first_steps)
