@@ -74,8 +74,9 @@ def test_the_gate_fails_for_a_judge_that_ignores_its_cues(shared, tmp_path):
     sure[-1] = 5
     fitted = fitted._replace(judge=Model([sure]), redetection=Model([sure]))
     (path := tmp_path / 'model.json').write_text(fitted.to_json())
-    without_rules = {'presence.replaced_above': 3.0, 'presence.stripes_margin': 2.0}
-    config = configured('default', shared, **{'presence.model': str(path)}, **without_rules)
+    config = configured('default', shared, **{'presence.model': str(path)})
+    assert 'absent_flagged' in worse_figures('default', config, shared)
+    config = config.with_values({'presence.replaced_above': 3.0, 'presence.stripes_margin': 2.0})
     assert {'false_boxes', 'absent_flagged'} <= worse_figures('default', config, shared).keys()
 
 

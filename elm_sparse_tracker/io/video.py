@@ -116,9 +116,8 @@ class _PyAVEncoder:
 
     def close(self) -> None:
         with self._container:
-            if (
-                self._last_write_worked
-            ):  # FFmpeg crashes if it gets more packets after a failed write.
+            # FFmpeg crashes if it gets more packets after a failed write.
+            if self._last_write_worked:
                 self._container.mux(self._stream.encode())
 
 

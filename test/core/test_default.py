@@ -83,7 +83,14 @@ def test_stamps_bridge_dropped_frames(world, stamped):
 
 
 @pytest.mark.parametrize(
-    ('center', 'scale', 'angle'), [((500, 120), 1 / 3, 0), ((420, 330), 3, 0), ((90, 400), 1, 0.7)]
+    ('center', 'scale', 'angle'),
+    [
+        ((500, 120), 1 / 3, 0),
+        ((500, 120), 0.5, 0),
+        ((420, 330), 2, 0),
+        ((420, 330), 3, 0),
+        ((90, 400), 1, 0.7),
+    ],
 )
 def test_a_target_is_found_again_at_another_size_or_angle(world, center, scale, angle):
     tracker = world.started()

@@ -46,7 +46,8 @@ class Memories:
 
     def __init__(self, settings: DenseSettings, grid: CellGrid, spectrum: Array) -> None:
         """Train on the rfft2 of the marked window's hidden outputs."""
-        self._grid, self._training = grid, Schedule()
+        self._grid = grid
+        self._training = Schedule()
         self._elm = DenseElm(grid.labels, spectrum.shape[-1])
         self._sample = centered(spectrum, grid.middle)
         self._first_weights: Array | float = 0.0
@@ -81,8 +82,7 @@ class Memories:
         self._saved: tuple = copy.copy(self._elm), self.weights, self._sample
 
     def _train(self, settings: DenseSettings, steps: int) -> None:
-        grid = self._grid
-        penalty = settings.penalty * math.prod(grid.target)
-        beta = self._elm.train(self._sample, grid.support, penalty, steps)
-        cells = beta.reshape(grid.cells**2, -1)
-        self.weights = cells.take(grid.supported, axis=0) + self._first_weights
+        penalty = settings.penalty * math.prod(self._grid.target)
+        beta = self._elm.train(self._sample, self._grid.support, penalty, steps)
+        cells = beta.reshape(self._grid.cells**2, -1)
+        self.weights = cells.take(self._grid.supported, axis=0) + self._first_weights
