@@ -61,17 +61,17 @@ class CameraChanges(Component[CameraSettings]):
         """Return the next frame in the light that the models know, and the pose under its zoom."""
         settings, before, after = self.settings, self._last, frame.thumbnail
         self._last, self.has_cut = after, False
+        if settings.follow_zoom:
+            pose = self._follow_zoom(before, frame, pose)
         if before.shape != after.shape or not settings.follow_light:
             self._gain, self._offset, self._levels = np.ones(1), np.zeros(1), None
         else:
             # Much of the difference to a darker scene would pass for a step in the light too.
-            changed = float(self._pattern @ frame.pattern) > 1 / 2 and any(
+            changed = not self.has_cut and any(
                 abs(old[0] - new[0]) + abs(old[1] - new[1]) >= _LEAST_LIGHT_STEP
                 for old, new in zip(self._light, frame.light, strict=True)
             )
             self._follow_light(light_step(settings, before, after) if changed else None)
-        if settings.follow_zoom:
-            pose = self._follow_zoom(before, frame, pose)
         self._light, self._pattern = frame.light, frame.pattern
         return self.corrected(frame), pose
 

@@ -118,9 +118,19 @@ def test_after_a_cut_the_target_must_be_found_again(world):
 
 def test_a_cut_to_a_darker_scene_is_no_step_in_the_light(world):
     first, darker = world.scene(world.START), world.texture(9, 640, 480, 16) // 6
-    camera = CameraChanges(CameraSettings(follow_light=True), PreparedFrame(first))
+    settings = CameraSettings(follow_light=True, follow_zoom=True)
+    camera = CameraChanges(settings, PreparedFrame(first))
     assert camera.follow(PreparedFrame(darker), np.zeros(6))[0].levels is None
     assert camera.follow(PreparedFrame(darker * 3), np.zeros(6))[0].levels is not None
+
+
+def test_a_bright_object_does_not_hide_a_step_in_the_light(world):
+    first = to_grey(world.scene(world.START))
+    second = first // 4
+    second[:110, -110:] = 255
+    settings = CameraSettings(follow_light=True, follow_zoom=True)
+    camera = CameraChanges(settings, PreparedFrame(first))
+    assert camera.follow(PreparedFrame(second), np.zeros(6))[0].levels is not None
 
 
 def test_the_noise_of_an_empty_sky_is_no_cut(world):
