@@ -3,7 +3,7 @@
 from launch import LaunchDescription
 from launch.actions import OpaqueFunction
 
-from elm_sparse_tracker.ros.common.launching import declare, given, node
+from elm_sparse_tracker.ros.common.launching import declare, from_tracker_file, given, node
 
 ARGUMENTS = [
     ('image', 'image', 'The image topic, without /compressed.'),
@@ -51,8 +51,9 @@ def detector(context):
     parameters = {} if choice.lower() == 'true' else {'weights': choice}
     parameters |= given(context, str, 'image_transport')
     parameters |= given(context, bool, 'use_sim_time', 'autostart')
-    topics = ('image', 'candidates')
-    return [node(context, 'detector_node', 'detector', parameters, topics, 'detector_params_file')]
+    topics, file = ('image', 'candidates'), 'detector_params_file'
+    camera = from_tracker_file(context, 'image_transport', 'image_reliability')
+    return [node(context, 'detector_node', 'detector', parameters, topics, file, camera)]
 
 
 def console(context):

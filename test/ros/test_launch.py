@@ -62,6 +62,37 @@ def test_tracker_becomes_active_and_arguments_win_over_the_file(rig, clip, tmp_p
     assert process.returncode == 0
 
 
+@pytest.mark.parametrize(
+    ('own', 'arguments', 'expected'),
+    [
+        ('{rate: 2.0}', {}, ['compressed', 'best_effort']),
+        ('{image_reliability: reliable}', {'image_transport': 'raw'}, ['raw', 'reliable']),
+    ],
+    ids=['as the tracker', 'unless it is told otherwise'],
+)
+def test_the_detector_reads_the_camera(rig, shared, tmp_path, own, arguments, expected):
+    pytest.importorskip('onnxruntime')
+    (tmp_path / 'tracker.yaml').write_text(
+        f'{rig.namespace}/tracker:\n'
+        '  ros__parameters: {image_transport: compressed, image_reliability: best_effort}\n'
+        '/other/tracker: {ros__parameters: {image_transport: raw}}\n'
+    )
+    (tmp_path / 'own.yaml').write_text(f'/**: {{ros__parameters: {own}}}')
+    files = {'params_file': 'tracker.yaml', 'detector_params_file': 'own.yaml'}
+    files['detector'] = shared / 'weights' / 'yolox_nano.onnx'
+    with launched('tracker', tmp_path, namespace=rig.namespace, **files, **arguments):
+        names = ['image_transport', 'image_reliability']
+        values = rig.call(GetParameters, 'detector/get_parameters', names=names).values
+    assert [it.string_value for it in values] == expected
+
+
+def test_a_file_that_the_detector_cannot_share_is_named(tmp_path, capfd):
+    (tmp_path / 'mine.yaml').write_text('/tracker: {ros__parameters: {max_targets: 0}}')
+    with launched('tracker', tmp_path, params_file='mine.yaml', detector='missing.onnx') as process:
+        assert process.wait(120) == 1
+    assert 'no other node takes image_transport' in ''.join(capfd.readouterr())
+
+
 def test_follow_turns_toward_the_target(rig, clip, tmp_path):
     commands = rig.listen(Twist, 'drive')
     rig.node.create_publisher(CameraInfo, 'camera_info', LATCHED).publish(calibration(640, 480))

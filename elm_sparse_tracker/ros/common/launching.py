@@ -52,11 +52,12 @@ def node(
     parameters: Mapping[str, Any],
     topics: Iterable[str] = (),
     file_argument: str = '',
+    defaults: Mapping[str, Any] | None = None,
 ) -> Node:
     """Describe one of our nodes, in `namespace`. If it fails, the launch ends and fails.
 
     Each of `topics` is remapped to the argument of its name, unless that is empty. `parameters`
-    win over the file that `file_argument` names.
+    win over the file that `file_argument` names, and that wins over `defaults`.
     """
     arguments = context.launch_configurations
     files = parameter_files(context, file_argument, name) if file_argument else []
@@ -65,7 +66,11 @@ def node(
         executable=executable,
         name=name,
         namespace=arguments['namespace'],
-        parameters=[*files, _overriding_file(parameters)],
+        parameters=[
+            _write(defaults or {}, '/**/**/**/**'),
+            *files,
+            _write(parameters, '/**/**/**'),
+        ],
         remappings=[(topic, arguments[topic]) for topic in topics if arguments[topic]],
         additional_env={END_WITH_PARENT: str(os.getpid())},
         output='screen',
@@ -86,13 +91,25 @@ def parameter_files(context: LaunchContext, name: str, node_name: str) -> list[P
     path = Path(os.path.expanduser(text))
     if not path.is_file():
         raise FileNotFoundError(f'{name}: there is no file {text}')
-    pushed = context.launch_configurations.get('ros_namespace', '')
-    full_name = posixpath.join('/', pushed, context.launch_configurations['namespace'], node_name)
-    if leaves_out(path, full_name):
+    if leaves_out(path, full_name := _full_name(context, node_name)):
         get_logger(PACKAGE).warning(
             f'{name}: {text} sets nothing for {full_name}; put its values under /**/{node_name}'
         )
     return [path]
+
+
+def from_tracker_file(context: LaunchContext, *names: str) -> dict[str, Any]:
+    """Return those of the node's own parameters that `params_file` gives the tracker."""
+    if not (text := context.launch_configurations['params_file']):
+        return {}
+    from elm_sparse_tracker.parameters.files import read_parameter_file
+
+    try:
+        file = read_parameter_file(Path(os.path.expanduser(text)), _full_name(context, 'tracker'))
+    except ValueError as error:  # The tracker starts in spite of a bad value.
+        get_logger(PACKAGE).warning(f'{error}; so no other node takes {" or ".join(names)} from it')
+        return {}
+    return {name: file.node[name] for name in names if name in file.node}
 
 
 def set_all(environment: Mapping[str, Any]) -> list[Action]:
@@ -125,12 +142,17 @@ def _fail_with_node(event: Any, context: LaunchContext) -> None:
         raise RuntimeError(f'{event.process_name} failed with status {event.returncode}')
 
 
-def _overriding_file(parameters: Mapping[str, Any]) -> Path:
-    """Write parameters so that they win over any earlier file.
+def _full_name(context: LaunchContext, node_name: str) -> str:
+    pushed = context.launch_configurations.get('ros_namespace', '')
+    return posixpath.join('/', pushed, context.launch_configurations['namespace'], node_name)
+
+
+def _write(parameters: Mapping[str, Any], pattern: str) -> Path:
+    """Write parameters so that they win over any earlier file, and lose to any later one.
 
     ROS merges sections of the same name, and applies them in the order in which each name first
-    appeared. So these go under a pattern that matches every node and that no user's file has.
+    appeared. So `pattern` must match every node, and be in no other file.
     """
     with tempfile.NamedTemporaryFile('w', prefix='launch_params_', delete=False) as file:
-        json.dump({'/**/**/**': {'ros__parameters': dict(parameters)}}, file, ensure_ascii=False)
+        json.dump({pattern: {'ros__parameters': dict(parameters)}}, file, ensure_ascii=False)
     return Path(file.name)
