@@ -2,7 +2,7 @@
 
 import math
 import platform
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -189,10 +189,17 @@ class Results:
         jobs = [run.job for run in self.runs] + [job for job, _ in self.failures]
         return unique_names(job.recording for job in jobs)
 
+    @cached_property
+    def suites(self) -> dict[Recording, str]:
+        """Each recording's suite, or that folder's path where suites share a name."""
+        folders = {(it.suite, it.path.parent) for it in self.names if it.suite}
+        counts = Counter(suite for suite, _ in folders)
+        return {it: str(it.path.parent) if counts[it.suite] > 1 else it.suite for it in self.names}
+
     def describe(self, job: Job) -> dict[str, Any]:
         """Return what names a run in the JSON and the summary."""
         name, recording = self.names[job.recording], job.recording
-        place = {'sequence': name, 'suite': recording.suite, 'path': str(recording.path)}
+        place = {'sequence': name, 'suite': self.suites[recording], 'path': str(recording.path)}
         return place | {'tracker': job.spec.name, 'seed': job.seed}
 
     def by_recording(self) -> dict[str, list[Run]]:
@@ -201,7 +208,7 @@ class Results:
 
     def by_suite(self) -> dict[str, list[Run]]:
         """Group the runs by suite, and all together as 'all' unless that would be a repeat."""
-        suites = group_by(self.runs, lambda run: run.job.recording.suite)
+        suites = group_by(self.runs, lambda run: self.suites[run.job.recording])
         named = {suite: runs for suite, runs in suites.items() if suite}
         if len(suites) == len(named) <= 1:
             return named

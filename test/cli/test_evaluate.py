@@ -189,6 +189,34 @@ def test_json_of_an_earlier_release_opens_whole(run, release):
     assert result.table[2][2] == f'{saved(released)["sequences"]["a"]["paper"]["auc"]:.3f}'
 
 
+@pytest.mark.parametrize(
+    ('place', 'value', 'cause'),
+    [
+        (['libraries'], None, 'libraries must be an object, not null'),
+        (['interrupted'], 'false', 'interrupted must be true or false, not "false"'),
+        (['seeds'], [], 'seeds is empty'),
+        (['failures', 0, 'reason'], 5, 'failures[0].reason must be text, not 5'),
+        (['runs', 1, 'auc'], '0,5', 'runs[1].auc must be a number, not "0,5"'),
+        (['runs', 1, 'auc'], float('inf'), 'runs[1].auc is out of range'),
+        (['runs', 0, 'tracker'], 'mine', "the tracker 'mine' is not among the trackers"),
+        (['runs', 0, 'frames'], [], 'a run on a has no frames'),
+        (['runs', 0, 'scores'], [1], 'a run on a has 8 frames, but 1 scores'),
+        (['runs', 0, 'boxes', 2], [1, 2, 3], 'runs[0].boxes[2] must have 4 items, not 3'),
+        (['runs', 0, 'curves', 'success'], [1], 'runs[0].curves.success must have 21 items'),
+        (['runs', 0, 'moments', 0, 'frame'], None, 'moments[0].frame must be a whole number'),
+    ],
+)
+def test_a_broken_json_is_refused_with_the_cause(run, place, value, cause):
+    part = document = saved(Path(__file__).with_name('evaluation_0.2.json'))
+    for key in place[:-1]:
+        part = part[key]
+    part[place[-1]] = value
+    Path('r.json').write_text(json.dumps(document))
+    result = run('evaluate', 'r.json', '--report=out')
+    assert (result.status, result.out) == (1, '')
+    assert cause in result.err
+
+
 @pytest.mark.parametrize('text', ['', '[]', '{"format": 1}', '[' * 5000])
 def test_other_json_is_refused(run, text):
     Path('other.json').write_text(text)
@@ -243,6 +271,15 @@ def test_a_limit_may_be_a_percentage_as_in_the_table(run, sequence):
     )
     assert '0.02 or 2%' in run('evaluate', sequence, '--fail-below=false_boxes=2').err
     assert 'expected METRIC=VALUE' in run('evaluate', sequence, '--fail-below=auc=high').err
+
+
+def test_suites_of_one_name_in_different_folders_keep_their_own_means(run, make_sequence):
+    for name in ('may/day/a', 'june/day/b', 'june/day/c', 'june/night/d'):
+        make_sequence(name, 2)
+    means = [('may/day', '1'), ('june/day', '2'), ('night', '1'), ('all', '4')]
+    for arguments in (['may', 'june', '--json=r.json'], ['r.json']):
+        assert [(row[0], row[2]) for row in run('evaluate', *arguments).table[-4:]] == means
+    assert {it['suite'] for it in saved()['runs']} == {'may/day', 'june/day', 'night'}
 
 
 def test_a_suite_called_all_keeps_its_mean(run, make_sequence):
