@@ -81,8 +81,11 @@ class Matching:
         weak = nested.any(axis=1) | (scores < weak_score)
         return np.where(weak, self._settings.weak_weight, 1.0).tolist()
 
-    def undo_swaps(self) -> None:
-        """Check who came out of each target's crossings, by a CUSUM test on appearance."""
+    def undo_swaps(self, known: int) -> None:
+        """Check who came out of each target's crossings, by a CUSUM test on appearance.
+
+        The first `known` detections have been tested before.
+        """
         settings, now, matches = self._settings, self._frame.time, self.matches
         for track in self._rows:
             track.rivals = {
@@ -90,7 +93,7 @@ class Matching:
                 for rival, (met, lead) in track.rivals.items()
                 if now - met < settings.reid_time and rival in self._rows
             }
-        for track in [it for it in matches if it.id]:
+        for track in [it for it in matches if it.id and matches[it] >= known]:
             state, similarity = track.state_at(self._frame), self._similarity[self._rows[track]]
             boxes = [self._boxes[column] for column in matches.values()]
             shares = occlusion(state.expected, boxes, settings)[0]

@@ -241,6 +241,11 @@ class Track:
             (self.tracker.init if restart else self.tracker.correct)(image, (*corner, *size))
             self._moved = True
 
+    def count_frame(self, is_missed: bool) -> None:
+        """Note a frame that the detector has answered."""
+        self.misses, self.support = self.misses + is_missed, max(self.support - is_missed, 0)
+        self.chances += self.in_sight or not is_missed
+
     def count_hit(self, detection: Detection, weight: float, histograms: Array | None) -> None:
         """Note a detection of the object, with its colours if they are to be learned."""
         self.hits, self.misses = self.hits + 1, 0

@@ -13,6 +13,7 @@ from elm_sparse_tracker.core.boxes import coverage, overlap, overlaps
 from elm_sparse_tracker.core.config import TrackerConfig
 from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.core.tracker import Tracker
+from elm_sparse_tracker.tracks.answers import Answers
 from elm_sparse_tracker.tracks.association import is_occluded, occlusion
 from elm_sparse_tracker.tracks.detection import DEFAULT_CLASS, Detection, Request, parse_size
 from elm_sparse_tracker.tracks.flow import View
@@ -25,7 +26,7 @@ from elm_sparse_tracker.tracks.track import State, Track
 
 Report = Callable[[str], object]
 
-_REMEMBERED_ANSWERS, _REMEMBERED_SCORES = 5, 200
+_REMEMBERED_SCORES = 200
 
 
 class TrackSet:
@@ -52,7 +53,7 @@ class TrackSet:
         self.all: list[Track] = []
         self.selected: Track | None = None
         self.pixel_check = PixelCheck()
-        self._answer_times: deque[float] = deque(maxlen=_REMEMBERED_ANSWERS)
+        self._answers = Answers()
         self._scores = deque([0.0] * (_REMEMBERED_SCORES // 10), _REMEMBERED_SCORES)
 
     def configure(self, settings: TrackSettings, config: TrackerConfig) -> None:
@@ -88,9 +89,8 @@ class TrackSet:
         for track in tracks:
             track.advance(frame, image, camera)
         present = taken + [it.state.expected for it in previous if it.confirmed]
-        max_silence = self._max_silence()
-        last_answer = self._answer_times[-1] if self._answer_times else None
-        has_detector = last_answer is not None and frame.time < last_answer + max_silence
+        max_silence = self._answers.max_silence(settings)
+        has_detector = frame.time - self._answers.last_time < max_silence
         trackers, guided = {}, []
         for track in tracks:
             lost, detected = track.estimate.lost, has_detector and track.detectable
@@ -176,22 +176,25 @@ class TrackSet:
         return overlap(first, second) > least
 
     def detect(self, detections: list[Detection], frames: list[StoredFrame], view: View) -> None:
-        """Apply detections in `view`, the first of `frames`, and carry them to the last."""
+        """Apply detections in `view`, the first of `frames`, and carry them to the last.
+
+        A further message for a frame is matched together with the earlier ones, but only its new
+        boxes are hits. Misses are counted once, when the frame is complete.
+        """
         frame, settings = frames[0], self.settings
-        if frame.time not in self._answer_times:
-            self._answer_times.append(frame.time)
+        detections, known, completes = self._answers.add(frame.time, detections, settings)
+        if known == len(detections) and not completes:
+            return
         matching = Matching(self.all, frame, view.image, detections, settings)
-        matching.undo_swaps()
-        awaited = self._reidentify(matching)
-        self._scores.extend(it.score for it in detections)
+        matching.undo_swaps(known)
+        awaited = self._reidentify(matching, known, completes)
+        self._scores.extend(it.score for it in detections[known:])
         weights = matching.weights(float(np.quantile(self._scores, settings.weak_quantile)))
-        for track in self.all:
-            track.misses += 1
-            track.support = max(track.support - (track not in matching.matches), 0)
-            track.chances += track.in_sight or track in matching.matches
+        for track in self.all if completes else []:
+            track.count_frame(is_missed=track not in matching.matches)
         matching.note_distractors()
         drifted = []
-        for track, column in matching.matches.items():
+        for track, column in [it for it in matching.matches.items() if it[1] >= known]:
             box, clear = detections[column].box, matching.is_clear(track, column)
             histograms = matching.histograms[column] if clear else None
             track.count_hit(detections[column], weights[column], histograms)
@@ -205,7 +208,7 @@ class TrackSet:
         self._each(self._restart, drifted)
         self.all = [it for it in self.all if it.confirmed or it.misses < settings.max_misses]
         for column in matching.newcomers():
-            if self._make_room():
+            if column >= known and self._make_room():
                 self.all.append(track := Track(frame, view.image, detections[column], settings))
                 track.count_hit(detections[column], weights[column], None)
                 matching.matches[track] = column
@@ -218,13 +221,16 @@ class TrackSet:
                 self._trim(settings.max_targets - 1)
                 self._promote(track)
 
-    def _reidentify(self, matching: Matching) -> list[int]:
+    def _reidentify(self, matching: Matching, known: int, completes: bool) -> list[int]:
         """Match re-identified targets, and return the detections that need a further hit."""
         returning, awaited = matching.returning(), []
         for track in self.all:
-            track.reid_hits = track.reid_hits + 1 if track in returning else 0
+            if track in returning:
+                track.reid_hits += returning[track] >= known
+            elif completes:
+                track.reid_hits = 0
         for track, column in returning.items():
-            if track.reid_hits < self.settings.confirm_detections:
+            if column < known or track.reid_hits < self.settings.confirm_detections:
                 awaited.append(column)
                 continue
             for duplicate in [it for it, its in matching.matches.items() if its == column]:
@@ -287,12 +293,6 @@ class TrackSet:
             track.id, track.tracker, track.was_selected = '', None, False
             if not track.hits:
                 self.drop(track)
-
-    def _max_silence(self) -> float:
-        """Return the seconds of silence after which the detector counts as seeing nothing."""
-        settings, times = self.settings, sorted(self._answer_times)
-        period = min((b - a for a, b in itertools.pairwise(times)), default=0)
-        return max(settings.detector_timeout or math.inf, (settings.max_misses + 1) * period)
 
     def _new_id(self) -> str:
         used = {track.id for track in self.all}

@@ -98,6 +98,57 @@ def test_a_slow_detector_is_no_silent_one(make_stage):
         assert index < 16 or stage.ids() == {'red': '1'}
 
 
+def test_a_false_detection_that_is_sent_twice_gets_no_id(make_stage):
+    stage = make_stage(max_targets=4)
+    stage.show({'red': (40, 60)}, every=1)
+    stage.manager.detect([Detection((41, 60, 24, 40), 0.9, 'person')])
+    assert not stage.manager.objects
+    stage.show({'red': (40, 60)}, every=1)
+    assert stage.ids() == {'red': '1'}
+
+
+def test_a_frame_that_is_answered_twice_is_one_miss(make_stage):
+    stage = make_stage(max_targets=4)
+    for _ in range(2):
+        stage.show(THREE, every=1)
+    for count in (1, 2):
+        stage.show(THREE)
+        for _ in range(2):
+            stage.manager.detect(stage.detect(THREE)[:2])
+        assert [(it.hits, it.misses) for it in stage.manager.tracks][1:] == [
+            (2 + count, 0),
+            (2, count),
+        ]
+
+
+@pytest.mark.parametrize(('every', 'late'), [(2, 0), (2, 3), (6, 0), (6, 5)])
+def test_two_detectors_do_not_miss_each_others_objects(make_stage, every, late):
+    stage, places = make_stage(max_targets=4), {'red': (60, 60), 'green': (294, 60)}
+    red, green = stage.detect(places)
+    for index in range(80):
+        stage.show(places)
+        if index % 2 == 0:
+            stage.manager.detect([red])
+        assert index < 30 or stage.ids() == {'red': '1', 'green': '2'}
+        if index >= late and (index - late) % every == 0:
+            stage.manager.detect([green], stage.stamp(index - late))
+    for _ in range(30):  # The second detector has ended, so the first one's misses count again.
+        stage.show(places)
+        stage.manager.detect([red])
+    assert stage.ids() == {'red': '1'}
+
+
+def test_a_target_returns_through_the_second_of_two_detectors(make_stage):
+    stage = make_stage()
+    for index in range(60):
+        stage.show(places := {} if 10 < index < 50 else {'red': (150, 60)})
+        stage.manager.detect([])
+        stage.manager.detect(stage.detect(places))
+        if index == 5:
+            stage.manager.select('1')
+    assert stage.ids() == {'red': '1'}
+
+
 def in_other_pixels(detections, size, fit):
     scale = np.divide(size, (320, 200))
     scale = scale if fit == 'stretch' else np.full(2, scale.min())

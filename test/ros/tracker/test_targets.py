@@ -77,6 +77,19 @@ class Street:
         return self.tracker.selections[-1]
 
 
+def test_two_messages_for_one_frame_count_as_one(rig, footage):
+    street = Street(rig, footage, max_targets=4)
+    street.show()
+    for vehicle in (RED, BLUE, RED):
+        street.detect([street.truths[street.index][vehicle]])
+    assert street.show() == {}
+    for _ in range(3):
+        for vehicle in (RED, BLUE):
+            street.detect([street.truths[street.index][vehicle]])
+        found = street.show()
+    assert found == {'1': RED, '2': BLUE}
+
+
 def test_candidates_start_tracks_and_only_the_selected_one_is_spoken_of(rig, footage):
     bearings = rig.listen(Vector3Stamped, 'bearing')
     rig.node.create_publisher(CameraInfo, 'camera_info', LATCHED).publish(calibration(640, 480))

@@ -1,0 +1,60 @@
+"""The detectors' last messages by frame, so that each frame counts once."""
+
+import itertools
+import math
+from dataclasses import dataclass, field
+
+from elm_sparse_tracker.core.boxes import overlaps
+from elm_sparse_tracker.tracks.detection import Detection, check_count
+from elm_sparse_tracker.tracks.settings import TrackSettings
+
+_LEAST_REMEMBERED = 5
+
+
+@dataclass
+class _Answer:
+    detections: list[Detection] = field(default_factory=list)
+    messages: int = 0
+    needed: int = 1
+    """How many of the messages it took to report every object."""
+    is_complete: bool = False
+
+
+class Answers:
+    """Merges the messages for one frame, which may be repeats or come from several detectors."""
+
+    def __init__(self) -> None:
+        self._by_time: dict[float, _Answer] = {}
+
+    @property
+    def last_time(self) -> float:
+        """The time of the latest frame that was answered."""
+        return max(self._by_time, default=-math.inf)
+
+    def add(
+        self, time: float, detections: list[Detection], settings: TrackSettings
+    ) -> tuple[list[Detection], int, bool]:
+        """Take a message for the frame of that time, or raise ValueError if it has too many boxes.
+
+        Returns:
+            All of the frame's detections; how many of the first ones were known before; and
+            whether this message completes the frame, since the last frames needed no more.
+        """
+        for old in sorted(self._by_time)[:-_LEAST_REMEMBERED]:
+            if old < time - settings.max_coast_time:
+                del self._by_time[old]
+        answer = self._by_time.setdefault(time, _Answer())
+        known = [it.box for it in answer.detections]
+        new = [it for it in detections if (overlaps(it.box, known) <= settings.duplicate_iou).all()]
+        check_count(len(known) + len(new))
+        answer.detections, answer.messages = answer.detections + new, answer.messages + 1
+        answer.needed = answer.messages if new else answer.needed
+        expected = max(it.needed for it in self._by_time.values())
+        completes = answer.messages >= expected and not answer.is_complete
+        answer.is_complete |= completes
+        return answer.detections, len(known), completes
+
+    def max_silence(self, settings: TrackSettings) -> float:
+        """Return the seconds of silence after which the detector counts as seeing nothing."""
+        period = min((b - a for a, b in itertools.pairwise(sorted(self._by_time))), default=0)
+        return max(settings.detector_timeout or math.inf, (settings.max_misses + 1) * period)
