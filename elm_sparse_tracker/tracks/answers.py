@@ -31,6 +31,11 @@ class Answers:
         """The time of the latest frame that was answered."""
         return max(self._by_time, default=-math.inf)
 
+    @property
+    def period(self) -> float:
+        """The least time between the answered frames."""
+        return min((b - a for a, b in itertools.pairwise(sorted(self._by_time))), default=0)
+
     def add(
         self, time: float, detections: list[Detection], settings: TrackSettings
     ) -> tuple[list[Detection], int, bool]:
@@ -56,5 +61,4 @@ class Answers:
 
     def max_silence(self, settings: TrackSettings) -> float:
         """Return the seconds of silence after which the detector counts as seeing nothing."""
-        period = min((b - a for a, b in itertools.pairwise(sorted(self._by_time))), default=0)
-        return max(settings.detector_timeout or math.inf, (settings.max_misses + 1) * period)
+        return max(settings.detector_timeout or math.inf, (settings.max_misses + 1) * self.period)

@@ -154,19 +154,30 @@ class Track:
         settings, seconds = self.settings, self.frame.time - self.last_detected
         doubted = seconds > settings.max_coast_time or not self.is_supported
         missed = self.misses >= settings.max_misses and doubted
-        leaving = self.misses and self._is_at_edge(self._last_place, self.estimate.size)
+        leaving = self.misses and self._is_at_edge
         return not self.was_selected and bool(missed or leaving or seconds > max_silence)
 
     def could_reach(self, found: State) -> bool:
-        """Tell whether this missing object could have moved to where an object was found."""
-        settings, state = self.settings, self.state
-        places = self._last_place, state.place, self._detected_place  # A tracker may drift.
-        distance = min(abs(found.place - place) for place in places) / state.side
-        in_time = distance <= 1 + settings.max_target_speed * max(found.time - self.last_seen, 0)
-        enters = self._is_at_edge(found.place, 2 * np.array(found.estimate.size))
-        # One that was hidden in the middle does not come in from outside.
-        could_enter = any(self._is_at_edge(it, 2 * np.array(state.estimate.size)) for it in places)
-        return in_time and distance <= settings.reid_radius and (could_enter or not enters)
+        """Tell whether this object could have moved, in the time, to where an object was found."""
+        seconds = max(found.time - self.last_seen, 0)
+        return self._distance(found) <= 1 + self.settings.max_target_speed * seconds
+
+    def could_return(self, found: State, period: float = 0.0) -> bool:
+        """Tell whether this missing object could first show again where an object did.
+
+        That object may have been in view for `period` seconds before it was found.
+        """
+        settings, size, limit = self.settings, self.estimate.size, self.settings.edge_margin
+        own = np.array([self._margins(place, size) for place in self._places])
+        margins = self._margins(found.place, found.estimate.size)
+        # One that was hidden away from an edge does not come in by it.
+        enters = (margins < 2 * limit) & (own.min(axis=0) >= np.maximum(margins + limit, 2 * limit))
+        # One that went out by an edge does not turn up in the open.
+        exits = (own[0] < limit) & (own[1] < 0)
+        unseen = settings.max_target_speed * period * found.side / np.tile(found.estimate.size, 2)
+        is_inside = exits.any() and (margins > 2 * limit + unseen)[exits].all()
+        is_near = self._distance(found) <= settings.reid_radius
+        return is_near and self.could_reach(found) and not (enters.any() or is_inside)
 
     def could_have_height(self, heights: ArrayLike, time: float) -> Array:
         """Tell for each box height whether this missing object could have it at `time`."""
@@ -311,12 +322,25 @@ class Track:
     @property
     def _has_left(self) -> bool:
         """Whether it was lost at the edge of the image, or the camera has turned away."""
-        return self.estimate.lost and self._is_at_edge(self._last_place, self.estimate.size)
+        return self.estimate.lost and self._is_at_edge
 
-    def _is_at_edge(self, place: complex, size: Pair | Array) -> bool:
-        center = np.array([place.real, place.imag])
-        margins = np.minimum(center, self._extent - center) / size
+    @property
+    def _places(self) -> tuple[complex, complex, complex]:
+        """Where it was last seen, is predicted, and was last detected, as a tracker may drift."""
+        return self._last_place, self.state.place, self._detected_place
+
+    @property
+    def _is_at_edge(self) -> bool:
+        margins = self._margins(self._last_place, self.estimate.size)
         return bool(margins.min() < self.settings.edge_margin)
+
+    def _distance(self, found: State) -> float:
+        return min(abs(found.place - place) for place in self._places) / self.state.side
+
+    def _margins(self, place: complex, size: Pair) -> Array:
+        """Return a centre's distances (4,) to the image's edges, in widths or heights of a box."""
+        center = np.array([place.real, place.imag])
+        return np.ravel(np.array([center, self._extent - center]) / size)
 
     def _gains(self, frame: StoredFrame) -> tuple[float, float]:
         """Return a detection's gains for the centre and the size, which grow since the last one.

@@ -185,7 +185,7 @@ class TrackSet:
         detections, known, completes = self._answers.add(frame.time, detections, settings)
         if known == len(detections) and not completes:
             return
-        matching = Matching(self.all, frame, view.image, detections, settings)
+        matching = Matching(self.all, frame, view.image, detections, settings, self._answers.period)
         matching.undo_swaps(known)
         awaited = self._reidentify(matching, known, completes)
         self._scores.extend(it.score for it in detections[known:])

@@ -124,6 +124,37 @@ def test_a_twin_who_enters_from_the_other_side_does_not_get_the_selection(
     assert len(stage.manager.objects) == 1
 
 
+@pytest.mark.parametrize(
+    ('last', 'speed', 'hidden', 'first', 'twin_speed'),
+    [
+        pytest.param((150, 60), 0, 0, (240, 60), 0, id='far away in the next frame'),
+        pytest.param((322, 60), 3, 30, (210, 60), 0, id='in the open after it left'),
+        pytest.param((250, 8), 0, 30, (318, 60), -2, id='in by another edge'),
+        pytest.param((255, 60), 0, 4, (318, 60), -2, id='in by the edge while it is predicted'),
+    ],
+)
+def test_a_lone_twin_where_the_target_cannot_be_does_not_get_the_selection(
+    make_stage, last, speed, hidden, first, twin_speed
+):
+    stage = make_stage()
+    path = [{'red': (last[0] - speed * step, last[1])} for step in range(25, -1, -1)]
+    start(stage, path[0], every=1)
+    for places in path[1:] + [{}] * hidden:
+        stage.show(places, every=4)
+    for step in range(30):
+        stage.show({'red twin': (first[0] + twin_speed * step, first[1])}, every=4)
+        assert stage.ids(least=0.3).get('red twin') != '1'
+    assert stage.manager.state == 'lost'
+
+
+def test_who_left_may_be_well_inside_before_a_slow_detector_sees_the_return(make_stage):
+    stage = make_stage()
+    start(stage, {'red': (200, 60)}, every=1)
+    for x in [*range(200, 390, 4), *range(390, 60, -4)]:
+        stage.show({'red': (x, 60)}, every=20)
+    assert stage.ids() == {'red': '1'}
+
+
 def vanish(stage, frames):
     """Select a figure, and hide it for some frames."""
     start(stage, {'red': (150, 60)}, every=1)
