@@ -59,7 +59,7 @@ class Matching:
             elif track.estimate.lost:
                 row *= self._similarity[self._rows[track]] > settings.neutral_similarity
                 origins = (self._origin(track, it, None) for it in range(len(detections)))
-                row *= [self._is_possible(track, it) for it in origins]
+                row *= [bool(it and track.could_return(it, period)) for it in origins]
         self.matches = {tracks[row]: column for row, column in assign(gains)}
         """The index of each matched track's detection."""
 
@@ -144,7 +144,11 @@ class Matching:
         for row, (track, own) in enumerate(zip(missing, similarity, strict=True)):
             alike = np.flatnonzero(own > settings.reid_similarity).tolist() if track.id else []
             origins = {it: self._origin(track, it, owners.get(it)) for it in alike}
-            possible = {it: its for it, its in origins.items() if self._is_possible(track, its)}
+            possible = {
+                it: its
+                for it, its in origins.items()
+                if its and track.could_return(its, self._period)
+            }
             if track.was_selected:
                 # At most one of them is the target, so the others are distractors.
                 best = max(possible, key=own.__getitem__, default=None)
@@ -185,9 +189,6 @@ class Matching:
         is_later = owner.origin.time >= track.last_detected and owner not in track.companions
         is_free = not owner.was_selected and (is_young or not owner.id or track.was_selected)
         return owner.origin if is_later and is_free else None
-
-    def _is_possible(self, track: Track, origin: State | None) -> bool:
-        return origin is not None and track.could_return(origin, self._period)
 
     def _usable(self, track: Track) -> Array:
         """Return a track's similarities, limited where they are unreliable or ambiguous."""
