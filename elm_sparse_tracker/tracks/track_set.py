@@ -248,9 +248,13 @@ class TrackSet:
         return bool(lost)
 
     def _separate(self) -> None:
-        """Where several tracks are on one object, lose all but the one that the detector saw."""
+        """Where several tracks are on one object, lose all but the one that the detector saw.
+
+        If it saw several, such as a rider and the bicycle, a selected one stays.
+        """
         kept: list[Box] = []
-        for track in sorted(self.all, key=lambda it: (not it.confirmed, it.misses, -it.hits)):
+        tracks = sorted(self.all, key=lambda it: (not it.was_selected, -it.hits))
+        for track in sorted(tracks, key=lambda it: (not it.confirmed, it.misses)):
             if track.in_sight:
                 box, settings = track.estimate.box, self.settings
                 hidden = occlusion(box, kept, settings).sum() > settings.hidden_share

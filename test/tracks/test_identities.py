@@ -45,6 +45,19 @@ def test_a_hidden_target_does_not_leave_with_whoever_hid_it(make_stage, every):
     assert stage.ids() == before
 
 
+def test_a_detected_target_does_not_give_way_to_an_older_track_on_the_same_object(make_stage):
+    stage, places = make_stage(), {'red': (150, 60)}
+    for index in range(24):
+        stage.show(places)
+        boxes = [(150, 60, 24, 40 if index < 12 else 50)]
+        if index >= 8:  # At first, the two boxes share too little to be one object.
+            boxes.append((150, 60, 24, 84 if index < 12 else 70))
+        stage.manager.detect(list(map(Detection, boxes, (0.9, 0.9), ('person', 'bicycle'))))
+        if index == 10:
+            assert stage.manager.select_at(160, 140)
+        assert index < 10 or stage.manager.selected.in_sight
+
+
 def test_a_covered_target_learns_nothing(make_stage, monkeypatch):
     stage, learned = make_stage(max_targets=4), {}
     start(stage, {'red': (150, 60), 'green': (100, 60)}, every=1)
