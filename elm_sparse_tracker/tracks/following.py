@@ -141,12 +141,13 @@ class FrameUpdate:
         if is_strict and occlusion(box, others, settings).sum() > settings.hidden_share:
             return False  # It has found the occluder.
         jump = abs(found.place - state.place) ** 2 / state.variance(settings)
-        if jump > settings.motion_gate and is_occluded(state.expected, others, settings):
+        occluders = [box for holder, box in held.items() if track.may_be_hidden_by(holder)]
+        if jump > settings.motion_gate and is_occluded(state.expected, occluders, settings):
             return False
         if guided and self._evidence(track, box) <= 0:  # Its own score is too high.
             return False
         # A change of light alters the colours too, but then the detector still reports the object.
-        in_doubt = guided or (track.hits and track.misses)
+        in_doubt = guided or (track.detectable and track.misses)
         undetected = track.detectable and state.time - track.last_detected > settings.max_coast_time
         least = settings.neutral_similarity if undetected else settings.min_similarity
         return not in_doubt or bool(self._similarity(track, box) > least)
@@ -164,8 +165,9 @@ class FrameUpdate:
         return kept
 
     def _may_learn(self, track: Track, boxes: dict[Track, Box]) -> bool:
-        others = [box for it, box in boxes.items() if it is not track and it.confirmed]
+        others = [box for it, box in boxes.items() if it.confirmed and track.may_be_hidden_by(it)]
         if track not in boxes or is_occluded(boxes[track], others + self.taken, self.settings):
             return False
-        neutral = self.settings.neutral_similarity
-        return not track.hits or bool(self._similarity(track, boxes[track]) > neutral)
+        if track.was_selected or not track.hits:  # Its tracker must keep up with the light.
+            return True
+        return bool(self._similarity(track, boxes[track]) > self.settings.neutral_similarity)

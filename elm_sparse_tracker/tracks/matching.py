@@ -1,6 +1,7 @@
 """Assign a frame's detections to known tracks, to re-identified ones, or to new ones."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -43,7 +44,7 @@ class Matching:
         covers = occlusion(expected, self._boxes, settings) > settings.merged_share
         self._covers = covers.T * [it.is_present for it in tracks]
         shares = occlusion(self._boxes, self._boxes, settings)
-        self._crowded = (shares > settings.occlusion_share).sum(axis=1) > 1
+        self._hides = (shares > settings.occlusion_share) & ~np.eye(len(detections), dtype=bool)
 
         variances = [state.variance(settings) for state in states]
         similarity = np.reshape([self._usable(it) for it in tracks], self._similarity.shape)
@@ -60,17 +61,22 @@ class Matching:
                 row *= self._similarity[self._rows[track]] > settings.neutral_similarity
                 origins = (self._origin(track, it, None) for it in range(len(detections)))
                 row *= [bool(it and track.could_return(it, period)) for it in origins]
+            elif not track.detectable:  # The operator may have marked a part, such as a face.
+                row *= overlaps(expected[self._rows[track]], self._boxes)[0] > settings.match_iou
         self.matches = {tracks[row]: column for row, column in assign(gains)}
         """The index of each matched track's detection."""
 
     def is_merged(self, track: Track, column: int) -> bool:
         """Tell whether a detection also covers much of another track."""
-        return bool(self._covers[column].sum() > self._covers[column, self._rows[track]])
+        return any(map(track.may_be_hidden_by, compress(self._rows, self._covers[column])))
 
     def is_clear(self, track: Track, column: int) -> bool:
         """Tell whether a detection shows a track's object and no other."""
-        in_doubt = any(rival in self.matches for rival in track.rivals)
-        return not (in_doubt or self._crowded[column] or self.is_merged(track, column))
+        in_doubt = any(it in self.matches and track.may_be_hidden_by(it) for it in track.rivals)
+        crowd = self._hides[column]
+        if track.was_selected:
+            crowd = crowd[[its for it, its in self.matches.items() if track.may_be_hidden_by(it)]]
+        return not (in_doubt or crowd.any() or self.is_merged(track, column))
 
     def is_similar(self, track: Track, column: int) -> bool:
         """Tell whether a detection looks much as the track usually does."""
@@ -109,7 +115,7 @@ class Matching:
                 if share > settings.occlusion_share or (is_near and rival.hits == 1):
                     track.rivals[rival] = now, 0.0
                 own, other = matches[track], matches[rival]
-                if rival in track.rivals and not self._crowded[[own, other]].any():
+                if rival in track.rivals and not self._hides[[own, other]].any():
                     met, lead = track.rivals[rival]
                     lead = max(lead + similarity[other] - similarity[own] - settings.reid_margin, 0)
                     track.rivals[rival] = met, lead
@@ -126,6 +132,13 @@ class Matching:
             faded = track.appearance.distractors * self._settings.distractor_memory
             others = self._similarity[self._rows[track], apart]
             track.appearance.distractors = others.max(initial=faded if track.hits > 1 else 0)
+
+    def note_neighbours(self) -> None:
+        """Let each track in sight remember the matched tracks that leave it uncovered."""
+        for track in self._rows:
+            if (state := track.state_at(self._frame)).seen:
+                free = coverage(state.expected, self._boxes)[0] <= self._settings.occlusion_share
+                track.neighbours.update(it for it, its in self.matches.items() if free[its])
 
     def returning(self) -> dict[Track, int]:
         """Match the targets that are left over by their appearance (re-identification).

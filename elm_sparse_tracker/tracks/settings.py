@@ -81,7 +81,8 @@ class TrackSettings:
     background_ratio: float = setting(5.0, 1.0, 1e6, live=True,
         doc='A box with more times the area of another is its background, and does not hide it.')
     restart_iou: float = setting(0.7, 0.0, 1.0, live=True,
-        doc='A tracker with a lower IoU with a clear detection of its target starts afresh.')
+        doc='A tracker with a lower IoU with a clear detection of its target starts afresh, unless '
+        'the target was ever selected.')
     occlusion_share: float = setting(0.2, 0.0, 1.0, live=True,
         doc='Nothing is learned from a box of which another covers a larger share.')
     merged_share: float = setting(0.4, 0.0, 1.0, live=True,

@@ -81,6 +81,8 @@ class Track:
         self.class_id, self._classes = found.class_id, Counter[str]()
         self.companions: WeakSet[Track] = WeakSet()
         """The tracks that were detected beside it, and so are other objects."""
+        self.neighbours: WeakSet[Track] = WeakSet()
+        """The tracks that were once detected where they covered little of it."""
         self.rivals: dict[Track, tuple[float, float]] = {}
         """The tracks that it has lately crossed: when, and the evidence that they were swapped."""
         self.hits = self.chances = 0
@@ -156,6 +158,14 @@ class Track:
         missed = self.misses >= settings.max_misses and doubted
         leaving = self.misses and self._is_at_edge
         return not self.was_selected and bool(missed or leaving or seconds > max_silence)
+
+    def may_be_hidden_by(self, other: 'Track') -> bool:
+        """Tell whether another track counts as an occluder.
+
+        What has always covered a selected target may be its shadow, its bicycle or itself.
+        """
+        is_separate = not self.was_selected or other.was_selected or other in self.neighbours
+        return is_separate and other is not self
 
     def could_reach(self, found: State) -> bool:
         """Tell whether this object could have moved, in the time, to where an object was found."""

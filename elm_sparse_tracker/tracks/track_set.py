@@ -201,7 +201,8 @@ class TrackSet:
             learn = clear and matching.is_similar(track, column)
             if track.has_followed(frame, box):
                 weight = settings.merged_weight if matching.is_merged(track, column) else 1.0
-                if track.correct(frame, box, weight) and learn:
+                # A selected target's tracker keeps what it has learned, for the next occlusion.
+                if track.correct(frame, box, weight) and learn and not track.was_selected:
                     drifted.append(track)
             else:
                 track.relocate(frame, view.image, box, learn)
@@ -212,6 +213,7 @@ class TrackSet:
                 self.all.append(track := Track(frame, view.image, detections[column], settings))
                 track.count_hit(detections[column], weights[column], None)
                 matching.matches[track] = column
+        matching.note_neighbours()
         self._catch_up(frames, view)
         self._separate()
         for track in [it for it in self.all if it.confirmed and it.in_sight and not it.id]:

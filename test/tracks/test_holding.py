@@ -1,0 +1,88 @@
+"""A detector must not cost a selected target that its tracker alone would hold."""
+
+import pytest
+
+from elm_sparse_tracker import Detection
+from elm_sparse_tracker.core.boxes import overlap
+from elm_sparse_tracker.tracks.detection import Request
+from elm_sparse_tracker.tracks.history import StoredFrame
+
+FIGURE = (150, 60, 24, 40)
+CAR = Detection((135, 70, 70, 40), 0.9, 'car')
+
+
+def person(box=FIGURE):
+    return Detection(box, 0.9, 'person')
+
+
+def show(stage, places, detections, light=1.0):
+    """Show a frame, and every fourth time its detections. Return the target's box, if in sight."""
+    index, image = len(stage.shown), (stage.draw(places) * light).astype('uint8')
+    stage.shown.append(places)
+    stage.manager.step([StoredFrame(image.copy, stage.stamp(index), index / 20)])
+    if index == 0:
+        stage.manager.request(Request(FIGURE))
+    if index % 4 == 0:
+        stage.manager.detect(detections)
+    target = stage.manager.selected
+    return target.estimate.box if target.in_sight else (0, 0, 1, 1)
+
+
+def dusk(frames):
+    """Return a light that fades to a third."""
+    return [1.0] * 20 + [3 ** (-index / frames) for index in range(frames + 1)]
+
+
+@pytest.mark.parametrize('limit', [1, 4])
+def test_a_rider_who_turns_back_is_not_hidden_by_the_bicycle(make_stage, limit):
+    stage = make_stage(max_targets=limit)
+    for x in [*range(150, 230, 4), *range(230, 130, -4), *range(130, 200, 4)]:
+        rider, bicycle = (x, 60, 24, 40), Detection((x - 12, 80, 48, 30), 0.9, 'bicycle')
+        assert overlap(show(stage, {'red': (x, 60)}, [person(rider), bicycle]), rider) > 0.6
+
+
+def test_a_target_returns_in_the_light_that_fell_on_it_before_a_car(make_stage):
+    stage = make_stage()
+    for light in dusk(100) + [1 / 3] * 100:
+        show(stage, {'red': (150, 60)}, [person(), CAR], light=light)
+    for _ in range(30):
+        show(stage, {}, [CAR], light=1 / 3)
+    assert stage.manager.state == 'lost'
+    for _ in range(12):
+        box = show(stage, {'red': (150, 60)}, [person(), CAR], light=1 / 3)
+    assert overlap(box, FIGURE) > 0.6
+
+
+@pytest.mark.parametrize('seen_in', [range(100), [4]], ids=['always detected', 'detected once'])
+def test_a_target_is_held_while_the_light_fades(make_stage, seen_in):
+    stage = make_stage()
+    for index, light in enumerate(dusk(20) + [1 / 3] * 40):
+        box = show(stage, {'red': (150, 60)}, [person()] * (index in seen_in), light=light)
+        assert overlap(box, FIGURE) > 0.6
+
+
+def test_a_wide_detection_does_not_make_the_tracker_forget(make_stage):
+    stage = make_stage()
+    show(stage, {'red': (150, 60)}, [])
+    learned = stage.manager.selected.tracker.stages
+    for index in range(1, 30):
+        stride = (140, 60, 44, 40) if index % 8 else FIGURE
+        assert overlap(show(stage, {'red': (150, 60)}, [person(stride)]), FIGURE) > 0.5
+    assert stage.manager.selected.hits == 7
+    assert stage.manager.selected.tracker.stages is learned
+
+
+def test_a_marked_part_does_not_become_the_whole(make_stage):
+    stage, whole = make_stage(), person((138, 52, 56, 64))
+    for _ in range(30):
+        assert overlap(show(stage, {'red': (150, 60)}, [whole]), FIGURE) > 0.7
+
+
+@pytest.mark.parametrize('first', [100, 128], ids=['from afar', 'from beside it'])
+def test_an_undetected_target_learns_nothing_behind_a_passer_by(make_stage, first):
+    stage, before = make_stage(), None
+    for x in [*[first] * 8, *range(first, 146)]:
+        show(stage, {'red': (150, 60), 'green': (x, 60)}, [person((x, 60, 24, 40))])
+        if x == 133:
+            before = stage.manager.selected.appearance.mean
+    assert (stage.manager.selected.appearance.mean == before).all()
