@@ -116,9 +116,10 @@ def light_step(settings: CameraSettings, before: Image, after: Image) -> tuple[A
     if None in lines:
         return None
     gain, offset = np.array(lines).T
-    expected = cv2.LUT(before, _table(1 / gain, -offset / gain))
-    seen = cv2.blur(after, (5, 5))
-    left, change = (cv2.norm(cv2.blur(it, (5, 5)), seen, cv2.NORM_L1) for it in (expected, before))
+    pictures = after, before, cv2.LUT(before, _table(1 / gain, -offset / gain))
+    seen, *others = (cv2.blur(it, (5, 5)) for it in pictures)
+    unclipped = cv2.inRange(to_grey(cv2.dilate(after, None, iterations=2)), 0, _UNCLIPPED[1].item())
+    change, left = (cv2.norm(it, seen, cv2.NORM_L1, unclipped) for it in others)
     return (gain, offset) if left < settings.unexplained * change else None
 
 

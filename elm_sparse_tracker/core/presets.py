@@ -38,7 +38,7 @@ _DEFAULT: dict[str, Value] = {
     'patches.size': 15,
     'patches.blocks': 3,
     'patches.contrast_floor': 10.0,
-    'patches.margin': 1.47,
+    'patches.margin': 1.3,
     'patches.focus': 3.2,
     'patches.blur': 0.4,
     'sparse.sparsity': 0.06,
@@ -53,7 +53,6 @@ _DEFAULT: dict[str, Value] = {
 _HYBRID: dict[str, Value] = {
     'stages.network': 'nanotrack',
     # The network gives the place and the shape of a target that changed, as an upright box.
-    'dense.recent_rate': 0.1,
     'dense.colour_weight': 0.6,
     'dense.first_pull': 0.1,
     'presence.easy_above': 10.0,
@@ -69,8 +68,6 @@ _HYBRID: dict[str, Value] = {
     # It also knows a target again whose shape and colours have changed.
     'presence.lost_below': 0.5,
     'presence.resume_above': 0.5,
-    'presence.trusted_above': 0.82,
-    'presence.replaced_above': 0.8,
 }
 
 PRESETS = {

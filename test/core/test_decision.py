@@ -59,15 +59,6 @@ def test_a_fair_find_must_last_long_and_a_poor_one_never_ends_a_loss():
     assert is_lost(SETTINGS.resume_above, 999)
 
 
-def test_a_find_that_may_be_only_a_part_of_the_target_waits_longer():
-    def status(side):
-        lead = Box(geometry.upright((10, 20, side, side)), np.zeros(6))
-        state = START._replace(status=Status.LOST, lead=lead, evidence=SETTINGS.confirm_frames)
-        return transition(SETTINGS, state, 0.99, True)[0]
-
-    assert [status(it).lost for it in (28, 40, 60)] == [True, False, False]
-
-
 @given(st.integers(0, 99), st.floats(0, 1))
 def test_the_fused_box_is_a_mean_that_leaves_the_dense_elm_as_the_marked_look_goes(seed, share):
     poses = POSE + np.random.default_rng(seed).normal(0, 0.2, (3, 6)) * (10, 10, 0, 1, 1, 0)

@@ -60,7 +60,9 @@ def test_beyond_the_frame_a_crop_has_its_mean_colour():
 
 
 def test_the_network_gives_the_box_its_shape(world, tiny_weights):
-    tracker = started(world, hybrid(tiny_weights, calibration=0), box=(176, 198, 48, 84))
+    # The square's pattern changes all at once, which would otherwise count as an occlusion.
+    config = hybrid(tiny_weights, calibration=0).with_values({'presence.replaced_above': 3.0})
+    tracker = started(world, config, box=(176, 198, 48, 84))
     views = [scene(world, (200, 240), look=step // 3) for step in range(45)]
     width, height = list(map(tracker.update, views))[-1].size
     assert 0.8 < width / height < 1.2

@@ -88,6 +88,19 @@ def test_a_target_that_left_at_the_edge_is_not_replaced_by_one_in_the_middle(sco
     assert score([HERE] * 30, lost_at=THERE) > SETTINGS.lost_below
 
 
+def test_a_find_at_another_edge_is_a_stranger_too(score):
+    assert score([RIGHT] * 30, lost_at=LEFT) < SETTINGS.lost_below
+
+
+def test_a_stranger_stays_one_while_the_view_changes(world):
+    first, later = (PreparedFrame(world.scene(pan=it)) for it in ((0, 0), (90, 60)))
+    state = State(Box(LEFT, np.zeros(6)), LEFT, LEFT, LEFT, np.zeros(1), {}, first.pattern)
+    state, best = state._replace(status=Status.LOST), find(HERE, 0.6)
+    for frame in (first, later):
+        state = state._replace(standing=confirmation.standing(state, frame, best, [best], 32))
+    assert state.standing.stranger == pytest.approx(1)
+
+
 def test_a_target_that_left_may_come_back_at_an_edge_or_in_another_view(score):
     assert score([LEFT] + [HERE] * 29, lost_at=LEFT) > SETTINGS.lost_below
     assert score([HERE] * 30, lost_at=LEFT, pan=(90, 60)) > SETTINGS.lost_below

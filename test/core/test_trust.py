@@ -25,7 +25,7 @@ def on(estimate, center, within=6):
     return estimate.measured and math.dist(estimate.center, center) < within
 
 
-@pytest.mark.parametrize(('look', 'speed'), [(3, 2), (4, 2), (5, 2), (7, 2), (3, 4)])
+@pytest.mark.parametrize(('look', 'speed'), [(4, 1), (5, 1), (8, 1), (3, 2), (7, 2), (3, 4)])
 def test_an_occluder_is_let_go_before_it_has_carried_the_box_off(world, look, speed):
     tracker, estimates = world.started(), []
     for x in range(110, 330, speed):
@@ -34,6 +34,22 @@ def test_an_occluder_is_let_go_before_it_has_carried_the_box_off(world, look, sp
     assert min(overlap(it.box, world.BOX) for it in estimates if it.measured) > 0.4
     assert any(it.lost for it in estimates)
     assert on(estimates[-1], world.START)
+
+
+def test_a_steady_target_is_followed_into_a_shadow(world):
+    tracker, image = world.started(), world.scene(world.START)
+    image[150:330, 100:300] = 0.6 * image[150:330, 100:300]
+    assert all(on(tracker.update(image), world.START) for _ in range(12))
+
+
+def test_the_marked_weights_know_a_target_that_has_turned_round(world):
+    def response(changes):
+        pipeline, image = world.started(changes=changes).stages.pipeline, world.scene(world.START)
+        image[220:260, 170:230] = image[220:260, 170:230][:, ::-1]
+        peaks = pipeline.models.dense.peaks(PreparedFrame(image), [pipeline.pose], pipeline.state)
+        return peaks[0].response.outputs[1, 17:19, 17:19].max()
+
+    assert response({}) > response({'dense.mirror_share': 0.0}) + 0.1
 
 
 def test_a_target_that_fades_into_another_object_is_given_up_and_taken_back(world):

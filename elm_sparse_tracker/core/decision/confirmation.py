@@ -27,10 +27,10 @@ def standing(
     others = (it for it, *_ in finds if geometry.distance(pose, it.box.pose) > 1)
     runner_up = max((it.probability for it in others), default=0.0)
     # What has left a view at its edge can only come back there, unless the view changes.
-    stranger = _at_edge(state.box.pose, frame, 2) * (1 - _at_edge(pose, frame, 3))
-    stranger *= max(float(state.view @ frame.pattern), 0) ** 8
+    left = _at_edges(state.box.pose, frame, 2)
+    stranger = left.max() * (1 - _at_edges(pose, frame, 3)[left.argmax()])
     if not (best.on_lead and state.status.lost and before.frames):
-        return Standing(1, runner_up, stranger)
+        return Standing(1, runner_up, stranger * max(float(state.view @ frame.pattern), 0) ** 4)
     runner_up = max(runner_up, before.runner_up * (1 - 1 / memory))
     return Standing(before.frames + 1, runner_up, min(before.stranger, stranger))
 
@@ -43,7 +43,7 @@ def inputs(probability: float, standing: Standing, patience: int) -> Array:
     return np.array([log_odds, persistence, -runner_up, -stranger])
 
 
-def _at_edge(pose: Array, frame: PreparedFrame, span: int) -> float:
-    """Return 0 if ``span`` sizes around a pose lie in the frame, and 1 if a quarter does not."""
-    grown = pose + math.log(span) * np.eye(6)[geometry.SCALE]
-    return min(4 * geometry.share_outside(grown, frame), 1)
+def _at_edges(pose: Array, frame: PreparedFrame, span: int) -> Array:
+    """For each edge (4,), 0 if ``span`` sizes of a pose are inside, and 1 if a quarter is not."""
+    margins = np.abs(pose[geometry.CENTER] - [(0, 0), geometry.extent(frame)]) / geometry.size(pose)
+    return (2 - 4 * margins.ravel() / span).clip(0, 1)

@@ -13,7 +13,8 @@ from elm_sparse_tracker.core.frames import PreparedFrame
 
 USUAL = 'confidence', 'as_target', 'first', 'shape'
 """The cues whose usual levels are kept."""
-_BLANK = 1e-4
+_SAME_SHAPE = 0.9  # Down to this share of its usual level, the likeness of shape only jitters.
+_NEW_FRAMES, _BLANK = 10, 1e-4
 
 
 def motion_cues(frame: PreparedFrame, places: list[Array], pose: Array) -> Cues:
@@ -22,15 +23,18 @@ def motion_cues(frame: PreparedFrame, places: list[Array], pose: Array) -> Cues:
     return {'jump': jump, 'outside': geometry.share_outside(pose, frame)}
 
 
-def drop_cues(usual: Cues, cues: Cues) -> Cues:
+def drop_cues(settings: PresenceSettings, state: State, cues: Cues) -> Cues:
     """Say how far some cues lie below their usual levels on this target."""
-    shape = cues['as_target'] + 2 * cues['first']
+    usual, shape = state.usual, cues['as_target'] + 2 * cues['first']
+    # Near 1 for a target whose look hardly changes, and near 0 for one that bends, or is new.
+    steadiness = (usual.get('as_target', 0) * min(state.frames_seen / _NEW_FRAMES, 1)) ** 4
+    recoloured = min(cues['stripes_drop'] / settings.stripes_margin, 1)
     return {
         'shape': shape,
         'shape_drop': max(usual.get('as_target', 0) - cues['as_target'], 0),
         'first_drop': max(usual.get('first', 0) - cues['first'], 0),
-        # A blur or a turn changes the shape or the colours, and another object changes both.
-        'replaced': max(usual.get('shape', 0) - shape, 0) * cues['stripes_drop'],
+        # A blur or a shadow changes the shape or the colours, and another object changes both.
+        'replaced': max(_SAME_SHAPE * usual.get('shape', 0) - shape, 0) * recoloured * steadiness,
     }
 
 

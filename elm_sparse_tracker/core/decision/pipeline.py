@@ -139,7 +139,7 @@ class DensePipeline(Component[PresenceSettings]):
         if hypothesis.measurements:
             # Stripes that learned a stranger's colours at once could not show a swap.
             mismatch = judge.mismatch(models.fitted, hypothesis.cues, hypothesis.features)
-            trust = math.exp(-((2 * mismatch / settings.stripes_margin) ** 2))
+            trust = math.exp(-2 * (mismatch / settings.stripes_margin) ** 2)
             models.colour.learn_from(hypothesis.measurements[1], state, settings.usual_rate, trust)
         if models.network and run:
             models.network.learn_from(run, hypothesis.measurements[-1], state)

@@ -218,7 +218,7 @@ class Survey:
         cues['doubt'] = on_lead * state.doubt
         for measurement in measurements:
             cues |= measurement.cues
-        cues |= judge.drop_cues(state.usual, cues)
+        cues |= judge.drop_cues(settings, state, cues)
         cues['crossed'] = state.frames_alone < models.search.settings.spread_frames
         features = judge.features(settings, models.fitted, state, cues, on_lead)
 

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-from elm_sparse_tracker.core.arrays import TINY, clamp
+from elm_sparse_tracker.core.arrays import TINY
 from elm_sparse_tracker.core.decision.state import State
-from elm_sparse_tracker.core.geometry import side
 from elm_sparse_tracker.core.settings import setting
 from elm_sparse_tracker.core.stages import Status
 
@@ -17,27 +16,25 @@ class PresenceSettings:
     lost_below: float = setting(0.6, 0.0, 1.0, live=True, basic=True,
         doc='A box with a lower score is not believed, and the target is reported as lost. Higher '
         'notices a loss sooner and raises more false alarms.')
-    learn_above: float = setting(0.22, 0.0, 1.0, live=True,
+    learn_above: float = setting(0.1, 0.0, 1.0, live=True,
         doc='Least score of a box that the short-term models learn.')
-    trusted_above: float = setting(0.88, 0.0, 1.0, live=True,
+    trusted_above: float = setting(0.9, 0.0, 1.0, live=True,
         doc='Least score of a box that the long-term models learn.')
     resume_above: float = setting(0.55, 0.0, 1.0, live=True,
         doc='Least score of a find that helps to end a loss. Higher takes fewer distractors.')
-    stripes_margin: float = setting(0.18, 0.01, 2.0, live=True,
+    stripes_margin: float = setting(0.145, 0.01, 2.0, live=True,
         doc="After a crossing or a loss, an upright box is withheld if its stripes' likeness drops "
         'by more. A rival crosses if its relative peak times its likeness exceeds twice this.')
     confirm_frames: int = setting(3, 1, 100, live=True,
         doc='Frames in a row that must show that find, or a distractor. A find needs more if its '
         'score is only fair.')
-    small_find_wait: float = setting(5.0, 1.0, 100.0, live=True,
-        doc='A find that is smaller than the target needs up to this many times as many frames.')
-    replaced_above: float = setting(0.31, 0.01, 3.0, live=True,
-        doc='A box scores 0 if the drops in its likeness of shape and of colour multiply to more. '
-        'Its score falls from half of that on.')
+    replaced_above: float = setting(0.32, 0.01, 3.0, live=True,
+        doc='A box with other colours scores 0 if its likeness of shape drops by more, or by much '
+        'more for a target that often changes. Its score falls from half of that on.')
     easy_above: float = setting(0.85, 0.0, 10.0, live=True,
         doc="After a trusted frame, one whose peak reaches this share of that frame's is easy: "
         'only its position is measured. 10 measures every frame in full.')
-    usual_rate: float = setting(0.027, 0.0, 1.0, live=True,
+    usual_rate: float = setting(0.012, 0.0, 1.0, live=True,
         doc="Learning rate of the cues' usual levels, and of the target's colour stripes.")
     cue_rate: float = setting(0.25, 0.0, 1.0, live=True,
         doc="Learning rate of the cues' running means, and of the trusted shape.")
@@ -63,10 +60,7 @@ def transition(
     margin = 4 / 3 * (probability - least) / (1 - least + TINY)
     evidence = max(min(margin, margin**2, 1) + on_lead * state.evidence, 0)
     unbroken = on_lead and state.status is not Status.LOST
-    # A smaller find may be a part of a target that is coming out of cover, so it waits for more.
-    shrinkage = side(state.trusted) / side(state.lead.pose) if state.lead else 1
-    wait = settings.confirm_frames * clamp(shrinkage**6, 1, settings.small_find_wait)
-    confirmed = unbroken or evidence >= int(wait)
+    confirmed = unbroken or evidence >= settings.confirm_frames
     believed = confirmed and probability >= settings.lost_below
     if not believed:
         followed = unbroken and probability >= settings.learn_above

@@ -19,14 +19,17 @@ class DenseSettings:
     # fmt: off
     colour_weight: float = setting(0.75, 0.0, 2.0, live=True,
         doc="Weight of a box's colours beside the ELM's output.")
-    recent_rate: float = setting(0.075, 0.0, 1.0, live=True,
+    recent_rate: float = setting(0.06, 0.0, 1.0, live=True,
         doc='Share of the recent training sample that each frame replaces.')
     first_weight: float = setting(0.9, 0.0, 5.0,
         doc="Weight of the marked frame's output weights in a candidate's confidence. It pulls "
         'the box back onto what was marked.')
+    mirror_share: float = setting(0.3, 0.0, 0.5,
+        doc="Share of the marked frame's mirror image in its training sample. Most objects are "
+        'roughly symmetric, or turn round, and their backgrounds are not.')
     first_pull: float = setting(0.17, 0.0, 1.0, live=True,
         doc="Share of the way to a clear peak of the marked frame's weights that a frame goes.")
-    familiar_above: float = setting(0.4, 0.01, 2.0, live=True,
+    familiar_above: float = setting(0.34, 0.01, 2.0, live=True,
         doc='From this response of those weights up, the target still looks as it was marked.')
     penalty: float = setting(0.9, 0.001, 1000.0, live=True,
         doc='ADMM penalty for each cell of the box. Higher changes the weights more slowly.')

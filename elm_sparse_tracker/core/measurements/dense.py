@@ -41,11 +41,12 @@ class DenseMeasurer(Component[DenseSettings]):
         self._apart = round(peak_distance * grid.target[0]), round(peak_distance * grid.target[1])
 
     def start(self, frame: PreparedFrame, pose: Array) -> None:
-        """Train on the marked frame."""
-        hidden = self._look(frame, pose)[1]
-        spectrum = rfft2(hidden)
-        self._surroundings = Surroundings(self._grid, spectrum, hidden)
-        self._memories = Memories(self.settings, self._grid, spectrum)
+        """Train on the marked frame, blended with its mirror image."""
+        image, hidden = self._look(frame, pose)
+        self._surroundings = Surroundings(self._grid, rfft2(hidden), hidden)
+        mirrored = self._features.hidden(cv2.flip(image, 1), self._grid.taper)
+        sample = hidden + self.settings.mirror_share * (mirrored - hidden)
+        self._memories = Memories(self.settings, self._grid, rfft2(sample))
 
     def peaks(self, frame: PreparedFrame, windows: list[Array], state: State) -> list[Peak]:
         """Return the best peaks of the windows around some poses."""
