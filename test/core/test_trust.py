@@ -36,6 +36,11 @@ def test_an_occluder_is_let_go_before_it_has_carried_the_box_off(world, look, sp
     assert on(estimates[-1], world.START)
 
 
+def test_the_size_of_a_still_target_does_not_oscillate(world):
+    tracker, image = world.started(), world.scene(world.START)
+    assert np.ptp([tracker.update(image).size[0] for _ in range(40)]) < 4
+
+
 def test_a_steady_target_is_followed_into_a_shadow(world):
     tracker, image = world.started(), world.scene(world.START)
     image[150:330, 100:300] = 0.6 * image[150:330, 100:300]

@@ -28,12 +28,12 @@ def drop_cues(settings: PresenceSettings, state: State, cues: Cues) -> Cues:
     usual, shape = state.usual, cues['as_target'] + 2 * cues['first']
     # Near 1 for a target whose look hardly changes, and near 0 for one that bends, or is new.
     steadiness = (usual.get('as_target', 0) * min(state.frames_seen / _NEW_FRAMES, 1)) ** 4
-    recoloured = min(cues['stripes_drop'] / settings.stripes_margin, 1)
+    # A blur or a shadow changes the shape or the colours, and another object changes both.
+    recoloured = min(cues['stripes_drop'] / (2 * settings.stripes_margin), 1)
     return {
         'shape': shape,
         'shape_drop': max(usual.get('as_target', 0) - cues['as_target'], 0),
         'first_drop': max(usual.get('first', 0) - cues['first'], 0),
-        # A blur or a shadow changes the shape or the colours, and another object changes both.
         'replaced': max(_SAME_SHAPE * usual.get('shape', 0) - shape, 0) * recoloured * steadiness,
     }
 

@@ -184,7 +184,8 @@ class Survey:
             or self._models.distractors.are_apart(self.expected, peak.pose)
         ):
             return None
-        pose: Array = peak.pose + hypothesis.box.pose - last.peak.pose  # It keeps turning.
+        # It keeps turning. Only half of the change in size is repeated, or that would oscillate.
+        pose: Array = peak.pose + (hypothesis.box.pose - last.peak.pose) / (1, 1, 1, 2, 2, 1)
         pose[geometry.CENTER] = peak.pose[geometry.CENTER]
         moved = hypothesis._replace(box=state.box._replace(pose=pose), measurements=[])
         return Find(moved, peak, None, True)

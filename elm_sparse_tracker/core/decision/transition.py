@@ -28,7 +28,7 @@ class PresenceSettings:
     confirm_frames: int = setting(3, 1, 100, live=True,
         doc='Frames in a row that must show that find, or a distractor. A find needs more if its '
         'score is only fair.')
-    replaced_above: float = setting(0.32, 0.01, 3.0, live=True,
+    replaced_above: float = setting(0.34, 0.01, 3.0, live=True,
         doc='A box with other colours scores 0 if its likeness of shape drops by more, or by much '
         'more for a target that often changes. Its score falls from half of that on.')
     easy_above: float = setting(0.85, 0.0, 10.0, live=True,
@@ -61,8 +61,7 @@ def transition(
     evidence = max(min(margin, margin**2, 1) + on_lead * state.evidence, 0)
     unbroken = on_lead and state.status is not Status.LOST
     confirmed = unbroken or evidence >= settings.confirm_frames
-    believed = confirmed and probability >= settings.lost_below
-    if not believed:
+    if not (confirmed and probability >= settings.lost_below):
         followed = unbroken and probability >= settings.learn_above
         return Status.DOUBTED if followed else Status.LOST, evidence
     if probability < settings.learn_above:
