@@ -21,7 +21,7 @@ _SUPPORTING = {
 }
 """These cues may only raise the score, and all others only lower it."""
 
-_JUDGE_RIDGE, _LIGHT_RIDGE = 0.03, 2e-3
+_JUDGE_RIDGE, _SIDES_RIDGE = 0.03, 2e-3
 _SIDE_NODES = 8
 _MOST_SHAPE_SAMPLES = 10_000
 
@@ -58,16 +58,16 @@ def fit(samples: Samples, cues: list[str]) -> Fitted:
     judge.layers[0][-1] += np.log(ONSET_WEIGHT / 2)  # Undo the mean weight of a wrong frame.
     redetection = _judge(samples.where(samples.is_new > 0), signs)
     asked = samples.where(np.isfinite(samples.standings[:, 0]))
-    standings = np.hstack([redetection(asked.features), asked.standings[:, 1:]])
-    confirmation = _judge(asked._replace(features=standings), np.ones(4), _LIGHT_RIDGE)
+    standings = np.hstack([redetection(asked.features), asked.standings])
+    confirmation = _judge(asked._replace(features=standings), np.ones(standings.shape[1]))
     right = np.flatnonzero(samples.right)
     right_samples = samples.where(right[:: len(right) // _MOST_SHAPE_SAMPLES + 1])
     return Fitted(cues, judge, redetection, confirmation, _sides(right_samples))
 
 
-def _judge(samples: Samples, signs: Array, ridge: float = _JUDGE_RIDGE) -> Model:
+def _judge(samples: Samples, signs: Array) -> Model:
     loss = losses.logistic_loss(samples.right)
-    return losses.fit_model(samples.features, samples.weights, loss, [1], ridge, signs)
+    return losses.fit_model(samples.features, samples.weights, loss, [1], _JUDGE_RIDGE, signs)
 
 
 def _sides(samples: Samples) -> Model:
@@ -77,5 +77,5 @@ def _sides(samples: Samples) -> Model:
         np.ones(len(sides)),
         lambda outputs: losses.robust_loss(outputs - sides),
         [_SIDE_NODES, 1],
-        _LIGHT_RIDGE,
+        _SIDES_RIDGE,
     )

@@ -66,8 +66,7 @@ _HYBRID: dict[str, Value] = {
     'refine.angle_damping': 0.3,
     'refine.scale_damping': 0.02,
     # It also knows a target again whose shape and colours have changed.
-    'presence.lost_below': 0.5,
-    'presence.resume_above': 0.5,
+    'presence.lost_below': 0.4,
 }
 
 PRESETS = {

@@ -43,7 +43,7 @@ def test_another_object_is_never_published_at_first_sight(frames):
         assert on_lead or status.lost
 
 
-@given(st.floats(SETTINGS.resume_above + 0.1, 1), st.floats(SETTINGS.resume_above + 0.1, 1))
+@given(st.floats(SETTINGS.lost_below, 1), st.floats(SETTINGS.lost_below, 1))
 def test_a_likelier_find_ends_a_loss_sooner(one, other):
     def wait(probability):
         return sum(it.lost for it in statuses([(probability, True)] * 99, Status.LOST))
@@ -55,7 +55,7 @@ def test_a_fair_find_must_last_long_and_a_poor_one_never_ends_a_loss():
     def is_lost(probability, frames):
         return statuses([(probability, True)] * frames, Status.LOST)[-1].lost
 
-    assert is_lost(0.7, 10) and not is_lost(0.7, 30)
+    assert is_lost(SETTINGS.lost_below, 8) and not is_lost(SETTINGS.lost_below, 30)
     assert is_lost(SETTINGS.resume_above, 999)
 
 

@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import special
 
 from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.decision import confirmation
 from elm_sparse_tracker.core.decision.fitted import fitted_for
-from elm_sparse_tracker.core.decision.motion import Motion, MotionSettings
+from elm_sparse_tracker.core.decision.motion import STILL, Motion, MotionSettings
 from elm_sparse_tracker.core.decision.state import Box, Hypothesis, State
 from elm_sparse_tracker.core.decision.survey import Find
 from elm_sparse_tracker.core.decision.transition import PresenceSettings
@@ -35,8 +36,8 @@ def test_only_what_moves_against_the_scene_stands_out(world, pan):
     motion, frame = motion_after(scene(192, (0, 0))), PreparedFrame(scene(200, pan))
     shift, differences = np.pad(pan, (0, 4)), motion.differences(frame)
     assert motion.camera_shift(frame) == pytest.approx(shift, abs=3)
-    assert motion.contrast(differences, frame, HERE + shift) > 2
-    assert abs(motion.contrast(differences, frame, THERE + shift)) < 0.3
+    assert motion.cues(differences, frame, HERE + shift)['moving'] > 2
+    assert abs(motion.cues(differences, frame, THERE + shift)['moving']) < 0.3
 
 
 @pytest.mark.parametrize('shape', [(1, 1), (480, 640), (9, 2000, 3)])
@@ -44,12 +45,37 @@ def test_nothing_moves_in_a_blank_picture(shape):
     frame = PreparedFrame(image := np.full(shape, 90, np.uint8))
     motion, corner = motion_after(image), geometry.confined(HERE, frame)
     assert not motion.camera_shift(frame).any()
-    assert motion.contrast(motion.differences(frame), frame, corner) == 0
+    assert motion.cues(motion.differences(frame), frame, corner) == STILL
 
 
-def find(pose, probability):
-    hypothesis = Hypothesis(Box(pose, np.zeros(6)), [], {}, np.zeros(1), probability, True)
+def test_a_mover_stands_out_less_among_others(world):
+    def cues(step):
+        def scene(x, other):
+            return world.scene((x, 240), over=world.scene((other, 120), target=3))
+
+        motion, frame = motion_after(scene(192, 450)), PreparedFrame(scene(200, 450 + step))
+        return motion.cues(motion.differences(frame), frame, HERE)
+
+    assert cues(8)['moving'] == pytest.approx(cues(0)['moving'], rel=0.1)
+    assert cues(8)['moving_most'] < 0.8 < 0.9 < cues(0)['moving_most']
+
+
+def find(pose, probability, jump=1.0):
+    cues = {'confidence': 0.5, 'moving_most': 0.3, 'outside': 0.0, 'jump': jump}
+    hypothesis = Hypothesis(Box(pose, np.zeros(6)), [], cues, np.zeros(1), probability, True)
     return Find(hypothesis, None, None, True)
+
+
+def lost_state(pose, frame):
+    state = State(Box(pose, np.zeros(6)), pose, pose, pose, np.zeros(1), {}, frame.pattern)
+    return state._replace(status=Status.LOST)
+
+
+def after(state, frame, best, *others, lead=None):
+    """Return the state after a frame, in which the last find has moved with the view to `lead`."""
+    lead = best.hypothesis.box.pose if lead is None else lead
+    standing = confirmation.standing(state, frame, best, [best, *others], lead, memory=32)
+    return state._replace(standing=standing)
 
 
 @pytest.fixture(params=[False, True], ids=['default', 'hybrid'])
@@ -57,16 +83,14 @@ def score(request, world):
     """Confirm a find that goes along a path, after a loss in the same view or in another."""
     model = fitted_for('', with_network=request.param).confirmation
 
-    def score(path, lost_at=HERE, look_alike=0.0, pan=(0, 0), match=0.6):
-        view = PreparedFrame(world.scene(world.START)).pattern
+    def score(path, lost_at=HERE, look_alike=0.0, pan=(0, 0), match=0.6, step=0):
+        state = lost_state(lost_at, PreparedFrame(world.scene(world.START)))
         frame = PreparedFrame(world.scene(world.START, pan=pan))
-        state = State(Box(lost_at, np.zeros(6)), lost_at, lost_at, lost_at, np.zeros(1), {}, view)
-        state = state._replace(status=Status.LOST)
         for pose in path:
-            best, other = find(pose, match), find(RIGHT, look_alike)
-            standing = confirmation.standing(state, frame, best, [best, other], memory=32)
-            state, look_alike = state._replace(standing=standing), 0.0
-        return model.probability(confirmation.inputs(best.hypothesis.probability, standing, 3))
+            best, lead = find(pose, match), pose - (step, 0, 0, 0, 0, 0)
+            state, look_alike = after(state, frame, best, find(RIGHT, look_alike), lead=lead), 0.0
+        inputs = confirmation.inputs(best.hypothesis, state.standing)
+        return special.expit(model(np.append(special.logit(match), inputs)).item())
 
     return score
 
@@ -74,13 +98,27 @@ def score(request, world):
 @pytest.mark.parametrize('frames', [1, 6])
 def test_a_look_alike_lowers_the_score_of_a_find(score, frames):
     path = [THERE] * frames
-    assert score(path, look_alike=0.55) < score(path, look_alike=0.05) - 0.1
-    among, alone = (score(path, look_alike=it, match=0.7) for it in (0.65, 0.05))
-    assert among < SETTINGS.resume_above < alone
+    assert score(path, look_alike=0.55) < score(path, look_alike=0.02) - 0.05
 
 
-def test_a_lone_find_gains_as_it_lasts(score):
-    assert score([THERE] * 10) > score([THERE]) + 0.03
+def test_a_fair_find_ends_a_loss_only_if_it_travels_and_has_no_look_alike(score):
+    def fair(**changes):
+        return score([THERE] * 20, match=0.25, **{'look_alike': 0.05} | changes)
+
+    assert max(fair(), fair(step=8, look_alike=0.9)) < SETTINGS.resume_above < fair(step=8)
+
+
+@given(st.lists(st.tuples(st.integers(-9, 9), st.integers(-9, 9)), min_size=1, max_size=20))
+def test_travel_is_the_fading_sum_of_a_finds_steps_and_its_jump_is_the_first(world, steps):
+    state = lost_state(HERE, frame := PreparedFrame(world.scene()))
+    state = after(state, frame, find(THERE, 0.5, jump=0.25))
+    for step in steps:
+        state = after(state, frame, find(THERE, 0.5), lead=THERE - np.pad(step, (0, 4)))
+    travel = (31 / 32) ** np.arange(len(steps))[::-1] @ np.array(steps) / np.sqrt(60 * 40)
+    assert state.standing.travel == pytest.approx(travel)
+    assert state.standing.jump == 0.25
+    other = after(state, frame, find(LEFT, 0.5)._replace(on_lead=False)).standing
+    assert not other.travel.any() and other.jump == 1
 
 
 def test_a_target_that_left_at_the_edge_is_not_replaced_by_one_in_the_middle(score):
@@ -94,10 +132,9 @@ def test_a_find_at_another_edge_is_a_stranger_too(score):
 
 def test_a_stranger_stays_one_while_the_view_changes(world):
     first, later = (PreparedFrame(world.scene(pan=it)) for it in ((0, 0), (90, 60)))
-    state = State(Box(LEFT, np.zeros(6)), LEFT, LEFT, LEFT, np.zeros(1), {}, first.pattern)
-    state, best = state._replace(status=Status.LOST), find(HERE, 0.6)
+    state = lost_state(LEFT, first)
     for frame in (first, later):
-        state = state._replace(standing=confirmation.standing(state, frame, best, [best], 32))
+        state = after(state, frame, find(HERE, 0.6))
     assert state.standing.stranger == pytest.approx(1)
 
 

@@ -1,7 +1,7 @@
-"""Weigh a new find by where it came from, and against the other objects that the search has seen.
+"""Weigh a new find by where it came from, how it moves, and against the other objects in view.
 
-A fair match is probably the target if it lasts, and nothing else in view resembles it. Among
-look-alikes, even a good match says little.
+A fair match is probably the target if it travels through the scene and nothing else does, since
+most false finds are background. Among look-alikes, even a good match says little.
 """
 
 import math
@@ -10,7 +10,7 @@ import numpy as np
 
 from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.arrays import Array
-from elm_sparse_tracker.core.decision.state import Standing, State
+from elm_sparse_tracker.core.decision.state import Hypothesis, Standing, State
 from elm_sparse_tracker.core.decision.survey import Find
 from elm_sparse_tracker.core.frames import PreparedFrame
 
@@ -18,29 +18,35 @@ _SUREST = 1e-3
 
 
 def standing(
-    state: State, frame: PreparedFrame, best: Find, finds: list[Find], memory: int
+    state: State, frame: PreparedFrame, best: Find, finds: list[Find], lead: Array, memory: int
 ) -> Standing:
-    """Return how a frame's best find stands, with rivals fading over ``memory`` frames."""
+    """Return how a frame's best find stands, with the past fading over ``memory`` frames.
+
+    ``lead`` is the pose that the last frame's find would have now, if it were part of the scene.
+    """
     if not best.hypothesis.is_new:
         return Standing()
-    pose, before = best.hypothesis.box.pose, state.standing
+    pose, before, kept = best.hypothesis.box.pose, state.standing, 1 - 1 / memory
     others = (it for it, *_ in finds if geometry.distance(pose, it.box.pose) > 1)
     runner_up = max((it.probability for it in others), default=0.0)
     # What has left a view at its edge can only come back there, unless the view changes.
     left = _at_edges(state.box.pose, frame, 2)
     stranger = left.max() * (1 - _at_edges(pose, frame, 3)[left.argmax()])
-    if not (best.on_lead and state.status.lost and before.frames):
-        return Standing(1, runner_up, stranger * max(float(state.view @ frame.pattern), 0) ** 4)
-    runner_up = max(runner_up, before.runner_up * (1 - 1 / memory))
-    return Standing(before.frames + 1, runner_up, min(before.stranger, stranger))
+    if not (best.on_lead and state.status.lost and before.travel is not None):
+        stranger *= max(float(state.view @ frame.pattern), 0) ** 4
+        return Standing(np.zeros(2), best.hypothesis.cues['jump'], runner_up, stranger)
+    travel = kept * before.travel + (pose - lead)[geometry.CENTER] / geometry.side(pose)
+    runner_up = max(runner_up, kept * before.runner_up)
+    return Standing(travel, before.jump, runner_up, min(before.stranger, stranger))
 
 
-def inputs(probability: float, standing: Standing, patience: int) -> Array:
-    """Return what the fitted confirmation reads (4,). ``patience`` frames count half."""
-    frames, runner_up, stranger = standing
-    log_odds = math.log((probability + _SUREST) / (1 - probability + _SUREST))
-    persistence = (1 - runner_up) * frames / (frames + patience)
-    return np.array([log_odds, persistence, -runner_up, -stranger])
+def inputs(find: Hypothesis, standing: Standing) -> Array:
+    """Return what the confirmation reads (7,) beside the find's log odds. Each speaks for it."""
+    (travel, jump, runner_up, stranger), cues = standing, find.cues
+    travelled = math.log1p(np.linalg.norm(travel)) * (1 - runner_up) ** 2
+    alone = math.log((1 - runner_up + _SUREST) / (runner_up + _SUREST))
+    own = cues['confidence'], cues['moving_most'], -cues['outside']
+    return np.array([*own, travelled, alone, -jump, -stranger])
 
 
 def _at_edges(pose: Array, frame: PreparedFrame, span: int) -> Array:

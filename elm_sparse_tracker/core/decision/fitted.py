@@ -1,7 +1,6 @@
 """The small models that `elm-tracker benchmark fit` fits, and the files that hold them."""
 
 import json
-import math
 import os
 from pathlib import Path
 from typing import NamedTuple
@@ -22,10 +21,6 @@ class Model(NamedTuple):
             values = (np.maximum(values, 0) if depth else values) @ layer[:-1] + layer[-1]
         return values
 
-    def probability(self, values: Array) -> float:
-        """Map inputs (n,) to the probability whose log odds are the one output."""
-        return (1 + math.tanh(self(values).item() / 2)) / 2
-
 
 class Fitted(NamedTuple):
     """All the fitted numbers of a preset."""
@@ -37,7 +32,7 @@ class Fitted(NamedTuple):
     redetection: Model
     """The same for a box that was found anew."""
     confirmation: Model
-    """From the latter, and how the find stands among other objects, to its final log odds."""
+    """From the latter, and how the best find moves and stands among others, to its log odds."""
     sides: Model
     """From the profiles across a side of the box to how far the object's outline lies beyond it."""
 
@@ -60,9 +55,8 @@ def fitted_for(name: str, with_network: bool) -> Fitted:
         stored = json.loads(path.read_bytes())
         models = (Model([np.array(it, float) for it in stored[name]]) for name in _MODELS)
         fitted = Fitted(stored['cues'], *models)
-        for model in (fitted.judge, fitted.redetection):
-            model(np.zeros(2 * len(fitted.cues)))
-        fitted.confirmation(np.zeros(4))
+        fitted.judge(features := np.zeros(2 * len(fitted.cues)))
+        fitted.confirmation(np.append(fitted.redetection(features), np.zeros(7)))
         return fitted
     except (OSError, ValueError, LookupError, TypeError) as error:
         raise ValueError(f'presence.model: {path} is not a fitted model: {error}') from None

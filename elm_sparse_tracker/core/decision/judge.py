@@ -7,7 +7,7 @@ import numpy as np
 from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.arrays import Array, clamp
 from elm_sparse_tracker.core.decision.fitted import Fitted
-from elm_sparse_tracker.core.decision.state import Cues, State
+from elm_sparse_tracker.core.decision.state import Cues, Hypothesis, State
 from elm_sparse_tracker.core.decision.transition import PresenceSettings
 from elm_sparse_tracker.core.frames import PreparedFrame
 
@@ -65,9 +65,10 @@ def features(
 
 
 def probability(
-    settings: PresenceSettings, fitted: Fitted, is_new: bool, cues: Cues, features: Array
+    settings: PresenceSettings, fitted: Fitted, box: Hypothesis, standing: Array | None = None
 ) -> float:
-    """Return the probability that the box with these features is on the target."""
+    """Return the probability that a box is on the target, with or without its standing."""
+    cues, features, is_new = box.cues, box.features, box.is_new
     if cues['strayed'] and cues['distractor']:  # It was seen while the target was elsewhere.
         return 0.0
     if abs(cues['colour_contrast']) + cues['edge_contrast'] < _BLANK:
@@ -76,7 +77,10 @@ def probability(
     same = clamp(2 - 2 * cues['replaced'] / settings.replaced_above, 0.0, 1.0)
     if is_new and cues['jump'] > 1:  # What replaced the target is where that was.
         same = 1
-    score = same * (fitted.redetection if is_new else fitted.judge).probability(features)
+    log_odds = (fitted.redetection if is_new else fitted.judge)(features)
+    if standing is not None:
+        log_odds = fitted.confirmation(np.append(log_odds, standing))
+    score = same * (1 + math.tanh(log_odds.item() / 2)) / 2
     # Someone in other clothes has come out of a crossing. They are followed, but not published.
     most = min(settings.learn_above, math.nextafter(settings.lost_below, 0))
     return min(score, most) if mismatch(fitted, cues, features) > settings.stripes_margin else score

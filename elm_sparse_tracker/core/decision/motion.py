@@ -9,11 +9,14 @@ import numpy as np
 
 from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.arrays import Array, Image
+from elm_sparse_tracker.core.decision.state import Cues
 from elm_sparse_tracker.core.frames import PreparedFrame, to_grey
 from elm_sparse_tracker.core.matching import phase_shift
 from elm_sparse_tracker.core.settings import setting
 from elm_sparse_tracker.core.stages import Choice, Component, Status
 
+STILL = {'moving': 0.0, 'moving_most': 0.0}
+"""The cues while no differences are taken."""
 _GRID = np.array([(x, y) for x in range(1, 14, 2) for y in range(1, 10, 2)]) / (14, 10)
 """Where in the frame the optical flow is measured."""
 _FLOW_WINDOW = 11, 11
@@ -58,17 +61,18 @@ class Motion(Component[MotionSettings]):
         edges = cv2.morphologyEx(after, cv2.MORPH_GRADIENT, None)
         return cv2.addWeighted(change, 1, edges, -self.settings.misalignment, -1)
 
-    def contrast(self, differences: Image, frame: PreparedFrame, pose: Array) -> float:
-        """Return the logarithm of how much more a box has changed than its surroundings."""
-        scale = geometry.extent(differences) / geometry.extent(frame)
-        middle, reach = scale * pose[geometry.CENTER], (scale * geometry.size(pose)).clip(3) / 2
-        parts = []
-        for span in (1, _RING):
-            (left, top), (right, bottom) = (middle + np.outer((-span, span), reach)).clip(0)
-            parts.append(differences[int(top) : int(bottom) + 1, int(left) : int(right) + 1])
-        (inside, area), (around, whole) = ((cv2.sumElems(it)[0], it.size) for it in parts)
-        noise, ring = self.settings.noise, (around - inside) / max(whole - area, 1)
-        return math.log((inside / area + noise) / (ring + noise))
+    def cues(self, differences: Image, frame: PreparedFrame, pose: Array) -> Cues:
+        """Say how much more a box has changed than its surroundings, and than any other box."""
+        noise, extent = self.settings.noise, geometry.extent(differences)
+        scale = extent / geometry.extent(frame)
+        x, y = middle = (scale * pose[geometry.CENTER]).clip(0, extent - 1).astype(int)
+        size = (scale * geometry.size(pose)).clip(3, extent).astype(int) | 1
+        means, wide = (cv2.boxFilter(differences, cv2.CV_32F, it * size) for it in (1, _RING))
+        own = means.item(y, x)
+        ring = (_RING**2 * wide.item(y, x) - own) / (_RING**2 - 1)
+        other = float(cv2.rectangle(means, middle - size, middle + size, 0, cv2.FILLED).max())
+        moving, share = (own + noise) / (ring + noise), own / (own + other + noise)
+        return {'moving': math.log(moving), 'moving_most': math.sqrt(share)}
 
     def learn(self, frame: PreparedFrame, choice: Choice, status: Status) -> None:
         """Keep the frame's preview, and during a loss its overview too."""

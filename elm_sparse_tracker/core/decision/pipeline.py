@@ -50,16 +50,16 @@ class DensePipeline(Component[PresenceSettings]):
         return [it.hypothesis for it in self._survey.finds if it.hypothesis.measurements]
 
     def locate(self, frame: PreparedFrame, steps: int) -> Result:
-        settings, state, self._steps = self.settings, self.state, steps
-        expected = geometry.within(self.models.fusion.predict(state, steps), frame.shape)
-        self._survey = survey = Survey(settings, self.models, frame, state, expected)
+        settings, models, state, self._steps = self.settings, self.models, self.state, steps
+        expected = geometry.within(models.fusion.predict(state, steps), frame.shape)
+        self._survey = survey = Survey(settings, models, frame, state, expected)
         self._best = best = hypothesis, _, _, on_lead = survey.best(self._last)
-        memory, patience = self.models.search.settings.spread_frames, settings.confirm_frames
-        self._standing = confirmation.standing(state, frame, best, survey.finds, memory)
+        memory, finds = models.search.settings.spread_frames, survey.finds
+        self._standing = confirmation.standing(state, frame, best, finds, survey.leads[0], memory)
         self._score, self.confirmation_inputs = hypothesis.probability, None
         if hypothesis.is_new and self._score:
-            self.confirmation_inputs = confirmation.inputs(self._score, self._standing, patience)
-            self._score = self.models.fitted.confirmation.probability(self.confirmation_inputs)
+            self.confirmation_inputs = inputs = confirmation.inputs(hypothesis, self._standing)
+            self._score = judge.probability(settings, models.fitted, hypothesis, inputs)
         self._next = transition(settings, state, self._score, on_lead)
         box = hypothesis.box if self._next[0].seen else state.box
         return Result(state.reported(box), self._score, self._next[0])

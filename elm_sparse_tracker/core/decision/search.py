@@ -36,10 +36,12 @@ class SearchSettings:
         'long, a loss and the look-alikes that were seen bear on the score.')
     size_deviation: float = setting(1.1, 0.0, 2.0, live=True,
         doc='Largest deviation of the logarithm of the size and of the angle that are tried.')
+    motion_weight: float = setting(2.0, 0.0, 100.0, live=True,
+        doc='Mean weight of motion in placing windows. Template, colours and specks each have 1.')
 
 
 class Search(Component[SearchSettings]):
-    """Proposes places where a coarse template and the target's colours stand out."""
+    """Proposes places where a coarse template, the target's colours or motion stand out."""
 
     def __init__(
         self,
@@ -56,7 +58,7 @@ class Search(Component[SearchSettings]):
     def shape(self, frame: PreparedFrame, state: State) -> Array:
         """Draw a pose whose size and angle the target may have by now."""
         random, pose = self._random, state.trusted.copy()
-        if not random.integers(3):
+        if random.integers(2):
             pose[ANGLE:] = state.marked[ANGLE:]
         deviation = self.settings.size_deviation * self._spread(state)
         scale, aspect, angle = random.normal(0, deviation, 3)
@@ -64,6 +66,12 @@ class Search(Component[SearchSettings]):
         pose[ASPECT] += aspect / 4
         pose[ANGLE] += angle * random.integers(2)
         return geometry.confined(pose, frame)
+
+    def neighbours(self, frame: PreparedFrame, pose: Array) -> list[Array]:
+        """Return a pose turned and resized either way, by about half of the largest deviation."""
+        steps = np.eye(6)[[ANGLE, SCALE]] * self._random.uniform(1, 3, (2, 1)) / 4
+        steps = self.settings.size_deviation * np.vstack([steps, -steps])
+        return [geometry.confined(it, frame) for it in pose + steps]
 
     def proposals(
         self, frame: PreparedFrame, state: State, expected: Array, differences: Image
@@ -89,7 +97,8 @@ class Search(Component[SearchSettings]):
         maps = _maps(image, samples.tolist(), template, table)
         maps.append(_moving(differences, corner / extent, region / extent, samples.tolist()))
         # Each kind of evidence fails on some targets, so their weights change from frame to frame.
-        promise = sum(random.rayleigh() / (it.std() + TINY) * it for it in maps)
+        weights = random.rayleigh((1, 1, 1, settings.motion_weight))
+        promise = sum(its / (it.std() + TINY) * it for it, its in zip(maps, weights, strict=True))
 
         poses = []
         for _ in range(2 * settings.proposals):
@@ -112,11 +121,7 @@ class Search(Component[SearchSettings]):
 
 
 def _maps(image: Image, shape: list[int], template: Array, table: Array) -> list[Array]:
-    """Return how well each place matches a template, has the target's colours, and stands out.
-
-    It may stand out as a blob, or as detail on a plain background. A speck in the sky is too
-    small for the first.
-    """
+    """Return how well each place matches a template, has the target's colours, and is a speck."""
     fine = to_grey(image).astype(np.float32)
     posterior, grey, detail = (
         cv2.resize(it, shape, interpolation=cv2.INTER_AREA)
@@ -127,14 +132,10 @@ def _maps(image: Image, shape: list[int], template: Array, table: Array) -> list
     mean, square = (cv2.sepFilter2D(it, -1, _WEIGHTS, _WEIGHTS) for it in (grey, grey * grey))
     matches = cv2.filter2D(grey, -1, weights * template)
     matches /= np.sqrt(np.abs(square - mean * mean) + _CONTRAST_FLOOR**2)
-    colours, blobs = (
-        cv2.blur(it, (3, 3)) - cv2.blur(it, template.shape) for it in (posterior, grey)
-    )
-    blobs = np.abs(blobs)
-    saliency = blobs / (cv2.blur(blobs, (4 * _TARGET + 1,) * 2) + _CONTRAST_FLOOR)
+    colours = cv2.blur(posterior, (3, 3)) - cv2.blur(posterior, template.shape)
     ring = cv2.filter2D(detail, -1, _RING / _RING.sum())
     isolation = np.sqrt(np.abs(cv2.blur(detail, (3, 3)) / (ring + 1 / 4)))
-    return [matches, colours, saliency, isolation]
+    return [matches, colours, isolation]
 
 
 def _moving(differences: Image, corner: Array, region: Array, shape: list[int]) -> Array:

@@ -49,7 +49,10 @@ class Hypothesis(NamedTuple):
 class Standing(NamedTuple):
     """How a new find has stood among the other objects, over the frames in a row that showed it."""
 
-    frames: int = 0
+    travel: Array | None = None
+    """Its recent way (2,) through the scene, in its sizes. None while there is no new find."""
+    jump: float = 0
+    """The cue of that name, when it was first found."""
     runner_up: float = 0
     """The best recent score of another find."""
     stranger: float = 0

@@ -4,15 +4,13 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-import numpy as np
-
 from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.arrays import Array, Image
 from elm_sparse_tracker.core.decision import judge
 from elm_sparse_tracker.core.decision.distractors import Distractors
 from elm_sparse_tracker.core.decision.fitted import Fitted
 from elm_sparse_tracker.core.decision.fusion import Fusion
-from elm_sparse_tracker.core.decision.motion import Motion
+from elm_sparse_tracker.core.decision.motion import STILL, Motion
 from elm_sparse_tracker.core.decision.search import Search
 from elm_sparse_tracker.core.decision.state import Box, Hypothesis, State
 from elm_sparse_tracker.core.decision.transition import PresenceSettings
@@ -63,28 +61,28 @@ class Survey:
         expected: Array,
     ) -> None:
         self._settings, self._models, self._frame, self._state = settings, models, frame, state
-        self.expected, self._leads = expected, [expected]
+        self.expected, self.leads = expected, [expected]
         self.peaks: list[Peak] = []
         self.finds: list[Find] = []
 
     def best(self, last: Find | None) -> Find:
         """Return the first find that is trusted, or else the likeliest, given the last frame's."""
         lost = self._state.status.lost
-        for find in self._while_lost(last) if lost else self._while_seen(last):
+        for find in self._while_lost() if lost else self._while_seen(last):
             self.finds.append(find)
             if find.hypothesis.probability >= self._settings.trusted_above:
                 break
         return max(self.finds, key=lambda it: it.hypothesis.probability)
 
     def _while_seen(self, last: Find | None) -> Iterator[Find]:
-        """Yield the expected object, the one where the view has moved to, and the best other."""
-        models, frame, state = self._models, self._frame, self._state
+        """Yield the expected object, the one where the view has moved to, and the network's own."""
+        models, state = self._models, self._state
         peak = self._best_peak([self.expected])
         # In doubt the network looks wide, but its classifier can learn only from narrow regions.
         wide = state.status is not Status.TRUSTED and state.frames_seen % 2 == 0
         yield (last and self._easy_find(last, peak)) or self._find(peak, state.box, wide)
         self._follow_camera()
-        has_moved = models.distractors.are_apart(self._leads[0], self.expected)
+        has_moved = models.distractors.are_apart(self.leads[0], self.expected)
         if has_moved and not (models.network and wide):
             self.peaks = []
             yield self._find(self._best_peak([self.expected]), state.box)
@@ -96,35 +94,24 @@ class Survey:
                 yield find
             elif find.hypothesis.probability >= self._settings.trusted_above:
                 yield find._replace(on_lead=False)  # It may be a neighbour, and must be confirmed.
-        elif state.frames_seen % 4 == 0:
-            windows = models.search.proposals(frame, state, self.expected, self._differences)
-            for find in self._elsewhere(windows):
-                if find.hypothesis.probability >= self._settings.trusted_above:
-                    yield find
 
-    def _while_lost(self, last: Find | None) -> Iterator[Find]:
-        """Yield the lead, and the best object in some new windows."""
+    def _while_lost(self) -> Iterator[Find]:
+        """Yield the lead; by turns that in another shape, or another object; and the network's."""
         models, frame, state = self._models, self._frame, self._state
-        lead, turn = state.lead or state.box, state.frames_unseen
-        unmoved = self.expected if state.status is Status.DOUBTED else lead.pose
+        lead, is_doubted = state.lead or state.box, state.status is Status.DOUBTED
+        unmoved = self.expected if is_doubted else lead.pose
         moved = geometry.within(lead.pose + self._follow_camera(), frame.shape)
-        self._leads = self._either(moved, unmoved)
-        plausible = last and last.hypothesis.probability > self._settings.learn_above
-        promising = state.evidence or (plausible and turn < models.search.settings.spread_frames)
-        if models.network and state.status is Status.LOST and not promising:
-            windows = [*map(self._reshaped, self._places())] if turn % 2 else self._proposals()
-            yield self._find(self._best_peak(windows), None, wide=True)
-            yield self._network_find(models.network, None)
-            return
-        yield self._find(self._best_peak(self._leads), lead, wide=turn % 3 > 0)
-        if models.network and turn % 3:
-            yield self._network_find(models.network, None)
-        elif models.network or turn % 3:
-            # Clutter of high contrast outbids a faint target, so the best window has its own turn.
-            yield from self._elsewhere(self._proposals()[: 1 if turn % 3 == 1 else None])
-        else:
-            peaks = models.dense.peaks(frame, [self._reshaped(moved)], state)
+        self.leads = self._either(moved, unmoved)
+        turn = state.frames_unseen % 3
+        wide = bool(models.network) and is_doubted and turn > 0
+        yield self._find(self._best_peak(self.leads), lead, wide)
+        if not (turn or is_doubted):
+            peaks = models.dense.peaks(frame, models.search.neighbours(frame, moved))
             yield self._find(models.distractors.choose(peaks, state), None)
+        elif not wide:
+            yield from self._elsewhere(self._proposals())
+        if models.network:
+            yield self._network_find(models.network, None)
 
     @cached_property
     def _differences(self) -> Image:
@@ -145,25 +132,21 @@ class Survey:
         last = self._state.box.pose if self._state.status.lost else self.expected
         return self._either(self.expected, last)
 
-    def _reshaped(self, pose: Array) -> Array:
-        shape = self._models.search.shape(self._frame, self._state)
-        return np.append(pose[geometry.CENTER], shape[geometry.ANGLE :])
-
     def _proposals(self) -> list[Array]:
         search, state, places = self._models.search, self._state, self._places()
         windows = search.proposals(self._frame, state, self.expected, self._differences)
         place = places[state.frames_unseen // 2 % len(places)]
-        unwatched = self._models.distractors.are_apart(self._leads[0], place)
+        unwatched = self._models.distractors.are_apart(self.leads[0], place)
         return [*windows, place] if unwatched or not windows else windows
 
     def _best_peak(self, windows: list[Array]) -> Peak:
-        self.peaks += self._models.dense.peaks(self._frame, windows, self._state)
+        self.peaks += self._models.dense.peaks(self._frame, windows)
         return self._models.distractors.choose(self.peaks, self._state)
 
     def _elsewhere(self, windows: list[Array]) -> Iterator[Find]:
         """Yield the best object other than the first find's, if there is one."""
         distractors = self._models.distractors
-        self.peaks += (peaks := self._models.dense.peaks(self._frame, windows, self._state))
+        self.peaks += (peaks := self._models.dense.peaks(self._frame, windows))
         if others := distractors.rivals(self.finds[0].peak, peaks):
             yield self._find(distractors.choose(others, self._state), None)
 
@@ -171,7 +154,7 @@ class Survey:
         """Examine the network's own best box in the region that it saw last."""
         run = self.finds[-1].run or network.run(self._frame, self.expected, self._state, False)
         pose = network.own_pose(self._frame, run, self._state)
-        self.peaks += self._models.dense.peaks(self._frame, [pose], self._state)
+        self.peaks += self._models.dense.peaks(self._frame, [pose])
         return self._find(self.peaks[-1].response.peak_in_the_middle(), before, run=run)
 
     def _easy_find(self, last: Find, peak: Peak) -> Find | None:
@@ -211,11 +194,11 @@ class Survey:
             measurements.append(models.network.measure(run, outlined))
 
         lost = state.status.lost
-        is_near = any(geometry.distance(it, peak.pose) < 1 for it in self._leads)
+        is_near = any(geometry.distance(it, peak.pose) < 1 for it in self.leads)
         on_lead = is_near if lost else before is not None
         cues = judge.motion_cues(frame, self._places(), dense.pose)
         cues |= models.distractors.cues(frame, state, peak, rivals)
-        cues['moving'] = lost and models.motion.contrast(self._differences, frame, dense.pose)
+        cues |= models.motion.cues(self._differences, frame, dense.pose) if lost else STILL
         cues['doubt'] = on_lead * state.doubt
         for measurement in measurements:
             cues |= measurement.cues
@@ -226,6 +209,6 @@ class Survey:
         unfamiliarity = models.dense.unfamiliarity(cues)
         box = models.fusion.fuse(before and before.offset, measurements, unfamiliarity)
         is_new = state.status is Status.LOST or not on_lead
-        probability = judge.probability(settings, models.fitted, is_new, cues, features)
-        hypothesis = Hypothesis(box, measurements, cues, features, probability, is_new)
-        return Find(hypothesis, peak, run, on_lead)
+        unjudged = Hypothesis(box, measurements, cues, features, 0, is_new)
+        probability = judge.probability(settings, models.fitted, unjudged)
+        return Find(unjudged._replace(probability=probability), peak, run, on_lead)

@@ -20,9 +20,9 @@ class PresenceSettings:
         doc='Least score of a box that the short-term models learn.')
     trusted_above: float = setting(0.9, 0.0, 1.0, live=True,
         doc='Least score of a box that the long-term models learn.')
-    resume_above: float = setting(0.55, 0.0, 1.0, live=True,
+    resume_above: float = setting(0.45, 0.0, 1.0, live=True,
         doc='Least score of a find that helps to end a loss. Higher takes fewer distractors.')
-    stripes_margin: float = setting(0.145, 0.01, 2.0, live=True,
+    stripes_margin: float = setting(0.125, 0.01, 2.0, live=True,
         doc="After a crossing or a loss, an upright box is withheld if its stripes' likeness drops "
         'by more. A rival crosses if its relative peak times its likeness exceeds twice this.')
     confirm_frames: int = setting(3, 1, 100, live=True,
@@ -57,8 +57,8 @@ def transition(
         on_lead: Whether that box is on the object that was followed in the last frame.
     """
     least = settings.resume_above
-    margin = 4 / 3 * (probability - least) / (1 - least + TINY)
-    evidence = max(min(margin, margin**2, 1) + on_lead * state.evidence, 0)
+    margin = (probability - least) / max(settings.trusted_above - least, TINY)
+    evidence = max(min(margin, 1) + on_lead * state.evidence, 0)
     unbroken = on_lead and state.status is not Status.LOST
     confirmed = unbroken or evidence >= settings.confirm_frames
     if not (confirmed and probability >= settings.lost_below):

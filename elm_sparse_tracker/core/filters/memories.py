@@ -38,7 +38,6 @@ class DenseSettings:
     first_share: float = setting(0.1, 0.0, 1.0, live=True,
         doc="Share of the marked frame's weights in finding the peak. Higher takes the target back "
         'from an occluder sooner, and follows a change of pose less.')
-    lost_first_share: float = setting(0.25, 0.0, 1.0, live=True, doc='The same while it is lost.')
 
 
 class Memories:

@@ -48,10 +48,9 @@ class DenseMeasurer(Component[DenseSettings]):
         sample = hidden + self.settings.mirror_share * (mirrored - hidden)
         self._memories = Memories(self.settings, self._grid, rfft2(sample))
 
-    def peaks(self, frame: PreparedFrame, windows: list[Array], state: State) -> list[Peak]:
+    def peaks(self, frame: PreparedFrame, windows: list[Array]) -> list[Peak]:
         """Return the best peaks of the windows around some poses."""
         settings, grid, memories = self.settings, self._grid, self._memories
-        share = settings.lost_first_share if state.status is Status.LOST else settings.first_share
         peaks = []
         for window in windows:
             image, hidden = self._look(frame, window)
@@ -59,7 +58,7 @@ class DenseMeasurer(Component[DenseSettings]):
             outputs = everywhere(spectrum, (memories.recent, memories.first))
             colours, weight = self._box_colours(image), settings.colour_weight
             merits, found = find_peaks(
-                outputs, colours, grid.maps, share, weight, self._apart, _PEAKS
+                outputs, colours, grid.maps, settings.first_share, weight, self._apart, _PEAKS
             )
             response = Response(window, hidden, spectrum, outputs, merits)
             for height, merit, x, y in found.tolist():
