@@ -74,6 +74,14 @@ def test_a_twin_seen_beside_the_target_is_not_taken_for_it(world):
     assert all(tracker.update(world.scene(twin)).lost for _ in range(30))
 
 
+@pytest.mark.parametrize(('levels', 'worth'), [(0, 1), (4, 0.9), (12, 0.5), (36, 0.1)])
+def test_a_slight_drift_in_exposure_hardly_weakens_the_stripes(world, levels, worth):
+    pipeline = world.started().stages.pipeline
+    frame = PreparedFrame(world.scene(world.START).clip(0, 219) + np.uint8(levels))
+    cues = pipeline.models.colour.measure(frame, pipeline.pose, []).cues
+    assert cues['same_light'] == pytest.approx(worth, abs=0.02)
+
+
 @pytest.mark.parametrize('lost_below', [0.2, 0.6])
 @pytest.mark.parametrize('event', ['nothing', 'crossing', 'loss'])
 def test_other_trousers_end_the_publishing_only_after_a_crossing_or_a_loss(

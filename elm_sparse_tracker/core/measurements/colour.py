@@ -66,7 +66,7 @@ class ColourMeasurer:
             'upright_drop': drop * self._tallness,
             'upright': self._tallness,  # It also has look-alikes more often.
             'rival_stripes': rival_stripes,
-            'same_light': 1 / (1 + np.abs(self._light - frame.light).max() / _OTHER_LIGHT),
+            'same_light': 1 / (1 + np.max((self._light - frame.light) ** 2) / _OTHER_LIGHT**2),
             'distractor_stripes': max(max(distractors) - lasting + 1 / 8, 0),
         }
         position, size = self._colours.settings.position_gain, self._colours.settings.size_gain
