@@ -21,7 +21,8 @@ _SUPPORTING = {
 }
 """These cues may only raise the score, and all others only lower it."""
 
-_JUDGE_RIDGE, _SIDES_RIDGE = 0.03, 2e-3
+_JUDGE_RIDGE, _CONFIRMATION_RIDGE, _SIDES_RIDGE = 0.03, 5e-3, 2e-3
+"""A stronger ridge on the confirmation would never take back a sure find that stands still."""
 _SIDE_NODES = 8
 _MOST_SHAPE_SAMPLES = 10_000
 
@@ -59,15 +60,16 @@ def fit(samples: Samples, cues: list[str]) -> Fitted:
     redetection = _judge(samples.where(samples.is_new > 0), signs)
     asked = samples.where(np.isfinite(samples.standings[:, 0]))
     standings = np.hstack([redetection(asked.features), asked.standings])
-    confirmation = _judge(asked._replace(features=standings), np.ones(standings.shape[1]))
+    rising = np.ones(standings.shape[1])
+    confirmation = _judge(asked._replace(features=standings), rising, _CONFIRMATION_RIDGE)
     right = np.flatnonzero(samples.right)
     right_samples = samples.where(right[:: len(right) // _MOST_SHAPE_SAMPLES + 1])
     return Fitted(cues, judge, redetection, confirmation, _sides(right_samples))
 
 
-def _judge(samples: Samples, signs: Array) -> Model:
+def _judge(samples: Samples, signs: Array, ridge: float = _JUDGE_RIDGE) -> Model:
     loss = losses.logistic_loss(samples.right)
-    return losses.fit_model(samples.features, samples.weights, loss, [1], _JUDGE_RIDGE, signs)
+    return losses.fit_model(samples.features, samples.weights, loss, [1], ridge, signs)
 
 
 def _sides(samples: Samples) -> Model:

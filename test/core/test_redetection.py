@@ -121,8 +121,13 @@ def test_travel_is_the_fading_sum_of_a_finds_steps_and_its_jump_is_the_first(wor
     assert not other.travel.any() and other.jump == 1
 
 
-def test_a_target_that_left_at_the_edge_is_not_replaced_by_one_in_the_middle(score):
-    assert score([HERE] * 30, lost_at=LEFT) < SETTINGS.lost_below
+def test_a_sure_find_ends_a_loss_though_it_stands_still(score):
+    assert score([THERE] * 10, match=0.85) > SETTINGS.trusted_above - 0.2
+
+
+@pytest.mark.parametrize('step', [0, 8])
+def test_a_target_that_left_at_the_edge_is_not_replaced_by_one_in_the_middle(score, step):
+    assert score([HERE] * 30, lost_at=LEFT, step=step) < SETTINGS.resume_above
     assert score([HERE] * 30, lost_at=THERE) > SETTINGS.lost_below
 
 

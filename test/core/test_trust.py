@@ -36,6 +36,17 @@ def test_an_occluder_is_let_go_before_it_has_carried_the_box_off(world, look, sp
     assert on(estimates[-1], world.START)
 
 
+@pytest.mark.parametrize('frames', [0, 1, 3, 6])
+@pytest.mark.parametrize('seed', range(3))
+def test_a_target_that_vanishes_just_after_it_was_marked_is_lost(world, frames, seed):
+    ground = to_bgr(to_grey(world.texture(seed, 640, 480, 5)) // 6 + 110)
+    image = world.scene(world.START, over=ground.copy())
+    tracker = Tracker()
+    tracker.init(image, world.BOX)
+    assert all(on(tracker.update(image), world.START) for _ in range(frames))
+    assert all(tracker.update(ground).lost for _ in range(30))
+
+
 def test_the_size_of_a_still_target_does_not_oscillate(world):
     tracker, image = world.started(), world.scene(world.START)
     assert np.ptp([tracker.update(image).size[0] for _ in range(40)]) < 4

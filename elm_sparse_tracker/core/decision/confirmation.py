@@ -45,8 +45,10 @@ def inputs(find: Hypothesis, standing: Standing) -> Array:
     (travel, jump, runner_up, stranger), cues = standing, find.cues
     travelled = math.log1p(np.linalg.norm(travel)) * (1 - runner_up) ** 2
     alone = math.log((1 - runner_up + _SUREST) / (runner_up + _SUREST))
-    own = cues['confidence'], cues['moving_most'], -cues['outside']
-    return np.array([*own, travelled, alone, -jump, -stranger])
+    # Motion says that a find is an object, which does not make a stranger the target.
+    moving, travelled = (1 - stranger) * cues['moving_most'], (1 - stranger) * travelled
+    outside = cues['outside']
+    return np.array([cues['confidence'], moving, -outside, travelled, alone, -jump, -stranger])
 
 
 def _at_edges(pose: Array, frame: PreparedFrame, span: int) -> Array:

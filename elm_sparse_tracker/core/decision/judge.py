@@ -26,8 +26,9 @@ def motion_cues(frame: PreparedFrame, places: list[Array], pose: Array) -> Cues:
 def drop_cues(settings: PresenceSettings, state: State, cues: Cues) -> Cues:
     """Say how far some cues lie below their usual levels on this target."""
     usual, shape = state.usual, cues['as_target'] + 2 * cues['first']
-    # Near 1 for a target whose look hardly changes, and near 0 for one that bends, or is new.
-    steadiness = (usual.get('as_target', 0) * min(state.frames_seen / _NEW_FRAMES, 1)) ** 4
+    # How much a new target varies is not yet known, but it cannot lose nearly all its colours.
+    known = clamp(state.frames_seen / _NEW_FRAMES, cues['stripes_drop'], 1)
+    steadiness = (usual.get('as_target', 0) * known) ** 4  # Near 0 for a target that bends.
     # A blur or a shadow changes the shape or the colours, and another object changes both.
     recoloured = min(cues['stripes_drop'] / (2 * settings.stripes_margin), 1)
     return {
@@ -67,7 +68,7 @@ def features(
 def probability(
     settings: PresenceSettings, fitted: Fitted, box: Hypothesis, standing: Array | None = None
 ) -> float:
-    """Return the probability that a box is on the target, with or without its standing."""
+    """Return the probability that a box is on the target. A new find may bring its standing."""
     cues, features, is_new = box.cues, box.features, box.is_new
     if cues['strayed'] and cues['distractor']:  # It was seen while the target was elsewhere.
         return 0.0

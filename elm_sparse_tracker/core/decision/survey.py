@@ -96,7 +96,7 @@ class Survey:
                 yield find._replace(on_lead=False)  # It may be a neighbour, and must be confirmed.
 
     def _while_lost(self) -> Iterator[Find]:
-        """Yield the lead; by turns that in another shape, or another object; and the network's."""
+        """Yield the lead, the best find in some new windows, and the network's own box."""
         models, frame, state = self._models, self._frame, self._state
         lead, is_doubted = state.lead or state.box, state.status is Status.DOUBTED
         unmoved = self.expected if is_doubted else lead.pose
@@ -105,7 +105,7 @@ class Survey:
         turn = state.frames_unseen % 3
         wide = bool(models.network) and is_doubted and turn > 0
         yield self._find(self._best_peak(self.leads), lead, wide)
-        if not (turn or is_doubted):
+        if turn == 0 and not is_doubted:  # It may have come back at another size or angle.
             peaks = models.dense.peaks(frame, models.search.neighbours(frame, moved))
             yield self._find(models.distractors.choose(peaks, state), None)
         elif not wide:

@@ -39,7 +39,7 @@ class ColourMeasurer:
         self._roots = np.zeros((2 + _DISTRACTORS, len(self._mean)), np.float32)
         """The square roots of the first stripes, of the mean ones, and of the latest rivals'."""
         self._roots[:2] = np.sqrt(self._mean)
-        self._usual, self._learned = 0.0, 0
+        self._usual, self._learned = 1.0, 0
         self._bias = colours.settings.calibration * self.outline(frame, pose)[1]
         self._tallness = clamp(-2 * pose.item(geometry.ASPECT) - 1, 0, 1)
 
