@@ -37,14 +37,14 @@ def test_an_occluder_is_let_go_before_it_has_carried_the_box_off(world, look, sp
 
 
 @pytest.mark.parametrize('frames', [0, 1, 3, 6])
-@pytest.mark.parametrize('seed', range(3))
-def test_a_target_that_vanishes_just_after_it_was_marked_is_lost(world, frames, seed):
-    ground = to_bgr(to_grey(world.texture(seed, 640, 480, 5)) // 6 + 110)
-    image = world.scene(world.START, over=ground.copy())
+@pytest.mark.parametrize('camera', [np.asarray, to_grey])
+def test_a_target_that_vanishes_just_after_it_was_marked_is_lost(world, frames, camera):
+    ground = to_grey(world.texture(0, 640, 480, 5)) // 6 + 110
+    image = camera(world.scene(world.START, over=to_bgr(ground)))
     tracker = Tracker()
     tracker.init(image, world.BOX)
     assert all(on(tracker.update(image), world.START) for _ in range(frames))
-    assert all(tracker.update(ground).lost for _ in range(30))
+    assert all(tracker.update(camera(to_bgr(ground))).lost for _ in range(30))
 
 
 def test_the_size_of_a_still_target_does_not_oscillate(world):

@@ -26,14 +26,15 @@ def motion_cues(frame: PreparedFrame, places: list[Array], pose: Array) -> Cues:
 def drop_cues(settings: PresenceSettings, state: State, cues: Cues) -> Cues:
     """Say how far some cues lie below their usual levels on this target."""
     usual, shape = state.usual, cues['as_target'] + 2 * cues['first']
-    # How much a new target varies is not yet known, but it cannot lose nearly all its colours.
-    known = clamp(state.frames_seen / _NEW_FRAMES, cues['stripes_drop'], 1)
+    shape_drop = max(usual.get('as_target', 0) - cues['as_target'], 0)
+    # How much a new target varies is not yet known, but it cannot lose all its shape or colours.
+    known = min(max(state.frames_seen / _NEW_FRAMES, cues['stripes_drop'], shape_drop), 1)
     steadiness = (usual.get('as_target', 0) * known) ** 4  # Near 0 for a target that bends.
     # A blur or a shadow changes the shape or the colours, and another object changes both.
     recoloured = min(cues['stripes_drop'] / (2 * settings.stripes_margin), 1)
     return {
         'shape': shape,
-        'shape_drop': max(usual.get('as_target', 0) - cues['as_target'], 0),
+        'shape_drop': shape_drop,
         'first_drop': max(usual.get('first', 0) - cues['first'], 0),
         'replaced': max(_SAME_SHAPE * usual.get('shape', 0) - shape, 0) * recoloured * steadiness,
     }
