@@ -19,20 +19,20 @@ _SUREST = 1e-3
 
 def standing(
     state: State, frame: PreparedFrame, best: Find, finds: list[Find], lead: Array, memory: int
-) -> Standing:
-    """Return how a frame's best find stands, with the past fading over ``memory`` frames.
+) -> Standing | None:
+    """Return how a frame's best find stands if it is new. The past fades over ``memory`` frames.
 
     ``lead`` is the pose that the last frame's find would have now, if it were part of the scene.
     """
     if not best.hypothesis.is_new:
-        return Standing()
+        return None
     pose, before, kept = best.hypothesis.box.pose, state.standing, 1 - 1 / memory
     others = (it for it, *_ in finds if geometry.distance(pose, it.box.pose) > 1)
     runner_up = max((it.probability for it in others), default=0.0)
     # What has left a view at its edge can only come back there, unless the view changes.
     left = _at_edges(state.box.pose, frame, 2)
     stranger = left.max() * (1 - _at_edges(pose, frame, 3)[left.argmax()])
-    if not (best.on_lead and state.status.lost and before.travel is not None):
+    if not (best.on_lead and state.status.lost and before):
         stranger *= max(float(state.view @ frame.pattern), 0) ** 4
         return Standing(np.zeros(2), best.hypothesis.cues['jump'], runner_up, stranger)
     travel = kept * before.travel + (pose - lead)[geometry.CENTER] / geometry.side(pose)

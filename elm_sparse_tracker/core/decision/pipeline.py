@@ -57,7 +57,7 @@ class DensePipeline(Component[PresenceSettings]):
         memory, finds = models.search.settings.spread_frames, survey.finds
         self._standing = confirmation.standing(state, frame, best, finds, survey.leads[0], memory)
         self._score, self.confirmation_inputs = hypothesis.probability, None
-        if hypothesis.is_new and self._score:
+        if self._standing and self._score:
             self.confirmation_inputs = inputs = confirmation.inputs(hypothesis, self._standing)
             self._score = judge.probability(settings, models.fitted, hypothesis, inputs)
         self._next = transition(settings, state, self._score, on_lead)

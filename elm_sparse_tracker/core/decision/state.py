@@ -49,13 +49,13 @@ class Hypothesis(NamedTuple):
 class Standing(NamedTuple):
     """How a new find has stood among the other objects, over the frames in a row that showed it."""
 
-    travel: Array | None = None
-    """Its recent way (2,) through the scene, in its sizes. None while there is no new find."""
-    jump: float = 0
+    travel: Array
+    """Its recent way (2,) through the scene, in its sizes."""
+    jump: float
     """The cue of that name, when it was first found."""
-    runner_up: float = 0
+    runner_up: float
     """The best recent score of another find."""
-    stranger: float = 0
+    stranger: float
     """Near 1 if the target has left at the edge, and this find has not been there."""
 
 
@@ -86,7 +86,7 @@ class State(NamedTuple):
     """Trusted frames since a look-alike was near, or nothing was followed."""
     lead: Box | None = None
     """While the target is not seen, the likeliest find of the last frame."""
-    standing: Standing = Standing()
+    standing: Standing | None = None
     evidence: float = 0
     """The sum (a CUSUM) of the lead's scores above the least, counted in frames that are sure."""
     doubt: float = 0
