@@ -98,7 +98,9 @@ def score(request, world):
 @pytest.mark.parametrize('frames', [1, 6])
 def test_a_look_alike_lowers_the_score_of_a_find(score, frames):
     path = [THERE] * frames
-    assert score(path, look_alike=0.55) < score(path, look_alike=0.02) - 0.05
+    assert score(path, look_alike=0.55) < score(path, look_alike=0.05) - 0.1
+    among, alone = (score(path, look_alike=it, match=0.7) for it in (0.65, 0.05))
+    assert among < SETTINGS.resume_above < alone
 
 
 def test_a_fair_find_ends_a_loss_only_if_it_travels_and_has_no_look_alike(score):
