@@ -13,6 +13,7 @@ from elm_sparse_tracker.benchmarks.videos import PEOPLE, Run, Video
 from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.arrays import Array
 from elm_sparse_tracker.core.boxes import coverage
+from elm_sparse_tracker.core.decision.fitted import CONFIRMATION_INPUTS
 from elm_sparse_tracker.core.decision.pipeline import DensePipeline
 from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.evaluation.metrics import HELD_OVERLAP, overlap
@@ -32,7 +33,7 @@ _GRAZING = 0.5
 ONSET_WEIGHT, _FADING = 8, 0.75
 """The first wrong frames decide a run. Later the wrong box has been learned, and says little."""
 _GULLIBLE = {f'presence.{name}': 0.0 for name in ('lost_below', 'learn_above', 'resume_above')}
-_UNASKED = np.full(7, np.nan)
+_UNASKED = np.full(CONFIRMATION_INPUTS, np.nan)
 _DISTURBANCE = np.array([0.1, 0.1, 0, 0.15, 0.18, 0])
 """Deviations from the true pose, of the poses that the outline model learns to correct."""
 
@@ -46,7 +47,7 @@ class Samples(NamedTuple):
     is_new: Array
     folds: Array
     standings: Array
-    """The inputs (N, 7) of the confirmation, or NaN where it was not asked."""
+    """The inputs (N, CONFIRMATION_INPUTS) of the confirmation, or NaN where it was not asked."""
     profiles: Array
     sides: Array
     """How far (N, 4) the true box lies beyond each side of the profiles' box, in its sizes."""

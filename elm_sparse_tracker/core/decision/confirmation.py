@@ -41,7 +41,7 @@ def standing(
 
 
 def inputs(find: Hypothesis, standing: Standing) -> Array:
-    """Return what the confirmation reads (7,) beside the find's log odds. Each speaks for it."""
+    """Return the CONFIRMATION_INPUTS numbers beside the find's log odds. Each speaks for it."""
     (travel, jump, runner_up, stranger), cues = standing, find.cues
     travelled = math.log1p(np.linalg.norm(travel)) * (1 - runner_up) ** 2
     alone = math.log((1 - runner_up + _SUREST) / (runner_up + _SUREST))

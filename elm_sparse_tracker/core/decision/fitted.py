@@ -9,6 +9,9 @@ import numpy as np
 
 from elm_sparse_tracker.core.arrays import Array
 
+CONFIRMATION_INPUTS = 7
+"""How many numbers the confirmation reads beside a find's log odds."""
+
 
 class Model(NamedTuple):
     """Affine layers, with max(0, x) between them. The last row of each matrix is its bias."""
@@ -56,7 +59,7 @@ def fitted_for(name: str, with_network: bool) -> Fitted:
         models = (Model([np.array(it, float) for it in stored[name]]) for name in _MODELS)
         fitted = Fitted(stored['cues'], *models)
         fitted.judge(features := np.zeros(2 * len(fitted.cues)))
-        fitted.confirmation(np.append(fitted.redetection(features), np.zeros(7)))
+        fitted.confirmation(np.append(fitted.redetection(features), np.zeros(CONFIRMATION_INPUTS)))
         return fitted
     except (OSError, ValueError, LookupError, TypeError) as error:
         raise ValueError(f'presence.model: {path} is not a fitted model: {error}') from None

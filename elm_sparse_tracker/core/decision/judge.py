@@ -67,9 +67,9 @@ def features(
 
 
 def probability(
-    settings: PresenceSettings, fitted: Fitted, box: Hypothesis, standing: Array | None = None
+    settings: PresenceSettings, fitted: Fitted, box: Hypothesis, inputs: Array | None = None
 ) -> float:
-    """Return the probability that a box is on the target. A new find may bring its standing."""
+    """Return the probability that a box is on the target. `inputs` are the confirmation's."""
     cues, features, is_new = box.cues, box.features, box.is_new
     if cues['strayed'] and cues['distractor']:  # It was seen while the target was elsewhere.
         return 0.0
@@ -80,8 +80,8 @@ def probability(
     if is_new and cues['jump'] > 1:  # What replaced the target is where that was.
         same = 1
     log_odds = (fitted.redetection if is_new else fitted.judge)(features)
-    if standing is not None:
-        log_odds = fitted.confirmation(np.append(log_odds, standing))
+    if inputs is not None:
+        log_odds = fitted.confirmation(np.append(log_odds, inputs))
     score = same * (1 + math.tanh(log_odds.item() / 2)) / 2
     # Someone in other clothes has come out of a crossing. They are followed, but not published.
     most = min(settings.learn_above, math.nextafter(settings.lost_below, 0))

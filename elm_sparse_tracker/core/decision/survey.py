@@ -109,7 +109,7 @@ class Survey:
             peaks = models.dense.peaks(frame, models.search.neighbours(frame, moved))
             yield self._find(models.distractors.choose(peaks, state), None)
         elif not wide:
-            yield from self._elsewhere(self._proposals())
+            yield from self._elsewhere()
         if models.network:
             yield self._network_find(models.network, None)
 
@@ -143,10 +143,10 @@ class Survey:
         self.peaks += self._models.dense.peaks(self._frame, windows)
         return self._models.distractors.choose(self.peaks, self._state)
 
-    def _elsewhere(self, windows: list[Array]) -> Iterator[Find]:
-        """Yield the best object other than the first find's, if there is one."""
+    def _elsewhere(self) -> Iterator[Find]:
+        """Yield the best proposed object other than the first find's, if there is one."""
         distractors = self._models.distractors
-        self.peaks += (peaks := self._models.dense.peaks(self._frame, windows))
+        self.peaks += (peaks := self._models.dense.peaks(self._frame, self._proposals()))
         if others := distractors.rivals(self.finds[0].peak, peaks):
             yield self._find(distractors.choose(others, self._state), None)
 
