@@ -14,6 +14,7 @@ from elm_sparse_tracker.benchmarks import (
     identities,
     memory,
     paper,
+    redetection,
     speed,
     stages,
     suites,
@@ -109,6 +110,7 @@ def _time_videos(arguments: argparse.Namespace, time: Callable, table: Callable)
 _BENCHMARKS: dict[str, tuple[Callable[[argparse.ArgumentParser], None], Command]] = {
     'suites': (suites.add_arguments, suites.run),
     'fit': (fit.add_arguments, fit.run),
+    'redetection': (suites.add_arguments, redetection.run),
     'disturbance': (partial(_add_comparison, frames=120), run_disturbance),
     'triage': (partial(_add_comparison, frames=0), triage.run),
     'speed': (_add_speed, run_speed),

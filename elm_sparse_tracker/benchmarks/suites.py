@@ -74,7 +74,7 @@ def plan(arguments: argparse.Namespace, seeds: range, models: Path | None) -> li
     return jobs
 
 
-def run_every(work: Callable[[Job], Any], jobs: list[Job], arguments: argparse.Namespace) -> list:
+def run_every(work: Callable[[Any], Any], jobs: list, arguments: argparse.Namespace) -> list:
     """Return the result of every job. A mean that leaves some videos out would mislead."""
     outcome = run_all(work, jobs, arguments.jobs)
     if outcome.interrupted:

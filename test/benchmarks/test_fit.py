@@ -1,6 +1,5 @@
 """The fitting of the judge, and the two commands that measure and fit on a folder of videos."""
 
-import cv2
 import numpy as np
 import pytest
 from scipy import special
@@ -41,23 +40,11 @@ def test_a_person_is_swapped_after_a_second_on_another(frames, swapped):
 
 
 @pytest.mark.slow
-def test_a_fitted_model_follows_a_video_that_it_has_not_seen(tmp_path, capsys):
-    for seed, name in enumerate('abcd'):
-        (folder := tmp_path / 'sequences' / 'drawn' / name).mkdir(parents=True)
-        noise = np.random.default_rng(seed).integers(0, 255, (15, 40, 3), np.uint8)
-        ground = cv2.resize(noise, (320, 120), interpolation=cv2.INTER_CUBIC)
-        video = cv2.VideoWriter(
-            f'{folder}/video.avi', cv2.VideoWriter_fourcc(*'MJPG'), 30, (160, 120)
-        )
-        for step in range(95):
-            video.write(ground[:, step : step + 160])
-        video.release()
-        rows = [f'{111 - step},41,40,30\n' for step in range(95)]
-        (folder / 'groundtruth_rect.txt').write_text(''.join(rows))
-    models = ['--models', str(tmp_path / 'models')]
-    assert main(['benchmark', 'fit', str(tmp_path), '--rounds', '1', *models]) == 0
-    assert fitted_for(f'{tmp_path}/models/all.json', False).cues == fitted_for('', False).cues
+def test_a_fitted_model_follows_a_video_that_it_has_not_seen(drawn_videos, capsys):
+    models = ['--models', str(drawn_videos / 'models')]
+    assert main(['benchmark', 'fit', str(drawn_videos), '--rounds', '1', *models]) == 0
+    assert fitted_for(f'{drawn_videos}/models/all.json', False).cues == fitted_for('', False).cues
     capsys.readouterr()
-    assert main(['benchmark', 'suites', str(tmp_path), '--seeds', '1', *models]) == 0
+    assert main(['benchmark', 'suites', str(drawn_videos), '--seeds', '1', *models]) == 0
     _, _, auc, false_boxes, held, *_ = capsys.readouterr().out.splitlines()[2].split('|')
     assert float(auc) > 0.8 and false_boxes.strip() == '0.0%' and float(held.strip('% ')) > 90
