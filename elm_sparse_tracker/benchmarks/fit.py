@@ -13,7 +13,7 @@ from elm_sparse_tracker.benchmarks.samples import ONSET_WEIGHT, Samples, record
 from elm_sparse_tracker.benchmarks.videos import FOLDS
 from elm_sparse_tracker.cli.options import count
 from elm_sparse_tracker.core.arrays import Array
-from elm_sparse_tracker.core.decision.fitted import Fitted, Model, fitted_for
+from elm_sparse_tracker.core.decision.fitted import CONFIRMATION_INPUTS, Fitted, Model, fitted_for
 
 _SUPPORTING = {
     *('relative_confidence', 'first', 'as_target', 'fit', 'colour_contrast', 'edge_contrast'),
@@ -23,6 +23,8 @@ _SUPPORTING = {
 
 _JUDGE_RIDGE, _CONFIRMATION_RIDGE, _SIDES_RIDGE = 0.03, 5e-3, 2e-3
 """A stronger ridge on the confirmation would never take back a sure find that stands still."""
+_LEAST_STRANGER_WEIGHT = 2
+"""The videos seldom show a neighbour of a target that left, and the fit would underrate that."""
 _SIDE_NODES = 8
 _MOST_SHAPE_SAMPLES = 10_000
 
@@ -62,6 +64,8 @@ def fit(samples: Samples, cues: list[str]) -> Fitted:
     standings = np.hstack([redetection(asked.features), asked.standings])
     rising = np.ones(standings.shape[1])
     confirmation = _judge(asked._replace(features=standings), rising, _CONFIRMATION_RIDGE)
+    stranger = confirmation.layers[0][CONFIRMATION_INPUTS]
+    stranger[:] = stranger.clip(_LEAST_STRANGER_WEIGHT)
     right = np.flatnonzero(samples.right)
     right_samples = samples.where(right[:: len(right) // _MOST_SHAPE_SAMPLES + 1])
     return Fitted(cues, judge, redetection, confirmation, _sides(right_samples))

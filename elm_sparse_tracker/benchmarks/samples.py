@@ -19,7 +19,7 @@ from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.evaluation.metrics import HELD_OVERLAP, overlap
 from elm_sparse_tracker.io.sources import open_source
 
-_STRETCH, _CLIP = 400, 110
+_STRETCH, _CLIP = 400, 180
 """The frames of a video that are held in memory, and those of one clip from them."""
 _FEWEST_CLIPS, _MOST_CLIPS, _STAGED_CLIPS = 3, 10, 2
 _JUMP_CHANCE, _LONGEST_JUMP = 0.25, 60

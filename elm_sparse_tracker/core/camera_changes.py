@@ -15,8 +15,6 @@ from elm_sparse_tracker.core.stages import Component
 
 _FLAT = 2.0
 """A thumbnail whose deviation is lower, in grey levels, shows nothing to compare."""
-_LEAST_LIGHT_STEP = 5.0
-"""In grey levels. Learning keeps up with less."""
 _MOST_GAIN = 8.0
 _UNCLIPPED = np.array(1.0), np.array(245.0)
 _ZOOMS = [2 ** (step / 4) for step in range(-6, 7) if step]
@@ -31,6 +29,8 @@ class CameraSettings:
     # fmt: off
     follow_light: bool = setting(False, live=True,
         doc='Undo a step in exposure or colour balance, so that the target keeps its look.')
+    least_light_step: float = setting(5.0, 0.0, 255.0, live=True,
+        doc='Least such step, in grey levels. Learning keeps up with a smaller one.')
     light_rate: float = setting(0.005, 0.0, 1.0, live=True,
         doc='Share of that correction that each frame gives up, while the models learn the new '
         'light.')
@@ -38,8 +38,9 @@ class CameraSettings:
         doc='Move and resize the box with a step in zoom, of up to a factor of 3. After a cut to '
         'another view, the target must be found again.')
     least_mismatch: float = setting(0.1, 0.0, 2.0, live=True,
-        doc='A zoom is looked for when 1 less the correlation of two frames jumps above this. '
-        'If it stays above three times this value after any zoom or pan, it is a cut.')
+        doc='A zoom is looked for when 1 less the correlation of two frames jumps above this.')
+    cut_mismatch: float = setting(0.3, 0.0, 2.0, live=True,
+        doc='If it stays above this after any zoom or pan, there was a cut.')
     unexplained: float = setting(0.4, 0.0, 1.0, live=True,
         doc='A step counts if undoing it leaves less than this share of the difference.')
 
@@ -68,7 +69,7 @@ class CameraChanges(Component[CameraSettings]):
         else:
             # Much of the difference to a darker scene would pass for a step in the light too.
             changed = not self.has_cut and any(
-                abs(old[0] - new[0]) + abs(old[1] - new[1]) >= _LEAST_LIGHT_STEP
+                abs(old[0] - new[0]) + abs(old[1] - new[1]) >= settings.least_light_step
                 for old, new in zip(self._light, frame.light, strict=True)
             )
             self._follow_light(light_step(settings, before, after) if changed else None)
@@ -91,8 +92,8 @@ class CameraChanges(Component[CameraSettings]):
         self._levels = None if faded else _table(self._gain, self._offset)
 
     def _follow_zoom(self, before: Image, frame: PreparedFrame, pose: Array) -> Array:
-        mismatch, least = 1 - float(self._pattern @ frame.pattern), self.settings.least_mismatch
-        sudden = mismatch > max(least, sum(self._mismatches))
+        mismatch = 1 - float(self._pattern @ frame.pattern)
+        sudden = mismatch > max(self.settings.least_mismatch, sum(self._mismatches))
         self._mismatches.append(mismatch)
         if not sudden:
             return pose
@@ -101,7 +102,7 @@ class CameraChanges(Component[CameraSettings]):
             # A large bright object can spoil a correlation, but few of the gradients' signs.
             old, new = (np.sign(np.diff(it.astype(int))) for it in views)
             panned = _pan_mismatch(*(cv2.GaussianBlur(it, (3, 3), 0) for it in views))
-            self.has_cut = min(mismatch, panned, (old != new).mean()) > 3 * least
+            self.has_cut = min(mismatch, panned, (old != new).mean()) > self.settings.cut_mismatch
             return pose
         zoom, shift = step
         moved = geometry.rescaled(pose, np.full(2, zoom))
@@ -149,7 +150,7 @@ def zoom_step(settings: CameraSettings, before: Image, after: Image) -> tuple[fl
     if least > 2 * settings.unexplained * panned:  # Its steps are long, and its pixels large.
         return None
     mismatch, zoom, shift = _best_zoom(before, after, [coarse * it for it in _FINE_ZOOMS])
-    most = min(settings.unexplained * panned, 3 * settings.least_mismatch)
+    most = min(settings.unexplained * panned, settings.cut_mismatch)
     return (zoom, shift) if mismatch < most else None
 
 

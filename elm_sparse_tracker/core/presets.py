@@ -54,19 +54,20 @@ _HYBRID: dict[str, Value] = {
     'stages.network': 'nanotrack',
     # The network gives the place and the shape of a target that changed, as an upright box.
     'dense.colour_weight': 0.6,
-    'dense.first_pull': 0.1,
     'presence.easy_above': 10.0,
-    'dense.familiar_above': 0.44,
-    'colours.position_gain': 0.3,
+    'dense.first_share': 0.2,
+    'dense.recent_rate': 0.08,
+    'dense.familiar_above': 0.6,
+    'colours.position_gain': 0.1,
     'colours.size_gain': 0.3,
     'fusion.outline_gain': 0.8,
     'fusion.position_feedback': 1.0,
     'fusion.size_feedback': 0.4,
-    'fusion.aspect_spring': 0.004,
-    'refine.angle_damping': 0.3,
+    'fusion.aspect_spring': 0.0,
+    'refine.angle_damping': 0.5,
     'refine.scale_damping': 0.02,
     # It also knows a target again whose shape and colours have changed.
-    'presence.lost_below': 0.4,
+    'presence.lost_below': 0.55,
 }
 
 PRESETS = {

@@ -55,7 +55,7 @@ def test_a_fair_find_must_last_long_and_a_poor_one_never_ends_a_loss():
     def is_lost(probability, frames):
         return statuses([(probability, True)] * frames, Status.LOST)[-1].lost
 
-    assert is_lost(SETTINGS.lost_below, 8) and not is_lost(SETTINGS.lost_below, 30)
+    assert is_lost(SETTINGS.lost_below, 5) and not is_lost(SETTINGS.lost_below, 30)
     assert is_lost(SETTINGS.resume_above, 999)
 
 

@@ -55,8 +55,8 @@ def test_another_object_in_its_place_is_neither_taken_nor_learned(world):
 def test_one_glimpse_does_not_end_a_loss(world):
     tracker = world.started()
     there, away = world.scene(START), world.scene()
-    images = [away] * 5 + [there, away, there, there, there]
-    assert [tracker.update(image).lost for image in images][4:] == [True] * 5 + [False]
+    images = [away] * 5 + [there, away, there, there]
+    assert [tracker.update(image).lost for image in images][4:] == [True] * 4 + [False]
 
 
 @pytest.mark.parametrize('follow_camera', [True, False])

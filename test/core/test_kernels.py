@@ -68,6 +68,8 @@ def calls(compiled):
                 tracker.init(image, (10, 70, 40, 30))
                 for step in (1, 2, 3):
                     tracker.update(np.roll(image, step, axis=1))
+                for _ in range(2):  # The search has a kernel of its own.
+                    tracker.update(image[::-1].copy())
         zoom_step(CameraSettings(), colour[:48, :64, 0], cv2.resize(colour[:32, :43, 0], (64, 48)))
         MultiTracker().update(colour, [Detection((10, 70, 40, 30))])
     return recorded
@@ -140,7 +142,7 @@ def test_arrays_that_do_not_fit_are_refused(compiled):
     with pytest.raises(ValueError, match='do not fit'):
         compiled.best_match(np.zeros((4, 4), 'u1'), np.zeros((5, 2), 'u1'))
     with pytest.raises(ValueError, match='do not fit'):  # A change to a copy would be lost.
-        compiled.update_histograms(np.zeros((2, 4096)), np.zeros((1, 1), 'u1'), [1, 1], 1, 1, 1)
+        compiled.update_histograms(np.zeros((2, 4096)), np.zeros((1, 1), 'u1'), [1, 1], 1, 1)
 
 
 def test_a_result_is_writable_and_outlives_its_first_array(compiled):

@@ -62,7 +62,7 @@ def test_the_marked_weights_know_a_target_that_has_turned_round(world):
     def response(changes):
         pipeline, image = world.started(changes=changes).stages.pipeline, world.scene(world.START)
         image[220:260, 170:230] = image[220:260, 170:230][:, ::-1]
-        peaks = pipeline.models.dense.peaks(PreparedFrame(image), [pipeline.pose])
+        peaks = pipeline.models.dense.peaks(PreparedFrame(image), [pipeline.pose], 0)
         return peaks[0].response.outputs[1, 17:19, 17:19].max()
 
     assert response({}) > response({'dense.mirror_share': 0.0}) + 0.1

@@ -26,11 +26,10 @@ _LARGEST_REGION = 256
 
 @dataclass(frozen=True)
 class ChannelSettings:
-    """The weights of the channels beside brightness."""
+    """The colours' channel beside those of brightness and edges."""
 
     # fmt: off
-    edges: float = setting(1.0, 0.0, 10.0, doc='Weight of the direction of edges.')
-    silhouette: float = setting(2.05, 0.0, 10.0,
+    silhouette: float = setting(2.7, 0.0, 10.0,
         doc="Weight of the outline of the target's colours.")
 
 
@@ -56,20 +55,14 @@ class ChannelPatches:
         settings, weights = self.settings, self._channel_weights
         region, bounds = covering(frame, poses, settings, 2 * _OVERSAMPLING, _LARGEST_REGION)
         block = _OVERSAMPLING * settings.size // settings.blocks | 1
-        gains = settings.contrast_floor, weights.edges, weights.silhouette
+        gains = settings.contrast_floor, weights.silhouette
         channels = patch_channels(region, self._colours.table, self._blur, block, *gains)
         return channel_patches(channels, bounds, poses, self._grid, self._weights)
 
 
 @kernel
 def patch_channels(
-    image: Image,
-    table: Array,
-    blur: Array,
-    block: int,
-    floor: float,
-    edges: float,
-    silhouette: float,
+    image: Image, table: Array, blur: Array, block: int, floor: float, silhouette: float
 ) -> Array:
     """Return (H/2, W/2, 4): local contrast, the doubled angle of edges, and colour posterior."""
     region = cv2.resize(image, (image.shape[1] // 2, len(image) // 2), interpolation=cv2.INTER_AREA)
@@ -78,7 +71,7 @@ def patch_channels(
     detail /= np.sqrt(np.abs(cv2.blur(detail * detail, (block, block)))) + floor
 
     across, down, lengths = gradients(grey)
-    gains = edges / ((cv2.blur(lengths, (block, block)) + floor) * (lengths + TINY))
+    gains = 1 / ((cv2.blur(lengths, (block, block)) + floor) * (lengths + TINY))
     doubled = (across * across - down * down) * gains, 2 * across * down * gains
     channels = cv2.merge([detail, *doubled, silhouette * look_up_colours(region, table)])
     return cv2.sepFilter2D(channels, -1, blur, blur)

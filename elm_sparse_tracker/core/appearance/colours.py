@@ -14,7 +14,8 @@ from elm_sparse_tracker.core.settings import setting
 from elm_sparse_tracker.core.stages import Choice, Component, Status
 
 _BINS = 16**3
-_SIDE, _BOX = 60, 24
+_RARE = 1 / (2 * _BINS)
+_SIDE, _BOX = 60, 20
 """Pixels across the target with its surroundings, and across its box."""
 _SPAN = _SIDE / _BOX
 
@@ -27,23 +28,22 @@ class ColourSettings:
     rate: float = setting(0.08, 0.0, 1.0, live=True,
         doc='Share of the histograms that an update replaces.')
     interval: int = setting(2, 1, 1000, live=True, doc='Frames between updates.')
-    unseen_posterior: float = setting(0.12, 0.0, 1.0, live=True,
-        doc='P(target | colour) for a colour that neither histogram has.')
-    core: float = setting(0.8, 0.1, 1.0, live=True,
+    core: float = setting(0.7, 0.1, 1.0, live=True,
         doc='Side, in box sizes, of the part whose colours speak for a box.')
     position_gain: float = setting(1.4, 0.0, 3.0, live=True,
         doc="Gain on the offset from the dense ELM's centre to that of the colours' outline.")
     size_gain: float = setting(0.85, 0.0, 3.0, live=True,
         doc="The same for that outline's width and height.")
-    calibration: float = setting(0.3, 0.0, 1.0,
-        doc="Share of the difference between the colours' outline and the marked box that is taken "
-        'off later outlines.')
-    radius: float = setting(0.55, 0.1, 0.7,
+    radius: float = setting(0.62, 0.1, 0.7,
         doc="The target's colours are taken within this radius, in box sizes.")
+    background_weight: float = setting(2.0, 0.1, 20.0,
+        doc='Prior odds that a pixel is background. Higher ignores colours that both have.')
+    other_light: float = setting(12.0, 0.1, 255.0, live=True,
+        doc="A change of so many grey levels in the whole picture halves the stripes' worth.")
 
 
 class ColourModel(Component[ColourSettings]):
-    """Keeps P(target | colour), and where in the box the target's colours lie."""
+    """Keeps P(target | colour)."""
 
     def __init__(self, settings: ColourSettings, frame: PreparedFrame, pose: Array) -> None:
         self.settings = settings
@@ -51,35 +51,27 @@ class ColourModel(Component[ColourSettings]):
         target = np.maximum(1 - np.add.outer(ticks**2, ticks**2) / settings.radius**2, 0)
         surroundings = np.maximum.outer(ticks, ticks) > (_BOX / 2 + 1) / _BOX
         self._weights = np.array([it.ravel() / it.sum() for it in (target, surroundings)], 'f4')
+        self._weights[1] *= settings.background_weight
         self._histograms = np.zeros((2, _BINS), np.float32)
         self._schedule = Schedule()
         self._blend(frame, pose, 1.0)
         self._save()
 
-    def silhouette(self, offsets: Array) -> Array:
-        """Return the posterior in the last update, at offsets (2, H, W) in box sizes."""
-        side = len(self._silhouette)
-        columns, rows = (offsets * (side / _SPAN) + (side - 1) / 2).astype(np.float32)
-        return cv2.remap(self._silhouette, columns, rows, cv2.INTER_LINEAR)
-
     def learn(self, frame: PreparedFrame, choice: Choice, status: Status) -> None:
         """Blend in the result's colours at the interval."""
         if status is Status.LOST:  # Go back to the last update in a trusted frame.
-            self._histograms[:], self.table, self._silhouette = self._saved
+            self._histograms[:], self.table = self._saved
         if self._schedule.due(self.settings.interval, status.learns):
             self._blend(frame, choice.pose, self.settings.rate)
             if status is Status.TRUSTED:
                 self._save()
 
     def _save(self) -> None:
-        self._saved: tuple = self._histograms.copy(), self.table, self._silhouette
+        self._saved: tuple = self._histograms.copy(), self.table
 
     def _blend(self, frame: PreparedFrame, pose: Array, rate: float) -> None:
         image = geometry.sample_around(frame, pose, (_SPAN, _SPAN), _SIDE)
-        unseen = self.settings.unseen_posterior, 1 / (2 * _BINS)
-        self.table = update_histograms(self._histograms, image, self._weights, rate, *unseen)
-        posterior, shape = look_up_colours(image, self.table), (_SIDE // 4, _SIDE // 4)
-        self._silhouette = cv2.resize(posterior, shape, interpolation=cv2.INTER_AREA)
+        self.table = update_histograms(self._histograms, image, self._weights, rate, _RARE)
 
 
 @kernel
@@ -100,22 +92,17 @@ def box_colours(image: Image, table: Array, cells: int, width: int, height: int)
 
 @kernel
 def update_histograms(
-    histograms: Array,
-    image: Image,
-    weights: Array,
-    rate: float,
-    unseen_posterior: float,
-    unseen_weight: float,
+    histograms: Array, image: Image, weights: Array, rate: float, floor: float
 ) -> Array:
     """Blend pixels into the histograms (2, 4096) of target and surroundings, by weights (2, H W).
 
-    Return P(target | colour) (4096,), which tends to ``unseen_posterior`` for a rare colour.
+    Return P(target | colour) (4096,), which tends to 0 for a colour that is rarer than ``floor``.
     """
     bins = _bins(image).ravel()
     for histogram, shares in zip(histograms, weights, strict=True):
         histogram += rate * (np.bincount(bins, shares, _BINS) - histogram)
     target, surroundings = histograms
-    return (target + unseen_posterior * unseen_weight) / (target + surroundings + unseen_weight)
+    return target / (target + surroundings + floor)
 
 
 def _bins(image: Image) -> Array:

@@ -21,8 +21,6 @@ class DistractorSettings:
     # fmt: off
     distance: float = setting(0.7, 0.1, 2.0,
         doc='Peaks this many box sizes apart are different objects.')
-    least_height: float = setting(0.45, 0.0, 10.0, live=True,
-        doc="A peak is followed if it reaches this share of the target's.")
     discount: float = setting(0.42, 0.0, 1.0, live=True,
         doc="Share that a known distractor's peak loses against the others; while lost, all.")
 
@@ -42,7 +40,6 @@ class Distractors(Component[DistractorSettings]):
         self.settings = settings
         self.followed: list[_Distractor] = []
         self._scenery = Scenery(frame, pose)
-        self._target_height = 0.0
 
     def are_apart(self, pose: Array, other: Array) -> bool:
         """Tell whether two poses are on different objects."""
@@ -76,17 +73,14 @@ class Distractors(Component[DistractorSettings]):
 
         A peak ages only while the target is trusted elsewhere, and is known from ``least_age``.
         """
-        settings, trusted = self.settings, state.status is Status.TRUSTED
-        seen = state.status.seen
+        seen, trusted = state.status.seen, state.status is Status.TRUSTED
         if trusted:
-            self._target_height = chosen.height
             self._scenery.observe(frame, state.expected)
         others = self.rivals(chosen, peaks) if seen else peaks
         followed = [
             _Distractor(geometry.center(peak.pose), peak.height, age, age >= least_age)
             for peak in others
-            if peak.height > settings.least_height * self._target_height
-            and (age := max((it.age for it in self._near(peak, math.inf)), default=0) + trusted)
+            if (age := max((it.age for it in self._near(peak, math.inf)), default=0) + trusted)
         ]
         self.followed = followed + [
             it._replace(missed=it.missed + 1)

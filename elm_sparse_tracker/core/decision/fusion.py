@@ -20,10 +20,6 @@ class FusionSettings:
     # fmt: off
     velocity_rate: float = setting(0.3, 0.0, 1.0, live=True,
         doc='Learning rate of the velocity.')
-    velocity_gain: float = setting(0.5, 0.0, 1.0, live=True,
-        doc='Share of the velocity that predicts the next frame. Dropped frames get all of it.')
-    coasting: float = setting(0.9, 0.0, 1.0, live=True,
-        doc='Share of the velocity that outlasts a frame without the target.')
     outline_gain: float = setting(0.4, 0.0, 1.0, live=True,
         doc="Share of the way to the measured outline, or to a detector's box, that the reported "
         'box goes in a frame.')
@@ -43,8 +39,7 @@ class Fusion(Component[FusionSettings]):
     def predict(self, state: State, steps: int) -> Array:
         """Return the pose (6,) that is expected ``steps`` frames later."""
         pose = state.expected.copy()
-        ahead = self.settings.velocity_gain + steps - 1
-        pose[CENTER] += state.velocity * (ahead * math.exp(pose[SCALE]))
+        pose[CENTER] += state.velocity * (steps * math.exp(pose[SCALE]))
         return pose
 
     def fuse(
@@ -83,9 +78,7 @@ class Fusion(Component[FusionSettings]):
 
     def velocity(self, state: State, pose: Array | None, steps: int) -> Array:
         """Return the next velocity (2,), given the pose at which the target was seen, if it was."""
-        if pose is None:
-            return self.settings.coasting * state.velocity
-        if state.status is Status.LOST:  # The jump to where it was found again is not a move.
+        if pose is None or state.status is Status.LOST:  # The jump to a find is not a move.
             return np.zeros(2)
         move = geometry.offset(state.expected, pose)[CENTER] / steps
         return state.velocity + self.settings.velocity_rate * (move - state.velocity)

@@ -13,8 +13,7 @@ from elm_sparse_tracker.core.frames import PreparedFrame
 
 USUAL = 'confidence', 'as_target', 'first', 'shape'
 """The cues whose usual levels are kept."""
-_SAME_SHAPE = 0.9  # Down to this share of its usual level, the likeness of shape only jitters.
-_NEW_FRAMES, _BLANK = 10, 1e-4
+_BLANK = 1e-4
 
 
 def motion_cues(frame: PreparedFrame, places: list[Array], pose: Array) -> Cues:
@@ -28,15 +27,16 @@ def drop_cues(settings: PresenceSettings, state: State, cues: Cues) -> Cues:
     usual, shape = state.usual, cues['as_target'] + 2 * cues['first']
     shape_drop = max(usual.get('as_target', 0) - cues['as_target'], 0)
     # How much a new target varies is not yet known, but it cannot lose all its shape or colours.
-    known = min(max(state.frames_seen / _NEW_FRAMES, cues['stripes_drop'], shape_drop), 1)
+    known = min(max(state.frames_seen / settings.new_frames, cues['stripes_drop'], shape_drop), 1)
     steadiness = (usual.get('as_target', 0) * known) ** 4  # Near 0 for a target that bends.
     # A blur or a shadow changes the shape or the colours, and another object changes both.
-    recoloured = min(cues['stripes_drop'] / (2 * settings.stripes_margin), 1)
+    recoloured = min(cues['stripes_drop'] / settings.recoloured_above, 1)
+    reshaped = max((1 - settings.shape_jitter) * usual.get('shape', 0) - shape, 0)
     return {
         'shape': shape,
         'shape_drop': shape_drop,
         'first_drop': max(usual.get('first', 0) - cues['first'], 0),
-        'replaced': max(_SAME_SHAPE * usual.get('shape', 0) - shape, 0) * recoloured * steadiness,
+        'replaced': reshaped * recoloured * steadiness,
     }
 
 

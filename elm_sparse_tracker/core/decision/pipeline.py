@@ -106,7 +106,7 @@ class DensePipeline(Component[PresenceSettings]):
         if status is Status.TRUSTED:
             trusted, doubt = trusted + self.settings.cue_rate * (box.pose - trusted), 0
         rivalry = hypothesis.cues['rival'] * hypothesis.cues['rival_stripes']
-        is_alone = followed and rivalry <= 2 * self.settings.stripes_margin
+        is_alone = followed and rivalry <= self.settings.crossing_above
         return State(
             box=box if seen else state.box,
             expected=box.pose if followed else self._survey.expected,
@@ -140,7 +140,7 @@ class DensePipeline(Component[PresenceSettings]):
             # Stripes that learned a stranger's colours at once could not show a swap.
             mismatch = judge.mismatch(models.fitted, hypothesis.cues, hypothesis.features)
             trust = math.exp(-2 * (mismatch / settings.stripes_margin) ** 2)
-            models.colour.learn_from(hypothesis.measurements[1], state, settings.usual_rate, trust)
+            models.colour.learn_from(hypothesis.measurements[1], state, settings, trust)
         if models.network and run:
             models.network.learn_from(run, hypothesis.measurements[-1], state)
         for learner in self._learners:

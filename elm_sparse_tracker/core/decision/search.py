@@ -11,7 +11,7 @@ from elm_sparse_tracker.core.appearance.colours import ColourModel, look_up_colo
 from elm_sparse_tracker.core.arrays import TINY, Array, Image
 from elm_sparse_tracker.core.decision.state import State
 from elm_sparse_tracker.core.frames import PreparedFrame, to_grey
-from elm_sparse_tracker.core.geometry import ANGLE, ASPECT, CENTER, SCALE
+from elm_sparse_tracker.core.geometry import ANGLE, CENTER, SCALE
 from elm_sparse_tracker.core.settings import setting
 from elm_sparse_tracker.core.stages import Choice, Component, Status
 
@@ -36,8 +36,6 @@ class SearchSettings:
         'long, a loss and the look-alikes that were seen bear on the score.')
     size_deviation: float = setting(1.1, 0.0, 2.0, live=True,
         doc='Largest deviation of the logarithm of the size and of the angle that are tried.')
-    motion_weight: float = setting(2.0, 0.0, 100.0, live=True,
-        doc='Mean weight of motion in placing windows. Template, colours and specks each have 1.')
 
 
 class Search(Component[SearchSettings]):
@@ -61,9 +59,8 @@ class Search(Component[SearchSettings]):
         if random.integers(2):
             pose[ANGLE:] = state.marked[ANGLE:]
         deviation = self.settings.size_deviation * self._spread(state)
-        scale, aspect, angle = random.normal(0, deviation, 3)
+        scale, angle = random.normal(0, deviation, 2)
         pose[SCALE] += scale
-        pose[ASPECT] += aspect / 4
         pose[ANGLE] += angle * random.integers(2)
         return geometry.confined(pose, frame)
 
@@ -97,7 +94,7 @@ class Search(Component[SearchSettings]):
         maps = _maps(image, samples.tolist(), template, table)
         maps.append(_moving(differences, corner / extent, region / extent, samples.tolist()))
         # Each kind of evidence fails on some targets, so their weights change from frame to frame.
-        weights = random.rayleigh((1, 1, 1, settings.motion_weight))
+        weights = random.rayleigh(size=len(maps))
         promise = sum(its / (it.std() + TINY) * it for it, its in zip(maps, weights, strict=True))
 
         poses = []

@@ -106,7 +106,7 @@ class Survey:
         wide = bool(models.network) and is_doubted and turn > 0
         yield self._find(self._best_peak(self.leads), lead, wide)
         if turn == 0 and not is_doubted:  # It may have come back at another size or angle.
-            peaks = models.dense.peaks(frame, models.search.neighbours(frame, moved))
+            peaks = self._peaks_in(models.search.neighbours(frame, moved))
             yield self._find(models.distractors.choose(peaks, state), None)
         elif not wide:
             yield from self._elsewhere()
@@ -139,14 +139,19 @@ class Survey:
         unwatched = self._models.distractors.are_apart(self.leads[0], place)
         return [*windows, place] if unwatched or not windows else windows
 
+    def _peaks_in(self, windows: list[Array]) -> list[Peak]:
+        models = self._models
+        recent = dict(zip(models.fitted.cues, self._state.recent.tolist(), strict=True))
+        return models.dense.peaks(self._frame, windows, models.dense.unfamiliarity(recent))
+
     def _best_peak(self, windows: list[Array]) -> Peak:
-        self.peaks += self._models.dense.peaks(self._frame, windows)
+        self.peaks += self._peaks_in(windows)
         return self._models.distractors.choose(self.peaks, self._state)
 
     def _elsewhere(self) -> Iterator[Find]:
         """Yield the best proposed object other than the first find's, if there is one."""
         distractors = self._models.distractors
-        self.peaks += (peaks := self._models.dense.peaks(self._frame, self._proposals()))
+        self.peaks += (peaks := self._peaks_in(self._proposals()))
         if others := distractors.rivals(self.finds[0].peak, peaks):
             yield self._find(distractors.choose(others, self._state), None)
 
@@ -154,7 +159,7 @@ class Survey:
         """Examine the network's own best box in the region that it saw last."""
         run = self.finds[-1].run or network.run(self._frame, self.expected, self._state, False)
         pose = network.own_pose(self._frame, run, self._state)
-        self.peaks += self._models.dense.peaks(self._frame, [pose])
+        self.peaks += self._peaks_in([pose])
         return self._find(self.peaks[-1].response.peak_in_the_middle(), before, run=run)
 
     def _easy_find(self, last: Find, peak: Peak) -> Find | None:

@@ -24,14 +24,22 @@ class PresenceSettings:
         doc='Least score of a find that helps to end a loss. Higher takes fewer distractors.')
     stripes_margin: float = setting(0.125, 0.01, 2.0, live=True,
         doc="After a crossing or a loss, an upright box is withheld if its stripes' likeness drops "
-        'by more. A rival crosses if its relative peak times its likeness exceeds twice this.')
-    confirm_frames: int = setting(3, 1, 100, live=True,
+        'by more.')
+    crossing_above: float = setting(0.25, 0.0, 2.0, live=True,
+        doc='A rival crosses if its relative peak times the likeness of its stripes is higher.')
+    confirm_frames: int = setting(2, 1, 100, live=True,
         doc='Frames in a row that must show that find, or a distractor. A find needs more if its '
         'score is only fair.')
     replaced_above: float = setting(0.34, 0.01, 3.0, live=True,
         doc='A box with other colours scores 0 if its likeness of shape drops by more, or by much '
         'more for a target that often changes. Its score falls from half of that on.')
-    easy_above: float = setting(0.85, 0.0, 10.0, live=True,
+    recoloured_above: float = setting(0.25, 0.01, 2.0, live=True,
+        doc='Drop in the likeness of its stripes from which a box has other colours.')
+    shape_jitter: float = setting(0.1, 0.0, 1.0, live=True,
+        doc='Share of its usual level by which the likeness of shape drops without any cause.')
+    new_frames: int = setting(8, 1, 1000, live=True,
+        doc="Frames that give a target's first stripes, and show how much its shape varies.")
+    easy_above: float = setting(1.0, 0.0, 10.0, live=True,
         doc="After a trusted frame, one whose peak reaches this share of that frame's is easy: "
         'only its position is measured. 10 measures every frame in full.')
     usual_rate: float = setting(0.012, 0.0, 1.0, live=True,

@@ -24,7 +24,6 @@ class WindowSettings:
         doc='Fewest pixels of the frame to a cell; this widens the window of a small target.')
     elongation: float = setting(0.67, 0.0, 1.0,
         doc="How much of the box's shape its cells keep: 0 makes it square, 1 keeps all.")
-    taper: float = setting(0.7, 0.0, 2.0, doc='Power of the Hann taper.')
     motion_deviation: float = setting(1.7, 0.1, 10.0,
         doc='How far from the middle of a window the target is expected.')
     label_deviation: float = setting(0.064, 0.01, 1.0, doc='Width of the Gaussian training label.')
@@ -62,7 +61,7 @@ class CellGrid:
         ticks = np.abs(np.arange(cells) - self.middle[0])
         across, down = np.meshgrid(ticks / self.target[0], ticks / self.target[1])
         prior = np.exp(-(across**2 + down**2) / (2 * settings.motion_deviation**2))
-        hann = np.hanning(cells + 2)[1:-1] ** settings.taper
+        hann = np.hanning(cells + 2)[1:-1]
         self.taper = np.outer(hann, hann).astype(np.float32)
         self.maps = np.array([prior, 1 / self.taper.clip(1 / 2)], np.float32)
         """Each cell's prior, and its gain against the taper."""

@@ -18,20 +18,21 @@ class DenseSettings:
 
     # fmt: off
     colour_weight: float = setting(0.75, 0.0, 2.0, live=True,
-        doc="Weight of a box's colours beside the ELM's output.")
+        doc="Weight of a box's colours beside the ELM's output. It is half as much while the "
+        'target looks as it was marked, and half as much again once that look is gone.')
     recent_rate: float = setting(0.06, 0.0, 1.0, live=True,
         doc='Share of the recent training sample that each frame replaces.')
+    marked_frames: float = setting(3.0, 0.0, 100.0, live=True,
+        doc='The first frames are averaged evenly instead, and the marked one counts for so many.')
     first_weight: float = setting(0.9, 0.0, 5.0,
         doc="Weight of the marked frame's output weights in a candidate's confidence. It pulls "
         'the box back onto what was marked.')
     mirror_share: float = setting(0.3, 0.0, 0.5,
         doc="Share of the marked frame's mirror image in its training sample. Most objects are "
         'roughly symmetric, or turn round, and their backgrounds are not.')
-    first_pull: float = setting(0.17, 0.0, 1.0, live=True,
-        doc="Share of the way to a clear peak of the marked frame's weights that a frame goes.")
-    familiar_above: float = setting(0.34, 0.01, 2.0, live=True,
+    familiar_above: float = setting(0.38, 0.01, 2.0, live=True,
         doc='From this response of those weights up, the target still looks as it was marked.')
-    penalty: float = setting(0.9, 0.001, 1000.0, live=True,
+    penalty: float = setting(0.6, 0.001, 1000.0, live=True,
         doc='ADMM penalty for each cell of the box. Higher changes the weights more slowly.')
     interval: int = setting(2, 1, 1000, live=True, doc='Frames between training steps.')
     first_steps: int = setting(20, 1, 200, doc='Training steps on the marked frame.')
@@ -49,7 +50,7 @@ class Memories:
     def __init__(self, settings: DenseSettings, grid: CellGrid, spectrum: Array) -> None:
         """Train on the rfft2 of the marked window's hidden outputs."""
         self._grid = grid
-        self._training = Schedule()
+        self._training, self._learned = Schedule(), 0
         self._elm = DenseElm(grid.labels, spectrum.shape[-1])
         self._sample = centered(spectrum, grid.middle)
         self._first_weights: Array | float = 0.0
@@ -74,7 +75,9 @@ class Memories:
             elm, self.weights, self._sample = self._saved
             self._elm = copy.copy(elm)
         elif status.learns:
-            self._sample = blended(self._sample, spectrum, cell, settings.recent_rate)
+            self._learned += 1
+            rate = max(settings.recent_rate, 1 / (self._learned + settings.marked_frames))
+            self._sample = blended(self._sample, spectrum, cell, rate)
         if self._training.due(settings.interval, status.learns):
             self._train(settings, steps=1)
             if status is Status.TRUSTED:

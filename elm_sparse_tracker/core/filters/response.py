@@ -61,21 +61,16 @@ def find_peaks(
     for _ in range(count):
         at = y, x = divmod(int(left.argmax()), len(left))
         height = confidences[at] * gains[at] + colour_weight * colours[at]
-        peaks.append((height, left[at], *_summit(confidences, x, y)))
+        peaks.append((height, left[at], _vertex(confidences[y], x), _vertex(confidences[:, x], y)))
         left[max(y - down, 0) : y + down + 1, max(x - across, 0) : x + across + 1] = -1
     return merits, np.array(peaks)
 
 
 @kernel
-def nearest_peak(outputs: Array, cell: Pair, target: Pair) -> tuple[float, Pair]:
-    """Return the best of some outputs (n, n) within about half a box of ``cell``, and its cell."""
+def best_near(outputs: Array, cell: Pair, target: Pair) -> float:
+    """Return the best of some outputs (n, n) within about half a box of ``cell``."""
     squares = squared_distances(len(outputs), cell, target)
-    y, x = divmod(int((outputs - squares.clip(1 / 4)).argmax()), len(outputs))
-    return outputs.item(y, x), _summit(outputs, x, y)
-
-
-def _summit(outputs: Array, x: int, y: int) -> Pair:
-    return _vertex(outputs[y], x), _vertex(outputs[:, x], y)
+    return outputs.item((outputs - squares.clip(1 / 4)).argmax())
 
 
 def _vertex(values: Array, index: int) -> float:

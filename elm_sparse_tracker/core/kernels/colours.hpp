@@ -94,8 +94,7 @@ Array<float> box_colours(View<const Byte> image, View<const float> table, int ce
 }
 
 Array<float> update_histograms(View<float> histograms, View<const Byte> image,
-                               View<const float> weights, float rate, float unseen_posterior,
-                               float unseen_weight) {
+                               View<const float> weights, float rate, float floor) {
   const Array<int> bins = Planes(image, 1).bins();
   const int pixels = bins.size();
   require(histograms.size() == 2 * kColourBins && weights.size() == 2 * pixels);
@@ -110,8 +109,7 @@ Array<float> update_histograms(View<float> histograms, View<const Byte> image,
   }
   Array<float> table({kColourBins});
   for (int i = 0; i < kColourBins; ++i) {
-    table[i] = (target[i] + unseen_posterior * unseen_weight) /
-               (target[i] + surroundings[i] + unseen_weight);
+    table[i] = target[i] / (target[i] + surroundings[i] + floor);
   }
   return table;
 }

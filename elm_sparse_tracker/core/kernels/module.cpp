@@ -20,6 +20,7 @@
 PYBIND11_MODULE(_compiled, module) {
   EXPORT(admm_step);
   EXPORT(best_match);
+  EXPORT(best_near);
   EXPORT(blended);
   EXPORT(box_colours);
   EXPORT(cell_features);
@@ -32,7 +33,6 @@ PYBIND11_MODULE(_compiled, module) {
   EXPORT(grey_patches);
   EXPORT(huber_codes);
   EXPORT(look_up_colours);
-  EXPORT(nearest_peak);
   EXPORT(patch_bounds);
   EXPORT(patch_channels);
   EXPORT(rfft2);

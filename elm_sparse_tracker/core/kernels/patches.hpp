@@ -83,8 +83,7 @@ Array<float> grey_patches(View<const float> region, View<const double> bounds,
 }
 
 Array<float> patch_channels(View<const Byte> image, View<const float> table,
-                            View<const float> blur, int block, float floor, float edges,
-                            float silhouette) {
+                            View<const float> blur, int block, float floor, float silhouette) {
   const Planes region(image, 2);
   const int rows = region.rows, columns = region.columns, area = region.size();
   require(area > 0 && block > 0 && block % 2 == 1 && blur.size() % 2 == 1);
@@ -107,7 +106,7 @@ Array<float> patch_channels(View<const Byte> image, View<const float> table,
   smooth(level.data(), rows, columns, box);
   for (int i = 0; i < area; ++i) {
     const float x = across[i], y = down[i];
-    const float gain = edges / ((level[i] + floor) * (lengths[i] + 1e-9f));
+    const float gain = 1 / ((level[i] + floor) * (lengths[i] + 1e-9f));
     across[i] = (x * x - y * y) * gain;
     down[i] = 2 * x * y * gain;
   }

@@ -64,11 +64,10 @@ std::tuple<Array<float>, Array<double>> find_peaks(View<const float> outputs,
   return {std::move(whole), std::move(summits)};
 }
 
-std::tuple<double, Point> nearest_peak(View<const float> outputs, Point cell, Point target) {
+double best_near(View<const float> outputs, Point cell, Point target) {
   const int cells = outputs.side(0), area = cells * cells;
   require(area > 0 && outputs.size() == area);
   const Array<float> near = squared_distances(cells, cell, target);
   for (int i = 0; i < area; ++i) near[i] = outputs[i] - std::max(near[i], 0.25f);
-  const int best = index_of_largest(near.data, area);
-  return {outputs[best], summit(outputs.data, cells, best)};
+  return outputs[index_of_largest(near.data, area)];
 }

@@ -11,6 +11,7 @@ from elm_sparse_tracker.core.appearance.stripes import signature
 from elm_sparse_tracker.core.arrays import Array, Image, clamp
 from elm_sparse_tracker.core.decision.fitted import Model
 from elm_sparse_tracker.core.decision.state import Measurement, State
+from elm_sparse_tracker.core.decision.transition import PresenceSettings
 from elm_sparse_tracker.core.filters.response import Peak
 from elm_sparse_tracker.core.frames import PreparedFrame, to_grey
 from elm_sparse_tracker.core.kernels import kernel
@@ -18,8 +19,6 @@ from elm_sparse_tracker.core.stages import Status
 
 _SIDE = 32
 """Pixels across the two box sizes that are sampled."""
-_MARKED_FRAMES, _OTHER_LIGHT = 8, 12
-"""Frames that give the first stripes, and the grey levels of change that halve their worth."""
 _DISTRACTORS, _DISTRACTOR_INTERVAL = 8, 2
 """How many rivals' stripes are remembered, and the updates between two of them."""
 _RIM = np.pad(np.zeros((24, 24)), 4, constant_values=1)
@@ -40,13 +39,12 @@ class ColourMeasurer:
         """The square roots of the first stripes, of the mean ones, and of the latest rivals'."""
         self._roots[:2] = np.sqrt(self._mean)
         self._usual, self._learned = 1.0, 0
-        self._bias = colours.settings.calibration * self.outline(frame, pose)[1]
         self._tallness = clamp(-2 * pose.item(geometry.ASPECT) - 1, 0, 1)
 
     def measure(self, frame: PreparedFrame, pose: Array, rivals: list[Peak]) -> Measurement:
         """Move each side of a pose to the outline, and compare its stripes and its best rival's."""
         profiles, sides = self.outline(frame, pose)
-        right, left, bottom, top = (sides - self._bias).clip(-1 / 3, 1).tolist()
+        right, left, bottom, top = sides.clip(-1 / 3, 1).tolist()
         wider, taller = math.log1p(right + left), math.log1p(bottom + top)
         x, y = geometry.to_frame(pose, ((right - left) / 2, (bottom - top) / 2))
         outlined = pose + np.array([0, 0, 0, (wider + taller) / 2, wider - taller, 0])
@@ -56,6 +54,7 @@ class ColourMeasurer:
         marked, lasting, *distractors = (self._roots @ np.sqrt(stripes)).tolist()
         rival = np.sqrt(signature(frame, rivals[0].pose)) if rivals else self._roots[1] * 0
         rival_stripes, drop = float(self._roots[1] @ rival), max(self._usual - lasting, 0)
+        relit = np.abs(self._light - frame.light).max() / self._colours.settings.other_light
         cues = {
             'colour_contrast': profiles.item(-2),
             'edge_contrast': profiles.item(-1),
@@ -66,24 +65,26 @@ class ColourMeasurer:
             'upright_drop': drop * self._tallness,
             'upright': self._tallness,  # It also has look-alikes more often.
             'rival_stripes': rival_stripes,
-            'same_light': 1 / (1 + np.max((self._light - frame.light) ** 2) / _OTHER_LIGHT**2),
+            'same_light': 1 / (1 + relit**2),
             'distractor_stripes': max(max(distractors) - lasting + 1 / 8, 0),
         }
         position, size = self._colours.settings.position_gain, self._colours.settings.size_gain
         gains = np.array([position, position, 0, size, size, 0])
         return Measurement(outlined, cues, gains, (stripes, rival, np.array(frame.light)))
 
-    def learn_from(self, measured: Measurement, state: State, rate: float, trust: float) -> None:
-        """Blend in the stripes of a trusted box, at a share ``trust`` of the rate."""
+    def learn_from(
+        self, measured: Measurement, state: State, presence: PresenceSettings, trust: float
+    ) -> None:
+        """Blend in the stripes of a trusted box, at a share ``trust`` of the usual rate."""
         if state.status is not Status.TRUSTED:
             return
-        self._learned += 1
+        self._learned, rate, new = self._learned + 1, presence.usual_rate, presence.new_frames
         (stripes, rival, light), seen = measured.details, self._learned
-        trust = trust if seen > _MARKED_FRAMES / 2 else 1  # The usual likeness is not yet known.
+        trust = trust if seen > new / 2 else 1  # The usual likeness is not yet known.
         self._mean += trust * max(rate, 1 / (1 + seen)) * (stripes - self._mean)
         self._light = self._light + trust * max(rate, 1 / seen) * (light - self._light)
         self._usual += trust * max(rate, 1 / seen) * (measured.cues['stripes'] - self._usual)
-        self._roots[int(seen > _MARKED_FRAMES) : 2] = np.sqrt(self._mean)
+        self._roots[int(seen > new) : 2] = np.sqrt(self._mean)
         self._roots[2 + seen // _DISTRACTOR_INTERVAL % _DISTRACTORS] = rival
 
     def outline(self, frame: PreparedFrame, pose: Array) -> tuple[Array, Array]:

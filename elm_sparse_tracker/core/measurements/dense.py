@@ -13,7 +13,7 @@ from elm_sparse_tracker.core.decision.state import Cues, Measurement, State
 from elm_sparse_tracker.core.filters.cell_grid import CellGrid
 from elm_sparse_tracker.core.filters.dense_elm import confidences_under, everywhere
 from elm_sparse_tracker.core.filters.memories import DenseSettings, Memories
-from elm_sparse_tracker.core.filters.response import Peak, Response, find_peaks, nearest_peak
+from elm_sparse_tracker.core.filters.response import Peak, Response, best_near, find_peaks
 from elm_sparse_tracker.core.filters.surroundings import Surroundings
 from elm_sparse_tracker.core.fourier import rfft2
 from elm_sparse_tracker.core.frames import PreparedFrame
@@ -48,15 +48,15 @@ class DenseMeasurer(Component[DenseSettings]):
         sample = hidden + self.settings.mirror_share * (mirrored - hidden)
         self._memories = Memories(self.settings, self._grid, rfft2(sample))
 
-    def peaks(self, frame: PreparedFrame, windows: list[Array]) -> list[Peak]:
-        """Return the best peaks of the windows around some poses."""
+    def peaks(self, frame: PreparedFrame, windows: list[Array], unfamiliarity: float) -> list[Peak]:
+        """Return the best peaks of the windows around some poses, at the recent unfamiliarity."""
         settings, grid, memories = self.settings, self._grid, self._memories
-        peaks = []
+        peaks, weight = [], settings.colour_weight * (1 / 2 + unfamiliarity)
         for window in windows:
             image, hidden = self._look(frame, window)
             spectrum = rfft2(hidden)
             outputs = everywhere(spectrum, (memories.recent, memories.first))
-            colours, weight = self._box_colours(image), settings.colour_weight
+            colours = self._box_colours(image)
             merits, found = find_peaks(
                 outputs, colours, grid.maps, settings.first_share, weight, self._apart, _PEAKS
             )
@@ -69,7 +69,7 @@ class DenseMeasurer(Component[DenseSettings]):
 
     def measure(self, frame: PreparedFrame, peak: Peak, state: State) -> Measurement:
         """Refine a peak's pose among eleven candidates."""
-        settings, grid, response = self.settings, self._grid, peak.response
+        grid, response = self._grid, peak.response
         poses, weights = self._stencil.around(peak.pose), self._memories.weights
         confidences = confidences_under(
             weights, grid.supported_offsets, response.hidden, response.window, poses, grid.target
@@ -80,16 +80,12 @@ class DenseMeasurer(Component[DenseSettings]):
         steps[geometry.ANGLE :] *= clamp(confidences.item(0) / usual, 0, 1)
         pose = peak.pose + steps @ (poses[1 : 1 + len(steps)] - peak.pose)
 
-        first, cell = nearest_peak(response.outputs[1], peak.cell, grid.target)
-        pull = settings.first_pull * clamp(4 * first / settings.familiar_above - 1, 0, 1)
-        marked = grid.place_of(response.window, cell)
-        pose[geometry.CENTER] += pull * (marked - peak.pose[geometry.CENTER])
         as_target, as_surroundings = self._surroundings.likeness(response.hidden, peak.cell)
         cues |= {
             'as_target': as_target,
             'as_surroundings': as_surroundings,
             'confidence': confidences.item(0),
-            'first': first,
+            'first': best_near(response.outputs[1], peak.cell, grid.target),
             'relative_confidence': math.log(clamp(confidences.item(0) / usual, 1 / 20, 1)),
         }
         return Measurement(geometry.confined(pose, frame), cues)

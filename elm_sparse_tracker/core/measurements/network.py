@@ -32,7 +32,7 @@ class NetworkSettings:
     verify: bool = setting(True,
         doc='Refuse a file of the published size with another checksum. Unset it for other '
         'weights.')
-    gain: float = setting(1.1, 0.0, 3.0, live=True,
+    gain: float = setting(1.15, 0.0, 3.0, live=True,
         doc="Gain on the offset from the dense ELM's centre and size to those of its box.")
     aspect_gain: float = setting(0.75, 0.0, 3.0, live=True,
         doc='The same for the width over the height.')
@@ -49,9 +49,9 @@ class NetworkSettings:
     calibration: float = setting(0.5, 0.0, 1.0,
         doc='Share of the difference between its size and the marked one that is taken off later '
         'boxes.')
-    motion_deviation: float = setting(0.46, 0.01, 10.0, live=True,
+    motion_deviation: float = setting(0.55, 0.01, 10.0, live=True,
         doc="How far from the dense ELM's box, in box sizes, its anchors count.")
-    neighbour_penalty: float = setting(10.0, 0.0, 100.0, live=True,
+    neighbour_penalty: float = setting(4.0, 0.0, 100.0, live=True,
         doc="Weight against an anchor whose box has its centre outside the dense ELM's box.")
     own_reach: float = setting(0.25, 0.0, 10.0, live=True,
         doc="Its own box may replace the dense ELM's at once if it lies at most so many target "
