@@ -47,6 +47,17 @@ def test_a_target_that_vanishes_just_after_it_was_marked_is_lost(world, frames, 
     assert all(tracker.update(camera(to_bgr(ground))).lost for _ in range(30))
 
 
+@pytest.mark.parametrize('look', [10, 13, 14])
+@pytest.mark.parametrize('frames', [0, 3])
+def test_a_new_target_is_not_replaced_by_ground_of_its_own_grey_texture(world, look, frames):
+    ground = to_grey(world.texture(look, 640, 480, 8))
+    image = to_grey(world.scene(world.START, over=to_bgr(ground)))
+    tracker = Tracker()
+    tracker.init(image, world.BOX)
+    assert all(on(tracker.update(image), world.START) for _ in range(frames))
+    assert all(tracker.update(ground).lost for _ in range(15))
+
+
 def test_the_size_of_a_still_target_does_not_oscillate(world):
     tracker, image = world.started(), world.scene(world.START)
     assert np.ptp([tracker.update(image).size[0] for _ in range(40)]) < 4

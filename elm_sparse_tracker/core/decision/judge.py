@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from elm_sparse_tracker.core import geometry
-from elm_sparse_tracker.core.arrays import Array, clamp
+from elm_sparse_tracker.core.arrays import TINY, Array, clamp
 from elm_sparse_tracker.core.decision.fitted import Fitted
 from elm_sparse_tracker.core.decision.state import Cues, Hypothesis, State
 from elm_sparse_tracker.core.decision.transition import PresenceSettings
@@ -26,8 +26,11 @@ def drop_cues(settings: PresenceSettings, state: State, cues: Cues) -> Cues:
     """Say how far some cues lie below their usual levels on this target."""
     usual, shape = state.usual, cues['as_target'] + 2 * cues['first']
     shape_drop = max(usual.get('as_target', 0) - cues['as_target'], 0)
-    # How much a new target varies is not yet known, but it cannot lose all its shape or colours.
-    known = min(max(state.frames_seen / settings.new_frames, cues['stripes_drop'], shape_drop), 1)
+    # How much a new target varies is not yet known. But it cannot lose all its shape or colours,
+    # or come to look as much like its surroundings as like itself.
+    blending = cues['as_surroundings'] / max(cues['as_target'], TINY)
+    changed = max(cues['stripes_drop'], shape_drop, blending)
+    known = min(max(state.frames_seen / settings.new_frames, changed), 1)
     steadiness = (usual.get('as_target', 0) * known) ** 4  # Near 0 for a target that bends.
     # A blur or a shadow changes the shape or the colours, and another object changes both.
     recoloured = min(cues['stripes_drop'] / settings.recoloured_above, 1)
