@@ -68,7 +68,7 @@ def measure(interruption: Interruption) -> Array:
             tail, boxes = warped(tail, boxes, *change, random)
         tracker = Tracker(config)
         tracker.init(head[0], truth[0])
-        estimates = [tracker.update(it) for it in (*head[1:], *tail)][-AFTER:]
+        estimates = [tracker.update(it) for it in [*head[1:], *map(PreparedFrame, tail)]][-AFTER:]
         shown = boxes[:, 2] > 0
         overlaps = metrics.overlap([it.box for it in estimates], boxes)[shown]
         published = np.array([not it.lost for it in estimates])[shown]
@@ -96,7 +96,7 @@ def warped(
 
 def _is_usable(truth: Array) -> bool:
     widths = truth[: BEFORE + AFTER, 2]
-    return len(widths) == BEFORE + AFTER and widths[0] > 0 and (widths[BEFORE:] > 0).any()
+    return bool(len(widths) == BEFORE + AFTER and widths[0] > 0 and any(widths[BEFORE:] > 0))
 
 
 def _images(path: Path, count: int) -> list[Image]:

@@ -18,8 +18,8 @@ class DenseSettings:
 
     # fmt: off
     colour_weight: float = setting(0.75, 0.0, 2.0, live=True,
-        doc="Weight of a box's colours beside the ELM's output. It is half as much while the "
-        'target looks as it was marked, and half as much again once that look is gone.')
+        doc="Weight of a box's colours beside the ELM's output. It is multiplied by 0.5 while "
+        'the target looks as it was marked, and by up to 1.5 once that look is gone.')
     recent_rate: float = setting(0.06, 0.0, 1.0, live=True,
         doc='Share of the recent training sample that each frame replaces.')
     marked_frames: float = setting(3.0, 0.0, 100.0, live=True,
