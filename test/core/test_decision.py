@@ -65,8 +65,15 @@ def test_the_fused_box_is_a_mean_that_leaves_the_dense_elm_as_the_marked_look_go
     measured = [
         Measurement(it, {}, np.full(6, gain)) for it, gain in zip(poses, GAINS, strict=True)
     ]
-    box = Fusion(FusionSettings()).fuse(None, measured, share)
+    box = Fusion(FusionSettings(shrink_weight=1)).fuse(None, measured, share)
     assert_allclose(geometry.displaced(*box), (1 - 0.9 * share, 0.2 * share, 0.7 * share) @ poses)
+
+
+@pytest.mark.parametrize(('outline', 'fused'), [(90, 90), (40, 40), (10, 20)])
+def test_a_smaller_outline_counts_less_than_a_larger_one(outline, fused):
+    measured = Measurement(geometry.upright((0, 0, outline, outline)), {}, np.ones(6))
+    box = Fusion(FusionSettings(shrink_weight=0.5)).fuse(None, [Measurement(POSE, {}), measured], 1)
+    assert_allclose(geometry.size(geometry.displaced(*box)), (fused, fused))
 
 
 @given(st.floats(-3, 0), st.floats(0, 1))

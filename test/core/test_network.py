@@ -8,8 +8,10 @@ import numpy as np
 import pytest
 
 from elm_sparse_tracker import Tracker, TrackerConfig
+from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.builder import check_ready
 from elm_sparse_tracker.core.frames import PreparedFrame
+from elm_sparse_tracker.core.measurements.network import NetworkMeasurer, NetworkSettings
 from elm_sparse_tracker.core.networks import nanotrack, weights
 from elm_sparse_tracker.evaluation.tracker_specs import TrackerSpec
 
@@ -66,6 +68,16 @@ def test_the_network_gives_the_box_its_shape(world, tiny_weights):
     views = [scene(world, (200, 240), look=step // 3) for step in range(45)]
     width, height = list(map(tracker.update, views))[-1].size
     assert 0.8 < width / height < 1.2
+
+
+@pytest.mark.parametrize('odds', [1 / 9, 1, 99])
+def test_the_networks_box_counts_by_its_probability(world, tiny_weights, odds):
+    frame, pose = PreparedFrame(scene(world, (200, 240))), geometry.upright(BOX)
+    network = NetworkMeasurer(NetworkSettings(str(tiny_weights), gain=1), frame, pose)
+    run = network.run(frame, pose, started(world, hybrid(tiny_weights)).stages[1].state, False)
+    anchors = run.anchors._replace(logits=np.full_like(run.anchors.logits, math.log(odds)))
+    gains = network.measure(run._replace(anchors=anchors), pose).gains
+    assert gains[geometry.CENTER] == pytest.approx(odds / (1 + odds))
 
 
 def test_a_target_that_goes_is_lost_and_found_again(world, tiny_weights):

@@ -30,10 +30,8 @@ class ColourSettings:
     interval: int = setting(2, 1, 1000, live=True, doc='Frames between updates.')
     core: float = setting(0.7, 0.1, 1.0, live=True,
         doc='Side, in box sizes, of the part whose colours speak for a box.')
-    position_gain: float = setting(1.4, 0.0, 3.0, live=True,
-        doc="Gain on the offset from the dense ELM's centre to that of the colours' outline.")
-    size_gain: float = setting(0.85, 0.0, 3.0, live=True,
-        doc="The same for that outline's width and height.")
+    outline_weight: float = setting(1.2, 0.0, 3.0, live=True,
+        doc="Gain on the offset from the dense ELM's box to the colours' outline.")
     radius: float = setting(0.62, 0.1, 0.7,
         doc="The target's colours are taken within this radius, in box sizes.")
     background_weight: float = setting(2.0, 0.1, 20.0,

@@ -23,6 +23,8 @@ class FusionSettings:
     outline_gain: float = setting(0.4, 0.0, 1.0, live=True,
         doc="Share of the way to the measured outline, or to a detector's box, that the reported "
         'box goes in a frame.')
+    shrink_weight: float = setting(0.55, 0.0, 1.0, live=True,
+        doc='Weight of a smaller outline against a larger one. It often holds only a part.')
     position_feedback: float = setting(0.7, 0.0, 1.0, live=True,
         doc="Largest share of the outline's offset in position that the models take in a frame.")
     size_feedback: float = setting(0.06, 0.0, 1.0, live=True,
@@ -56,6 +58,7 @@ class Fusion(Component[FusionSettings]):
         dense, *others = measurements
         offsets = [unfamiliarity * it.gains * geometry.offset(dense.pose, it.pose) for it in others]
         mean: Array = sum(offsets, np.zeros(6))
+        mean[SCALE] *= self.settings.shrink_weight if mean[SCALE] < 0 else 1
         if offset is not None:
             mean = offset + self.settings.outline_gain * (mean - offset)
         return Box(dense.pose, mean)

@@ -68,8 +68,7 @@ class ColourMeasurer:
             'same_light': 1 / (1 + relit**2),
             'distractor_stripes': max(max(distractors) - lasting + 1 / 8, 0),
         }
-        position, size = self._colours.settings.position_gain, self._colours.settings.size_gain
-        gains = np.array([position, position, 0, size, size, 0])
+        gains = self._colours.settings.outline_weight * np.array([1, 1, 0, 1, 1, 0])
         return Measurement(outlined, cues, gains, (stripes, rival, np.array(frame.light)))
 
     def learn_from(

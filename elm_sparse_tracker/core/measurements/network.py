@@ -33,7 +33,8 @@ class NetworkSettings:
         doc='Refuse a file of the published size with another checksum. Unset it for other '
         'weights.')
     gain: float = setting(1.15, 0.0, 3.0, live=True,
-        doc="Gain on the offset from the dense ELM's centre and size to those of its box.")
+        doc="Gain on the offset from the dense ELM's centre and size to those of a box that it is "
+        'sure of.')
     aspect_gain: float = setting(0.75, 0.0, 3.0, live=True,
         doc='The same for the width over the height.')
     size_rate: float = setting(0.48, 0.0, 1.0, live=True,
@@ -108,10 +109,11 @@ class NetworkMeasurer(Component[NetworkSettings]):
         return geometry.confined(seen - self._bias, frame)
 
     def measure(self, run: Run, pose: Array) -> Measurement:
-        """Return the network's box on the object at a pose."""
+        """Return the network's box on the object at a pose. It counts as far as it is sure."""
         seen, best, squares = self._box_at(run, pose)
         logits, elsewhere = run.anchors.logits, squares > 1 / 2
         gain, aspect_gain = self.settings.gain, self.settings.aspect_gain
+        probability = (1 + math.tanh(logits.item(best) / 2)) / 2
         boxes = (geometry.to_estimate(it, 1).box for it in (pose, seen))
         cues = {
             'network': math.tanh(logits.item(best) / 8),
@@ -120,7 +122,8 @@ class NetworkMeasurer(Component[NetworkSettings]):
             'classifier': run.confidences.item(best),
             'classifier_rival': float(run.confidences[elsewhere].max(initial=0)),
         }
-        return Measurement(seen, cues, np.array([gain, gain, 0, gain, aspect_gain, 0]))
+        gains = probability * np.array([gain, gain, 0, gain, aspect_gain, 0])
+        return Measurement(seen, cues, gains)
 
     def learn_from(self, run: Run, measured: Measurement, state: State) -> None:
         """Move its own box, and teach the classifier, given the state after the frame."""
