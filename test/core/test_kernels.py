@@ -75,7 +75,11 @@ def calls(compiled):
     return recorded
 
 
-def parts(result):
+def parts(name, arguments, result):
+    if name == 'best_match':  # Corners tie along a straight edge, so compare how well each fits.
+        (image, part), (best, (x, y)) = arguments, result
+        there = image[int(y) : int(y) + part.shape[0], int(x) : int(x) + part.shape[1]]
+        return [best, kernels.NUMPY_FORMS[name](there, part)[0]]
     return list(result) if isinstance(result, tuple) else [result]
 
 
@@ -89,7 +93,7 @@ def test_a_kernel_equals_its_numpy_form(name, compiled, calls):
         for form in (kernels.NUMPY_FORMS[name], getattr(compiled, name)):
             own = copy.deepcopy(arguments)
             result = form(*own)
-            outcomes.append([own[0], *parts(result)])
+            outcomes.append([own[0], *parts(name, own, result)])
         for expected, actual in zip(*outcomes, strict=True):
             assert np.shape(actual) == np.shape(expected)
             error = np.linalg.norm(np.subtract(actual, expected, dtype=complex))
