@@ -9,7 +9,7 @@ import argparse
 import numpy as np
 
 from elm_sparse_tracker.benchmarks import losses, suites
-from elm_sparse_tracker.benchmarks.samples import ONSET_WEIGHT, Samples, record
+from elm_sparse_tracker.benchmarks.samples import Samples, record
 from elm_sparse_tracker.benchmarks.videos import FOLDS
 from elm_sparse_tracker.cli.options import count
 from elm_sparse_tracker.core.arrays import Array
@@ -25,6 +25,8 @@ _JUDGE_RIDGE, _CONFIRMATION_RIDGE, _SIDES_RIDGE = 0.03, 5e-3, 2e-3
 """A stronger ridge on the confirmation would never take back a sure find that stands still."""
 _LEAST_STRANGER_WEIGHT = 2
 """The videos seldom show a neighbour of a target that left, and the fit would underrate that."""
+_JUDGE_BIAS = 0.7
+"""Wrong frames have extra weight in the fit. Adding this to the log odds calibrates the score."""
 _SIDE_NODES = 8
 _MOST_SHAPE_SAMPLES = 10_000
 
@@ -58,7 +60,7 @@ def fit(samples: Samples, cues: list[str]) -> Fitted:
     """Fit the four models."""
     signs = np.array([1 if it in _SUPPORTING else -1 for it in cues] * 2)
     judge = _judge(samples.where(samples.is_new == 0), signs)
-    judge.layers[0][-1] += np.log(ONSET_WEIGHT / 2)  # Undo the mean weight of a wrong frame.
+    judge.layers[0][-1] += _JUDGE_BIAS
     redetection = _judge(samples.where(samples.is_new > 0), signs)
     asked = samples.where(np.isfinite(samples.standings[:, 0]))
     standings = np.hstack([redetection(asked.features), asked.standings])

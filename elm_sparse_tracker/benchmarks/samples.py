@@ -30,7 +30,7 @@ _COVER = 1.25
 _SWAP_WEIGHT, _CROWD_WEIGHT = 4, 2
 """A box on another person is the worst of errors, and few of the videos can show one."""
 _GRAZING = 0.5
-ONSET_WEIGHT, _FADING = 8, 0.75
+_ONSET_WEIGHT, _FADING = 8, 0.75
 """The first wrong frames decide a run. Later the wrong box has been learned, and says little."""
 _GULLIBLE = {f'presence.{name}': 0.0 for name in ('lost_below', 'learn_above', 'resume_above')}
 _UNASKED = np.full(CONFIRMATION_INPUTS, np.nan)
@@ -80,7 +80,8 @@ class RecordedRun(Run):
         truth, padding = self.truth[at], self.tracker.padding
         hypotheses = sorted(pipeline.hypotheses, key=lambda it: -it.probability)
         for rank, hypothesis in enumerate(hypotheses if at and truth[2] >= 0 else []):
-            box = geometry.to_estimate(geometry.displaced(*hypothesis.box) - padding, 1).box
+            reported = pipeline.models.fusion.reported(pipeline.state, hypothesis.box)
+            box = geometry.to_estimate(reported - padding, 1).box
             right = overlap(box, truth) >= HELD_OVERLAP
             # A box that is half on the target, or of another size, is neither right nor wrong.
             wrong = not truth[2] or np.max([coverage(box, truth), coverage(truth, box)]) < _GRAZING
@@ -89,7 +90,7 @@ class RecordedRun(Run):
                 self._wrong_frames = 0 if right else self._wrong_frames + wrong
             weight = self._weight
             if wrong and not hypothesis.is_new:
-                weight *= ONSET_WEIGHT / max(self._wrong_frames, 1) ** _FADING
+                weight *= _ONSET_WEIGHT / max(self._wrong_frames, 1) ** _FADING
             if wrong and (overlap(box, self._others[at]) >= HELD_OVERLAP).any():
                 weight *= _SWAP_WEIGHT
             if right or wrong:

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 import cv2
 import numpy as np
 
+from elm_sparse_tracker.core import boxes
 from elm_sparse_tracker.core.arrays import Array, Image, Pair, Point, clamp
 from elm_sparse_tracker.core.estimate import Estimate
 from elm_sparse_tracker.core.frames import PreparedFrame
@@ -214,6 +215,11 @@ def distance(pose: Array, other: Array) -> float:
     """Return how far apart two centres are, in the first pose's mean side."""
     x, y, _, scale, _, _ = pose.tolist()
     return math.hypot(x - other.item(X), y - other.item(Y)) / math.exp(scale)
+
+
+def overlap(pose: Array, other: Array) -> float:
+    """Return the intersection over union of two poses' upright boxes."""
+    return boxes.overlap(to_estimate(pose, 1).box, to_estimate(other, 1).box)
 
 
 def _sides(scale: float, aspect: float) -> Pair:

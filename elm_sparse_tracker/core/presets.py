@@ -65,8 +65,6 @@ _HYBRID: dict[str, Value] = {
     'fusion.aspect_spring': 0.0,
     'refine.angle_damping': 0.5,
     'refine.scale_damping': 0.02,
-    # It also knows a target again whose shape and colours have changed.
-    'presence.lost_below': 0.55,
 }
 
 PRESETS = {

@@ -62,7 +62,7 @@ class DensePipeline(Component[PresenceSettings]):
             self._score = judge.probability(settings, models.fitted, hypothesis, inputs)
         self._next = transition(settings, state, self._score, on_lead)
         box = hypothesis.box if self._next[0].seen else state.box
-        return Result(state.reported(box), self._score, self._next[0])
+        return Result(models.fusion.reported(state, box), self._score, self._next[0])
 
     def conclude(self, frame: PreparedFrame, most: Status) -> Result:
         (status, evidence), self._last = self._next, self._best
@@ -72,14 +72,13 @@ class DensePipeline(Component[PresenceSettings]):
         self.state = self._advanced(frame, status, evidence * (most > Status.LOST))
         self._learn(frame)
         score = self._score * (most > Status.LOST)
-        return Result(self.state.reported(self.state.box), score, status)
+        return Result(self.models.fusion.reported(self.state, self.state.box), score, status)
 
     def carry(self, pose: Array) -> None:
-        state = self.state
-        trusted: Array = state.trusted + pose - state.box.pose
-        box = state.box._replace(pose=pose)
-        self.state = state._replace(box=box, expected=pose, trusted=trusted, lead=None)
-        self._last = None
+        state, self._last = self.state, None
+        trusted, marked = pose - state.box.pose + (state.trusted, state.marked)
+        moved = state._replace(box=state.box._replace(pose=pose), expected=pose, lead=None)
+        self.state = moved._replace(trusted=trusted, marked=marked)
         self.models.distractors.followed.clear()
 
     def correct(self, frame: PreparedFrame, pose: Array) -> None:
@@ -142,6 +141,6 @@ class DensePipeline(Component[PresenceSettings]):
             trust = math.exp(-2 * (mismatch / settings.stripes_margin) ** 2)
             models.colour.learn_from(hypothesis.measurements[1], state, settings, trust)
         if models.network and run:
-            models.network.learn_from(run, hypothesis.measurements[-1], state)
+            models.network.learn_from(frame, run, hypothesis.measurements[-1], state)
         for learner in self._learners:
             learner.learn(frame, choice, state.status)

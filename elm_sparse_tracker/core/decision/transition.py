@@ -13,12 +13,12 @@ class PresenceSettings:
     """What follows from the score, which is the probability that the box is on the target."""
 
     # fmt: off
-    lost_below: float = setting(0.6, 0.0, 1.0, live=True, basic=True,
+    lost_below: float = setting(0.5, 0.0, 1.0, live=True, basic=True,
         doc='A box with a lower score is not believed, and the target is reported as lost. Higher '
         'notices a loss sooner and raises more false alarms.')
-    learn_above: float = setting(0.1, 0.0, 1.0, live=True,
+    learn_above: float = setting(0.05, 0.0, 1.0, live=True,
         doc='Least score of a box that the short-term models learn.')
-    trusted_above: float = setting(0.9, 0.0, 1.0, live=True,
+    trusted_above: float = setting(0.82, 0.0, 1.0, live=True,
         doc='Least score of a box that the long-term models learn.')
     resume_above: float = setting(0.45, 0.0, 1.0, live=True,
         doc='Least score of a find that helps to end a loss. Higher takes fewer distractors.')

@@ -21,9 +21,7 @@ class DenseSettings:
         doc="Weight of a box's colours beside the ELM's output. It is multiplied by 0.5 while "
         'the target looks as it was marked, and by up to 1.5 once that look is gone.')
     recent_rate: float = setting(0.06, 0.0, 1.0, live=True,
-        doc='Share of the recent training sample that each frame replaces.')
-    marked_frames: float = setting(3.0, 0.0, 100.0, live=True,
-        doc='The first frames are averaged evenly instead, and the marked one counts for so many.')
+        doc='Share of the training sample that a frame replaces. The first are averaged evenly.')
     first_weight: float = setting(0.9, 0.0, 5.0,
         doc="Weight of the marked frame's output weights in a candidate's confidence. It pulls "
         'the box back onto what was marked.')
@@ -76,7 +74,7 @@ class Memories:
             self._elm = copy.copy(elm)
         elif status.learns:
             self._learned += 1
-            rate = max(settings.recent_rate, 1 / (self._learned + settings.marked_frames))
+            rate = max(settings.recent_rate, 1 / (self._learned + 1))
             self._sample = blended(self._sample, spectrum, cell, rate)
         if self._training.due(settings.interval, status.learns):
             self._train(settings, steps=1)

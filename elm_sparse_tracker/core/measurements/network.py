@@ -8,7 +8,6 @@ import numpy as np
 
 from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.arrays import Array
-from elm_sparse_tracker.core.boxes import overlap
 from elm_sparse_tracker.core.decision.state import Measurement, State
 from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.core.geometry import ASPECT, CENTER, SCALE
@@ -32,6 +31,9 @@ class NetworkSettings:
     verify: bool = setting(True,
         doc='Refuse a file of the published size with another checksum. Unset it for other '
         'weights.')
+    mirror_share: float = setting(0.3, 0.0, 0.5, doc='Share of the mirror image in its template.')
+    recent_share: float = setting(0.35, 0.0, 1.0, live=True, doc='Share of trusted views in it.')
+    recent_rate: float = setting(0.2, 0.0, 1.0, live=True, doc='Learning rate of those views.')
     gain: float = setting(1.15, 0.0, 3.0, live=True,
         doc="Gain on the offset from the dense ELM's centre and size to those of a box that it is "
         'sure of.')
@@ -78,12 +80,14 @@ class Run(NamedTuple):
 
 
 class NetworkMeasurer(Component[NetworkSettings]):
-    """Keeps the marked template, the classifier, and a box of its own."""
+    """Keeps the template, the classifier, and a box of its own."""
 
     def __init__(self, settings: NetworkSettings, frame: PreparedFrame, pose: Array) -> None:
         self.settings = settings
         self._network = load_network(settings.weights, settings.verify)
-        self._template = self._network.template(frame, pose[CENTER], geometry.size(pose))
+        place = frame, pose[CENTER], geometry.size(pose)
+        plain, mirrored = (self._network.template(*place, way) for way in (1, -1))
+        self._template = self._marked = plain + settings.mirror_share * (mirrored - plain)
         self._center, self._own = pose[CENTER], np.zeros(2)
         """Its own box: the centre, and how the log scale and aspect differ from the fused ones."""
         self._bias, self._schedule = np.zeros(6), Schedule()
@@ -114,23 +118,22 @@ class NetworkMeasurer(Component[NetworkSettings]):
         logits, elsewhere = run.anchors.logits, squares > 1 / 2
         gain, aspect_gain = self.settings.gain, self.settings.aspect_gain
         probability = (1 + math.tanh(logits.item(best) / 2)) / 2
-        boxes = (geometry.to_estimate(it, 1).box for it in (pose, seen))
         cues = {
             'network': math.tanh(logits.item(best) / 8),
             'network_rival': math.tanh(logits[elsewhere].max(initial=-8) / 8),
-            'network_overlap': overlap(*boxes),
+            'network_overlap': geometry.overlap(pose, seen),
             'classifier': run.confidences.item(best),
             'classifier_rival': float(run.confidences[elsewhere].max(initial=0)),
         }
         gains = probability * np.array([gain, gain, 0, gain, aspect_gain, 0])
         return Measurement(seen, cues, gains)
 
-    def learn_from(self, run: Run, measured: Measurement, state: State) -> None:
-        """Move its own box, and teach the classifier, given the state after the frame."""
+    def learn_from(self, frame: PreparedFrame, run: Run, found: Measurement, state: State) -> None:
+        """Move its own box, and teach its models, given the state after the frame."""
         settings, fused = self.settings, geometry.displaced(*(state.lead or state.box))
         seen, merit = self._own_box(run, state)
         if state.status is Status.TRUSTED and geometry.distance(fused, seen) > 1 / 2:
-            seen, merit = measured.pose + self._bias, 1 / 2  # It had gone to another object.
+            seen, merit = found.pose + self._bias, 1 / 2  # It had gone to another object.
         own = (run.around + settings.size_rate * merit * (seen - run.around) - fused)[_SHAPE]
         self._center = seen[CENTER]
         self._own = own + settings.size_coupling * (self._bias[_SHAPE] - own)
@@ -139,6 +142,10 @@ class NetworkMeasurer(Component[NetworkSettings]):
         learnable = state.status >= Status.VISIBLE and len(run.anchors.features[0]) == NARROW
         if self._schedule.due(settings.classifier_interval, learnable):
             self._classifier.learn(run.anchors, fused)
+            if state.status is Status.TRUSTED:
+                view = self._network.template(frame, fused[CENTER], geometry.size(fused))
+                mixed = self._marked + settings.recent_share * (view - self._marked)
+                self._template = self._template + settings.recent_rate * (mixed - self._template)
 
     def _detect(self, frame: PreparedFrame, pose: Array, cells: int) -> Anchors:
         return self._network.detect(self._template, frame, pose[CENTER], geometry.size(pose), cells)

@@ -58,10 +58,10 @@ class NanoTrack:
         narrow = functools.reduce(lambda data, pair: data.replace(*pair), _NARROW_SIDES, head)
         self._heads = {WIDE: _session(head, threads), NARROW: _session(narrow, threads)}
 
-    def template(self, frame: PreparedFrame, center: Point, size: Point) -> Array:
-        """Return the features of the target in an upright box."""
+    def template(self, frame: PreparedFrame, center: Point, size: Point, way: int = 1) -> Array:
+        """Return the features of an upright box, or for a ``way`` of -1, of its mirror image."""
         pixels = _crop(frame, center, context(*size), TEMPLATE_SIDE)
-        return self._backbone.run(None, {'input': pixels})[0]
+        return self._backbone.run(None, {'input': pixels[..., ::way]})[0]
 
     def detect(
         self, template: Array, frame: PreparedFrame, center: Point, size: Point, cells: int = WIDE
