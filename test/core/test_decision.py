@@ -11,7 +11,9 @@ from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.decision.fitted import Model, fitted_for
 from elm_sparse_tracker.core.decision.fusion import Fusion, FusionSettings
 from elm_sparse_tracker.core.decision.state import Box, Hypothesis, Measurement, State
+from elm_sparse_tracker.core.decision.survey import Survey
 from elm_sparse_tracker.core.decision.transition import PresenceSettings, transition
+from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.core.stages import Status
 
 POSE = geometry.upright((10, 20, 40, 40))
@@ -86,6 +88,52 @@ def test_feedback_falls_as_both_stages_know_the_box_and_never_moves_the_reported
     share = settings.position_feedback * (1 - np.exp(log) * fit) ** 2
     assert_allclose(after.pose[:2], POSE[:2] + share * np.array([8, -4]))
     assert_allclose(geometry.displaced(*after), geometry.displaced(*box))
+
+
+def reported_side(marked, measured):
+    marked, measured = (geometry.upright((0, 0, it, it)) for it in (marked, measured))
+    box = Box(measured, np.zeros(6))
+    return geometry.side(Fusion(FusionSettings()).reported(START._replace(marked=marked), box))
+
+
+@given(st.floats(1, 2000), st.floats(1, 2000))
+def test_the_reported_size_leans_to_the_marked_one_by_at_most_the_resolution(marked, measured):
+    side = reported_side(marked, measured)
+    assert min(marked, measured) - 1e-6 <= side <= max(marked, measured) + 1e-6
+    assert abs(side**2 - measured**2) <= FusionSettings.size_resolution**2
+    assert reported_side(marked, 1.01 * measured) > side
+
+
+def test_a_target_of_the_resolution_is_reported_halfway():
+    assert reported_side(16, 8) ** 2 == pytest.approx((16**2 + 8**2) / 2)
+
+
+def test_a_detectors_box_is_reported_as_it_is_whatever_the_marked_size():
+    fusion, detected = Fusion(FusionSettings(outline_gain=1)), geometry.upright((12, 20, 30, 44))
+    state = START._replace(marked=geometry.upright((0, 0, 8, 8)))
+    state = state._replace(alignment=fusion.aligned(state, detected))
+    assert_allclose(fusion.reported(state, state.box), detected)
+
+
+def test_a_small_box_doubles_with_the_cameras_resolution(world):
+    image, tracker = world.scene(world.START, size=(18, 12)), Tracker()
+    tracker.init(image, (191, 234, 18, 12))
+    size = tracker.update(image.repeat(2, axis=0).repeat(2, axis=1)).size
+    assert size == pytest.approx((36, 24), rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ('box', 'on_lead'),
+    [((180, 225, 60, 40), True), ((170, 262, 60, 40), False), ((190, 233, 20, 14), False)],
+    ids=['shifted', 'a neighbour', 'a part'],
+)
+def test_a_searched_box_replaces_a_doubted_lead_only_if_they_overlap(world, box, on_lead):
+    pipeline, frame = world.started().stages.pipeline, PreparedFrame(world.scene(world.START))
+    state = pipeline.state._replace(status=Status.DOUBTED, lead=pipeline.state.box)
+    survey = Survey(SETTINGS, pipeline.models, frame, state, state.expected)
+    peak = pipeline.models.dense.peaks(frame, [state.expected], 0)[0]
+    find = survey._find(peak._replace(pose=geometry.upright(box)), before=None)
+    assert find.on_lead == on_lead != find.hypothesis.is_new
 
 
 def test_a_model_is_its_layers():

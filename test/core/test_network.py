@@ -13,6 +13,7 @@ from elm_sparse_tracker.core.builder import check_ready
 from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.core.measurements.network import NetworkMeasurer, NetworkSettings
 from elm_sparse_tracker.core.networks import nanotrack, weights
+from elm_sparse_tracker.core.stages import Status
 from elm_sparse_tracker.evaluation.tracker_specs import TrackerSpec
 
 BOX = (168, 208, 64, 64)
@@ -78,6 +79,25 @@ def test_the_networks_box_counts_by_its_probability(world, tiny_weights, odds):
     anchors = run.anchors._replace(logits=np.full_like(run.anchors.logits, math.log(odds)))
     gains = network.measure(run._replace(anchors=anchors), pose).gains
     assert gains[geometry.CENTER] == pytest.approx(odds / (1 + odds))
+
+
+@pytest.mark.parametrize(('status', 'share'), [(Status.TRUSTED, 0.25), (Status.VISIBLE, 0)])
+def test_the_template_takes_in_only_a_share_of_trusted_views(world, tiny_weights, status, share):
+    pose, folder = geometry.upright(BOX), str(tiny_weights)
+    marked, later = (PreparedFrame(scene(world, it)) for it in [(216, 240), (200, 224)])
+    settings = NetworkSettings(folder, mirror_share=0.5, recent_share=0.25, classifier_interval=1)
+    network = NetworkMeasurer(settings, marked, pose)
+    state = started(world, hybrid(tiny_weights)).stages.pipeline.state._replace(status=status)
+    for _ in range(60):
+        run = network.run(later, pose, state, wide=False)
+        network.learn_from(later, run, network.measure(run, pose), state)
+    mirrored = PreparedFrame(cv2.flip(marked.pixels, 1))
+    plain, mirror, view = (
+        nanotrack.load_network(folder).template(frame, (x, 240), (64, 64))
+        for frame, x in [(marked, 200), (mirrored, 440), (later, 200)]
+    )
+    expected = (1 - share) * (plain + mirror) / 2 + share * view
+    assert np.abs(network._template - expected).max() < np.abs(view - plain).max() / 20
 
 
 def test_a_target_that_goes_is_lost_and_found_again(world, tiny_weights):
