@@ -105,7 +105,7 @@ def test_a_look_alike_lowers_the_score_of_a_find(score, frames):
 
 def test_a_fair_find_ends_a_loss_only_if_it_travels_and_has_no_look_alike(score):
     def fair(**changes):
-        return score([THERE] * 20, match=0.25, **{'look_alike': 0.05} | changes)
+        return score([THERE] * 20, match=0.3, **{'look_alike': 0.05} | changes)
 
     assert max(fair(), fair(step=8, look_alike=0.9)) < SETTINGS.resume_above < fair(step=8)
 
