@@ -16,7 +16,7 @@ import pytest
 
 from elm_sparse_tracker import Detector, MultiTracker, TrackerConfig
 from elm_sparse_tracker.benchmarks import suites
-from elm_sparse_tracker.benchmarks.people import score_person
+from elm_sparse_tracker.benchmarks.people import Person, score_person
 from elm_sparse_tracker.benchmarks.videos import find_videos
 from elm_sparse_tracker.core.decision.fitted import Model, fitted_for
 from elm_sparse_tracker.io.sources import open_source
@@ -78,6 +78,16 @@ def test_the_gate_fails_for_a_judge_that_ignores_its_cues(shared, tmp_path):
     assert 'absent_flagged' in worse_figures('default', config, shared)
     config = config.with_values({'presence.replaced_above': 3.0, 'presence.stripes_margin': 2.0})
     assert {'false_boxes', 'absent_flagged'} <= worse_figures('default', config, shared).keys()
+
+
+@pytest.mark.parametrize('preset', ['default', 'hybrid'])
+def test_black_trousers_are_not_swapped_for_the_blue_jeans_beside_them(preset, shared):
+    pytest.importorskip('onnxruntime')
+    video = videos(shared)['crowd']
+    column = np.abs(video.truth[0] - (257, 218, 33, 89)).sum(axis=1).argmin()
+    job = suites.Job(video._replace(targets=[Person(column, 0, 76)]), [configured(preset, shared)])
+    _, false_boxes, held, _, swapped = suites.measure(job)[0].figures
+    assert not swapped and false_boxes < 0.1 and held > 0.4
 
 
 @pytest.mark.parametrize('preset', ['default', 'hybrid'])

@@ -34,8 +34,8 @@ class FusionSettings:
     aspect_spring: float = setting(0.02, 0.0, 1.0, live=True,
         doc='The same for the way back to the marked shape.')
     size_resolution: float = setting(16.0, 0.0, 200.0, live=True,
-        doc='A target of this side, in pixels, is reported halfway between its measured and its '
-        'marked area. The difference never exceeds the square of this.')
+        doc='In pixels. The reported area of a target of about this side lies halfway between the '
+        'measured and the marked one. It never departs from the former by more than this squared.')
 
 
 class Fusion(Component[FusionSettings]):
