@@ -80,7 +80,7 @@ class RecordedRun(Run):
         truth, padding = self.truth[at], self.tracker.padding
         hypotheses = sorted(pipeline.hypotheses, key=lambda it: -it.probability)
         for rank, hypothesis in enumerate(hypotheses if at and truth[2] >= 0 else []):
-            reported = pipeline.models.fusion.reported(pipeline.state, hypothesis.box)
+            reported = pipeline.state.reported(hypothesis.box)
             box = geometry.to_estimate(reported - padding, 1).box
             right = overlap(box, truth) >= HELD_OVERLAP
             # A box that is half on the target, or of another size, is neither right nor wrong.

@@ -90,29 +90,18 @@ def test_feedback_falls_as_both_stages_know_the_box_and_never_moves_the_reported
     assert_allclose(geometry.displaced(*after), geometry.displaced(*box))
 
 
-def reported_side(marked, measured):
-    marked, measured = (geometry.upright((0, 0, it, it)) for it in (marked, measured))
-    box = Box(measured, np.zeros(6))
-    return geometry.side(Fusion(FusionSettings()).reported(START._replace(marked=marked), box))
+def test_a_small_target_that_shrinks_is_reported_at_its_true_size(world):
+    tracker = Tracker()
+    tracker.init(world.scene(world.START, size=(24, 18)), (188, 231, 24, 18))
+    for size in np.geomspace((24, 18), (12, 9), 100):
+        estimate = tracker.update(world.scene(world.START, size=size))
+    assert estimate.size == pytest.approx((12, 9), rel=0.15)
 
 
-@given(st.floats(1, 2000), st.floats(1, 2000))
-def test_the_reported_size_leans_to_the_marked_one_by_at_most_the_resolution(marked, measured):
-    side = reported_side(marked, measured)
-    assert min(marked, measured) - 1e-6 <= side <= max(marked, measured) + 1e-6
-    assert abs(side**2 - measured**2) <= FusionSettings.size_resolution**2
-    assert reported_side(marked, 1.01 * measured) > side
-
-
-def test_a_target_of_the_resolution_is_reported_halfway():
-    assert reported_side(16, 8) ** 2 == pytest.approx((16**2 + 8**2) / 2)
-
-
-def test_a_detectors_box_is_reported_as_it_is_whatever_the_marked_size():
+def test_a_detectors_box_is_reported_as_it_is():
     fusion, detected = Fusion(FusionSettings(outline_gain=1)), geometry.upright((12, 20, 30, 44))
-    state = START._replace(marked=geometry.upright((0, 0, 8, 8)))
-    state = state._replace(alignment=fusion.aligned(state, detected))
-    assert_allclose(fusion.reported(state, state.box), detected)
+    state = START._replace(alignment=fusion.aligned(START, detected))
+    assert_allclose(state.reported(state.box), detected)
 
 
 def test_a_small_box_doubles_with_the_cameras_resolution(world):

@@ -33,9 +33,6 @@ class FusionSettings:
         doc='Share of the way back to upright that a frame goes once the marked look is gone.')
     aspect_spring: float = setting(0.02, 0.0, 1.0, live=True,
         doc='The same for the way back to the marked shape.')
-    size_resolution: float = setting(16.0, 0.0, 200.0, live=True,
-        doc='In pixels. The reported area of a target of about this side lies halfway between the '
-        'measured and the marked one. It never departs from the former by more than this squared.')
 
 
 class Fusion(Component[FusionSettings]):
@@ -91,16 +88,5 @@ class Fusion(Component[FusionSettings]):
 
     def aligned(self, state: State, detected: Array) -> Array:
         """Return the next alignment (6,), given a detector's pose for the last frame."""
-        wanted = geometry.offset(state.box.pose, detected) - self._steadied(state, state.box)
+        wanted = geometry.offset(state.box.pose, detected) - state.box.offset
         return state.alignment + self.settings.outline_gain * (wanted - state.alignment)
-
-    def reported(self, state: State, box: Box) -> Array:
-        """Return the pose (6,) that users get for a box."""
-        return geometry.displaced(box.pose, self._steadied(state, box) + state.alignment)
-
-    def _steadied(self, state: State, box: Box) -> Array:
-        """Draw a box's offset toward the marked size, since few pixels measure a size poorly."""
-        offset, noise = box.offset.copy(), self.settings.size_resolution**2
-        area, marked = (geometry.side(it) ** 2 for it in (box.pose + offset, state.marked))
-        offset[SCALE] += math.log1p((marked / area - 1) * noise / (noise + max(area, marked))) / 2
-        return offset

@@ -62,7 +62,7 @@ class DensePipeline(Component[PresenceSettings]):
             self._score = judge.probability(settings, models.fitted, hypothesis, inputs)
         self._next = transition(settings, state, self._score, on_lead)
         box = hypothesis.box if self._next[0].seen else state.box
-        return Result(models.fusion.reported(state, box), self._score, self._next[0])
+        return Result(state.reported(box), self._score, self._next[0])
 
     def conclude(self, frame: PreparedFrame, most: Status) -> Result:
         (status, evidence), self._last = self._next, self._best
@@ -72,7 +72,7 @@ class DensePipeline(Component[PresenceSettings]):
         self.state = self._advanced(frame, status, evidence * (most > Status.LOST))
         self._learn(frame)
         score = self._score * (most > Status.LOST)
-        return Result(self.models.fusion.reported(self.state, self.state.box), score, status)
+        return Result(self.state.reported(self.state.box), score, status)
 
     def carry(self, pose: Array) -> None:
         state, self._last = self.state, None

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.arrays import Array
 from elm_sparse_tracker.core.stages import Status
 
@@ -90,3 +91,7 @@ class State(NamedTuple):
     """The sum (a CUSUM) of the lead's scores above the least, counted in frames that are sure."""
     doubt: float = 0
     """1 less the lowest score since the last trusted frame. What was learned then is suspect."""
+
+    def reported(self, box: Box) -> Array:
+        """Return the pose (6,) that users get for a box."""
+        return geometry.displaced(box.pose, box.offset + self.alignment)
