@@ -159,6 +159,9 @@ class TrackSettings:
         doc='In sizes a second. A missing target does not come back farther away than this allows.')
     reid_radius: float = setting(4.0, 0.0, 1e6, live=True,
         doc='A missing target comes back within so many sizes of its last or predicted place.')
+    path_radius: float = setting(1.5, 0.0, 1e6, live=True,
+        doc='A selected target also comes back within so many sizes of its predicted path, or as '
+        "far as it can move between two of the detector's frames.")
     reid_growth: float = setting(0.2, 0.0, 100.0, live=True,
         doc="The logarithm of a missing target's height may be off by two height_deviations, and "
         'by this much more for each second.')

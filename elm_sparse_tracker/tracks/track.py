@@ -9,7 +9,7 @@ from weakref import WeakSet
 import numpy as np
 from numpy.typing import ArrayLike
 
-from elm_sparse_tracker.core.arrays import Array, Pair
+from elm_sparse_tracker.core.arrays import TINY, Array, Pair
 from elm_sparse_tracker.core.boxes import overlap
 from elm_sparse_tracker.core.estimate import Box, Estimate
 from elm_sparse_tracker.core.frames import PreparedFrame
@@ -187,6 +187,9 @@ class Track:
         unseen = settings.max_target_speed * period * found.side / np.tile(found.estimate.size, 2)
         is_inside = exits.any() and (margins > 2 * limit + unseen)[exits].all()
         is_near = self._distance(found) <= settings.reid_radius
+        if self.was_selected:  # A stranger can have its looks, but is seldom on its path too.
+            reach = max(settings.path_radius, settings.max_target_speed * period)
+            is_near = is_near and self._distance_from_path(found) <= reach
         return is_near and self.could_reach(found) and not (enters.any() or is_inside)
 
     def could_have_height(self, heights: ArrayLike, time: float) -> Array:
@@ -346,6 +349,13 @@ class Track:
 
     def _distance(self, found: State) -> float:
         return min(abs(found.place - place) for place in self._places) / self.state.side
+
+    def _distance_from_path(self, found: State) -> float:
+        """Return the sizes to the lines from its last places to its predicted one."""
+        last, predicted, detected = self._places
+        ways, offset = np.array([last, detected]) - predicted, found.place - predicted
+        along = ((offset * ways.conj()).real / (np.abs(ways) ** 2 + TINY)).clip(0, 1)
+        return np.abs(offset - along * ways).min() / self.state.side
 
     def _margins(self, place: complex, size: Pair) -> Array:
         """Return a centre's distances (4,) to the image's edges, in widths or heights of a box."""

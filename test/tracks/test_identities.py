@@ -141,12 +141,15 @@ def test_a_twin_who_enters_from_the_other_side_does_not_get_the_selection(
     ('last', 'speed', 'hidden', 'first', 'twin_speed'),
     [
         pytest.param((150, 60), 0, 0, (240, 60), 0, id='far away in the next frame'),
+        pytest.param((150, 60), 0, 60, (210, 60), 0, id='two steps from where it vanished'),
+        pytest.param((150, 20), 2, 40, (190, 90), 0, id='beside its path'),
+        pytest.param((120, 60), 2, 60, (60, 60), 0, id='behind where it went'),
         pytest.param((322, 60), 3, 30, (210, 60), 0, id='in the open after it left'),
         pytest.param((250, 8), 0, 30, (318, 60), -2, id='in by another edge'),
         pytest.param((255, 60), 0, 4, (318, 60), -2, id='in by the edge while it is predicted'),
     ],
 )
-def test_a_lone_twin_where_the_target_cannot_be_does_not_get_the_selection(
+def test_a_lone_twin_off_the_targets_path_does_not_get_the_selection(
     make_stage, last, speed, hidden, first, twin_speed
 ):
     stage = make_stage()
@@ -165,6 +168,15 @@ def test_who_left_may_be_well_inside_before_a_slow_detector_sees_the_return(make
     start(stage, {'red': (200, 60)}, every=1)
     for x in [*range(200, 390, 4), *range(390, 60, -4)]:
         stage.show({'red': (x, 60)}, every=20)
+    assert stage.ids() == {'red': '1'}
+
+
+@pytest.mark.parametrize('pause', [0, 40])
+def test_a_target_returns_on_the_other_side_of_a_wall(make_stage, pause):
+    stage = make_stage()
+    start(stage, {'red': (40, 60)}, every=1)
+    for x in [*range(42, 130, 2), *[130] * pause, *range(130, 210, 2)]:
+        stage.show({} if 90 < x < 170 else {'red': (x, 60)}, every=4)
     assert stage.ids() == {'red': '1'}
 
 
