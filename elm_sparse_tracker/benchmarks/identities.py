@@ -10,7 +10,7 @@ import numpy as np
 from elm_sparse_tracker import Detection, Detector, TrackerConfig
 from elm_sparse_tracker.benchmarks import people
 from elm_sparse_tracker.cli.options import count
-from elm_sparse_tracker.core.boxes import coverage
+from elm_sparse_tracker.core.boxes import coverage, overlaps
 from elm_sparse_tracker.detector.pace import Pace
 from elm_sparse_tracker.detector.settings import DetectorSettings
 from elm_sparse_tracker.evaluation.identities import score
@@ -27,6 +27,7 @@ from elm_sparse_tracker.tracks.settings import TrackSettings
 
 _EVERYONE = 20
 _STEP_PIXELS, _STEP_SECONDS = 120, 2
+_PICK_SECONDS, _DETECTED_IOU = 4, 0.5
 
 
 @dataclass(frozen=True)
@@ -103,22 +104,46 @@ def run(arguments: argparse.Namespace) -> int:
     """Count swaps of one selected person behind the detector, and score everyone's ids."""
     limit_threads(1)
     configs = [TrackerConfig.preset(seed=seed) for seed in range(arguments.seeds)]
-    detector, rows, everyone = Detector(arguments.detector), [], []
+    detector, rows, firsts, laters = Detector(arguments.detector), [], [], []
     for folder in arguments.folders:
         crowd = Crowd.read(folder)
         detected = crowd.at_detector_rate(detector)
         truth, counts = people.read_crowd(folder / 'gt.txt')
         persons = people.people_in(truth, counts, crowd.frames[0].image.shape, crowd.fps)
-        swaps = [follow(detected, truth, it, config) for it in persons for config in configs]
-        everyone += swaps
+        first, later = (
+            [follow(detected, truth, it, config) for it in picks for config in configs]
+            for picks in (persons, later_picks(detected, truth, counts))
+        )
+        firsts, laters = firsts + first, laters + later
         rare = crowd.at_detector_rate()
         variants = crowd, rare.cropped(panning=False), rare.cropped(panning=True)
         scores = [np.mean([idf1(it, config) for config in configs]) for it in variants]
-        rows.append([folder.name, *_cells(swaps, len(configs)), *(f'{it:.3f}' for it in scores)])
-    rows.append(['all', *_cells(everyone, len(configs)), '', '', ''])
-    header = ['video', 'people', 'swapped', 'on another', 'held', 'IDF1', 'still', 'panning']
+        cells = *_cells(first, len(configs)), *_cells(later, len(configs))
+        rows.append([folder.name, *cells, *(f'{it:.3f}' for it in scores)])
+    rows.append(['all', *_cells(firsts, len(configs)), *_cells(laters, len(configs)), '', '', ''])
+    shares = 'swapped', 'on another', 'held'
+    header = ['video', 'people', *shares, 'later picks', *shares, 'IDF1', 'still', 'panning']
     print(markdown(header, rows))
     return 0
+
+
+def later_picks(crowd: Crowd, truth: np.ndarray, counts: np.ndarray) -> list[people.Person]:
+    """Pick each person again every few seconds, unless the detector misses them there.
+
+    A tracker that starts later knows less of the person and of the bystanders.
+    """
+    shape, frames = crowd.frames[0].image.shape, np.arange(len(truth))[:, None]
+    first, *later = (
+        set(people.people_in(truth, counts & (frames >= start), shape, crowd.fps))
+        for start in range(0, len(truth), round(_PICK_SECONDS * crowd.fps))
+    )
+
+    def is_detected(person: people.Person) -> bool:
+        nearest = min(crowd.detections, key=lambda index: abs(index - person.start))
+        boxes = [it.box for it in crowd.detections[nearest]]
+        return bool((overlaps(truth[person.start, person.column], boxes) > _DETECTED_IOU).any())
+
+    return sorted(filter(is_detected, set().union(*later) - first))
 
 
 def follow(
@@ -153,4 +178,5 @@ def _manager(max_targets: int, config: TrackerConfig) -> TrackManager:
 
 
 def _cells(swaps: list[people.Swaps], seeds: int) -> list[str]:
-    return [str(len(swaps) // seeds), *(f'{it:.1%}' for it in np.mean(swaps, axis=0))]
+    shares = [f'{it:.1%}' for it in np.mean(swaps, axis=0)] if swaps else ['', '', '']
+    return [str(len(swaps) // seeds), *shares]
