@@ -60,8 +60,9 @@ def test_a_mover_stands_out_less_among_others(world):
     assert cues(8)['moving_most'] < 0.8 < 0.9 < cues(0)['moving_most']
 
 
-def find(pose, probability, jump=1.0):
-    cues = {'confidence': 0.5, 'moving_most': 0.3, 'outside': 0.0, 'jump': jump}
+def find(pose, probability, **cues):
+    usual = {'confidence': 0.5, 'moving_most': 0.3, 'outside': 0.0, 'jump': 1.0}
+    cues = usual | {'upright': 0.0, 'marked_stripes': 1.0} | cues
     hypothesis = Hypothesis(Box(pose, np.zeros(6)), [], cues, np.zeros(1), probability, True)
     return Find(hypothesis, None, None, True)
 
@@ -83,11 +84,11 @@ def score(request, world):
     """Confirm a find that goes along a path, after a loss in the same view or in another."""
     model = fitted_for('', with_network=request.param).confirmation
 
-    def score(path, lost_at=HERE, look_alike=0.0, pan=(0, 0), match=0.6, step=0):
+    def score(path, lost_at=HERE, look_alike=0.0, pan=(0, 0), match=0.6, step=0, **cues):
         state = lost_state(lost_at, PreparedFrame(world.scene(world.START)))
         frame = PreparedFrame(world.scene(world.START, pan=pan))
         for pose in path:
-            best, lead = find(pose, match), pose - (step, 0, 0, 0, 0, 0)
+            best, lead = find(pose, match, **cues), pose - (step, 0, 0, 0, 0, 0)
             state, look_alike = after(state, frame, best, find(RIGHT, look_alike), lead=lead), 0.0
         inputs = confirmation.inputs(best.hypothesis, state.standing)
         return special.expit(model(np.append(special.logit(match), inputs)).item())
@@ -101,6 +102,12 @@ def test_a_look_alike_lowers_the_score_of_a_find(score, frames):
     assert score(path, look_alike=0.55) < score(path, look_alike=0.05) - 0.1
     among, alone = (score(path, look_alike=it, match=0.7) for it in (0.65, 0.05))
     assert among < SETTINGS.resume_above < alone
+
+
+def test_other_colours_count_against_an_upright_find_only(score):
+    same = score([THERE], upright=1.0)
+    assert score([THERE], upright=1.0, marked_stripes=0.5) < same - 0.1
+    assert score([THERE], marked_stripes=0.5) == same
 
 
 def test_a_fair_find_ends_a_loss_only_if_it_travels_and_has_no_look_alike(score):

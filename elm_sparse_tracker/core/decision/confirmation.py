@@ -47,8 +47,9 @@ def inputs(find: Hypothesis, standing: Standing) -> Array:
     alone = math.log((1 - runner_up + _SUREST) / (runner_up + _SUREST))
     # Motion says that a find is an object, which does not make a stranger the target.
     moving, travelled = (1 - stranger) * cues['moving_most'], (1 - stranger) * travelled
-    outside = cues['outside']
-    return np.array([cues['confidence'], moving, -outside, travelled, alone, -jump, -stranger])
+    # What stands upright, as a person does, has the most look-alikes but keeps its colours.
+    against = cues['outside'], jump, cues['upright'] * (1 - cues['marked_stripes']), stranger
+    return np.array([cues['confidence'], moving, travelled, alone, *np.negative(against)])
 
 
 def _at_edges(pose: Array, frame: PreparedFrame, span: int) -> Array:

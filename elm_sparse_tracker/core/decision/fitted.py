@@ -9,7 +9,7 @@ import numpy as np
 
 from elm_sparse_tracker.core.arrays import Array
 
-CONFIRMATION_INPUTS = 7
+CONFIRMATION_INPUTS = 8
 """How many numbers the confirmation reads beside a find's log odds."""
 
 

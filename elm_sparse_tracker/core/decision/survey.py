@@ -178,10 +178,10 @@ class Survey:
         moved = hypothesis._replace(box=state.box._replace(pose=pose), measurements=[])
         return Find(moved, peak, None, True)
 
-    def _is_on_lead(self, pose: Array, before: Box | None) -> bool:
-        """A find on a doubted lead needs no confirmation, so one from a search must overlap it."""
-        if before is None and self._state.status is Status.DOUBTED:
-            return any(geometry.overlap(it, pose) > 1 / 4 for it in self.leads)
+    def _is_on_lead(self, pose: Array) -> bool:
+        """A find on a doubted lead needs no confirmation, so it must overlap that lead."""
+        if self._state.status is Status.DOUBTED:
+            return any(geometry.overlap(it, pose) > self._settings.lead_iou for it in self.leads)
         return any(geometry.distance(it, pose) < 1 for it in self.leads)
 
     def _find(
@@ -205,7 +205,7 @@ class Survey:
             measurements.append(models.network.measure(run, outlined))
 
         lost = state.status.lost
-        on_lead = self._is_on_lead(peak.pose, before) if lost else before is not None
+        on_lead = self._is_on_lead(peak.pose) if lost else before is not None
         cues = judge.motion_cues(frame, self._places(), dense.pose)
         cues |= models.distractors.cues(frame, state, peak, rivals)
         cues |= models.motion.cues(self._differences, frame, dense.pose) if lost else STILL

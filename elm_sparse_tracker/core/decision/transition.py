@@ -22,6 +22,8 @@ class PresenceSettings:
         doc='Least score of a box that the long-term models learn.')
     resume_above: float = setting(0.45, 0.0, 1.0, live=True,
         doc='Least score of a find that helps to end a loss. Higher takes fewer distractors.')
+    lead_iou: float = setting(0.25, 0.0, 1.0, live=True,
+        doc='A find with a higher IoU with a doubted box continues it, and needs no confirmation.')
     stripes_margin: float = setting(0.125, 0.01, 2.0, live=True,
         doc="After a crossing or a loss, an upright box is withheld if its stripes' likeness drops "
         'by more.')
