@@ -54,7 +54,6 @@ _HYBRID: dict[str, Value] = {
     'stages.network': 'nanotrack',
     # The network gives the place and the shape of a target that changed, as an upright box.
     'dense.colour_weight': 0.6,
-    'presence.easy_above': 10.0,
     'dense.first_share': 0.2,
     'dense.recent_rate': 0.08,
     'dense.familiar_above': 0.6,

@@ -8,7 +8,7 @@ from elm_sparse_tracker.core import geometry
 from elm_sparse_tracker.core.arrays import Array
 from elm_sparse_tracker.core.decision import confirmation, judge
 from elm_sparse_tracker.core.decision.state import Box, Hypothesis, State
-from elm_sparse_tracker.core.decision.survey import Find, Models, Survey
+from elm_sparse_tracker.core.decision.survey import Models, Survey
 from elm_sparse_tracker.core.decision.transition import PresenceSettings, transition
 from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.core.stages import Choice, Component, Result, Status
@@ -34,11 +34,10 @@ class DensePipeline(Component[PresenceSettings]):
         blank = np.ones(len(models.fitted.cues)), {'confidence': 1.0}, frame.pattern
         state = State(Box(pose, np.zeros(6)), pose, pose, pose, *blank)
         self._survey = Survey(settings, models, frame, state, pose)
-        cues = self._survey.best(None).hypothesis.cues
+        cues = self._survey.best().hypothesis.cues
         self._trusted_cues = judge.in_order(cues, models.fitted)
         usual = {name: cues[name] for name in judge.USUAL}
         self.state = state._replace(recent=self._trusted_cues, usual=usual)
-        self._last: Find | None = None
 
     @property
     def pose(self) -> Array:
@@ -47,13 +46,13 @@ class DensePipeline(Component[PresenceSettings]):
     @property
     def hypotheses(self) -> list[Hypothesis]:
         """All that were judged in the last frame."""
-        return [it.hypothesis for it in self._survey.finds if it.hypothesis.measurements]
+        return [it.hypothesis for it in self._survey.finds]
 
     def locate(self, frame: PreparedFrame, steps: int) -> Result:
         settings, models, state, self._steps = self.settings, self.models, self.state, steps
         expected = geometry.within(models.fusion.predict(state, steps), frame.shape)
         self._survey = survey = Survey(settings, models, frame, state, expected)
-        self._best = best = hypothesis, _, _, on_lead = survey.best(self._last)
+        self._best = best = hypothesis, _, _, on_lead = survey.best()
         memory, finds = models.search.settings.spread_frames, survey.finds
         self._standing = confirmation.standing(state, frame, best, finds, survey.leads[0], memory)
         self._score, self.confirmation_inputs = hypothesis.probability, None
@@ -65,7 +64,7 @@ class DensePipeline(Component[PresenceSettings]):
         return Result(state.reported(box), self._score, self._next[0])
 
     def conclude(self, frame: PreparedFrame, most: Status) -> Result:
-        (status, evidence), self._last = self._next, self._best
+        status, evidence = self._next
         status = min(status, most)
         if status is Status.DOUBTED and not most.learns:
             status = Status.LOST
@@ -75,14 +74,14 @@ class DensePipeline(Component[PresenceSettings]):
         return Result(self.state.reported(self.state.box), score, status)
 
     def carry(self, pose: Array) -> None:
-        state, self._last = self.state, None
+        state = self.state
         trusted, marked = pose - state.box.pose + (state.trusted, state.marked)
         moved = state._replace(box=state.box._replace(pose=pose), expected=pose, lead=None)
         self.state = moved._replace(trusted=trusted, marked=marked)
         self.models.distractors.followed.clear()
 
     def correct(self, frame: PreparedFrame, pose: Array) -> None:
-        state, self._last = self.state, None
+        state = self.state
         kept = self._trusted_cues, state.usual, frame.pattern, state.velocity
         fresh = State(Box(pose, np.zeros(6)), pose, pose, pose, *kept)
         self.state = fresh._replace(frames_seen=state.frames_seen)
@@ -135,11 +134,10 @@ class DensePipeline(Component[PresenceSettings]):
             self._trusted_cues = state.recent
         rival = models.distractors.follow(frame, state, peaks, peak, settings.confirm_frames)
         models.dense.learn_from(frame, peak, choice.pose, rival, state.status)
-        if hypothesis.measurements:
-            # Stripes that learned a stranger's colours at once could not show a swap.
-            mismatch = judge.mismatch(models.fitted, hypothesis.cues, hypothesis.features)
-            trust = math.exp(-2 * (mismatch / settings.stripes_margin) ** 2)
-            models.colour.learn_from(hypothesis.measurements[1], state, settings, trust)
+        # Stripes that learned a stranger's colours at once could not show a swap.
+        mismatch = judge.mismatch(models.fitted, hypothesis.cues, hypothesis.features)
+        trust = math.exp(-2 * (mismatch / settings.stripes_margin) ** 2)
+        models.colour.learn_from(hypothesis.measurements[1], state, settings, trust)
         if models.network and run:
             models.network.learn_from(frame, run, hypothesis.measurements[-1], state)
         for learner in self._learners:

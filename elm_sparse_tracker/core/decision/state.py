@@ -37,7 +37,6 @@ class Hypothesis(NamedTuple):
 
     box: Box
     measurements: list[Measurement]
-    """Empty on an easy frame, which keeps the cues of the last one."""
     cues: Cues
     features: Array
     """What the fitted models read: the cues, and their running means."""

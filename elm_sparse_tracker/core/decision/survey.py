@@ -65,22 +65,22 @@ class Survey:
         self.peaks: list[Peak] = []
         self.finds: list[Find] = []
 
-    def best(self, last: Find | None) -> Find:
-        """Return the first find that is trusted, or else the likeliest, given the last frame's."""
+    def best(self) -> Find:
+        """Return the first find that is trusted, or else the likeliest."""
         lost = self._state.status.lost
-        for find in self._while_lost() if lost else self._while_seen(last):
+        for find in self._while_lost() if lost else self._while_seen():
             self.finds.append(find)
             if find.hypothesis.probability >= self._settings.trusted_above:
                 break
         return max(self.finds, key=lambda it: it.hypothesis.probability)
 
-    def _while_seen(self, last: Find | None) -> Iterator[Find]:
+    def _while_seen(self) -> Iterator[Find]:
         """Yield the expected object, the one where the view has moved to, and the network's own."""
         models, state = self._models, self._state
         peak = self._best_peak([self.expected])
         # In doubt the network looks wide, but its classifier can learn only from narrow regions.
         wide = state.status is not Status.TRUSTED and state.frames_seen % 2 == 0
-        yield (last and self._easy_find(last, peak)) or self._find(peak, state.box, wide)
+        yield self._find(peak, state.box, wide)
         self._follow_camera()
         has_moved = models.distractors.are_apart(self.leads[0], self.expected)
         if has_moved and not (models.network and wide):
@@ -161,22 +161,6 @@ class Survey:
         pose = network.own_pose(self._frame, run, self._state)
         self.peaks += self._peaks_in([pose])
         return self._find(self.peaks[-1].response.peak_in_the_middle(), before, run=run)
-
-    def _easy_find(self, last: Find, peak: Peak) -> Find | None:
-        """Move the last frame's hypothesis to a peak that leaves no doubt, but never twice."""
-        hypothesis, state = last.hypothesis, self._state
-        if (
-            state.status is not Status.TRUSTED
-            or not hypothesis.measurements
-            or peak.height <= self._settings.easy_above * last.peak.height
-            or self._models.distractors.are_apart(self.expected, peak.pose)
-        ):
-            return None
-        # It keeps turning. Only half of the change in size is repeated, or that would oscillate.
-        pose: Array = peak.pose + (hypothesis.box.pose - last.peak.pose) / (1, 1, 1, 2, 2, 1)
-        pose[geometry.CENTER] = peak.pose[geometry.CENTER]
-        moved = hypothesis._replace(box=state.box._replace(pose=pose), measurements=[])
-        return Find(moved, peak, None, True)
 
     def _is_on_lead(self, pose: Array) -> bool:
         """A find on a doubted lead needs no confirmation, so it must overlap that lead."""

@@ -41,9 +41,6 @@ class PresenceSettings:
         doc='Share of its usual level by which the likeness of shape drops without any cause.')
     new_frames: int = setting(8, 1, 1000, live=True,
         doc="Frames that give a target's first stripes, and show how much its shape varies.")
-    easy_above: float = setting(1.0, 0.0, 10.0, live=True,
-        doc="After a trusted frame, one whose peak reaches this share of that frame's is easy: "
-        'only its position is measured. 10 measures every frame in full.')
     usual_rate: float = setting(0.012, 0.0, 1.0, live=True,
         doc="Learning rate of the cues' usual levels, and of the target's colour stripes.")
     cue_rate: float = setting(0.25, 0.0, 1.0, live=True,
