@@ -104,7 +104,9 @@ def run(arguments: argparse.Namespace) -> int:
     """Count swaps of one selected person behind the detector, and score everyone's ids."""
     limit_threads(1)
     configs = [TrackerConfig.preset(seed=seed) for seed in range(arguments.seeds)]
-    detector, rows, firsts, laters = Detector(arguments.detector), [], [], []
+    detector, rows = Detector(arguments.detector), []
+    firsts: list[people.Swaps] = []
+    laters: list[people.Swaps] = []
     for folder in arguments.folders:
         crowd = Crowd.read(folder)
         detected = crowd.at_detector_rate(detector)
