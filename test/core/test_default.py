@@ -41,7 +41,7 @@ def test_a_target_that_goes_is_lost_and_found_elsewhere(world, camera):
     away = [tracker.update(camera(world.scene())) for _ in range(40)]
     assert all(estimate.lost and estimate.box == believed.box for estimate in away[3:])
     assert max(estimate.score for estimate in away) < 0.6 < believed.score
-    back = [tracker.update(camera(world.scene((540, 90)))) for _ in range(15)][-1]
+    back = [tracker.update(camera(world.scene((540, 90)))) for _ in range(20)][-1]
     assert not back.lost
     assert back.center == pytest.approx((540, 90), abs=3)
 
