@@ -160,7 +160,7 @@ class TrackSettings:
     reid_radius: float = setting(4.0, 0.0, 1e6, live=True,
         doc='A missing target comes back within so many sizes of its last or predicted place.')
     path_radius: float = setting(1.5, 0.0, 1e6, live=True,
-        doc='A selected target also comes back within so many sizes of its predicted path, or as '
+        doc='A selected target comes back only within so many sizes of its predicted path, or as '
         "far as it can move between two of the detector's frames.")
     reid_growth: float = setting(0.2, 0.0, 100.0, live=True,
         doc="The logarithm of a missing target's height may be off by two height_deviations, and "
