@@ -216,7 +216,7 @@ class TrackManager:
             raise ValueError('the resolution has changed since their frame')
         wanted, faults = filter_detections(detections, view.image.pixels, self.settings)
         given, kept = ([it.box for it in some] for some in (detections, wanted))
-        if not self._set.pixel_check.passes(given, kept, view.image.pixels, self.settings):
+        if not self._set.pixel_check.passes(given, kept, view.image, self.settings):
             self._set.all = [it for it in self._set.all if it.was_selected]
             raise ValueError(f'the boxes do not lie on the objects in the image; {OTHER_PIXELS}')
         if faults:

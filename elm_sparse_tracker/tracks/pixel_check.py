@@ -8,7 +8,9 @@ import numpy as np
 from elm_sparse_tracker.core.arrays import Array, Image
 from elm_sparse_tracker.core.boxes import overlaps
 from elm_sparse_tracker.core.estimate import Box
+from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.tracks.settings import TrackSettings
+from elm_sparse_tracker.tracks.slip_check import SlipCheck
 
 _UNSCALED = 40
 _SCALES = 4 ** np.linspace(-1, 1, 2 * _UNSCALED + 1)[:, None]
@@ -33,26 +35,28 @@ def contrast(image: Image, boxes: Array) -> Array:
 
 
 class PixelCheck:
-    """Refuses boxes that keep lying beyond the image, or that fit it better in other pixels."""
+    """Refuses boxes that lie beyond the image, fit it better in other pixels, or slip over it."""
 
     def __init__(self) -> None:
-        self._outside, self._misfit = 0, False
+        self._outside, self._misfit, self._slips = 0, False, SlipCheck()
         self._tried: list[Box] = []
         self._fits = np.zeros(4 * len(_SCALES))
 
     def passes(
-        self, given: list[Box], wanted: list[Box], image: Image, settings: TrackSettings
+        self, given: list[Box], wanted: list[Box], frame: PreparedFrame, settings: TrackSettings
     ) -> bool:
         """Take all of a message's boxes and the wanted ones, and tell whether to believe them."""
         if settings.candidates_size:
             return True
         if len(self._tried) < settings.pixels_boxes and self._outside < settings.pixels_votes:
             boxes = np.reshape(given, (-1, 4))
-            beyond = (boxes[:, :2] + boxes[:, 2:] / 2 > image.shape[1::-1]).any(axis=1)
+            beyond = (boxes[:, :2] + boxes[:, 2:] / 2 > frame.shape[1::-1]).any(axis=1)
             # One such box may be that of an object that is leaving, if it was not clipped.
             self._outside += beyond.sum() >= max(len(boxes) / 2, 2)
-            self._weigh(np.reshape(wanted, (-1, 4)), image, settings)
-        return not self._misfit and self._outside < settings.pixels_votes
+            self._weigh(np.reshape(wanted, (-1, 4)), frame.pixels, settings)
+        if len(wanted) == 1:  # One box gives too few contrasts to compare.
+            self._slips.see(frame, wanted[0], settings)
+        return not self._misfit and max(self._outside, self._slips.lead) < settings.pixels_votes
 
     def _weigh(self, boxes: Array, image: Image, settings: TrackSettings) -> None:
         """Test whether new boxes stand out more if scaled, or taken from a square network input.

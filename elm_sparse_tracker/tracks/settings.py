@@ -162,13 +162,17 @@ class TrackSettings:
     path_radius: float = setting(1.5, 0.0, 1e6, live=True,
         doc='A selected target comes back only within so many sizes of its predicted path, or as '
         "far as it can move between two of the detector's frames.")
+    return_timeout: float = setting(5.0, 0.0, 86400.0, live=True,
+        doc='Seconds after which a selected target that the detector usually finds no longer comes '
+        'back. Its path is stale by then, and a stranger may have come the same way.')
     reid_growth: float = setting(0.2, 0.0, 100.0, live=True,
         doc="The logarithm of a missing target's height may be off by two height_deviations, and "
         'by this much more for each second.')
     edge_margin: float = setting(0.75, 0.0, 100.0, live=True,
         doc='An object leaves within so many widths of the edge, and enters within twice as many.')
     pixels_votes: int = setting(4, 1, 100000, live=True,
-        doc='Candidates are refused after so many messages with half of them outside the image.')
+        doc='Candidates are refused after so many messages with half of them outside the image, or '
+        'after a lone one has slipped so many times more than it took its pixels along.')
     pixels_boxes: int = setting(100, 0, 1000, live=True,
         doc='Distinct candidates after which it is settled whether they are in other pixels.')
     pixels_min_side: float = setting(16.0, 0.0, 32768.0, live=True,
@@ -177,3 +181,7 @@ class TrackSettings:
         doc='Grey levels added to the contrast of a box with its surround, to outweigh noise.')
     pixels_max_gain: float = setting(2.0, 0.0, 1000.0, live=True,
         doc='N candidates are refused if other pixels gain root N times this in log contrast.')
+    slip_distance: float = setting(0.35, 0.0, 2.0, live=True,
+        doc='A lone candidate has slipped if its pixels lie so many sizes away from its later box.')
+    slip_correlation: float = setting(0.8, 0.0, 1.0, live=True,
+        doc='Least normalised correlation with which those pixels count as found.')

@@ -189,7 +189,8 @@ class Track:
         is_near = self._distance(found) <= settings.reid_radius
         if self.was_selected:  # A stranger can have its looks, but is seldom on its path too.
             reach = max(settings.path_radius, settings.max_target_speed * period)
-            is_near = is_near and self._distance_from_path(found) <= reach
+            is_soon = found.time - self.last_seen <= settings.return_timeout + period
+            is_near = is_near and is_soon and self._distance_from_path(found) <= reach
         return is_near and self.could_reach(found) and not (enters.any() or is_inside)
 
     def could_have_height(self, heights: ArrayLike, time: float) -> Array:

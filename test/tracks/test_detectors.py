@@ -197,6 +197,33 @@ def test_boxes_in_other_pixels_are_refused_from_a_camera_that_drives_forward(sha
     assert 'candidates_size' in warnings[-1] if size else not warnings
 
 
+@pytest.mark.parametrize('every', [1, 4])
+@pytest.mark.parametrize('size', [(256, 256), (200, 200), (380, 280)])
+def test_a_lone_box_in_other_pixels_is_refused_once_it_slips_over_the_ground(
+    make_stage, size, every
+):
+    stage = make_stage(pixels_max_gain=1000)  # So that the contrasts cannot tell.
+    for index in range(50):
+        stage.show(places := {'red': (140 + 2 * index, 100)})
+        if index % every == 0:
+            stage.manager.detect(in_other_pixels(stage.detect(places), size, 'stretch'))
+    assert not stage.manager.objects
+    assert 'candidates_size' in stage.warnings[-1]
+
+
+@pytest.mark.parametrize(
+    'boxes',
+    [[(100, 60, 24, 40), (125, 60, 24, 40)], [(100, 60, 24, 40), (100, 60, 49, 40)]],
+    ids=['two neighbours', 'one of them and both'],
+)
+def test_a_lone_box_that_flickers_between_objects_has_not_slipped(make_stage, boxes):
+    stage = make_stage()
+    for index in range(30):
+        stage.show({'red': (100, 60), 'green': (125, 60)})
+        stage.manager.detect([Detection(boxes[index % 2])])
+    assert not stage.warnings
+
+
 def test_a_refusal_ends_if_only_the_first_boxes_were_on_nothing(make_stage):
     stage = make_stage(max_targets=4)
     stage.show(SCATTERED)

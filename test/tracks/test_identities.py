@@ -195,6 +195,25 @@ def test_a_target_returns_where_it_vanished(make_stage, hidden):
     assert stage.ids() == {'red': '1'}
 
 
+@pytest.mark.parametrize('silent', [False, True])
+@pytest.mark.parametrize('speed', [0, 3], ids=['where it vanished', 'by the edge that it left by'])
+@pytest.mark.parametrize(('timeout', 'returns'), [({}, False), ({'return_timeout': 10}, True)])
+def test_a_twin_who_comes_the_targets_own_way_too_late_does_not_get_the_selection(
+    make_stage, silent, speed, timeout, returns
+):
+    stage = make_stage(**timeout)
+    path = [(250 + speed * step, 60) for step in range(25)]
+    start(stage, {'red': path[0]}, every=1)
+    for place in path:
+        stage.show({'red': place}, every=4)
+    for _ in range(120):
+        stage.show({}, every=0 if silent else 4)
+    for place in path[::-1]:
+        stage.show({'red twin': place}, every=4)
+        assert returns or not stage.manager.selected.in_sight
+    assert stage.manager.selected.in_sight == returns
+
+
 @pytest.mark.parametrize('hidden', [8, 30])
 @pytest.mark.parametrize('size', [(12, 18), (52, 88)], ids=['far behind', 'far in front'])
 def test_a_twin_of_another_size_does_not_get_the_selection(make_stage, hidden, size):
