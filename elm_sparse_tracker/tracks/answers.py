@@ -61,4 +61,6 @@ class Answers:
 
     def max_silence(self, settings: TrackSettings) -> float:
         """Return the seconds of silence after which the detector counts as seeing nothing."""
-        return max(settings.detector_timeout or math.inf, (settings.max_misses + 1) * self.period)
+        timeout = settings.detector_timeout or math.inf
+        # The rare false detections of a silent detector must not pass for a very slow rate.
+        return max(timeout, (settings.max_misses + 1) * min(self.period, timeout))

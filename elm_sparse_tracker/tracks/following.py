@@ -133,9 +133,9 @@ class FrameUpdate:
         others = [box for holder, box in held.items() if holder is not track]
         if state.estimate.lost and (overlaps(box, others) > settings.duplicate_iou).any():
             return False
-        if state.estimate.lost and track.detectable and not track.could_return(found):
+        if state.estimate.lost and track.keeps_to_path and not track.could_return(found):
             return False
-        if track.was_selected and track.detectable and not track.could_reach(found):
+        if track.was_selected and track.keeps_to_path and not track.could_reach(found):
             return False  # A tracker may jump to a look-alike in the frame in which it is hidden.
         is_strict = guided and track.was_selected and track.detectable
         if is_strict and occlusion(box, others, settings).sum() > settings.hidden_share:

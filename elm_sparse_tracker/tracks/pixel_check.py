@@ -54,9 +54,8 @@ class PixelCheck:
             # One such box may be that of an object that is leaving, if it was not clipped.
             self._outside += beyond.sum() >= max(len(boxes) / 2, 2)
             self._weigh(np.reshape(wanted, (-1, 4)), frame.pixels, settings)
-        if len(wanted) == 1:  # One box gives too few contrasts to compare.
-            self._slips.see(frame, wanted[0], settings)
-        return not self._misfit and max(self._outside, self._slips.lead) < settings.pixels_votes
+        holds = self._slips.passes(frame, wanted, settings)  # A lone box gives too few contrasts.
+        return holds and not self._misfit and self._outside < settings.pixels_votes
 
     def _weigh(self, boxes: Array, image: Image, settings: TrackSettings) -> None:
         """Test whether new boxes stand out more if scaled, or taken from a square network input.

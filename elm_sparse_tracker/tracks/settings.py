@@ -30,7 +30,7 @@ class TrackSettings:
     weak_quantile: float = setting(0.35, 0.0, 1.0, live=True,
         doc="A detection is weak if its score is below this quantile of the detector's last ones.")
     weak_weight: float = setting(0.1, 0.0, 1.0, live=True,
-        doc='What a weak detection, or one within a better one of its class, counts toward an id.')
+        doc='What a weak detection counts toward an id.')
     max_support: float = setting(6.0, 1.0, 1000.0, live=True,
         doc='Each detection adds 1 to the support of a track, up to this, and each miss takes 1.')
     lost_timeout: float = setting(15.0, 0.0, 86400.0, live=True, basic=True,
@@ -62,7 +62,7 @@ class TrackSettings:
 
     detector_timeout: float = setting(3.0, 0.0, 86400.0, live=True,
         doc='Seconds of silence after which a detector sees nothing, or is gone; 0 never. A slow '
-        'detector gets the time for max_misses + 1 answers.')
+        'detector gets the time for max_misses + 1 answers, each of at most this long.')
     max_misses: int = setting(2, 1, 1000, live=True,
         doc='A track that the detector misses this often, and for max_coast_time, is lost, unless '
         'it was ever selected.')
@@ -161,9 +161,9 @@ class TrackSettings:
         doc='A missing target comes back within so many sizes of its last or predicted place.')
     path_radius: float = setting(1.5, 0.0, 1e6, live=True,
         doc='A selected target comes back only within so many sizes of its predicted path, or as '
-        "far as it can move between two of the detector's frames.")
+        "far as it can move between two of the detector's frames, up to max_coast_time.")
     return_timeout: float = setting(5.0, 0.0, 86400.0, live=True,
-        doc='Seconds after which a selected target that the detector usually finds no longer comes '
+        doc='Seconds after which a selected target that the detector has found no longer comes '
         'back. Its path is stale by then, and a stranger may have come the same way.')
     reid_growth: float = setting(0.2, 0.0, 100.0, live=True,
         doc="The logarithm of a missing target's height may be off by two height_deviations, and "
@@ -171,8 +171,7 @@ class TrackSettings:
     edge_margin: float = setting(0.75, 0.0, 100.0, live=True,
         doc='An object leaves within so many widths of the edge, and enters within twice as many.')
     pixels_votes: int = setting(4, 1, 100000, live=True,
-        doc='Candidates are refused after so many messages with half of them outside the image, or '
-        'after a lone one has slipped so many times more than it took its pixels along.')
+        doc='Candidates are refused after so many messages with half of them outside the image.')
     pixels_boxes: int = setting(100, 0, 1000, live=True,
         doc='Distinct candidates after which it is settled whether they are in other pixels.')
     pixels_min_side: float = setting(16.0, 0.0, 32768.0, live=True,
@@ -181,6 +180,9 @@ class TrackSettings:
         doc='Grey levels added to the contrast of a box with its surround, to outweigh noise.')
     pixels_max_gain: float = setting(2.0, 0.0, 1000.0, live=True,
         doc='N candidates are refused if other pixels gain root N times this in log contrast.')
+    max_slip: float = setting(3.0, 0.01, 1e6, live=True,
+        doc='A lone candidate is refused once it has gone so many sizes, and left its pixels behind '
+        'all the way.')
     slip_distance: float = setting(0.35, 0.0, 2.0, live=True,
         doc='A lone candidate has slipped if its pixels lie so many sizes away from its later box.')
     slip_correlation: float = setting(0.8, 0.0, 1.0, live=True,

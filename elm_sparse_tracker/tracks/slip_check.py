@@ -1,7 +1,5 @@
 """A test of whether a lone box takes its pixels along as it moves, or slips over the ground."""
 
-import math
-
 import numpy as np
 
 from elm_sparse_tracker.core import geometry
@@ -20,39 +18,43 @@ class SlipCheck:
     """Keeps the pixels of a box, and looks for them around the later boxes."""
 
     def __init__(self) -> None:
-        self.lead = 0
-        """How much more often the box has left its pixels behind than taken them along."""
-        self._votes = 0
+        self._slip = np.zeros(2)
+        """The way, in box sizes, since the box last took its pixels along. To and fro cancels."""
+        self._carried = 0
         self._last: Box | None = None
 
-    def see(self, frame: PreparedFrame, box: Box, settings: TrackSettings) -> None:
-        """Take the only box of a message, until `pixels_boxes` votes have settled the matter."""
-        if self._votes >= settings.pixels_boxes:
-            return
-        last, self._last = self._last, box
-        # A detector may report two objects in turn, or an object and a part of it.
-        if last and overlap(last, box) and self._has_kept_size(box, settings):
-            if (vote := self._vote(frame, box, settings)) is None:
-                return
-            self.lead, self._votes = self.lead + vote, self._votes + abs(vote)
-        self._box, self._pixels = box, _sample(frame, box, 1)
+    def passes(self, frame: PreparedFrame, boxes: list[Box], settings: TrackSettings) -> bool:
+        """Take a message's boxes, and tell whether to believe them. Several boxes start afresh."""
+        if len(boxes) > 1:
+            self._slip[:], self._last = 0, None
+        elif boxes and self._carried < settings.pixels_boxes:
+            box, last, self._last = boxes[0], self._last, boxes[0]
+            # A detector may pass to another object, or to a part of the same one.
+            is_same = last and overlap(last, box) and self._has_kept_size(box, settings)
+            self._slip *= bool(is_same)
+            if not is_same or self._follow(frame, box, settings):
+                self._box, self._pixels = box, _sample(frame, box, 1)
+        return bool(np.linalg.norm(self._slip) < settings.max_slip)
 
     def _has_kept_size(self, box: Box, settings: TrackSettings) -> bool:
         change = np.abs(np.log(np.divide(box[2:], self._box[2:]))).max()
         return bool(change < 2 * settings.height_deviation)
 
-    def _vote(self, frame: PreparedFrame, box: Box, settings: TrackSettings) -> int | None:
-        """Return 1 for a slip, -1 for none, 0 if the pixels are gone, and None if nothing moved."""
+    def _follow(self, frame: PreparedFrame, box: Box, settings: TrackSettings) -> bool:
+        """Look for the kept pixels around a box, and tell whether they are out of date."""
         size = np.array(self._box[2:])
         corner = np.add(box[:2], (box[2:] - size) / 2)
         region = _sample(frame, (corner[0], corner[1], size[0], size[1]), 3)
         match, place = best_match(region, self._pixels)
-        is_found = match > settings.slip_correlation and self._pixels.std() > 1
-        if math.dist(place, (_SIDE, _SIDE)) > settings.slip_distance * _SIDE:
-            return int(is_found)
-        if np.linalg.norm((corner - self._box[:2]) / size) > settings.slip_distance:
-            return -1
-        return None if is_found else 0
+        is_found = match > settings.slip_correlation and bool(self._pixels.std() > 1)
+        slip, move = 1 - np.divide(place, _SIDE), (corner - self._box[:2]) / size
+        if np.linalg.norm(slip) > settings.slip_distance:
+            self._slip += slip * is_found
+        elif np.linalg.norm(move) > settings.slip_distance:
+            self._slip[:], self._carried = 0, self._carried + 1
+        else:
+            return not is_found
+        return True
 
 
 def _sample(frame: PreparedFrame, box: Box, span: int) -> Image:

@@ -125,6 +125,12 @@ class Track:
         return self.hits > self.settings.min_detection_rate * self.chances
 
     @property
+    def keeps_to_path(self) -> bool:
+        """Whether its tracker may find it only where it could have got to, and not anywhere."""
+        was_detected = self.hits >= self.settings.confirm_detections
+        return self.detectable or (self.was_selected and was_detected)
+
+    @property
     def lost_seconds(self) -> float:
         """For how long it has been lost."""
         return self.frame.time - self._last_held

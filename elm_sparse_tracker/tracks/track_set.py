@@ -189,7 +189,8 @@ class TrackSet:
         matching.undo_swaps(known)
         awaited = self._reidentify(matching, known, completes)
         self._scores.extend(it.score for it in detections[known:])
-        weights = matching.weights(float(np.quantile(self._scores, settings.weak_quantile)))
+        weak_score = np.quantile(self._scores, settings.weak_quantile)
+        weights = [settings.weak_weight if it.score < weak_score else 1.0 for it in detections]
         for track in self.all if completes else []:
             track.count_frame(is_missed=track not in matching.matches)
         matching.note_distractors()

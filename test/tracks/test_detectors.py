@@ -77,7 +77,7 @@ def test_people_who_overlap_both_get_a_track(make_stage, second):
         image[y : y + height, x + index : x + index + width] = figure
         boxes = [(40 + index, 60, 24, 40), (x + index, y, width, height)]
         found = tracker.update(image, list(map(Detection, boxes, (0.9, 0.6), ['person'] * 2)))
-    assert list(found) == ['1', '2']
+        assert index < 1 or list(found) == ['1', '2']
     assert all(overlap(it.box, box) > 0.7 for it, box in zip(found.values(), boxes, strict=True))
 
 
@@ -96,6 +96,13 @@ def test_a_slow_detector_is_no_silent_one(make_stage):
     for index in range(60):
         stage.show({'red': (40 + index, 60)}, every=16)
         assert index < 16 or stage.ids() == {'red': '1'}
+
+
+def test_the_rare_false_detections_of_a_silent_detector_are_no_slow_rate(make_stage):
+    stage = make_stage(detector_timeout=0.2, exit_timeout=0.3)
+    for _ in range(100):
+        stage.show({'red': (40, 60)}, every=30)
+        assert not stage.manager.in_sight
 
 
 def test_a_false_detection_that_is_sent_twice_gets_no_id(make_stage):
@@ -203,8 +210,8 @@ def test_a_lone_box_in_other_pixels_is_refused_once_it_slips_over_the_ground(
     make_stage, size, every
 ):
     stage = make_stage(pixels_max_gain=1000)  # So that the contrasts cannot tell.
-    for index in range(50):
-        stage.show(places := {'red': (140 + 2 * index, 100)})
+    for index in range(80):
+        stage.show(places := {'red': (90 + 2 * index, 100)})
         if index % every == 0:
             stage.manager.detect(in_other_pixels(stage.detect(places), size, 'stretch'))
     assert not stage.manager.objects
@@ -213,15 +220,27 @@ def test_a_lone_box_in_other_pixels_is_refused_once_it_slips_over_the_ground(
 
 @pytest.mark.parametrize(
     'boxes',
-    [[(100, 60, 24, 40), (125, 60, 24, 40)], [(100, 60, 24, 40), (100, 60, 49, 40)]],
+    [[(100, 60, 24, 40), (115, 60, 24, 40)], [(100, 60, 24, 40), (100, 60, 39, 40)]],
     ids=['two neighbours', 'one of them and both'],
 )
 def test_a_lone_box_that_flickers_between_objects_has_not_slipped(make_stage, boxes):
     stage = make_stage()
     for index in range(30):
-        stage.show({'red': (100, 60), 'green': (125, 60)})
+        stage.show({'red': (100, 60), 'green': (115, 60)})
         stage.manager.detect([Detection(boxes[index % 2])])
     assert not stage.warnings
+
+
+@pytest.mark.parametrize('names', [['red'], ['red', 'green']])
+def test_a_refusal_for_slipping_ends_with_boxes_that_are_right(make_stage, names):
+    stage = make_stage(max_targets=4, pixels_max_gain=1000)
+    for x in range(20, 200, 10):
+        stage.show({})
+        stage.manager.detect([Detection((x, 140, 24, 40))])
+    assert stage.warnings
+    for step in range(4):
+        stage.show({name: walking(step)[name] for name in names}, every=1)
+    assert stage.ids().keys() == set(names)
 
 
 def test_a_refusal_ends_if_only_the_first_boxes_were_on_nothing(make_stage):

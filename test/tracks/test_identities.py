@@ -163,6 +163,22 @@ def test_a_lone_twin_off_the_targets_path_does_not_get_the_selection(
     assert stage.manager.state == 'lost'
 
 
+@pytest.mark.parametrize('first_found', [0, 40], ids=['now and then', 'only lately'])
+def test_a_twin_does_not_get_the_selection_of_a_target_that_is_seldom_detected(
+    make_stage, first_found
+):
+    stage = make_stage()
+    stage.show({'red': (30, 120)})
+    stage.manager.request(Request(stage.box('red')))
+    for index in range(60):
+        stage.show(places := {'red': (30 + index // 2, 120)})
+        is_found = index >= first_found if first_found else index % 5 < 2
+        stage.manager.detect(stage.detect(places) if is_found else [])
+    for places in [{}] * 20 + [{'red twin': (250, 30)}] * 40:
+        stage.show(places, every=4)
+        assert stage.ids(least=0.3).get('red twin') != '1'
+
+
 def test_who_left_may_be_well_inside_before_a_slow_detector_sees_the_return(make_stage):
     stage = make_stage()
     start(stage, {'red': (200, 60)}, every=1)
