@@ -181,8 +181,8 @@ class TrackSettings:
     pixels_max_gain: float = setting(2.0, 0.0, 1000.0, live=True,
         doc='N candidates are refused if other pixels gain root N times this in log contrast.')
     max_slip: float = setting(3.0, 0.01, 1e6, live=True,
-        doc='A lone candidate is refused once it has gone so many sizes, and left its pixels behind '
-        'all the way.')
+        doc='A lone candidate is refused once it has gone so many sizes, and left its pixels '
+        'behind all the way.')
     slip_distance: float = setting(0.35, 0.0, 2.0, live=True,
         doc='A lone candidate has slipped if its pixels lie so many sizes away from its later box.')
     slip_correlation: float = setting(0.8, 0.0, 1.0, live=True,
