@@ -8,7 +8,7 @@ import numpy as np
 from elm_sparse_tracker.core.arrays import Array, Image
 from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.core.frames import PreparedFrame, to_grey
-from elm_sparse_tracker.core.matching import phase_shift
+from elm_sparse_tracker.core.matching import best_match, phase_shift
 from elm_sparse_tracker.tracks.settings import TrackSettings
 
 _SMALL = (256, 192)
@@ -49,7 +49,11 @@ class View:
         flows, found = self._flow(self._small, later._small, points, size * shift)
         if found.sum() < _MIN_POINTS:
             return 0j
-        return complex(*(later.extent * np.median(flows[found], axis=0) / size))
+        shift = np.median(flows[found], axis=0) / size
+        # Across a cut, one object that is in both views would pass for the scene.
+        if _correlation(*thumbnails, shift) < self._settings.camera_min_correlation:
+            return 0j
+        return complex(*(later.extent * shift))
 
     def box_shifts(
         self, later: 'View', boxes: list[Box], guesses: list[complex], obstacles: list[Box]
@@ -86,3 +90,11 @@ class View:
             first, second, start, end, None, None, window, 2, flags=cv2.OPTFLOW_USE_INITIAL_FLOW
         )
         return (end - start).reshape(points.shape), found.reshape(points.shape[:-1]).astype(bool)
+
+
+def _correlation(before: Image, after: Image, shift: Array) -> float:
+    """Return the correlation of what two pictures share, given their shift (2,) in their sizes."""
+    x, y = np.round(shift.clip(-1 / 2, 1 / 2) * after.shape[::-1]).astype(int).tolist()
+    height, width = after.shape[0] - abs(y), after.shape[1] - abs(x)
+    first, second = before[max(-y, 0) :, max(-x, 0) :], after[max(y, 0) :, max(x, 0) :]
+    return best_match(first[:height, :width], second[:height, :width])[0]

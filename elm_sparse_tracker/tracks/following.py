@@ -135,8 +135,12 @@ class FrameUpdate:
             return False
         if state.estimate.lost and track.keeps_to_path and not track.could_return(found):
             return False
-        if track.was_selected and track.keeps_to_path and not track.could_reach(found):
-            return False  # A tracker may jump to a look-alike in the frame in which it is hidden.
+        if track.was_selected and track.keeps_to_path:
+            if not track.could_reach(found):
+                return False  # A tracker may jump to a look-alike as soon as it is hidden.
+            has_look_alike = track.appearance.distractors > settings.neutral_similarity
+            if state.estimate.lost and has_look_alike and not guided:
+                return False  # Only the detector can keep the two apart.
         is_strict = guided and track.was_selected and track.detectable
         if is_strict and occlusion(box, others, settings).sum() > settings.hidden_share:
             return False  # It has found the occluder.

@@ -82,6 +82,17 @@ class Matching:
         """Tell whether a detection looks much as the track usually does."""
         return bool(self._similarity[self._rows[track], column] > self._settings.neutral_similarity)
 
+    def weights(self, weak_score: float) -> list[float]:
+        """Return what each detection counts toward an id: less if it may be false, or a part."""
+        scores = np.array([it.score for it in self._detections])
+        classes = np.array([it.class_id for it in self._detections])
+        shares = coverage(self._boxes, self._boxes)
+        nested = np.maximum(shares, shares.T) > self._settings.hidden_share
+        nested &= classes[:, None] == classes
+        nested &= scores[:, None] < self._settings.part_score * scores
+        weak = nested.any(axis=1) | (scores < weak_score)
+        return np.where(weak, self._settings.weak_weight, 1.0).tolist()
+
     def undo_swaps(self, known: int) -> None:
         """Check who came out of each target's crossings, by a CUSUM test on appearance.
 

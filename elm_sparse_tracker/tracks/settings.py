@@ -31,6 +31,9 @@ class TrackSettings:
         doc="A detection is weak if its score is below this quantile of the detector's last ones.")
     weak_weight: float = setting(0.1, 0.0, 1.0, live=True,
         doc='What a weak detection counts toward an id.')
+    part_score: float = setting(0.6, 0.0, 1.0, live=True,
+        doc='Of two nested detections of one class, one is weak if it has less than this share of '
+        "the other's score. It is probably a part of that object.")
     max_support: float = setting(6.0, 1.0, 1000.0, live=True,
         doc='Each detection adds 1 to the support of a track, up to this, and each miss takes 1.')
     lost_timeout: float = setting(15.0, 0.0, 86400.0, live=True, basic=True,
@@ -126,6 +129,8 @@ class TrackSettings:
         doc='Side of the Lucas-Kanade window, in pixels of that image.')
     camera_min_response: float = setting(0.1, 0.0, 10.0, live=True,
         doc='The camera counts as still if the peak of the phase correlation is lower.')
+    camera_min_correlation: float = setting(0.5, 0.0, 1.0, live=True,
+        doc='It also counts as still if the two views, once aligned, correlate less, as at a cut.')
     camera_jolt: float = setting(0.4, 0.0, 1000.0, live=True,
         doc="Trackers are moved along when the view's motion changes by more sizes in one frame.")
 
@@ -160,8 +165,8 @@ class TrackSettings:
     reid_radius: float = setting(4.0, 0.0, 1e6, live=True,
         doc='A missing target comes back within so many sizes of its last or predicted place.')
     path_radius: float = setting(1.5, 0.0, 1e6, live=True,
-        doc='A selected target comes back only within so many sizes of its predicted path, or as '
-        "far as it can move between two of the detector's frames, up to max_coast_time.")
+        doc='A selected target comes back only within so many sizes of its path. One that walked '
+        'out may be as far inside as it can move before a slow detector sees it.')
     return_timeout: float = setting(5.0, 0.0, 86400.0, live=True,
         doc='Seconds after which a selected target that the detector has found no longer comes '
         'back. Its path is stale by then, and a stranger may have come the same way.')

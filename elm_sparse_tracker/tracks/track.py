@@ -77,6 +77,8 @@ class Track:
         self.tracker: Tracker | None = None
         self.was_selected = False
         """Whether it was ever selected. If so, only `lost_timeout` ends it."""
+        self.was_detected = False
+        """Whether a detector has ever reported the object, also to an earlier track."""
         self.appearance = Appearance(signature(image, found.box), settings)
         self.class_id, self._classes = found.class_id, Counter[str]()
         self.companions: WeakSet[Track] = WeakSet()
@@ -93,6 +95,7 @@ class Track:
         self.last_seen = self.last_detected = self._last_held = self._last_learned = frame.time
         first = Estimate.from_box(found.box, min(found.score, 1))
         self._last_place = self._detected_place = complex(*first.center)  # They follow the camera.
+        self._detected_velocity = 0j
         motion = Motion.at(self._last_place, math.sqrt(math.prod(first.size)), settings)
         self._states = [State(frame.time, first, motion)]
         self.origin = self.state
@@ -127,8 +130,7 @@ class Track:
     @property
     def keeps_to_path(self) -> bool:
         """Whether its tracker may find it only where it could have got to, and not anywhere."""
-        was_detected = self.hits >= self.settings.confirm_detections
-        return self.detectable or (self.was_selected and was_detected)
+        return self.detectable or (self.was_selected and self.was_detected)
 
     @property
     def lost_seconds(self) -> float:
@@ -194,7 +196,7 @@ class Track:
         is_inside = exits.any() and (margins > 2 * limit + unseen)[exits].all()
         is_near = self._distance(found) <= settings.reid_radius
         if self.was_selected:  # A stranger can have its looks, but is seldom on its path too.
-            reach = max(settings.path_radius, settings.max_target_speed * period)
+            reach = max(settings.path_radius, settings.max_target_speed * period * exits.any())
             is_soon = found.time - self.last_seen <= settings.return_timeout + period
             is_near = is_near and is_soon and self._distance_from_path(found) <= reach
         return is_near and self.could_reach(found) and not (enters.any() or is_inside)
@@ -279,7 +281,7 @@ class Track:
 
     def count_hit(self, detection: Detection, weight: float, histograms: Array | None) -> None:
         """Note a detection of the object, with its colours if they are to be learned."""
-        self.hits, self.misses = self.hits + 1, 0
+        self.hits, self.misses, self.was_detected = self.hits + 1, 0, True
         most = max(self.settings.max_support, self.settings.confirm_detections)
         self.support = min(self.support + weight, most)
         self._detected_place = complex(*Estimate.from_box(detection.box).center)
@@ -314,6 +316,7 @@ class Track:
         self._states[first:] = [state.moved(offset, scale) for state in self._states[first:]]
         self._last_place += offset
         self.last_detected, self._relocated = frame.time, False
+        self._detected_velocity = then.motion.velocity
         if self.tracker is None or not self.in_sight:
             return False
         self.tracker.measure(measured.estimate.box)
@@ -336,6 +339,7 @@ class Track:
         else:  # The jump is no motion.
             motion = Motion.at(place, then.side, settings)
         self.frame, self._last_place, self._relocated = frame, place, True
+        self._detected_velocity = motion.velocity
         self.last_seen = self.last_detected = self._last_held = frame.time
         self._record(State(frame.time, found, motion))
 
@@ -358,9 +362,14 @@ class Track:
         return min(abs(found.place - place) for place in self._places) / self.state.side
 
     def _distance_from_path(self, found: State) -> float:
-        """Return the sizes to the lines from its last places to its predicted one."""
+        """Return the sizes to the lines from its last places to its predicted one, or straight on.
+
+        The prediction slows down, most of all if the tracker has stuck at an occluder's edge.
+        """
         last, predicted, detected = self._places
-        ways, offset = np.array([last, detected]) - predicted, found.place - predicted
+        straight = self._detected_velocity * (found.time - self.last_detected)
+        ways = np.array([predicted - last, predicted - detected, straight])
+        offset = found.place - np.array([last, detected, detected])
         along = ((offset * ways.conj()).real / (np.abs(ways) ** 2 + TINY)).clip(0, 1)
         return np.abs(offset - along * ways).min() / self.state.side
 

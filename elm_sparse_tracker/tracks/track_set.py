@@ -77,7 +77,7 @@ class TrackSet:
     def follow(self, frame: StoredFrame, before: View, view: View, tracks: list[Track]) -> None:
         """Take some or all of the tracks from the view `before` into the next frame."""
         settings, image = self.settings, view.image
-        alone = len(self.all) == 1 and not self.all[0].hits
+        alone = len(self.all) == 1 and not self.all[0].was_detected
         camera = before.camera_shift(view) if tracks and not alone else 0j
         jolt, self._camera = min(abs(camera - self._camera), abs(camera)), camera
         previous = {it: it.state for it in tracks if not it.estimate.lost}
@@ -150,7 +150,7 @@ class TrackSet:
         if not (track and track.confirmed and track.detectable and track.in_sight):
             found = Detection(box, 1.0, same.class_id if same else DEFAULT_CLASS)
             self.all.append(track := Track(frame, view.image, found, settings))
-            track.tracker = tracker
+            track.tracker, track.was_detected = tracker, bool(same and same.was_detected)
         track.id = request.id or (same and same.id) or self._new_id()
         if request.class_id != DEFAULT_CLASS:
             track.class_id = request.class_id
@@ -189,8 +189,7 @@ class TrackSet:
         matching.undo_swaps(known)
         awaited = self._reidentify(matching, known, completes)
         self._scores.extend(it.score for it in detections[known:])
-        weak_score = np.quantile(self._scores, settings.weak_quantile)
-        weights = [settings.weak_weight if it.score < weak_score else 1.0 for it in detections]
+        weights = matching.weights(float(np.quantile(self._scores, settings.weak_quantile)))
         for track in self.all if completes else []:
             track.count_frame(is_missed=track not in matching.matches)
         matching.note_distractors()

@@ -8,11 +8,14 @@ import pytest
 
 from elm_sparse_tracker import Detection, MultiTracker, Tracker
 from elm_sparse_tracker.core.boxes import overlap
+from elm_sparse_tracker.core.frames import prepare
 from elm_sparse_tracker.io.mot import read_mot
 from elm_sparse_tracker.io.sources import open_source
 from elm_sparse_tracker.tracks.detection import Request
+from elm_sparse_tracker.tracks.flow import View
 from elm_sparse_tracker.tracks.history import StoredFrame
 from elm_sparse_tracker.tracks.manager import TrackManager
+from elm_sparse_tracker.tracks.settings import TrackSettings
 
 THREE = {'red': (40, 60), 'green': (140, 60), 'yellow': (240, 60)}
 SCATTERED = {'red': (90, 30), 'green': (170, 110), 'yellow': (220, 50)}
@@ -79,6 +82,14 @@ def test_people_who_overlap_both_get_a_track(make_stage, second):
         found = tracker.update(image, list(map(Detection, boxes, (0.9, 0.6), ['person'] * 2)))
         assert index < 1 or list(found) == ['1', '2']
     assert all(overlap(it.box, box) > 0.7 for it, box in zip(found.values(), boxes, strict=True))
+
+
+def test_a_far_weaker_box_on_a_part_gets_no_id_at_once(make_stage):
+    stage = make_stage(max_targets=4)
+    for _ in range(10):
+        stage.show({'red': (40, 60)})
+        stage.manager.detect([Detection((40, 60, 24, 40), 0.9), Detection((40, 60, 24, 16), 0.45)])
+    assert len(stage.manager.tracks) == 1
 
 
 def test_what_a_silent_detector_no_longer_reports_is_retired_unless_selected(make_stage):
@@ -272,6 +283,14 @@ def test_look_alikes_keep_their_ids_when_the_camera_steps_by_their_distance(make
         for track, place in zip(stage.manager.objects, seen.values(), strict=index >= 3):
             assert overlap(track.estimate.box, (*place, 24, 40)) > 0.7
     assert [track.id for track in stage.manager.tracks] == ['1', '2', '3'][:limit]
+
+
+@pytest.mark.parametrize('shift', [40, 80, 120])
+def test_an_object_that_is_in_both_views_of_a_cut_is_no_camera_motion(make_stage, shift):
+    before = make_stage.draw({'red': (60, 80)})
+    after = make_stage.draw({'red twin': (236 - shift, 80)})[:, ::-1].copy()
+    first, second = (View(prepare(it), TrackSettings()) for it in (before, after))
+    assert first.camera_shift(second) == 0
 
 
 def test_unclipped_boxes_of_someone_who_leaves_are_not_taken_for_other_pixels(make_stage):

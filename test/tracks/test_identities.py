@@ -179,6 +179,34 @@ def test_a_twin_does_not_get_the_selection_of_a_target_that_is_seldom_detected(
         assert stage.ids(least=0.3).get('red twin') != '1'
 
 
+def test_a_target_that_is_picked_at_its_first_detection_keeps_to_its_path(make_stage):
+    stage = make_stage()
+    stage.show({'red': (30, 120)}, every=1)
+    stage.manager.request(Request(stage.box('red')))
+    for places in [{}] * 20 + [{'red twin': (250, 30)}] * 40:
+        stage.show(places, every=20)
+        assert not stage.manager.selected.in_sight
+
+
+def test_a_known_twin_does_not_get_the_selection_once_the_detector_has_stopped(make_stage):
+    stage, twin = make_stage(detector_timeout=0.5), {'red twin': (180, 60)}
+    start(stage, {'red': (150, 60)} | twin, every=1)
+    for _ in range(10):
+        stage.show({'red': (150, 60)} | twin, every=2)
+    for _ in range(60):
+        stage.show(twin)
+        assert stage.ids(least=0.3).get('red twin') != '1'
+
+
+def test_a_slow_detector_does_not_widen_the_path_of_a_hidden_target(make_stage):
+    stage = make_stage()
+    for index in range(120):
+        stage.show({'red': (150, 60)} if index < 45 else {'red twin': (220, 60)}, every=20)
+        if index == 20:
+            stage.manager.select('1')
+        assert stage.ids().get('red twin') != '1'
+
+
 def test_who_left_may_be_well_inside_before_a_slow_detector_sees_the_return(make_stage):
     stage = make_stage()
     start(stage, {'red': (200, 60)}, every=1)
@@ -193,6 +221,15 @@ def test_a_target_returns_on_the_other_side_of_a_wall(make_stage, pause):
     start(stage, {'red': (40, 60)}, every=1)
     for x in [*range(42, 130, 2), *[130] * pause, *range(130, 210, 2)]:
         stage.show({} if 90 < x < 170 else {'red': (x, 60)}, every=4)
+    assert stage.ids() == {'red': '1'}
+
+
+@pytest.mark.parametrize('late', [0, 10])
+def test_a_steady_walker_returns_behind_a_long_wall(make_stage, late):
+    stage = make_stage()
+    start(stage, {'red': (10, 60)}, every=1)
+    for x in range(12, 290, 2):
+        stage.show({} if 80 < x < 220 else {'red': (x, 60)}, 4, late)
     assert stage.ids() == {'red': '1'}
 
 
