@@ -139,7 +139,7 @@ class FrameUpdate:
             if not track.could_reach(found):
                 return False  # A tracker may jump to a look-alike as soon as it is hidden.
             has_look_alike = track.appearance.distractors > settings.neutral_similarity
-            if state.estimate.lost and has_look_alike and not guided:
+            if state.estimate.lost and has_look_alike and not (guided and track.is_present):
                 return False  # Only the detector can keep the two apart.
         is_strict = guided and track.was_selected and track.detectable
         if is_strict and occlusion(box, others, settings).sum() > settings.hidden_share:

@@ -188,13 +188,14 @@ def test_a_target_that_is_picked_at_its_first_detection_keeps_to_its_path(make_s
         assert not stage.manager.selected.in_sight
 
 
-def test_a_known_twin_does_not_get_the_selection_once_the_detector_has_stopped(make_stage):
-    stage, twin = make_stage(detector_timeout=0.5), {'red twin': (180, 60)}
-    start(stage, {'red': (150, 60)} | twin, every=1)
+@pytest.mark.parametrize('timeout', [0.5, 3])
+def test_a_known_twin_does_not_get_the_selection_once_the_detector_has_stopped(make_stage, timeout):
+    stage = make_stage(detector_timeout=timeout)
+    start(stage, {'red': (150, 60), 'red twin': (250, 60)}, every=1)
     for _ in range(10):
-        stage.show({'red': (150, 60)} | twin, every=2)
-    for _ in range(60):
-        stage.show(twin)
+        stage.show({'red': (150, 60), 'red twin': (250, 60)}, every=2)
+    for step in range(90):
+        stage.show({'red twin': (250 - 1.5 * step, 60)})
         assert stage.ids(least=0.3).get('red twin') != '1'
 
 
