@@ -36,11 +36,13 @@ class Layout:
         self._cells = np.array([(x, y, it) for it, ys, xs in grids for y in ys for x in xs])
         cells = len(self._cells)
         rows, columns = blank.shape[1:] if blank.ndim == 3 else (0, 0)
+        # RT-DETR with two classes has six columns too, but ends on a score.
+        has_class_numbers = columns >= 6 and not (blank[0, :, 5] % 1).any()
         if rows in (cells, 3 * cells) and columns > 5:
             self._family, count = 'yolox' if rows == cells else 'yolov5', columns - 5
         elif columns == cells and rows > 4:
             self._family, count = 'yolov8', rows - 4
-        elif columns == 6 or (columns > 6 and task != 'detect'):
+        elif has_class_numbers and (columns == 6 or task != 'detect'):
             self._family, count = 'end to end', len(names) or len(_COCO)
         else:
             raise ValueError(

@@ -92,6 +92,7 @@ def test_what_cannot_run_is_refused_with_the_cause(export, tmp_path, monkeypatch
         (Detector, 'Run: elm-tracker weights'),
         (lambda: Detector(tmp_path / 'cut.onnx'), 'cannot run .*cut.onnx'),
         (lambda: Detector(export(np.zeros((1, 1000)))), r'output has the shape \[1, 1000\]'),
+        (lambda: Detector(export(np.full((1, 300, 6), 0.1))), r'shape \[1, 300, 6\]'),
         (lambda: Detector(export(YOLOV8, (1, 64, 96, 3))), r'shape \[1, 64, 96, 3\]'),
         (lambda: Detector(export(YOLOV8, task='obb')), 'its task is obb'),
         (lambda: Detector(export(YOLOV8), class_names=['hen']), '2 classes, but 1 names'),
