@@ -94,7 +94,9 @@ class View:
 
 def _correlation(before: Image, after: Image, shift: Array) -> float:
     """Return the correlation of what two pictures share, given their shift (2,) in their sizes."""
-    x, y = np.round(shift.clip(-1 / 2, 1 / 2) * after.shape[::-1]).astype(int).tolist()
+    x, y = np.round(shift * after.shape[::-1]).astype(int).tolist()
     height, width = after.shape[0] - abs(y), after.shape[1] - abs(x)
+    if min(height, width) < 1:
+        return 0
     first, second = before[max(-y, 0) :, max(-x, 0) :], after[max(y, 0) :, max(x, 0) :]
     return best_match(first[:height, :width], second[:height, :width])[0]
