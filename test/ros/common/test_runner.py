@@ -14,8 +14,8 @@ def test_a_signal_ends_a_node_cleanly_after_its_last_word(rig, clip, name):
     tracker.begin(clip)
     tracker.process.send_signal(signal.Signals[name])
     tracker.process.send_signal(signal.Signals[name])
+    rig.wait(lambda: tracker.selections == ['', '1', ''])  # DDS drops it unless it is taken soon.
     assert tracker.process.wait(30) == 0
-    rig.wait(lambda: tracker.selections == ['', '1', ''])
 
 
 @pytest.mark.parametrize('executable', ['tracker_node', 'follower_node', 'tracker_demo'])

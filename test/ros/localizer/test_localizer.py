@@ -210,7 +210,6 @@ def test_depth_in_another_frame_or_unit_and_a_body_frame_give_no_position(rig):
 
 @pytest.mark.parametrize('transport', ['raw', 'compressed'])
 def test_the_calibration_is_that_of_the_images_that_the_tracker_reads(rig, transport):
-    localizer = Probe(rig, range_source='size', pose_source='none', target_height=1.25)
     image = np.zeros((480, 640, 3), np.uint8)
     message = (
         to_jpeg_message(image, header(0), 50)
@@ -219,6 +218,8 @@ def test_the_calibration_is_that_of_the_images_that_the_tracker_reads(rig, trans
     )
     rig.listen(type(message), 'left/image_rect')  # The probe publishes `detection`, as a tracker.
     camera = rig.node.create_publisher(type(message), 'left/image_rect', 1)
+    # It starts after the camera, or a detection could reach it before it knows of any camera.
+    localizer = Probe(rig, range_source='size', pose_source='none', target_height=1.25)
     localizer.send('camera_info', calibration(1280, 960))
     localizer.refuses('but they are 640x480', before=lambda _: camera.publish(message))
     assert not localizer.poses
