@@ -20,7 +20,7 @@ from elm_sparse_tracker.console.server import DEFAULT_PORT, serving
 from elm_sparse_tracker.core.estimate import Estimate
 from elm_sparse_tracker.core.settings import setting
 from elm_sparse_tracker.parameters.migration import CURRENT
-from elm_sparse_tracker.ros.common.endpoints import Endpoints
+from elm_sparse_tracker.ros.common.endpoints import Endpoints, wait_for_delivery
 from elm_sparse_tracker.ros.common.images import ImageMessage, to_frame
 from elm_sparse_tracker.ros.common.messages import nanoseconds, to_detection, to_estimate, to_stamp
 from elm_sparse_tracker.ros.common.node import BaseNode
@@ -140,7 +140,7 @@ class ConsoleNode(BaseNode):
     def destroy_node(self) -> None:
         if self.context.ok() and self._driving.driver is not None:
             self._driving.stop(time.monotonic())
-            time.sleep(0.25)  # DDS drops what has not been delivered when the client is gone.
+            wait_for_delivery()
         super().destroy_node()
 
     def _take_commands(self) -> None:

@@ -1,14 +1,12 @@
 """The follower as a node: the tracker's and the localizer's topics in, `cmd_vel` out."""
 
 import contextlib
-import time
 from typing import Any
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import Twist, TwistStamped, Vector3Stamped
 from nav_msgs.msg import Odometry
-from rclpy.duration import Duration
 from scipy.linalg import block_diag
 from std_msgs.msg import Empty, String
 from std_srvs.srv import SetBool
@@ -18,16 +16,13 @@ from elm_sparse_tracker.control.follower import Decision, Follower, Position
 from elm_sparse_tracker.control.limits import Command
 from elm_sparse_tracker.control.selection import TargetBox
 from elm_sparse_tracker.control.settings import METRIC_MODES, FollowerSettings
-from elm_sparse_tracker.ros.common.endpoints import LATCHED
+from elm_sparse_tracker.ros.common.endpoints import LATCHED, wait_for_delivery
 from elm_sparse_tracker.ros.common.messages import nanoseconds, to_estimate, vector
 from elm_sparse_tracker.ros.common.node import BaseNode
 from elm_sparse_tracker.ros.common.pose_sources import TfPoses, TopicPoses
 from elm_sparse_tracker.ros.common.warning_log import without_numbers
 from elm_sparse_tracker.spatial.kalman import State
 from elm_sparse_tracker.spatial.poses import Pose
-
-EXIT_DELAY = 0.25
-"""Seconds for which the node outlives its last zero."""
 
 
 class FollowerNode(BaseNode):
@@ -69,9 +64,7 @@ class FollowerNode(BaseNode):
         if self._decision.state != 'disabled' and self.context.ok():
             self._follower.disable('the node is ending')
             self._step()
-            # DDS drops what a subscriber has not yet taken once its publisher is gone.
-            self._commands.wait_for_all_acked(Duration(seconds=1))
-            time.sleep(EXIT_DELAY)
+            wait_for_delivery(self._commands)
         super().destroy_node()
 
     def _on_selected(self, selected: String) -> None:

@@ -1,11 +1,13 @@
 """A node's publishers, subscriptions and timers, made and destroyed together."""
 
+import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
 from rclpy.clock import Clock, ClockType
+from rclpy.duration import Duration
 from rclpy.lifecycle import LifecycleNode
 from rclpy.node import Node
 from rclpy.publisher import Publisher
@@ -17,6 +19,14 @@ from elm_sparse_tracker.ros.common.warning_log import WarningLog
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 MATCH_PERIOD = 0.25
+_EXIT_DELAY = 0.25
+
+
+def wait_for_delivery(*publishers: Publisher) -> None:
+    """Outlive the last messages: DDS drops what has not been taken when its sender is gone."""
+    for publisher in publishers:
+        publisher.wait_for_all_acked(Duration(seconds=1))
+    time.sleep(_EXIT_DELAY)
 
 
 class MatchedSubscription:

@@ -20,7 +20,8 @@ from elm_sparse_tracker.spatial.poses import ORIGIN, NotYet, Pose
 DEFAULT_WORLD = 'odom'
 DEPTH_SECONDS = 1.5
 """How long a depth image is kept, beyond `sync_timeout`."""
-_FIRST_IMAGE_SECONDS = 1.0
+_DISCOVERY_SECONDS = 1.0
+"""A detection can arrive this long before DDS tells of the camera that it comes from."""
 
 
 class Inputs:
@@ -71,7 +72,7 @@ class Inputs:
         return Frame(stamp_ns, world, camera, pose, (depth, depth_pose))
 
     def _calibration(self) -> CameraModel:
-        """Return the calibration, checked against the size of the images if there are any."""
+        """Return the calibration, checked against the size of the images if there is a camera."""
         if self._info is None:
             raise NotYet('no camera_info has arrived')
         if self._camera.size is None:
@@ -81,7 +82,7 @@ class Inputs:
         waited = time.monotonic() - self._first_asked.setdefault(topic, time.monotonic())
         if size is not None:
             camera.check_size(*size)
-        elif waited < _FIRST_IMAGE_SECONDS and self._node.count_publishers(topic):
+        elif waited < _DISCOVERY_SECONDS or self._node.count_publishers(topic):
             raise NotYet('no image has arrived to check camera_info against')
         return camera
 

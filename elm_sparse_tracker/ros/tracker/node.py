@@ -117,7 +117,10 @@ class TrackerNode(ManagedNode):
 
     def _close(self) -> None:
         if self.active:
+            had_targets = bool(self._manager.tracks)
             self._stop()
+            if had_targets:
+                self._outputs.flush()
         super()._close()
 
     def _drop_targets(self) -> None:

@@ -6,7 +6,7 @@ from std_msgs.msg import Header, String
 from vision_msgs.msg import Detection2D, Detection2DArray
 
 from elm_sparse_tracker.parameters.tracker_node import NodeSettings
-from elm_sparse_tracker.ros.common.endpoints import LATCHED
+from elm_sparse_tracker.ros.common.endpoints import LATCHED, wait_for_delivery
 from elm_sparse_tracker.ros.common.messages import to_detection
 from elm_sparse_tracker.ros.common.node import BaseNode
 from elm_sparse_tracker.ros.common.topics import camera_info_topic, image_topic, is_rectified
@@ -77,6 +77,10 @@ class Outputs:
         if again or self.state != self._sent_state:
             self._state.publish(String(data=self.state))
         self._sent_choice, self._sent_state = choice, self.state
+
+    def flush(self) -> None:
+        """Wait until the last announcement has been heard, before the publishers end."""
+        wait_for_delivery(self._selected)
 
     def _on_camera_info(self, camera_info: CameraInfo) -> None:
         if self._camera_info is None:

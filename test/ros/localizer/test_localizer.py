@@ -1,6 +1,7 @@
 import contextlib
 import itertools
 import math
+import time
 from importlib.util import find_spec
 
 import numpy as np
@@ -230,6 +231,27 @@ def test_the_calibration_is_that_of_the_images_that_the_tracker_reads(rig, trans
     rig.repeat(
         lambda: localizer.detect(next(localizer.stamps), [('1', MIDDLE)]), lambda: localizer.poses
     )
+    assert vector(localizer.poses[-1].pose.position) == pytest.approx((0, 0, 8))
+
+
+def test_the_calibration_is_not_trusted_while_a_camera_may_still_show_its_size(rig):
+    localizer = Probe(rig, range_source='size', pose_source='none', target_height=1.25)
+    localizer.send('camera_info', INFO)
+    asked = time.monotonic()
+    localizer.detect(stamp_ns := next(localizer.stamps), [('1', MIDDLE)])
+    assert localizer.answer(stamp_ns).detections
+    assert time.monotonic() - asked >= 1
+
+    camera = rig.publisher(Image, 'image')
+    assert rig.set_parameters('localizer', {'sync_timeout': 0.05}).successful
+    localizer.refuses('no image has arrived')
+    localizer.poses.clear()
+
+    def show():
+        camera.publish(to_message(np.zeros((480, 640, 3), np.uint8), header(0)))
+        localizer.detect(next(localizer.stamps), [('1', MIDDLE)])
+
+    rig.repeat(show, lambda: localizer.poses)
     assert vector(localizer.poses[-1].pose.position) == pytest.approx((0, 0, 8))
 
 
