@@ -40,19 +40,28 @@ class Selection:
         """Why the target may be another than the operator meant, or empty."""
         self.turned = np.zeros(2)
         """The sum of the turns that the follower has commanded, as angles to the left and up."""
-        self._announced = False
+        self.resized_ns = 0
+        """The stamp of the first frame after the last change of the images' size."""
+        self._announced = self._had_target = False
         self._start('')
 
-    def choose(self, target_id: str) -> None:
-        """Take a message of `tracker/selected`. The same id again confirms the target."""
+    def choose(self, target_id: str, restarted: bool = False) -> None:
+        """Take a message of `tracker/selected`. The same id from the same tracker confirms it."""
         self._announced = True
-        if target_id != self.id:
+        if restarted:
+            self.note_restart()
+        if restarted or target_id != self.id:
             self._start(target_id)
         elif target_id:
             if self.hold or not self.in_sight():
                 self._recent.clear()
             self._settling = _SETTLING
             self.resume()
+
+    def note_restart(self) -> None:
+        """Hold, since a new tracker counts its ids anew, and may pick `initial_roi` by itself."""
+        if self._had_target:
+            self.hold = 'the tracker was started again'
 
     def resume(self) -> None:
         """End the hold, and give a hidden target another `resume_timeout` to come back."""
@@ -130,6 +139,7 @@ class Selection:
         self._boxes: deque[TargetBox] = deque(maxlen=_RECENT)
         self._bearings: deque[tuple[Ray, int]] = deque(maxlen=_RECENT)
         self._recent: deque[Sighting] = deque(maxlen=_RECENT)
+        self._previous: Sighting | None = None
         self.latest: Sighting | None = None
         self.chosen: Sighting | None = None
         """The sighting at the operator's choice, whose size the mode `size` keeps."""
@@ -150,19 +160,31 @@ class Selection:
                     return
 
     def _add(self, new: Sighting) -> None:
-        if self._recent and (doubt := self._reason_to_hold(new)):
+        scale = sightings.resolution_change(self._previous, new) if self._previous else 1.0
+        if self._recent and (doubt := self._reason_to_hold(new, scale or 1.0)):
             self.hold = self.hold or doubt
             self._recent.clear()
         if self._settling or self.chosen is None:
             self.chosen, self._settling = new, max(self._settling - 1, 0)
-        elif self._recent and (scale := sightings.resolution_change(self._recent[-1], new)) != 1:
-            old = self.chosen
-            self.chosen = replace(old, center=scale * old.center, size=scale * old.size)
+        else:
+            self.chosen = self._in_the_pixels_of(new, self.chosen, scale)
         self._recent.append(new)
+        self._previous, self._had_target = new, True
         self.latest, self._refusal = new, ''
         self.since_ns = min(self.since_ns, new.stamp_ns)
 
-    def _reason_to_hold(self, new: Sighting) -> str:
+    def _in_the_pixels_of(self, new: Sighting, chosen: Sighting, scale: float | None) -> Sighting:
+        """Rescale the chosen sighting. After a resize by an unknown factor, hold and start anew."""
+        if scale and scale != 1:
+            center, size = scale * chosen.center, scale * chosen.size
+            return replace(chosen, center=center, size=size, stamp_ns=new.stamp_ns)
+        if scale and not chosen.stamp_ns < self.resized_ns <= new.stamp_ns:
+            return chosen
+        if self.settings.mode == 'size':
+            self.hold = self.hold or "the camera's resolution has changed"
+        return new
+
+    def _reason_to_hold(self, new: Sighting, scale: float) -> str:
         """Say why a sighting cannot be of the same object as those before it, or return ''."""
         first, last, speed = self._recent[0], self._recent[-1], self.settings.stray_speed
         if self._settling:  # A new box under the old id may lie on anything.
@@ -170,7 +192,7 @@ class Selection:
         if self.settings.mode in METRIC_MODES or not was_away(self._recent, new.arrival):
             return ''  # The metric modes judge by the position, which allows for their own motion.
         in_reach = sightings.direction_in_reach(first, last, new, speed)
-        return '' if in_reach and sightings.size_in_reach(last, new, speed) else OUT_OF_REACH
+        return '' if in_reach and sightings.size_in_reach(last, new, scale, speed) else OUT_OF_REACH
 
 
 def was_away(recent: deque, arrival: float) -> bool:

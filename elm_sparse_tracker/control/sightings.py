@@ -15,6 +15,8 @@ _PERSON_HEIGHT = 1.7  # metres; the longer side of a target whose distance is no
 _USUAL_DISTANCE = 4.0  # metres, where two sightings do not show the focal length
 _CAMERA_SHAKE = 0.05  # radians
 _MIN_BASELINE = 0.05  # radians between two sightings that show the focal length
+_LEAST_RESIZE = 0.05  # as a share; a box jitters by less
+_STEADY = 0.02  # radians between two sightings that show the factor of a resize
 _BORDER = 0.03  # as a share of half the image
 
 
@@ -52,15 +54,19 @@ def distance_ratio(chosen: Sighting, now: Sighting) -> float:
     return min(ratio, 1.0) if cut[:, 0].any() or (cut & ~was_cut).any() else ratio
 
 
-def resolution_change(before: Sighting, after: Sighting) -> float:
+def resolution_change(before: Sighting, after: Sighting) -> float | None:
     """Return the factor by which the image was resized between two sightings, or 1.
 
-    Resizing scales the box and its place in pixels alike, and leaves its bearing as it was.
+    Resizing scales the box and its place in pixels alike, and leaves its bearing as it was. If the
+    bearing or the image's shape has changed too, the factor is unknown, and None is returned.
     """
-    place = math.log((math.hypot(*after.center) + 1) / (math.hypot(*before.center) + 1))
-    size = np.log(after.size / before.size).mean()
-    explained = 0.05 + 3 * math.dist(before.angles, after.angles)
-    return math.exp(place) if abs(place) > max(explained, 2 * abs(size - place)) else 1.0
+    angle = math.dist(before.angles, after.angles)
+    lengths = [math.hypot(*it.center) + 1 for it in (before, after)]
+    place, size = math.log(lengths[1] / lengths[0]), np.log(after.size / before.size).mean()
+    if abs(place) <= max(_LEAST_RESIZE + 3 * angle, 2 * abs(size - place)):
+        return 1.0
+    reshaped = math.dist(after.center / lengths[1], before.center / lengths[0]) > _LEAST_RESIZE
+    return None if reshaped or angle > _STEADY else math.exp(place)
 
 
 def direction_in_reach(first: Sighting, last: Sighting, new: Sighting, speed: float) -> bool:
@@ -78,9 +84,9 @@ def direction_in_reach(first: Sighting, last: Sighting, new: Sighting, speed: fl
     return bool(angle * distance <= REACH_MARGIN + speed * seconds)
 
 
-def size_in_reach(last: Sighting, new: Sighting, speed: float) -> bool:
-    """Tell whether moving at `speed` in m/s can explain the change of both sides of the box."""
-    lower, upper = sorted(np.log(last.size * resolution_change(last, new) / new.size))
+def size_in_reach(last: Sighting, new: Sighting, scale: float, speed: float) -> bool:
+    """Tell whether moving at `speed` in m/s explains both sides of a box, resized by `scale`."""
+    lower, upper = sorted(np.log(last.size * scale / new.size))
     reach = _PERSON_HEIGHT + speed * (new.arrival - last.arrival)
     return bool(max(lower, -upper) <= math.log(1 + reach / _USUAL_DISTANCE))
 

@@ -8,7 +8,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import Twist, TwistStamped, Vector3Stamped
 from nav_msgs.msg import Odometry
 from scipy.linalg import block_diag
-from std_msgs.msg import Empty, String
+from std_msgs.msg import Empty, Header, String
 from std_srvs.srv import SetBool
 from vision_msgs.msg import Detection2D
 
@@ -49,7 +49,9 @@ class FollowerNode(BaseNode):
         self._commands = endpoints.publisher(kind, 'cmd_vel', 1)
         self._state = endpoints.publisher(String, '~/state', LATCHED)
         self._diagnostics = endpoints.publisher(DiagnosticArray, '/diagnostics')
+        self._trackers: set[bytes] = set()
         endpoints.subscribe(String, 'tracker/selected', self._on_selected, latched=True)
+        endpoints.subscribe(Header, 'tracker/resized', self._on_resized)
         endpoints.subscribe(Detection2D, 'detection', self._on_detection)
         endpoints.subscribe(Vector3Stamped, 'bearing', self._on_bearing)
         endpoints.subscribe(Odometry, 'target_odometry', self._on_odometry, depth=1)
@@ -68,8 +70,18 @@ class FollowerNode(BaseNode):
         super().destroy_node()
 
     def _on_selected(self, selected: String) -> None:
-        self._selection.choose(selected.data)
+        newcomers = self._new_trackers()
+        self._selection.choose(selected.data, restarted=bool(self._trackers and newcomers))
+        self._trackers |= newcomers
         self._step()
+
+    def _new_trackers(self) -> set[bytes]:
+        """Return the publishers of `tracker/selected` that have come since its last message."""
+        publishers = self.get_publishers_info_by_topic(self.resolve_topic_name('tracker/selected'))
+        return {bytes(it.endpoint_gid) for it in publishers} - self._trackers
+
+    def _on_resized(self, image: Header) -> None:
+        self._selection.resized_ns = nanoseconds(image.stamp)
 
     def _on_detection(self, detection: Detection2D) -> None:
         box, stamp_ns = to_estimate(detection), nanoseconds(detection.header.stamp)
@@ -112,6 +124,8 @@ class FollowerNode(BaseNode):
         self._selection.settings = self.settings
         last, self._decision = self._decision, Decision('waiting', 'a fault; see the log')
         try:
+            if self._trackers and self._new_trackers():  # Its boxes may come before its word.
+                self._selection.note_restart()
             self._decision = self._follower.step()
         finally:  # A fault of our own must not leave the last command standing.
             state, reason = self._decision[:2]

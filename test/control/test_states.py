@@ -33,6 +33,49 @@ def test_a_twin_that_enters_later_is_not_followed_until_the_operator_says_so(mak
     assert robot.see(PERSON, RIGHT, frames=3).command.yaw < 0
 
 
+@pytest.mark.parametrize('confirm', CONFIRMATIONS)
+@pytest.mark.parametrize(('last_words', 'first_words'), [([''], ['', '1']), ([], ['1'])])
+def test_what_a_restarted_tracker_picks_is_not_followed_until_the_operator_says_so(
+    make_robot, last_words, first_words, confirm
+):
+    robot = make_robot()
+    robot.see(PERSON, LEFT, frames=9)
+    for word in last_words:
+        robot.selection.choose(word)
+    robot.wait(1)
+    for index, word in enumerate(first_words):
+        robot.selection.choose(word, restarted=index == 0)
+    assert robot.see(PERSON, LEFT, frames=9)[::2] == ('holding', STOP)
+    confirm(robot)
+    assert robot.see(PERSON, LEFT, frames=3).command.yaw > 0
+
+
+def test_a_restart_before_the_first_target_needs_no_confirmation(make_robot):
+    robot = make_robot(selected='')
+    robot.selection.choose('1', restarted=True)
+    assert robot.see(PERSON, LEFT, frames=3).state == 'following'
+
+
+@given(
+    scale=st.sampled_from([0.5, 0.75, 1.25, 2, (2, 1.5)]),
+    move=st.tuples(st.floats(-150, 150), st.floats(-60, 60)),
+    confirm=st.sampled_from([it.values[0] for it in CONFIRMATIONS]),
+)
+def test_a_camera_that_comes_back_at_another_resolution_does_not_drive_it(
+    make_robot, scale, move, confirm
+):
+    robot = make_robot()
+    robot.see(PERSON, frames=9)
+    robot.wait(1.5)
+    robot.selection.resized_ns = robot.stamp(robot.DELAY)
+    box = PERSON, np.add((320, 240), move)
+    decisions = [robot.see(*box, scale=np.array(scale)) for _ in range(9)]
+    confirm(robot)
+    decisions += [robot.see(*box, scale=np.array(scale)) for _ in range(9)]
+    assert decisions[-1].state == 'following'
+    assert max(abs(it.command.forward) for it in decisions) < 0.03
+
+
 def test_enabling_gives_a_hidden_target_no_more_than_another_resume_timeout(make_robot):
     robot = make_robot()
     robot.see()

@@ -1,3 +1,4 @@
+import functools
 import itertools
 import math
 import signal
@@ -19,7 +20,7 @@ from elm_sparse_tracker import Estimate
 from elm_sparse_tracker.demo.scene import FOCAL_LENGTH, VEHICLES, Camera, Scene
 from elm_sparse_tracker.ros.common.endpoints import LATCHED
 from elm_sparse_tracker.ros.common.images import to_message
-from elm_sparse_tracker.ros.common.messages import to_detection, to_stamp
+from elm_sparse_tracker.ros.common.messages import nanoseconds, to_detection, to_stamp
 from elm_sparse_tracker.ros.tools.camera_messages import calibration
 
 ZERO = Twist()
@@ -141,6 +142,31 @@ def test_only_the_operator_ends_a_hold_and_a_silent_link_disables_it(rig):
     rig.wait(lambda: follower.commands[-1] == ZERO)
 
 
+def test_it_holds_when_a_restarted_tracker_picks_its_initial_roi_again(rig, clip):
+    follower = Sightings(rig, PATIENT)
+    rig.node.create_publisher(CameraInfo, 'camera_info', LATCHED).publish(calibration(640, 480))
+    for state, reason in (('following', 'target 1'), ('holding', 'started again')):
+        tracker = rig.tracker({'initial_roi': '178,177,64,36'})
+        follower.commands.clear()
+        show = functools.partial(tracker.show, clip.frames[0])
+        rig.repeat(show, functools.partial(follower.says, state, reason))
+        for _ in range(5):
+            assert show()
+        tracker.process.send_signal(signal.SIGTERM)
+        rig.wait(lambda it=tracker: it.process.poll() is not None)
+        rig.wait(lambda: follower.commands[-1:] == [ZERO])
+    assert not any(map(moving, follower.commands))
+
+
+def test_it_holds_when_the_tracker_names_a_resize_that_the_boxes_do_not_show(rig):
+    follower = Sightings(rig, PATIENT)
+    resized = rig.publisher(Header, 'tracker/resized')
+    follower.until(lambda it: moving(it) and len(follower.commands) > 30)
+    follower.until(lambda it: it.linear.x > 0, side=32)
+    resized.publish(Header(stamp=to_stamp(follower.now_ns())))
+    rig.repeat(lambda: follower.send(side=32), lambda: follower.says('holding', 'resolution'))
+
+
 def test_time_outs_count_simulated_time_and_a_clock_that_stands_still_stops_it(rig):
     parameters = {'enabled': True, 'use_sim_time': True, 'timeout': 0.1}
     follower = Sightings(rig, parameters, arguments=['-r', f'/clock:={rig.namespace}/clock'])
@@ -160,7 +186,7 @@ def test_time_outs_count_simulated_time_and_a_clock_that_stands_still_stops_it(r
 def test_behind_the_tracker_a_choice_sets_the_size_a_resolution_does_not_and_a_cycle_stops(
     rig, clip
 ):
-    commands = rig.listen(Twist, 'cmd_vel')
+    commands, resizes = rig.listen(Twist, 'cmd_vel'), rig.listen(Header, 'tracker/resized')
     info = rig.node.create_publisher(CameraInfo, 'camera_info', LATCHED)
     info.publish(calibration(640, 480))
     rig.start('follower_node', PATIENT)
@@ -183,6 +209,8 @@ def test_behind_the_tracker_a_choice_sets_the_size_a_resolution_does_not_and_a_c
     info.publish(calibration(768, 576))
     larger = cv2.resize(clip.frames[0].image, (768, 576))
     show_until(lambda: len(commands) > 20 and moving(commands[-1]), larger)
+    last_small = next(it for it in reversed(tracker.detection) if it.bbox.size_x < 56).header
+    assert [nanoseconds(it.stamp) - nanoseconds(last_small.stamp) for it in resizes] == [10**7]
     assert tracker.detection[-1].bbox.size_x > 58
     assert max(abs(it.linear.x) for it in commands) < 0.05
 

@@ -9,6 +9,7 @@ from sensor_msgs.msg import CompressedImage, Image
 from elm_sparse_tracker.io.encodings import compressed_size
 from elm_sparse_tracker.ros.common.endpoints import MATCH_PERIOD
 from elm_sparse_tracker.ros.common.images import ImageMessage
+from elm_sparse_tracker.ros.common.messages import nanoseconds
 from elm_sparse_tracker.ros.common.node import BaseNode
 from elm_sparse_tracker.ros.common.topics import image_topic
 
@@ -46,9 +47,14 @@ class TrackedCamera:
         self.topic = topic
         self.size: tuple[int, int] | None = None
         """The width and height of the latest image on `topic`."""
+        self.stamps_ns = (0, 0)
+        """The stamps of the first and the latest image in a row that had this size."""
 
     def _receive(self, message: ImageMessage) -> None:
         with contextlib.suppress(ValueError):  # The tracker says what is wrong with an image.
             is_raw = isinstance(message, Image)
-            self.size = (message.width, message.height) if is_raw else compressed_size(message.data)
+            size = (message.width, message.height) if is_raw else compressed_size(message.data)
+            (first, latest), stamp_ns = self.stamps_ns, nanoseconds(message.header.stamp)
+            goes_on = size == self.size and stamp_ns >= latest
+            self.size, self.stamps_ns = size, (first if goes_on else stamp_ns, stamp_ns)
             self._on_image(message)

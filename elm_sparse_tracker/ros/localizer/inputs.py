@@ -47,8 +47,8 @@ class Inputs:
 
     def frame(self, header: Header, patient: bool) -> Frame:
         """Return what belongs to an image, or raise ValueError: NotYet if it may still come."""
-        settings, camera = self._node.settings, self._calibration()
-        stamp_ns = nanoseconds(header.stamp)
+        settings, stamp_ns = self._node.settings, nanoseconds(header.stamp)
+        camera = self._calibration(stamp_ns)
         pose, world = self._pose(header, stamp_ns), self.world(header)
         is_body = pose.may_be_body_frame() if self._poses else _is_body_name(header.frame_id)
         if is_body and not settings.trust_optical_frame:
@@ -71,8 +71,8 @@ class Inputs:
         depth_pose = pose if depth.stamp_ns == stamp_ns else self._pose(header, depth.stamp_ns)
         return Frame(stamp_ns, world, camera, pose, (depth, depth_pose))
 
-    def _calibration(self) -> CameraModel:
-        """Return the calibration, checked against the size of the images if there is a camera."""
+    def _calibration(self, stamp_ns: int) -> CameraModel:
+        """Return the calibration, checked against the size of an image if there is a camera."""
         if self._info is None:
             raise NotYet('no camera_info has arrived')
         if self._camera.size is None:
@@ -80,10 +80,16 @@ class Inputs:
         topic, size = self._camera.topic, self._camera.size
         camera = CameraModel(self._info, is_rectified(topic) or self._node.settings.rectified)
         waited = time.monotonic() - self._first_asked.setdefault(topic, time.monotonic())
-        if size is not None:
-            camera.check_size(*size)
-        elif waited < _DISCOVERY_SECONDS or self._node.count_publishers(topic):
-            raise NotYet('no image has arrived to check camera_info against')
+        if size is None:
+            if waited < _DISCOVERY_SECONDS or self._node.count_publishers(topic):
+                raise NotYet('no image has arrived to check camera_info against')
+            return camera
+        camera.check_size(*size)
+        first, latest = self._camera.stamps_ns
+        if latest and stamp_ns > latest:
+            raise NotYet('no image as new as the detection has arrived, so its size is unknown')
+        if stamp_ns < first:
+            raise ValueError('the detection is older than the first image of the present size')
         return camera
 
     def _forget_old_depth(self) -> None:

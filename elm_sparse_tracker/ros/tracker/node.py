@@ -15,6 +15,7 @@ from elm_sparse_tracker.core.kernels import KIND
 from elm_sparse_tracker.core.settings import Value
 from elm_sparse_tracker.io.boxes import parse_box
 from elm_sparse_tracker.parameters.tracker_node import NODE_SETTINGS, NodeSettings
+from elm_sparse_tracker.ros.common.endpoints import wait_for_delivery
 from elm_sparse_tracker.ros.common.node import ManagedNode, transition
 from elm_sparse_tracker.ros.tracker.camera import Camera
 from elm_sparse_tracker.ros.tracker.clock import SteadyClock
@@ -105,6 +106,9 @@ class TrackerNode(ManagedNode):
 
     def destroy_node(self) -> None:
         if self.context.ok():  # No transition runs when a signal ends the process.
+            if self.active and self._manager.tracks:
+                self._stop()
+                wait_for_delivery()  # Not for acknowledgements: a follower may share this thread.
             self._close()
         super().destroy_node()
 
@@ -117,10 +121,7 @@ class TrackerNode(ManagedNode):
 
     def _close(self) -> None:
         if self.active:
-            had_targets = bool(self._manager.tracks)
             self._stop()
-            if had_targets:
-                self._outputs.flush()
         super()._close()
 
     def _drop_targets(self) -> None:

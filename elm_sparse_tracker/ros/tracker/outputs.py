@@ -6,7 +6,7 @@ from std_msgs.msg import Header, String
 from vision_msgs.msg import Detection2D, Detection2DArray
 
 from elm_sparse_tracker.parameters.tracker_node import NodeSettings
-from elm_sparse_tracker.ros.common.endpoints import LATCHED, wait_for_delivery
+from elm_sparse_tracker.ros.common.endpoints import LATCHED
 from elm_sparse_tracker.ros.common.messages import to_detection
 from elm_sparse_tracker.ros.common.node import BaseNode
 from elm_sparse_tracker.ros.common.topics import camera_info_topic, image_topic, is_rectified
@@ -26,6 +26,7 @@ class Outputs:
         self._bearing = endpoints.publisher(Vector3Stamped, 'bearing')
         self._selected = endpoints.publisher(String, '~/selected', LATCHED)
         self._state = endpoints.publisher(String, '~/state', LATCHED)
+        self._resized = endpoints.publisher(Header, '~/resized')
         topic = camera_info_topic(node)
         endpoints.subscribe(CameraInfo, topic, self._on_camera_info, depth=1, latched=True)
         self._camera_info: CameraInfo | None = None
@@ -44,6 +45,8 @@ class Outputs:
     def publish(self, header: Header, size: tuple[int, int], settings: NodeSettings) -> None:
         """Answer one frame of that width and height."""
         selected, shown = self._manager.selected, self._manager.in_sight
+        if self._size not in (size, (0, 0)):
+            self._resized.publish(header)
         self._size, self.has_images = size, True
         self.announce()
 
@@ -77,10 +80,6 @@ class Outputs:
         if again or self.state != self._sent_state:
             self._state.publish(String(data=self.state))
         self._sent_choice, self._sent_state = choice, self.state
-
-    def flush(self) -> None:
-        """Wait until the last announcement has been heard, before the publishers end."""
-        wait_for_delivery(self._selected)
 
     def _on_camera_info(self, camera_info: CameraInfo) -> None:
         if self._camera_info is None:

@@ -255,6 +255,34 @@ def test_the_calibration_is_not_trusted_while_a_camera_may_still_show_its_size(r
     assert vector(localizer.poses[-1].pose.position) == pytest.approx((0, 0, 8))
 
 
+def test_a_box_is_never_read_with_the_calibration_of_another_resolution(rig):
+    camera = rig.node.create_publisher(Image, 'image', 1)
+    localizer = Probe(rig, range_source='size', pose_source='none', target_height=1.25)
+
+    def show(width, stamp_ns):
+        image = np.zeros((width * 3 // 4, width), np.uint8)
+        camera.publish(to_message(image, header(stamp_ns)))
+
+    def show_until_located(width):
+        def step():
+            show(width, stamp_ns := next(localizer.stamps))
+            localizer.detect(stamp_ns, [('1', np.multiply(MIDDLE, width / 640))])
+
+        localizer.send('camera_info', calibration(width, width * 3 // 4))
+        stamp_ns = next(localizer.stamps)
+        rig.repeat(step, lambda: any(nanoseconds(it.header.stamp) > stamp_ns for it in poses))
+        return stamp_ns
+
+    poses = localizer.poses
+    earlier = show_until_located(640)
+    assert rig.set_parameters('localizer', {'sync_timeout': 0.2}).successful
+    localizer.refuses('no image as new', np.divide(MIDDLE, 2))  # The tracker heard it first.
+    show_until_located(320)
+    localizer.detect(earlier, [('1', MIDDLE)])
+    assert not localizer.answer(earlier).detections
+    assert np.allclose([vector(it.pose.position) for it in poses], (0, 0, 8), atol=0.05)
+
+
 def test_it_locates_by_size_only_while_active_and_survives_a_cycle(rig):
     localizer = Probe(rig, range_source='size', pose_source='none', target_height=1.25)
     for labels in ((), ('deactivate', 'cleanup', 'configure', 'activate')):
