@@ -20,7 +20,7 @@ from elm_sparse_tracker.control.sightings import (
     distance_ratio,
 )
 from elm_sparse_tracker.spatial.kalman import State
-from elm_sparse_tracker.spatial.poses import Pose
+from elm_sparse_tracker.spatial.poses import Pose, PoseJumps
 
 _MAX_STEP = 0.2  # seconds of acceleration in one command, unless the rate is lower
 _MAX_PREDICTION = 0.5  # seconds, unless coasting
@@ -70,6 +70,7 @@ class Follower:
         self._keep_alive, self._undetected = math.inf, -math.inf
         self._last, self._last_time = Decision('disabled', ''), clock.now()
         self._cruise_speed = self._travelled = 0.0
+        self._jumps = PoseJumps()
 
     @property
     def settings(self) -> FollowerSettings:
@@ -109,6 +110,7 @@ class Follower:
     def _decide(self, seconds: float) -> Decision:
         self._check_keep_alive()
         self.selection.check_absence()
+        self._check_pose()
         self._accept_position()
         if self._disabled:
             return Decision('disabled', f'{self._disabled}; call ~/enable to start')
@@ -163,6 +165,15 @@ class Follower:
             return 0.0
         longest = min(settings.coast_time, settings.resume_timeout)
         return hidden / longest if hidden < longest else 0.0
+
+    def _check_pose(self) -> None:
+        """Hold if the robot's pose has jumped, since the target's position is from before that."""
+        if self.settings.mode not in METRIC_MODES or not self.position or self.position.optical:
+            return
+        with contextlib.suppress(ValueError):  # Steering says why there is no pose.
+            if self._jumps.has_jumped(*self._robot_pose(self.position.frame)):
+                self.selection.hold = self.selection.hold or "the robot's pose has jumped"
+                self.position = None
 
     def _accept_position(self) -> None:
         """Keep the latest position if it is the selected target's, and hold if it has jumped."""

@@ -31,14 +31,18 @@ class Gimbal:
         self._own = (settings.system_id, settings.component_id)
         self._manager = (settings.system_id, settings.gimbal_manager_id)
         self._steering = self._granted = False
-        self.overruled = False
-        """Whether the pilot has taken the gimbal from us. Clear it for each new target."""
+        self._had_control = self._overruled = False
+        """Whether we were given the gimbal since the last pick, and whether the pilot took it."""
         self._unanswered: tuple[int, int] | None = None
         self._zeros_left, self._attempt, self._next_attempt = 0, 0, 0.0
 
+    def note_pick(self) -> None:
+        """Allow taking the gimbal again, even from the pilot."""
+        self._had_control, self._overruled = self._steering and self._granted, False
+
     def update(self, rates: Rates | None, now: float) -> None:
         """Send the rates; None stops the gimbal and releases it. Call it at a steady rate."""
-        if rates is None or self.overruled:
+        if rates is None or self._overruled:
             if self._steering:
                 self._stop()
             self._repeat_request(now)
@@ -56,13 +60,14 @@ class Gimbal:
         if message.get_type() == 'COMMAND_ACK' and message.command == _CONFIGURE:
             if (message.target_system, message.target_component) in (self._own, (0, 0)):
                 self._granted = message.result == mavlink.MAV_RESULT_ACCEPTED
+                self._had_control |= self._granted and self._steering
                 self._unanswered = None
                 if not self._granted:
                     self._warn(f'the gimbal manager refused us, with MAV_RESULT {message.result}')
-        elif message.get_type() == 'GIMBAL_MANAGER_STATUS' and self._steering and self._granted:
+        elif message.get_type() == 'GIMBAL_MANAGER_STATUS' and self._had_control:
             owner = (message.primary_control_sysid, message.primary_control_compid)
-            if owner not in (self._own, (0, 0)):
-                self.overruled = True
+            if owner not in (self._own, (0, 0)) and not self._overruled:
+                self._overruled = True
                 self._warn('another component has taken the gimbal; pick a target to take it back')
 
     def close(self) -> None:

@@ -109,7 +109,8 @@ class MavlinkNode(BaseNode):
             if self._is_stopped and time.monotonic() - self._picked < MAX_PICK:
                 self._choose(None, 0)
             self._picked = -math.inf
-            self._camera.streams_status, self._gimbal.overruled = True, False
+            self._camera.streams_status = True
+            self._gimbal.note_pick()
         self._on_detections(self._detections)  # The choice may come after its first box.
 
     def _on_detections(self, array: Detection2DArray) -> None:

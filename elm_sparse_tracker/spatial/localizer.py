@@ -8,7 +8,7 @@ import numpy as np
 from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.spatial.camera_model import CameraModel
 from elm_sparse_tracker.spatial.depth import DepthImage
-from elm_sparse_tracker.spatial.poses import Pose
+from elm_sparse_tracker.spatial.poses import Pose, PoseJumps
 from elm_sparse_tracker.spatial.ranging import UP, BoxRays, Measurement
 from elm_sparse_tracker.spatial.settings import LocalizerSettings
 from elm_sparse_tracker.spatial.targets import Location, TargetFilters
@@ -35,6 +35,7 @@ class Localizer:
 
     def __init__(self) -> None:
         self._filters, self._world = TargetFilters(), ''
+        self._jumps = PoseJumps()
         self._recent: OrderedDict[tuple[str, int, Box], Location] = OrderedDict()
 
     def forget(self, target_id: str) -> None:
@@ -53,7 +54,7 @@ class Localizer:
 
         With `shared_id`, other boxes of the frame have this id too, so its filter is not used.
         """
-        if frame.world != self._world:
+        if self._jumps.has_jumped(frame.stamp_ns, frame.pose) or frame.world != self._world:
             self._filters, self._world = TargetFilters(), frame.world
             self._recent.clear()
         key = (target_id, frame.stamp_ns, box)

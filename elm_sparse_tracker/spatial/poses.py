@@ -1,6 +1,7 @@
 """Where a camera or a robot is in the world, and where it was at an image's stamp."""
 
 import bisect
+import math
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,6 +13,8 @@ MAX_POSES = 4096
 MAX_GAP = 0.5
 """Seconds between two poses that are still interpolated."""
 
+_JUMP, _TURN_JUMP = 0.5, 0.5  # metres and radians that a pose may move in no time
+_SPURT, _TURN_RATE = 5.0, 5.0  # m/s beyond twice the last speed, and rad/s
 _LEFT_OF_IMAGE = np.array([-1.0, 0.0, 0.0])
 
 
@@ -61,6 +64,26 @@ class Pose:
 
 
 ORIGIN = Pose(np.zeros(3), np.eye(3))
+
+
+class PoseJumps:
+    """Notices a pose that no robot can have moved to, as after a reset of its odometry."""
+
+    def __init__(self) -> None:
+        self._last: tuple[int, Pose] | None = None
+        self._speed = math.inf
+
+    def has_jumped(self, stamp_ns: int, pose: Pose) -> bool:
+        """Take the next pose, and tell whether it is out of reach of the last one."""
+        (last_ns, last), self._last = self._last or (stamp_ns, pose), (stamp_ns, pose)
+        seconds, metres = abs(stamp_ns - last_ns) / 1e9, math.dist(last.position, pose.position)
+        reach = _JUMP + ((2 * self._speed + _SPURT) * seconds if seconds else 0)
+        if seconds:
+            self._speed = min(metres / seconds, self._speed + _SPURT)
+        cosine = (np.trace(last.rotation.T @ pose.rotation) - 1) / 2
+        return (
+            metres > reach or math.acos(np.clip(cosine, -1, 1)) > _TURN_JUMP + _TURN_RATE * seconds
+        )
 
 
 class PoseHistory:

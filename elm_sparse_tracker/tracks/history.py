@@ -70,6 +70,8 @@ class History:
         self._recent: deque[StoredFrame] = deque()  # These are still as they arrived.
         self._older_bytes = self._recent_bytes = 0
         self._offset = self._last_step = 0.0
+        self.highest_ns = 0
+        """The latest of all stamps so far. It is the newest frame's unless time has run back."""
 
     def add(self, frame: StoredFrame, settings: TrackSettings) -> None:
         """Keep a frame, and set its time: by its stamp, or by its arrival if the stamp is odd."""
@@ -81,6 +83,7 @@ class History:
                 self._offset = previous.time + waited - frame.stamp_ns / 1e9
             self._last_step = step
         frame.time = frame.stamp_ns / 1e9 + self._offset
+        self.highest_ns = max(self.highest_ns, frame.stamp_ns)
         self._recent.append(frame)
         self._recent_bytes += frame.nbytes + _FRAME_OVERHEAD
 

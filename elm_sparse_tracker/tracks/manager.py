@@ -36,7 +36,7 @@ class TrackManager:
         self._inform, self._warn = inform, warn
         self._set = TrackSet(inform, create)
         self._early: deque[tuple[int, Sequence[Detection]]] = deque()
-        self._waiting_since = math.inf
+        self._waiting_since, self._resized_at = math.inf, -math.inf
         self.history = History()
         self.selections = 0
         """Counts every choice of a target, also that of the same id again."""
@@ -101,7 +101,7 @@ class TrackManager:
     def track_at(self, x: float, y: float, stamp_ns: int = 0) -> Track | None:
         """Return the target or bystander under a pixel in the frame of a stamp, if there is one.
 
-        Raises ValueError if that frame is no longer kept.
+        Raises ValueError if that frame is no longer kept, or had another resolution.
         """
         distances, frames = {}, self._since(stamp_ns) or self._since(0)
         for track, state in self._set.states_in(frames[0]).items() if frames else []:
@@ -162,6 +162,8 @@ class TrackManager:
             self.waiting = replace(self.waiting, stamp_ns=frames[0].stamp_ns)
         for frame in frames:
             self.history.add(frame, self.settings)
+        if previous is None or (view.extent != before.extent).any():
+            self._resized_at = newest.time if previous else -math.inf
         if previous is not None and self._set.all:
             # Both clocks must show an outage, so that a paused bag keeps the targets.
             outage = min(newest.time - previous.time, newest.arrival - previous.arrival)
@@ -199,21 +201,21 @@ class TrackManager:
         self.waiting = None
         kept = self.history.frames
         held = kept[kept.index(request.frame) :] if request.frame in kept else []
-        if frames := held or self._since(request.stamp_ns):
+        if frames := self._in_present_pixels(held) or self._since(request.stamp_ns):
             self._set.start(request, frames, self._view(frames[0]))
             self.selections += 1
             return True
+        ahead = (request.stamp_ns - newest.stamp_ns) / 1e9
+        if ahead > self.settings.stamp_tolerance and request.stamp_ns <= self.history.highest_ns:
+            raise ValueError('the clock has gone back since its frame')
         self._waiting_since = min(self._waiting_since, newest.arrival)
         if newest.arrival - self._waiting_since > self.settings.history_duration:
-            ahead = (request.stamp_ns - newest.stamp_ns) / 1e9
             raise ValueError(f'its stamp is {ahead:.1f} s ahead of the images; is it their clock?')
         self.waiting = request
         return False
 
     def _apply(self, detections: Sequence[Detection], frames: list[StoredFrame]) -> None:
         view = self._view(frames[0])
-        if (view.extent != self._set.latest.extent).any():
-            raise ValueError('the resolution has changed since their frame')
         wanted, faults = filter_detections(detections, view.image.pixels, self.settings)
         given, kept = ([it.box for it in some] for some in (detections, wanted))
         if not self._set.pixel_check.passes(given, kept, view.image, self.settings):
@@ -225,7 +227,13 @@ class TrackManager:
             self._set.detect(wanted, frames, view)
 
     def _since(self, stamp_ns: int) -> list[StoredFrame]:
-        return self.history.since(stamp_ns, self.settings.stamp_tolerance)
+        return self._in_present_pixels(self.history.since(stamp_ns, self.settings.stamp_tolerance))
+
+    def _in_present_pixels(self, frames: list[StoredFrame]) -> list[StoredFrame]:
+        """Refuse frames from before a resize, since the tracks keep no places in those pixels."""
+        if frames and frames[0].time < self._resized_at:
+            raise ValueError('the resolution has changed since that frame')
+        return frames
 
     def _view(self, frame: StoredFrame) -> View:
         if frame is self.history.newest:

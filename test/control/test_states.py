@@ -76,6 +76,17 @@ def test_a_camera_that_comes_back_at_another_resolution_does_not_drive_it(
     assert max(abs(it.command.forward) for it in decisions) < 0.03
 
 
+@pytest.mark.parametrize(('step', 'turn'), [((-10, 0, 0), 0), ((0, 1, 0), 0), ((0, 0, 0), 1)])
+def test_a_reset_of_the_odometry_holds(make_robot, step, turn):
+    robot = make_robot((10, 0, 0), mode='stand_off')
+    assert robot.follow(np.array([13, 0, 0]), frames=9).state == 'following'
+    robot.position, robot.yaw = robot.position + step, turn
+    assert {robot.see()[::2] for _ in range(9)} == {('holding', STOP)}
+    robot.follower.enable()
+    ahead = robot.position + 5 * robot.level_pose().rotation[:, 0]
+    assert robot.follow(ahead, frames=9).command.forward > 0
+
+
 def test_enabling_gives_a_hidden_target_no_more_than_another_resume_timeout(make_robot):
     robot = make_robot()
     robot.see()

@@ -74,5 +74,18 @@ def test_a_pilot_who_takes_the_gimbal_keeps_it():
     assert set(bench.run(DOWN_LEFT, 5)) == {ZERO, 'release'}  # ArduPilot would keep turning.
     bench.acknowledge()
     assert bench.run(None, 5) + bench.run(DOWN_LEFT) == []
-    bench.gimbal.overruled = False
+    bench.gimbal.note_pick()
     assert bench.run(DOWN_LEFT)[0] == 'claim'
+
+
+def test_a_pilot_who_takes_the_gimbal_while_the_target_is_hidden_keeps_it_too():
+    bench, pilot = Bench(), mavlink.MAVLink_gimbal_manager_status_message(0, 0, 1, 255, 190, 0, 0)
+    for _ in range(2):
+        bench.answer(pilot)  # A pick takes it from whoever has it.
+        assert bench.run(DOWN_LEFT)[0] == 'claim'
+        bench.acknowledge()
+        assert bench.run(None, 5)[-1] == 'release'
+        bench.acknowledge()
+        bench.answer(pilot)
+        assert bench.run(DOWN_LEFT, 5) == []
+        bench.gimbal.note_pick()

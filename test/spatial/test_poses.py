@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from elm_sparse_tracker.demo.walk import camera_pose
-from elm_sparse_tracker.spatial.poses import NotYet, Pose, PoseHistory
+from elm_sparse_tracker.spatial.poses import NotYet, Pose, PoseHistory, PoseJumps
 
 MS = 10**6
 
@@ -68,3 +68,15 @@ def test_a_body_frame_is_told_from_an_optical_one_at_any_tilt(pitch, roll):
     optical = body @ np.array([[0, 0, 1], [-1, 0, 0], [0, -1, 0]])
     assert Pose(np.zeros(3), body).may_be_body_frame()
     assert not Pose(np.zeros(3), optical).may_be_body_frame()
+
+
+@given(
+    speed=st.floats(0, 40),
+    steps=st.lists(st.tuples(st.floats(0.005, 0.5), st.floats(-10, 10)), min_size=2, max_size=30),
+)
+def test_no_flight_at_up_to_one_g_is_a_jump(speed, steps):
+    jumps, now, x = PoseJumps(), 1.0, 0.0
+    for seconds, acceleration in steps:
+        assert not jumps.has_jumped(round(now * 1e9), Pose(np.array([x, 0, 0]), np.eye(3)))
+        x += speed * seconds + acceleration * seconds**2 / 2
+        now, speed = now + seconds, speed + acceleration * seconds

@@ -10,8 +10,10 @@ from scipy.spatial.transform import Rotation
 from elm_sparse_tracker.demo.walk import camera_pose
 from elm_sparse_tracker.spatial.camera_model import CameraModel
 from elm_sparse_tracker.spatial.depth import DepthImage
+from elm_sparse_tracker.spatial.localizer import Frame, Localizer
 from elm_sparse_tracker.spatial.poses import ORIGIN, Pose
 from elm_sparse_tracker.spatial.ranging import UP, BoxRays
+from elm_sparse_tracker.spatial.settings import LocalizerSettings
 
 K = np.array([[500, 0, 319.5], [0, 500, 239.5], [0, 0, 1]])
 ROI = SimpleNamespace(x_offset=0, y_offset=0, width=0, height=0)
@@ -143,3 +145,13 @@ def test_any_box_gives_a_finite_position_or_a_cause(box, pitch):
         else:
             assert np.isfinite(found.position).all()
             assert np.linalg.eigvalsh(found.covariance).min() > 0
+
+
+def test_a_jump_of_the_pose_gives_a_standing_target_no_speed():
+    localizer = Localizer()
+    settings = LocalizerSettings(range_source='size', pose_source='topic')
+    for index in range(1, 40):
+        pose = camera_pose(np.array([float(index > 20), 0, 1]), 0, 0)
+        frame = Frame(index * 66_000_000, 'odom', CAMERA, pose)
+        state = localizer.locate('1', (290, 160, 60, 160), frame, settings).state
+        assert np.linalg.norm(state.mean[3:]) < 0.01

@@ -5,6 +5,7 @@ import gc
 import math
 import weakref
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -200,6 +201,32 @@ def test_any_order_of_events_leaves_sound_tracks(make_stage, events):
         assert len(set(ids)) == len(ids) <= manager.settings.max_targets
         assert all(track.frame is manager.history.newest for track in manager.tracks)
         assert all(is_box(track.estimate.box) for track in manager.tracks)
+
+
+def test_a_pick_from_before_a_resize_selects_nobody(make_stage):
+    stage = with_three(make_stage)
+    manager, box, frame = stage.manager, stage.box('green'), stage.manager.history.newest
+    larger = cv2.resize(stage.draw(THREE), None, fx=3, fy=1)  # Red is now where green was.
+    manager.step([StoredFrame(lambda: larger, stage.stamp(2), 0.1)])
+    for pick in (
+        lambda: manager.select_at(152, 80, frame.stamp_ns),
+        lambda: manager.request(Request(box, frame.stamp_ns)),
+        lambda: manager.request(Request(box, frame=frame)),
+    ):
+        with pytest.raises(ValueError, match='resolution has changed'):
+            pick()
+    assert manager.selected is None
+    assert manager.request(Request(box, stage.stamp(2)))
+
+
+def test_a_pick_from_before_the_clock_went_back_does_not_wait_for_its_stamp(make_stage):
+    stage = make_stage()
+    for index in (200, 0):
+        frame = StoredFrame(lambda: stage.draw(THREE), stage.stamp(index), 1 - index / 200)
+        stage.manager.step([frame])
+    with pytest.raises(ValueError, match='clock has gone back'):
+        stage.manager.request(Request((40, 60, 24, 40), stage.stamp(200)))
+    assert stage.manager.waiting is None
 
 
 @pytest.mark.parametrize(('stamp', 'state'), [(11, 'tracking'), (1, 'idle')])
