@@ -171,7 +171,7 @@ class Follower:
         if self.settings.mode not in METRIC_MODES or not self.position or self.position.optical:
             return
         with contextlib.suppress(ValueError):  # Steering says why there is no pose.
-            if self._jumps.has_jumped(*self._robot_pose(self.position.frame)):
+            if self._jumps.has_jumped(*self._robot_pose(self.position.frame)) and self.selection.id:
                 self.selection.hold = self.selection.hold or "the robot's pose has jumped"
                 self.position = None
 

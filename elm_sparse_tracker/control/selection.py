@@ -42,6 +42,8 @@ class Selection:
         """The sum of the turns that the follower has commanded, as angles to the left and up."""
         self.resized_ns = 0
         """The stamp of the first frame after the last change of the images' size."""
+        self.hears_resizes = False
+        """Whether the tracker announces every such change, so that none need be suspected."""
         self._announced = self._had_target = False
         self._start('')
 
@@ -161,6 +163,7 @@ class Selection:
 
     def _add(self, new: Sighting) -> None:
         scale = sightings.resolution_change(self._previous, new) if self._previous else 1.0
+        scale = 1.0 if scale is None and self.hears_resizes else scale
         if self._recent and (doubt := self._reason_to_hold(new, scale or 1.0)):
             self.hold = self.hold or doubt
             self._recent.clear()
@@ -168,6 +171,8 @@ class Selection:
             self.chosen, self._settling = new, max(self._settling - 1, 0)
         else:
             self.chosen = self._in_the_pixels_of(new, self.chosen, scale)
+        if new.stamp_ns >= self.resized_ns:
+            self.resized_ns = 0
         self._recent.append(new)
         self._previous, self._had_target = new, True
         self.latest, self._refusal = new, ''

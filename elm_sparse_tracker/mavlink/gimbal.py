@@ -33,6 +33,7 @@ class Gimbal:
         self._steering = self._granted = False
         self._had_control = self._overruled = False
         """Whether we were given the gimbal since the last pick, and whether the pilot took it."""
+        self._owner: tuple[int, int] | None = None
         self._unanswered: tuple[int, int] | None = None
         self._zeros_left, self._attempt, self._next_attempt = 0, 0, 0.0
 
@@ -64,9 +65,10 @@ class Gimbal:
                 self._unanswered = None
                 if not self._granted:
                     self._warn(f'the gimbal manager refused us, with MAV_RESULT {message.result}')
-        elif message.get_type() == 'GIMBAL_MANAGER_STATUS' and self._had_control:
+        elif message.get_type() == 'GIMBAL_MANAGER_STATUS':
             owner = (message.primary_control_sysid, message.primary_control_compid)
-            if owner not in (self._own, (0, 0)) and not self._overruled:
+            was_taken, self._owner = self._had_control or self._owner not in (None, owner), owner
+            if was_taken and owner not in (self._own, (0, 0)) and not self._overruled:
                 self._overruled = True
                 self._warn('another component has taken the gimbal; pick a target to take it back')
 

@@ -49,9 +49,9 @@ class FollowerNode(BaseNode):
         self._commands = endpoints.publisher(kind, 'cmd_vel', 1)
         self._state = endpoints.publisher(String, '~/state', LATCHED)
         self._diagnostics = endpoints.publisher(DiagnosticArray, '/diagnostics')
-        self._trackers: set[bytes] = set()
+        self._trackers, self._newcomers = set[bytes](), set[bytes]()
         endpoints.subscribe(String, 'tracker/selected', self._on_selected, latched=True)
-        endpoints.subscribe(Header, 'tracker/resized', self._on_resized)
+        self._resizes = endpoints.subscribe(Header, 'tracker/resized', self._on_resized)
         endpoints.subscribe(Detection2D, 'detection', self._on_detection)
         endpoints.subscribe(Vector3Stamped, 'bearing', self._on_bearing)
         endpoints.subscribe(Odometry, 'target_odometry', self._on_odometry, depth=1)
@@ -73,6 +73,7 @@ class FollowerNode(BaseNode):
         newcomers = self._new_trackers()
         self._selection.choose(selected.data, restarted=bool(self._trackers and newcomers))
         self._trackers |= newcomers
+        self._selection.hears_resizes = self.count_publishers(self._resizes.name) > 0
         self._step()
 
     def _new_trackers(self) -> set[bytes]:
@@ -124,7 +125,8 @@ class FollowerNode(BaseNode):
         self._selection.settings = self.settings
         last, self._decision = self._decision, Decision('waiting', 'a fault; see the log')
         try:
-            if self._trackers and self._new_trackers():  # Its boxes may come before its word.
+            known, self._newcomers = self._newcomers, self._new_trackers()
+            if self._trackers and self._newcomers - known:  # Its boxes may come before its word.
                 self._selection.note_restart()
             self._decision = self._follower.step()
         finally:  # A fault of our own must not leave the last command standing.

@@ -15,6 +15,7 @@ MAX_GAP = 0.5
 
 _JUMP, _TURN_JUMP = 0.5, 0.5  # metres and radians that a pose may move in no time
 _SPURT, _TURN_RATE = 5.0, 5.0  # m/s beyond twice the last speed, and rad/s
+_SPURT_SECONDS = 0.2  # A longer silence grants no more, since a restart of the odometry is one.
 _LEFT_OF_IMAGE = np.array([-1.0, 0.0, 0.0])
 
 
@@ -71,15 +72,17 @@ class PoseJumps:
 
     def __init__(self) -> None:
         self._last: tuple[int, Pose] | None = None
-        self._speed = math.inf
+        self._speed: float | None = None
 
     def has_jumped(self, stamp_ns: int, pose: Pose) -> bool:
         """Take the next pose, and tell whether it is out of reach of the last one."""
         (last_ns, last), self._last = self._last or (stamp_ns, pose), (stamp_ns, pose)
         seconds, metres = abs(stamp_ns - last_ns) / 1e9, math.dist(last.position, pose.position)
-        reach = _JUMP + ((2 * self._speed + _SPURT) * seconds if seconds else 0)
-        if seconds:
-            self._speed = min(metres / seconds, self._speed + _SPURT)
+        measured = metres / seconds if seconds else 0.0
+        speed = measured if self._speed is None else self._speed
+        reach = _JUMP + 2 * speed * seconds + _SPURT * min(seconds, _SPURT_SECONDS)
+        if seconds:  # It falls slowly, since a position may be repeated.
+            self._speed = min(max(measured, speed - _SPURT * seconds), speed + _SPURT)
         cosine = (np.trace(last.rotation.T @ pose.rotation) - 1) / 2
         return (
             metres > reach or math.acos(np.clip(cosine, -1, 1)) > _TURN_JUMP + _TURN_RATE * seconds

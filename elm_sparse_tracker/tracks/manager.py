@@ -206,7 +206,7 @@ class TrackManager:
             self.selections += 1
             return True
         ahead = (request.stamp_ns - newest.stamp_ns) / 1e9
-        if ahead > self.settings.stamp_tolerance and request.stamp_ns <= self.history.highest_ns:
+        if ahead > self.settings.max_stamp_jump and request.stamp_ns <= self.history.highest_ns:
             raise ValueError('the clock has gone back since its frame')
         self._waiting_since = min(self._waiting_since, newest.arrival)
         if newest.arrival - self._waiting_since > self.settings.history_duration:

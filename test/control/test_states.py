@@ -87,6 +87,37 @@ def test_a_reset_of_the_odometry_holds(make_robot, step, turn):
     assert robot.follow(ahead, frames=9).command.forward > 0
 
 
+def test_a_reset_of_the_odometry_without_a_target_does_not_hold_the_next(make_robot):
+    robot = make_robot((10, 0, 0), mode='stand_off')
+    robot.follow(np.array([13, 0, 0]), frames=9)
+    robot.selection.choose('')
+    robot.position[0] = 0
+    robot.wait(1)
+    robot.selection.choose('1')
+    assert robot.follow(np.array([5, 0, 0]), frames=9).command.forward > 0
+
+
+def test_a_resize_counts_once_though_its_stamp_comes_again(make_robot):
+    robot = make_robot()
+    robot.see(frames=9)
+    robot.selection.resized_ns = robot.stamp(robot.DELAY)
+    assert robot.see(frames=3).state == 'holding'
+    robot.tick(-2)
+    robot.selection.choose('1')
+    assert states([robot.see() for _ in range(60)]) == ['following']
+
+
+@pytest.mark.parametrize(('hears_resizes', 'state'), [(True, 'following'), (False, 'holding')])
+def test_a_resize_is_suspected_only_of_a_tracker_that_announces_none(
+    make_robot, hears_resizes, state
+):
+    robot = make_robot()
+    robot.FOCAL, robot.selection.hears_resizes = 3000, hears_resizes
+    robot.see(frames=9)
+    robot.wait(1)
+    assert robot.see((74, 208), (450, 240), frames=3).state == state
+
+
 def test_enabling_gives_a_hidden_target_no_more_than_another_resume_timeout(make_robot):
     robot = make_robot()
     robot.see()

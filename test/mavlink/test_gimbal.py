@@ -89,3 +89,11 @@ def test_a_pilot_who_takes_the_gimbal_while_the_target_is_hidden_keeps_it_too():
         bench.answer(pilot)
         assert bench.run(DOWN_LEFT, 5) == []
         bench.gimbal.note_pick()
+
+
+def test_a_pilot_who_takes_the_gimbal_between_the_pick_and_the_first_turn_keeps_it():
+    bench = Bench()
+    bench.answer(mavlink.MAVLink_gimbal_manager_status_message(0, 0, 1, 0, 0, 0, 0))
+    bench.gimbal.note_pick()
+    bench.answer(mavlink.MAVLink_gimbal_manager_status_message(0, 0, 1, 255, 190, 0, 0))
+    assert bench.run(DOWN_LEFT, 5) == []

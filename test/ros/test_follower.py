@@ -158,6 +158,21 @@ def test_it_holds_when_a_restarted_tracker_picks_its_initial_roi_again(rig, clip
     assert not any(map(moving, follower.commands))
 
 
+def test_a_second_tracker_that_stays_silent_holds_it_only_once(rig):
+    follower = Sightings(rig, PATIENT)
+    selected = rig.publisher(String, 'tracker/selected', LATCHED)
+    selected.publish(String(data='2'))
+    rig.repeat(
+        follower.send, lambda: follower.says('holding') or follower.says('waiting', 'not of')
+    )
+    assert rig.call(SetBool, 'follower/enable', data=True).success
+    follower.until(moving, target_id='2')
+    rig.publisher(String, 'tracker/selected', LATCHED)
+    rig.wait(lambda: follower.says('holding', 'started again'))
+    assert rig.call(SetBool, 'follower/enable', data=True).success
+    follower.until(moving, target_id='2')
+
+
 def test_it_holds_when_the_tracker_names_a_resize_that_the_boxes_do_not_show(rig):
     follower = Sightings(rig, PATIENT)
     resized = rig.publisher(Header, 'tracker/resized')

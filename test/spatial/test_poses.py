@@ -72,11 +72,28 @@ def test_a_body_frame_is_told_from_an_optical_one_at_any_tilt(pitch, roll):
 
 @given(
     speed=st.floats(0, 40),
-    steps=st.lists(st.tuples(st.floats(0.005, 0.5), st.floats(-10, 10)), min_size=2, max_size=30),
+    steps=st.lists(st.tuples(st.floats(0.005, 0.5), st.floats(-5, 5)), min_size=2, max_size=30),
 )
-def test_no_flight_at_up_to_one_g_is_a_jump(speed, steps):
+def test_no_flight_at_up_to_half_a_g_is_a_jump(speed, steps):
     jumps, now, x = PoseJumps(), 1.0, 0.0
     for seconds, acceleration in steps:
-        assert not jumps.has_jumped(round(now * 1e9), Pose(np.array([x, 0, 0]), np.eye(3)))
+        assert not jumps.has_jumped(round(now * 1e9), at_x(x))
         x += speed * seconds + acceleration * seconds**2 / 2
         now, speed = now + seconds, speed + acceleration * seconds
+
+
+def at_x(x):
+    return Pose(np.array([x, 0, 0]), np.eye(3))
+
+
+def test_a_position_that_is_renewed_less_often_than_it_is_stamped_is_no_jump():
+    jumps = PoseJumps()
+    for ms in range(0, 6000, 50):
+        renewed = ms // 200 / 5
+        assert not jumps.has_jumped(ms * MS, at_x(renewed**2))  # up to 12 m/s
+
+
+def test_a_silence_does_not_hide_a_jump():
+    jumps = PoseJumps()
+    assert not any(jumps.has_jumped(ms * MS, at_x(2)) for ms in range(0, 500, 50))
+    assert jumps.has_jumped(2000 * MS, at_x(0))

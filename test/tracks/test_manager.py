@@ -227,6 +227,8 @@ def test_a_pick_from_before_the_clock_went_back_does_not_wait_for_its_stamp(make
     with pytest.raises(ValueError, match='clock has gone back'):
         stage.manager.request(Request((40, 60, 24, 40), stage.stamp(200)))
     assert stage.manager.waiting is None
+    assert not stage.manager.request(Request((40, 60, 24, 40), stage.stamp(4)))
+    assert stage.manager.waiting  # In a bag's second pass too, a pick may overtake its image.
 
 
 @pytest.mark.parametrize(('stamp', 'state'), [(11, 'tracking'), (1, 'idle')])

@@ -41,7 +41,11 @@ class TrackedCamera:
         latest = max(self._first_seen.values(), default=now)
         newest = {inputs[gid] for gid, seen in self._first_seen.items() if seen == latest}
         self._in_doubt = len(newest) > 1
-        if len(newest) == 1 and (wanted := newest.pop())[1] != self.topic:
+        if self._in_doubt:
+            self._node.warnings.report(
+                'several trackers publish `detection`; give each a namespace'
+            )
+        elif newest and (wanted := newest.pop())[1] != self.topic:
             self._node.endpoints.unsubscribe(self._input)
             self._subscribe(*wanted)
 
