@@ -141,7 +141,6 @@ class Selection:
         self._boxes: deque[TargetBox] = deque(maxlen=_RECENT)
         self._bearings: deque[tuple[Ray, int]] = deque(maxlen=_RECENT)
         self._recent: deque[Sighting] = deque(maxlen=_RECENT)
-        self._previous: Sighting | None = None
         self.latest: Sighting | None = None
         self.chosen: Sighting | None = None
         """The sighting at the operator's choice, whose size the mode `size` keeps."""
@@ -162,7 +161,7 @@ class Selection:
                     return
 
     def _add(self, new: Sighting) -> None:
-        scale = sightings.resolution_change(self._previous, new) if self._previous else 1.0
+        scale = sightings.resolution_change(self._recent[-1], new) if self._recent else 1.0
         scale = 1.0 if scale is None and self.hears_resizes else scale
         if self._recent and (doubt := self._reason_to_hold(new, scale or 1.0)):
             self.hold = self.hold or doubt
@@ -174,7 +173,7 @@ class Selection:
         if new.stamp_ns >= self.resized_ns:
             self.resized_ns = 0
         self._recent.append(new)
-        self._previous, self._had_target = new, True
+        self._had_target = True
         self.latest, self._refusal = new, ''
         self.since_ns = min(self.since_ns, new.stamp_ns)
 

@@ -78,7 +78,7 @@ class FollowerNode(BaseNode):
 
     def _new_trackers(self) -> set[bytes]:
         """Return the publishers of `tracker/selected` that have come since its last message."""
-        publishers = self.get_publishers_info_by_topic(self.resolve_topic_name('tracker/selected'))
+        publishers = self.get_publishers_info_by_topic('tracker/selected')
         return {bytes(it.endpoint_gid) for it in publishers} - self._trackers
 
     def _on_resized(self, image: Header) -> None:

@@ -52,7 +52,7 @@ class TrackedCamera:
     def _tracked_inputs(self) -> dict[bytes, tuple[type, str]]:
         """Return the trackers' subscriptions to images by their GID, unless one has several."""
         node = self._node
-        trackers = node.get_publishers_info_by_topic(node.resolve_topic_name('detection'))
+        trackers = node.get_publishers_info_by_topic('detection')
         names = {(it.node_name, it.node_namespace) for it in trackers if it.node_name != _UNKNOWN}
         inputs = {
             bytes(it.endpoint_gid): (_KINDS[it.topic_type], topic)
