@@ -170,8 +170,11 @@ class Follower:
         """Hold if the robot's pose has jumped, since the target's position is from before that."""
         if self.settings.mode not in METRIC_MODES or not self.position or self.position.optical:
             return
+        command = self._last.command
         with contextlib.suppress(ValueError):  # Steering says why there is no pose.
-            if self._jumps.has_jumped(*self._robot_pose(self.position.frame)) and self.selection.id:
+            stamp_ns, pose = self._robot_pose(self.position.frame)
+            speeds = math.hypot(*command[:3]), abs(command.yaw)
+            if self._jumps.has_jumped(stamp_ns, pose, speeds) and self.selection.id:
                 self.selection.hold = self.selection.hold or "the robot's pose has jumped"
                 self.position = None
 

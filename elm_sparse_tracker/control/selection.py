@@ -14,6 +14,7 @@ from elm_sparse_tracker.control.sightings import Ray, Sighting
 
 OUT_OF_REACH = 'the target came back where it could not have got to'
 _REPLACED = 'another object was selected'
+_RESIZED = "the camera's resolution or zoom has changed"
 
 _SAME_FRAME_NS = 10**7  # between the stamps of a detection and its bearing
 _RECENT = 10  # sightings
@@ -41,7 +42,7 @@ class Selection:
         self.turned = np.zeros(2)
         """The sum of the turns that the follower has commanded, as angles to the left and up."""
         self.resized_ns = 0
-        """The stamp of the first frame after the last change of the images' size."""
+        """The stamp of the first frame after the last change of resolution or zoom."""
         self.hears_resizes = False
         """Whether the tracker announces every such change, so that none need be suspected."""
         self._announced = self._had_target = False
@@ -166,7 +167,8 @@ class Selection:
         if self._recent and (doubt := self._reason_to_hold(new, scale or 1.0)):
             self.hold = self.hold or doubt
             self._recent.clear()
-        if self._settling or self.chosen is None:
+        # A box takes some frames to fit after a zoom, so the size is taken when the hold ends.
+        if self._settling or self.chosen is None or self.hold == _RESIZED:
             self.chosen, self._settling = new, max(self._settling - 1, 0)
         else:
             self.chosen = self._in_the_pixels_of(new, self.chosen, scale)
@@ -185,7 +187,7 @@ class Selection:
         if scale and not chosen.stamp_ns < self.resized_ns <= new.stamp_ns:
             return chosen
         if self.settings.mode == 'size':
-            self.hold = self.hold or "the camera's resolution has changed"
+            self.hold = self.hold or _RESIZED
         return new
 
     def _reason_to_hold(self, new: Sighting, scale: float) -> str:

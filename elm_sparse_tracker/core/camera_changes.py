@@ -48,8 +48,8 @@ class CameraSettings:
 class CameraChanges(Component[CameraSettings]):
     """Compares each frame's thumbnail with the last one."""
 
-    has_cut = False
-    """Whether the last frame showed another view than the one before."""
+    has_cut = has_zoomed = False
+    """Whether the last frame showed another view than the one before, or that one zoomed."""
 
     def __init__(self, settings: CameraSettings, frame: PreparedFrame) -> None:
         self.settings = settings
@@ -61,7 +61,7 @@ class CameraChanges(Component[CameraSettings]):
     def follow(self, frame: PreparedFrame, pose: Array) -> tuple[PreparedFrame, Array]:
         """Return the next frame in the light that the models know, and the pose under its zoom."""
         settings, before, after = self.settings, self._last, frame.thumbnail
-        self._last, self.has_cut = after, False
+        self._last, self.has_cut, self.has_zoomed = after, False, False
         if settings.follow_zoom:
             pose = self._follow_zoom(before, frame, pose)
         if before.shape != after.shape or not settings.follow_light:
@@ -104,7 +104,7 @@ class CameraChanges(Component[CameraSettings]):
             panned = _pan_mismatch(*(cv2.GaussianBlur(it, (3, 3), 0) for it in views))
             self.has_cut = min(mismatch, panned, (old != new).mean()) > self.settings.cut_mismatch
             return pose
-        zoom, shift = step
+        (zoom, shift), self.has_zoomed = step, True
         moved = geometry.rescaled(pose, np.full(2, zoom))
         moved[geometry.CENTER] += shift * geometry.extent(frame)
         return geometry.confined(moved, frame)

@@ -13,9 +13,11 @@ MAX_POSES = 4096
 MAX_GAP = 0.5
 """Seconds between two poses that are still interpolated."""
 
-_JUMP, _TURN_JUMP = 0.5, 0.5  # metres and radians that a pose may move in no time
-_SPURT, _TURN_RATE = 5.0, 5.0  # m/s beyond twice the last speed, and rad/s
-_SPURT_SECONDS = 0.2  # A longer silence grants no more, since a restart of the odometry is one.
+_LEAST_JUMP = np.array([0.1, 0.1])  # metres and radians
+_ACCELERATIONS = np.array([5.0, 10.0])  # m/s^2 and rad/s^2
+_ANY_SPEEDS = (2.0, 5.0)  # m/s and rad/s
+_UNKNOWN_NOISE = 0.25  # metres and radians, until the first steps have shown it
+_LEARNING_STEPS, _REMEMBERED_STEPS = 10, 100
 _LEFT_OF_IMAGE = np.array([-1.0, 0.0, 0.0])
 
 
@@ -45,6 +47,11 @@ class Pose:
             self.rotation @ Rotation.from_rotvec(share * turn).as_matrix(),
         )
 
+    def step_to(self, other: 'Pose') -> np.ndarray:
+        """Return the (2,) distance and angle to another pose."""
+        turn = Rotation.from_matrix(self.rotation.T @ other.rotation)
+        return np.array([math.dist(self.position, other.position), turn.magnitude()])
+
     def may_be_body_frame(self) -> bool:
         """Tell whether this looks like a body frame (x ahead, z up) in place of an optical one.
 
@@ -68,25 +75,34 @@ ORIGIN = Pose(np.zeros(3), np.eye(3))
 
 
 class PoseJumps:
-    """Notices a pose that no robot can have moved to, as after a reset of its odometry."""
+    """Notices a step of a pose that neither motion nor noise explains, as at a reset of odometry.
+
+    Steps, speeds and accelerations are (2,) arrays: one value in metres, and one in radians.
+    """
 
     def __init__(self) -> None:
         self._last: tuple[int, Pose] | None = None
-        self._speed: float | None = None
+        self._steps: deque[np.ndarray] = deque(maxlen=_REMEMBERED_STEPS)
+        self._period, self._driven = 0.0, np.zeros(2)
 
-    def has_jumped(self, stamp_ns: int, pose: Pose) -> bool:
-        """Take the next pose, and tell whether it is out of reach of the last one."""
+    def has_jumped(self, stamp_ns: int, pose: Pose, speeds: Sequence[float] = _ANY_SPEEDS) -> bool:
+        """Take the latest pose, with the speeds that the robot is told to have, if known."""
         (last_ns, last), self._last = self._last or (stamp_ns, pose), (stamp_ns, pose)
-        seconds, metres = abs(stamp_ns - last_ns) / 1e9, math.dist(last.position, pose.position)
-        measured = metres / seconds if seconds else 0.0
-        speed = measured if self._speed is None else self._speed
-        reach = _JUMP + 2 * speed * seconds + _SPURT * min(seconds, _SPURT_SECONDS)
-        if seconds:  # It falls slowly, since a position may be repeated.
-            self._speed = min(max(measured, speed - _SPURT * seconds), speed + _SPURT)
-        cosine = (np.trace(last.rotation.T @ pose.rotation) - 1) / 2
-        return (
-            metres > reach or math.acos(np.clip(cosine, -1, 1)) > _TURN_JUMP + _TURN_RATE * seconds
-        )
+        seconds, step = abs(stamp_ns - last_ns) / 1e9, last.step_to(pose)
+        self._driven = np.maximum(self._driven, speeds)
+        if not seconds:
+            return bool((step > _LEAST_JUMP).any())
+        period, previous = (self._period, self._steps[-1]) if self._steps else (seconds, step)
+        # The usual steps cover noise, and a position that is renewed less often than it is sent.
+        usual = np.max(self._steps, axis=0) if self._steps else step
+        if len(self._steps) < _LEARNING_STEPS:
+            usual = np.maximum(usual, _UNKNOWN_NOISE)
+        reach = _LEAST_JUMP + 2 * usual + 2 * previous / period * seconds
+        # A silence grants little more, since a restart of the odometry is one.
+        reach += _ACCELERATIONS * min(seconds, period) ** 2 + self._driven * min(seconds, MAX_GAP)
+        self._steps.append(np.minimum(step, reach))
+        self._period, self._driven = seconds, np.array(speeds)
+        return bool((step > reach).any())
 
 
 class PoseHistory:

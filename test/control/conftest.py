@@ -19,6 +19,7 @@ class Robot:
     def __init__(self, position=(0, 0, 0), selected='1', **values):
         self.now, self.wall, self.slowdown, self.pose_age = 5000.0, 0.0, 1, 0.0
         self.position, self.yaw, self.speeds = np.array(position, float), 0.0, np.zeros(5)
+        self.last_pose = None  # While this is set, no newer pose arrives.
         self.settings = FollowerSettings(**{'enabled': True} | values)
         self.clock = TimeoutClock(self.stamp, lambda: self.wall)
         self.follower = Follower(self.clock, self.pose, self.settings)
@@ -35,7 +36,7 @@ class Robot:
     def pose(self, frame):
         if self.pose_age is None:
             raise ValueError('no camera_pose has arrived')
-        return self.stamp(self.pose_age), self.level_pose()
+        return self.last_pose or (self.stamp(self.pose_age), self.level_pose())
 
     def tick(self, seconds=STEP):
         """Let time pass, in which the robot moves, and return the follower's decision."""

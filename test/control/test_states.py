@@ -76,10 +76,42 @@ def test_a_camera_that_comes_back_at_another_resolution_does_not_drive_it(
     assert max(abs(it.command.forward) for it in decisions) < 0.03
 
 
-@pytest.mark.parametrize(('step', 'turn'), [((-10, 0, 0), 0), ((0, 1, 0), 0), ((0, 0, 0), 1)])
-def test_a_reset_of_the_odometry_holds(make_robot, step, turn):
+@pytest.mark.parametrize('confirm', CONFIRMATIONS)
+def test_after_a_zoom_it_keeps_the_size_that_the_box_has_settled_at(make_robot, confirm):
+    robot = make_robot()
+    robot.see(frames=9)
+    robot.selection.resized_ns = robot.stamp(robot.DELAY)
+    decisions = [robot.see(share * np.array((60, 170))) for share in np.linspace(1, 0.5, 20)]
+    assert {it[::2] for it in decisions} == {('holding', STOP)}
+    confirm(robot)
+    assert robot.see((30, 85), frames=9)[::2] == ('following', STOP)
+    assert robot.see((27, 76), frames=9).command.forward > 0
+
+
+@pytest.mark.parametrize('noise', [0.01, 0.2])
+def test_neither_a_noisy_pose_nor_its_own_start_during_a_gap_holds(make_robot, noise):
+    robot, random = make_robot(mode='stand_off', max_forward_speed=4), np.random.default_rng(0)
+    for _ in range(400):
+        robot.position = random.normal(0, noise, 3)
+        assert robot.follow(np.array([3, 0, 0])).state != 'holding'
+    robot = make_robot(mode='stand_off', max_forward_speed=4, max_acceleration=8)
+    robot.follow(np.array([3, 0, 0]), frames=20)
+    robot.last_pose = robot.pose('map')
+    robot.follow(np.array([9, 0, 0]), frames=8)
+    robot.last_pose = None
+    assert robot.follow(np.array([9, 0, 0]), frames=3).state == 'following'
+
+
+@pytest.mark.parametrize('gap', [0, 0.3, 2])
+@pytest.mark.parametrize(
+    ('step', 'turn'), [((-10, 0, 0), 0), ((0, 0.15, 0), 0), ((0, 0, 0.15), 0), ((0, 0, 0), 0.15)]
+)
+def test_a_reset_of_the_odometry_holds(make_robot, step, turn, gap):
     robot = make_robot((10, 0, 0), mode='stand_off')
-    assert robot.follow(np.array([13, 0, 0]), frames=9).state == 'following'
+    assert robot.follow(np.array([13, 0, 0]), frames=20).state == 'following'
+    robot.last_pose = robot.pose('map')
+    robot.follow(np.array([13, 0, 0]), frames=round(gap / robot.STEP))
+    robot.last_pose = None
     robot.position, robot.yaw = robot.position + step, turn
     assert {robot.see()[::2] for _ in range(9)} == {('holding', STOP)}
     robot.follower.enable()

@@ -1,5 +1,7 @@
 """Publish what the track manager knows."""
 
+import math
+
 from geometry_msgs.msg import Vector3Stamped
 from sensor_msgs.msg import CameraInfo
 from std_msgs.msg import Header, String
@@ -13,6 +15,8 @@ from elm_sparse_tracker.ros.common.topics import camera_info_topic, image_topic,
 from elm_sparse_tracker.spatial.camera_model import ray_through
 from elm_sparse_tracker.tracks.manager import TrackManager
 from elm_sparse_tracker.tracks.track import Track
+
+_LEAST_ZOOM = 0.02  # as a share of the focal length; focusing changes it by less
 
 
 class Outputs:
@@ -30,7 +34,7 @@ class Outputs:
         topic = camera_info_topic(node)
         endpoints.subscribe(CameraInfo, topic, self._on_camera_info, depth=1, latched=True)
         self._camera_info: CameraInfo | None = None
-        self._size = (0, 0)
+        self._size, self._focal_length = (0, 0), 0.0
         self._sent_state = ''
         self._sent_choice: tuple[str, int] | None = None
         self.has_images = True
@@ -45,7 +49,8 @@ class Outputs:
     def publish(self, header: Header, size: tuple[int, int], settings: NodeSettings) -> None:
         """Answer one frame of that width and height."""
         selected, shown = self._manager.selected, self._manager.in_sight
-        if self._size not in (size, (0, 0)):
+        zoomed = self._lens_has_zoomed() or self._picture_has_zoomed()
+        if zoomed or self._size not in (size, (0, 0)):
             self._resized.publish(header)
         self._size, self.has_images = size, True
         self.announce()
@@ -80,6 +85,19 @@ class Outputs:
         if again or self.state != self._sent_state:
             self._state.publish(String(data=self.state))
         self._sent_choice, self._sent_state = choice, self.state
+
+    def _lens_has_zoomed(self) -> bool:
+        """Compare the focal length, in widths of the image, with the one at the last zoom."""
+        info, before = self._camera_info, self._focal_length
+        now = info.k[0] / max(info.width, 1) if info else 0.0
+        if not 0 < now < math.inf or math.isclose(now, before, rel_tol=_LEAST_ZOOM):
+            return False
+        self._focal_length = now
+        return before > 0
+
+    def _picture_has_zoomed(self) -> bool:
+        selected = self._manager.selected
+        return bool(selected and selected.tracker and selected.tracker.stages.camera.has_zoomed)
 
     def _on_camera_info(self, camera_info: CameraInfo) -> None:
         if self._camera_info is None:

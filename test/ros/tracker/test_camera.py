@@ -6,14 +6,18 @@ import os
 import cv2
 import numpy as np
 import pytest
+from geometry_msgs.msg import Vector3Stamped
 from rclpy.qos import QoSProfile, ReliabilityPolicy, qos_profile_sensor_data
 from rclpy.serialization import serialize_message
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import CompressedImage, Image
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from std_msgs.msg import Header
 
 from elm_sparse_tracker.io.encodings import LAYOUTS
 from elm_sparse_tracker.ros.common import images
+from elm_sparse_tracker.ros.common.endpoints import LATCHED
 from elm_sparse_tracker.ros.common.messages import to_estimate, to_stamp
+from elm_sparse_tracker.ros.tools.camera_messages import calibration
 
 RELIABLE = QoSProfile(depth=5)
 
@@ -151,6 +155,27 @@ def test_a_change_of_resolution_carries_the_target_over(rig, clip):
         assert clip.holds(detection, frame.index, scale)
         assert to_estimate(detection).size[0] == pytest.approx(64 * scale, rel=0.2)
     rig.wait(lambda: tracker.selections == ['', '1'])
+
+
+def test_a_zoom_is_announced_whether_camera_info_or_the_picture_shows_it(rig, clip):
+    zooms, info = rig.listen(Header, 'tracker/resized'), calibration(640, 480)
+    lens = rig.node.create_publisher(CameraInfo, 'camera_info', LATCHED)
+    lens.publish(info)
+    bearings, tracker = rig.listen(Vector3Stamped, 'bearing'), rig.tracker()
+    tracker.begin(clip)
+    frames = iter(clip.frames[1:])
+    rig.repeat(lambda: tracker.show(next(frames)), lambda: bearings, period=0.5)
+    assert not zooms
+
+    info.k[[0, 4]] *= 1.05
+    lens.publish(info)
+    rig.repeat(lambda: tracker.show(next(frames)), lambda: zooms, period=0.5)
+
+    frame = next(frames)
+    zoom = cv2.getRotationMatrix2D((320, 240), 0, 1.3)
+    zoomed = dataclasses.replace(frame, image=cv2.warpAffine(frame.image, zoom, (640, 480)))
+    header = tracker.show(zoomed).header
+    rig.wait(lambda: zooms[1:] == [header])
 
 
 def test_odd_stamps_never_silence_the_node(rig, clip):
