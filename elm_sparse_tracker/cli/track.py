@@ -5,7 +5,7 @@ import itertools
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -14,13 +14,13 @@ from elm_sparse_tracker.cli.options import add_overwrite
 from elm_sparse_tracker.cli.terminal import conclude, on_stop_request, until_stopped
 from elm_sparse_tracker.evaluation.playback import Playback
 from elm_sparse_tracker.io.bag_writer import BagWriter
-from elm_sparse_tracker.io.bags.boxes import read_commands
+from elm_sparse_tracker.io.bags.boxes import Event, read_operator
 from elm_sparse_tracker.io.bags.source import BagSource
 from elm_sparse_tracker.io.boxes import doubt_about, parse_box
-from elm_sparse_tracker.io.clips import open_clip
+from elm_sparse_tracker.io.clips import Clip, read_truth
 from elm_sparse_tracker.io.csv_writer import CsvWriter, MotWriter
 from elm_sparse_tracker.io.drawing import annotate_tracks
-from elm_sparse_tracker.io.frame import Frame
+from elm_sparse_tracker.io.frame import Frame, Source
 from elm_sparse_tracker.io.outputs import FileWriter, check_outputs
 from elm_sparse_tracker.io.recordings import Recording
 from elm_sparse_tracker.io.sources import open_source
@@ -48,6 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     """Follow a target, or all that a detector finds, through one recording."""
     choice = tracker_options.read(arguments)
+    is_given = arguments.roi is not None
     arguments.roi = arguments.roi or parse_box('initial_roi', choice.node.initial_roi)
     recording = input_options.configured(Recording(arguments.input), arguments)
     if arguments.video:
@@ -65,20 +66,18 @@ def run(arguments: argparse.Namespace) -> int:
     counts = _Statistics(playback.manager, choice.node.lost_timeout)
     group = OutputGroup(stop.is_set)
     with ExitStack() as stack:
+        source = stack.enter_context(open_source(recording.path, recording.topic))
         if choice.detections:
-            source = stack.enter_context(open_source(recording.path, recording.topic))
             playback.add_detections(choice.detections, source)
-            if isinstance(source, BagSource) and not recording.roi:
-                playback.add_commands(source)
-            clip, length = None, source.frame_count
-            frames = playback.play(source.frames(recording.frame_range), recording.roi)
-        else:
-            clip = stack.enter_context(open_clip(recording, with_truth=recording.roi is None))
-            source, length, frames = clip.source, clip.length, playback.play(clip, clip.box)
-            if clip.mark and isinstance(source, BagSource) and read_commands(source.bag):
-                playback.add_commands(source, after=clip.mark)
-                clip.other_marks = 0
-        first = next(frames)  # A refused box must leave earlier outputs as they are.
+        sent = []
+        if isinstance(source, BagSource) and not is_given:
+            start_ns = source.time_of(recording.frame_range)
+            sent = read_operator(source.bag, choice.node.click_size, start_ns, bool(recording.roi))
+        clip, frames = _play(playback, recording, source, sent, bool(choice.detections))
+        length = clip.length if clip else source.frame_count
+        # A refused box must leave earlier outputs as they are.
+        if (first := next(frames, None)) is None:
+            raise ValueError('\n'.join([f'{source.path}: no target started', *playback.warnings]))
         if recording.roi and not clip and (doubt := doubt_about(recording.roi, first.image.shape)):
             source.warn(doubt)
         with on_stop_request(stop.set), group:
@@ -95,6 +94,22 @@ def run(arguments: argparse.Namespace) -> int:
     )
     warnings = (clip or source).warnings + playback.warnings + counts.warnings + group.warnings
     return conclude(warnings, [], stop.is_set())
+
+
+def _play(
+    playback: Playback, recording: Recording, source: Source, sent: list[Event], has_detector: bool
+) -> tuple[Clip | None, Iterator[Frame]]:
+    """Replay what the operator sent, unless one first box is all that there is to follow."""
+    truth = None if recording.roi or has_detector else read_truth(recording, source)
+    has_commands = any(it.kind not in ('mark', 'choice') for it in sent)
+    is_replay = has_detector or has_commands or (not truth and len(sent) + bool(recording.roi) > 1)
+    if is_replay and isinstance(source, BagSource):
+        playback.add_commands(source, sent)
+    if truth or not is_replay:
+        clip = Clip(recording, source, truth)
+        return clip, playback.play(clip, clip.mark or clip.box)
+    frames = playback.play(source.frames(recording.frame_range), recording.roi)
+    return None, itertools.dropwhile(lambda _: not (has_detector or playback.estimate), frames)
 
 
 def _open_outputs(

@@ -86,6 +86,7 @@ class Playback:
         if given.recorded is None:
             self._detector = Detector(given.weights, min_score=max(given.settings.min_score, 0.01))
             self._pace, self._rate = Pace(), given.rate
+            self._settings = replace(self._settings, candidates_size='')  # That is another's.
         elif Path(given.recorded).exists():
             file = read_mot(Path(given.recorded))
             self._detections = every_nth(file, given.period)
@@ -107,15 +108,10 @@ class Playback:
             raise FileNotFoundError(f'{given.recorded}: no such file of detections')
         self._configure()
 
-    def add_commands(self, source: BagSource, after: bag_boxes.Event | None = None) -> None:
-        """Replay what the operator sent: marks, `select` and `remove`, all or those after one."""
-        bag, commands = source.bag, bag_boxes.read_commands(source.bag)
-        marks = bag_boxes.read_marks(bag) or [
-            answer
-            for answer in bag_boxes.read_first_answer(bag)
-            if not any(it.kind == 'select' and it.time_ns <= answer.time_ns for it in commands)
-        ]
-        events = [it for it in marks + commands if not after or it.time_ns > after.time_ns]
+    def add_commands(self, source: BagSource, sent: Sequence[bag_boxes.Event]) -> None:
+        """Replay what the operator sent, as `read_operator` returns it."""
+        bag, events = source.bag, list(sent)
+        commands = [event for event in sent if event.track_id]
         # The node's answers show which object each of its ids meant.
         times = sorted(command.time_ns for command in commands)
         for topic in bag.topics_named('detections', DETECTIONS) if commands else ():
@@ -130,7 +126,7 @@ class Playback:
         self._events += events
         self._configure()
 
-    def play(self, frames: Iterable[Frame], box: Box | None = None) -> Iterator[Frame]:
+    def play(self, frames: Iterable[Frame], box: Box | Detection | None = None) -> Iterator[Frame]:
         """Yield each frame once the manager has tracked it. `box` starts a target in the first."""
         for place, frame in enumerate(frames):
             found = self._detections.get(frame.index)
@@ -142,7 +138,8 @@ class Playback:
             stored = StoredFrame(frame.image.view, frame.stamp_ns, arrival, frame.image.nbytes)
             self.manager.step([stored])
             if box is not None and not place:
-                self.manager.request(Request(box))
+                mark = box if isinstance(box, Detection) else Detection(box)
+                self.manager.request(Request(mark.box, 0, mark.id, mark.class_id))
             self._deliver_before(frame.time_ns + 1)
             if found is not None:
                 self.manager.detect(found)
@@ -176,6 +173,10 @@ class Playback:
         elif event.kind == 'mark':
             (mark,) = event.detections
             self.manager.request(Request(mark.box, event.stamp_ns, mark.id, mark.class_id))
+        elif event.kind == 'pick':
+            self.manager.pick(event.detections[0].box, event.stamp_ns)
+        elif event.kind == 'choice':
+            self._stand_in(event.detections[0], event.stamp_ns)
         elif event.kind == 'answer':
             self._match_ids(event.detections)
         else:
@@ -183,6 +184,15 @@ class Playback:
             if event.track_id and not own_id:
                 raise ValueError(f'the target {event.track_id[:40]!r} is not tracked in this run')
             (self.manager.select if event.kind == 'select' else self.manager.remove)(own_id)
+
+    def _stand_in(self, chosen: Detection, stamp_ns: int) -> None:
+        """Select the node's target, unless a `select` has. It keeps its id if that is free."""
+        manager = self.manager
+        if manager.selected and manager.selected.id == self._own_ids.get(chosen.id, chosen.id):
+            return
+        free_id = '' if any(track.id == chosen.id for track in manager.tracks) else chosen.id
+        manager.request(Request(chosen.box, stamp_ns, free_id, chosen.class_id))
+        self._match_ids([chosen])
 
     def _match_ids(self, published: Sequence[Detection]) -> None:
         """Find our ids for the node's, which differ if it ran before the recording began."""

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from elm_sparse_tracker.core.boxes import overlap
 from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.io.bags import boxes as bag_boxes
 from elm_sparse_tracker.io.bags.source import BagSource
@@ -14,6 +15,7 @@ from elm_sparse_tracker.io.ground_truth import GroundTruth
 from elm_sparse_tracker.io.recordings import Recording
 from elm_sparse_tracker.io.sources import open_source
 from elm_sparse_tracker.io.truth_files import read_truth_file
+from elm_sparse_tracker.tracks.detection import Detection
 
 
 class Clip:
@@ -25,10 +27,9 @@ class Clip:
 
     def __init__(self, recording: Recording, source: Source, truth: GroundTruth | None) -> None:
         self.source, self.truth = source, truth
-        self.mark: bag_boxes.Event | None = None
-        """The message that the box is from, if it is from one."""
-        self.other_marks = 0
-        """How many marks with another box the bag has. They are not followed."""
+        self.mark: Detection | None = None
+        """The box with its id and class, if it is from a message."""
+        self._other_marks = 0
         self._frames = source.frames(recording.frame_range)
         if recording.roi is not None:
             self.first, self.box = next(self._frames), recording.roi
@@ -46,9 +47,9 @@ class Clip:
     def warnings(self) -> list[str]:
         """What the user should know. The list is complete once the frames have been read."""
         texts = [self._doubt, *self.source.warnings]
-        if self.other_marks:
+        if self._other_marks:
             texts.append(
-                f'a target was marked {self.other_marks + 1} times; following the one at frame '
+                f'a target was marked {self._other_marks + 1} times; following the one at frame '
                 f'{self.first.index} throughout (--start chooses a later one)'
             )
         if self.truth is not None:
@@ -62,16 +63,25 @@ class Clip:
         raise ValueError(f'{truth.name}: no box matches the index or stamp of a chosen frame')
 
     def _first_mark(self) -> tuple[Frame, Box]:
-        marks, source = [], self.source
+        marks, steps, source = [], [], self.source
         if isinstance(source, BagSource):
-            marks = bag_boxes.read_marks(source.bag) or bag_boxes.read_first_answer(source.bag)
+            choices = (choice for choice, _ in bag_boxes.read_choices(source.bag))
+            marks = bag_boxes.read_marks(source.bag) or list(choices)
+            steps = source.steps_back(max((it.time_ns for it in marks if it.stamp_ns), default=0))
         frame: Frame | None = next(self._frames)
         while marks and frame:
-            following = next(self._frames, None)
-            if own := [mark for mark in marks if mark.belongs_to(frame, following)]:
+            following, (height, width) = next(self._frames, None), frame.image.shape[:2]
+            own = [
+                mark.detections[0]
+                for mark in marks
+                if mark.belongs_to(frame, following)
+                and overlap(mark.detections[0].box, (0, 0, width, height))
+                and not mark.is_repeated_after(frame, steps)
+            ]
+            if own:
                 self._frames = itertools.chain([following] if following else [], self._frames)
-                self.mark, box = own[-1], own[-1].detections[0].box
-                self.other_marks = sum(mark.detections[0].box != box for mark in marks)
+                self.mark, box = own[-1], own[-1].box
+                self._other_marks = sum(mark.detections[0].box != box for mark in marks)
                 return frame, box
             frame = following
         raise ValueError(
@@ -85,10 +95,11 @@ class Clip:
 def open_clip(recording: Recording, with_truth: bool = True) -> Iterator[Clip]:
     """Open a recording for one pass. Raises OSError or ValueError with the cause."""
     with open_source(recording.path, recording.topic) as source:
-        yield Clip(recording, source, _read_truth(recording, source) if with_truth else None)
+        yield Clip(recording, source, read_truth(recording, source) if with_truth else None)
 
 
-def _read_truth(recording: Recording, source: Source) -> GroundTruth | None:
+def read_truth(recording: Recording, source: Source) -> GroundTruth | None:
+    """Return the ground truth that was named, or that comes with the recording."""
     if (file := recording.truth_file()) is not None:
         return read_truth_file(file, recording.truth_origin, source.frame_count)
     if isinstance(source, BagSource):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from elm_sparse_tracker.core.arrays import Image
+from elm_sparse_tracker.core.arrays import Image, Pair
 from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.tracks.history import StoredFrame
 from elm_sparse_tracker.tracks.settings import TrackSettings
@@ -16,6 +16,8 @@ DEFAULT_CLASS = 'target'
 
 MAX_DETECTIONS = 300
 """Most detections for one frame."""
+
+_MOST_UNWANTED = 5  # frames that show only other classes, before a warning
 
 OTHER_PIXELS = 'if the detector uses other pixels, set candidates_size (such as 640x640 or 1x1)'
 
@@ -41,6 +43,31 @@ class Request:
     class_id: str = DEFAULT_CLASS
     frame: StoredFrame | None = None
     """A frame of the history, in place of the stamp."""
+
+
+class ClassCheck:
+    """Notices a `classes` that names nothing which the detector reports, as after a misspelling."""
+
+    def __init__(self) -> None:
+        self._settled, self._unwanted = '', 0
+
+    def doubt(self, detections: Sequence[Detection], classes: str) -> str:
+        """Take one frame's detections, and return a warning once for a value of `classes`."""
+        names, wanted = {str(it.class_id) for it in detections}, split_names(classes)
+        if classes == self._settled or not (names and wanted):
+            return ''
+        self._unwanted = self._unwanted + 1 if names.isdisjoint(wanted) else 0
+        if 0 < self._unwanted < _MOST_UNWANTED:
+            return ''
+        self._settled, self._unwanted = classes, 0
+        found = ', '.join(sorted(names))[:200]
+        text = f'no detection has yet been of the classes {classes[:200]!r}, only of {found}'
+        return text if names.isdisjoint(wanted) else ''
+
+
+def square(center: Pair, side: float) -> Box:
+    """Return the square around a point."""
+    return center[0] - side / 2, center[1] - side / 2, side, side
 
 
 def check_count(count: int) -> None:

@@ -7,10 +7,12 @@ from dataclasses import replace
 
 from elm_sparse_tracker.core.arrays import Array
 from elm_sparse_tracker.core.config import TrackerConfig
+from elm_sparse_tracker.core.estimate import Box, Estimate
 from elm_sparse_tracker.core.frames import prepare
 from elm_sparse_tracker.core.tracker import Tracker
 from elm_sparse_tracker.tracks.detection import (
     OTHER_PIXELS,
+    ClassCheck,
     Detection,
     Request,
     check_count,
@@ -37,6 +39,7 @@ class TrackManager:
         self._set = TrackSet(inform, create)
         self._early: deque[tuple[int, Sequence[Detection]]] = deque()
         self._waiting_since, self._resized_at = math.inf, -math.inf
+        self._class_check = ClassCheck()
         self.history = History()
         self.selections = 0
         """Counts every choice of a target, also that of the same id again."""
@@ -119,6 +122,11 @@ class TrackManager:
             # The bystander is hidden now, so its tracker must learn it in the frame of the pick.
             self.request(Request(track.state_at(frame).expected, frame=frame))
         return track is not None
+
+    def pick(self, box: Box, stamp_ns: int = 0) -> None:
+        """Select the object at the centre of a box, or else request that box."""
+        if not self.select_at(*Estimate.from_box(box).center, stamp_ns):
+            self.request(Request(box, stamp_ns))
 
     def remove(self, track_id: str) -> None:
         """Forget a target. Raises ValueError for an unknown id."""
@@ -221,6 +229,8 @@ class TrackManager:
         if not self._set.pixel_check.passes(given, kept, view.image, self.settings):
             self._set.all = [it for it in self._set.all if it.was_selected]
             raise ValueError(f'the boxes do not lie on the objects in the image; {OTHER_PIXELS}')
+        if doubt := self._class_check.doubt(detections, self.settings.classes):
+            self._warn(doubt)
         if faults:
             self._warn(f'refused a detection: {faults[0]}')
         if wanted or not faults:  # A broken message does not say that the view is empty.

@@ -2,7 +2,6 @@
 
 import csv
 import json
-from contextlib import closing
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -20,7 +19,6 @@ from elm_sparse_tracker.io.mot import MotFile
 from elm_sparse_tracker.io.sources import open_source
 from elm_sparse_tracker.tracks.detection import Detection
 
-STRING = 'std_msgs/msg/String'
 CORNERS = [(11, 11), (71, 51)]
 
 
@@ -159,67 +157,6 @@ def test_motchallenge_s_layout_with_ids_from_zero_needs_no_option(run, scene, wi
     assert run('evaluate', *scene).table[-1][:2] == ['default', '1.000']
 
 
-def record_flight(sequence, commands, node_ids=None, with_candidates=True):
-    """Write a bag with two detected patches, or a mark on the first, and the given commands."""
-    from elm_sparse_tracker.io.bags.messages import DETECTIONS, ros2_types
-
-    types = ros2_types()
-
-    def candidates(frame, estimates):
-        def new(name, *fields):
-            return types.types[name.replace('/', '/msg/')](*fields)
-
-        stamp = new('builtin_interfaces/Time', *divmod(frame.stamp_ns, 10**9))
-        header, found = new('std_msgs/Header', stamp, ''), []
-        for estimate in estimates:
-            center = new('vision_msgs/Pose2D', new('vision_msgs/Point2D', *estimate.center), 0.0)
-            box = new('vision_msgs/BoundingBox2D', center, *estimate.size)
-            found.append(new('vision_msgs/Detection2D', header, [], box, ''))
-        return types.serialize_cdr(new('vision_msgs/Detection2DArray', header, found), DETECTIONS)
-
-    with BagWriter('bag') as bag:
-        for frame in open_source(sequence):
-            frame = replace(frame, stamp_ns=frame.time_ns + 10**9, time_ns=frame.time_ns + 10**9)
-            bag.write_image('/image', frame)
-            estimates = [
-                Estimate.from_box((x - 1 + frame.index, y - 1, 32, 24)) for x, y in CORNERS
-            ]
-            if with_candidates:
-                array = candidates(frame, estimates)
-                bag.write_serialized('/candidates', DETECTIONS, frame.time_ns, array)
-            elif frame.index == 0:
-                bag.write_detection('/initial_detection', frame, estimates[0])
-            if node_ids:
-                pairs = zip(node_ids, estimates, strict=True)
-                tracks = [SimpleNamespace(id=n, class_id='a', estimate=it) for n, it in pairs]
-                bag.write_tracks(frame, tracks, None, False)
-            if frame.index in commands:
-                topic, text = commands[frame.index]
-                data = types.serialize_cdr(types.types[STRING](text), STRING)
-                bag.write_serialized(topic, STRING, frame.time_ns + 1000, data)
-
-
-@pytest.mark.parametrize('node_ids', [None, ('2', '1'), ('17', '40')])
-def test_a_bag_s_select_and_remove_are_replayed(run, sequence, with_rosbags, node_ids):
-    from elm_sparse_tracker.io.bags.reader import Bag
-
-    name = node_ids[1] if node_ids else '2'
-    record_flight(sequence, {2: ('/select', name), 4: ('/remove', name)}, node_ids)
-    result = run('track', 'bag', '--detections=/candidates', '--bag=o', '--mot=o.txt')
-    assert 'warning' not in result.err
-    with closing(Bag(Path('o'), list(Path('o').glob('*.db3')), pytest.fail)) as bag:
-        selected = [it.detections[0].box[0] for it in read_boxes(bag, '/detection')]
-    assert selected == pytest.approx([73, 74], abs=1)
-    assert np.loadtxt('o.txt', delimiter=',')[-2:, 0].tolist() == [5, 6]
-
-
-def test_a_removal_is_replayed_without_a_detector(run, sequence, with_rosbags):
-    record_flight(sequence, {2: ('/remove', '1')}, with_candidates=False)
-    result = run('track', 'bag')
-    assert [row[-1] for row in result.out.splitlines()[1:]] == list('000111')
-    assert 'warning' not in result.err
-
-
 @pytest.mark.slow
 def test_the_real_detector_serves_several_targets_and_one(run, shared, with_motrics):
     pytest.importorskip('onnxruntime')
@@ -232,6 +169,8 @@ def test_the_real_detector_serves_several_targets_and_one(run, shared, with_motr
     ]
     assert run('track', folder, '--mot=o.txt', *options).status == 0
     assert len(set(np.loadtxt('o.txt', delimiter=',')[:, 1])) >= 4
+    run('track', folder, '--mot=other.txt', '--candidates-size=300x300', *options)
+    assert Path('other.txt').read_text() == Path('o.txt').read_text()
     result = run('evaluate', folder.parent, '--detector-rate=25', '--json=o.json', *options)
     runs = json.loads(Path('o.json').read_text())['identity_runs']
     assert [each['sequence'] for each in runs] == ['ETH-Sunnyday', 'TUD-Stadtmitte']

@@ -224,6 +224,24 @@ def test_a_recorded_detection_applies_to_the_frame_of_its_stamp(bags, images):
         pass
 
 
+def test_a_mark_that_the_node_refuses_is_passed_over(bags, images):
+    marks = [
+        ('/initial_detection', bags.time(1), bags.detection(bags.time(-99), 1, 2, 30, 40)),
+        ('/initial_roi', bags.time(2), bags.roi(900, 900, 30, 40)),
+        ('/initial_roi', bags.time(5), bags.roi(5, 6, 7, 8)),
+    ]
+    with open_clip(Recording(bags.write(bags.images(images) + marks))) as clip:
+        assert (clip.first.index, clip.box) == (5, (5, 6, 7, 8))
+
+
+def test_a_stamp_that_came_twice_means_the_later_frame(bags, images):
+    first = bags.images(images[:6])
+    again = [(topic, time + bags.time(6) - bags.time(0), image) for topic, time, image in first]
+    mark = '/initial_detection', bags.time(10), bags.detection(bags.time(2), 1, 2, 30, 40)
+    with open_clip(Recording(bags.write([*first, *again, mark]))) as clip:
+        assert clip.first.index == 8
+
+
 def test_ground_truth_is_matched_by_stamp_not_by_order(bags, images):
     truth = [
         ('/labels', bags.time(20), bags.detection(bags.time(5) + 200, 5, 5, 9, 9)),

@@ -6,7 +6,7 @@ import itertools
 import numpy as np
 import pytest
 
-from elm_sparse_tracker import Detection, MultiTracker, Tracker
+from elm_sparse_tracker import Detection, MultiTracker, Tracker, TrackerConfig
 from elm_sparse_tracker.core.boxes import overlap
 from elm_sparse_tracker.core.frames import prepare
 from elm_sparse_tracker.io.mot import read_mot
@@ -27,6 +27,17 @@ def walking(index):
         'green': (250 - 3 * index, 70),
         'yellow': (2 * index, 130),
     }
+
+
+@pytest.mark.parametrize(('classes', 'count'), [('Person', 1), ('0', 1), ('cat, person', 0)])
+def test_classes_that_the_detector_never_reports_get_one_warning(classes, count):
+    warnings, image = [], np.zeros((120, 160), np.uint8)
+    manager = TrackManager(print, warnings.append)
+    manager.configure(TrackSettings(classes=classes), TrackerConfig.preset())
+    for index in range(20):
+        manager.step([StoredFrame(image.view, 0, index / 30, image.nbytes)])
+        manager.detect([Detection((40, 30, 20, 50), 1.0, 'person' if index < 9 else 'car')])
+    assert [f'{classes!r}, only of person' in it for it in warnings] == [True] * count
 
 
 def test_bystanders_are_followed_without_a_tracker_and_one_click_picks_one(make_stage):

@@ -1,6 +1,5 @@
 """The boxes and commands recorded in a bag: ground truth, detections and what the operator sent."""
 
-import itertools
 import re
 from collections.abc import Iterator
 from operator import attrgetter
@@ -12,17 +11,21 @@ from elm_sparse_tracker.io.bags.messages import DETECTION, DETECTIONS, stamp_of
 from elm_sparse_tracker.io.boxes import is_box
 from elm_sparse_tracker.io.frame import Frame
 from elm_sparse_tracker.io.ground_truth import ABSENT, GroundTruth
-from elm_sparse_tracker.tracks.detection import MAX_DETECTIONS, Detection
+from elm_sparse_tracker.tracks.detection import MAX_DETECTIONS, Detection, square
 
 if TYPE_CHECKING:
     from elm_sparse_tracker.io.bags.reader import Bag
 
 _NODE_TOPICS = ('initial_detection', 'detection', 'detections')
 _TRUTH_NAME = re.compile(r'truth|(?<![a-z])gt(?![a-z])', re.IGNORECASE)
+_LATENESS_NS = 500_000_000  # by which the old target's last answer may follow a new choice
 
 
 class Event(NamedTuple):
-    """A recorded message of the kind `boxes`, `mark` (a first box), `select` or `remove`."""
+    """A recorded message of the kind `boxes`, `mark` (a first box), `pick`, `select` or `remove`.
+
+    The node's own messages are of the kind `answer`, or `choice` if one stands in for a click.
+    """
 
     kind: str
     time_ns: int
@@ -33,9 +36,20 @@ class Event(NamedTuple):
 
     def belongs_to(self, frame: Frame, following: Frame | None) -> bool:
         """Tell whether `frame` has this stamp or, without one, was the newest at the time."""
-        clock = attrgetter('stamp_ns' if self.stamp_ns and frame.stamp_ns else 'time_ns')
-        has_begun = frame.index == 0 or clock(frame) <= clock(self)
-        return has_begun and (following is None or clock(self) < clock(following))
+        is_stamped = self.stamp_ns and frame.stamp_ns
+        clock = attrgetter('stamp_ns' if is_stamped else 'time_ns')
+        if following is not None and clock(self) >= clock(following):
+            return False
+        if frame.index or clock(frame) <= clock(self):
+            return clock(frame) <= clock(self)
+        # A box waits for the first image, but one with the stamp of an earlier image is stale.
+        period = clock(following or frame) - clock(frame)
+        return not is_stamped or clock(frame) - clock(self) <= period
+
+    def is_repeated_after(self, frame: Frame, steps_back: list[tuple[int, int]]) -> bool:
+        """Tell whether the images' stamps ran back to this one between a frame and this message."""
+        stamps = (stamp for time, stamp in steps_back if frame.time_ns < time <= self.time_ns)
+        return any(stamp <= self.stamp_ns for stamp in stamps)
 
 
 def read_boxes(bag: 'Bag', topic: str, is_upright: bool = False) -> Iterator[Event]:
@@ -60,20 +74,48 @@ def read_marks(bag: 'Bag') -> list[Event]:
     return sorted((it for it in marks if is_box(it.detections[0].box)), key=lambda it: it.time_ns)
 
 
-def read_first_answer(bag: 'Bag') -> list[Event]:
-    """Return the node's first `detection` as a mark, for a target that was clicked on."""
-    topics = bag.topics_named('detection', DETECTION)[:1]
-    firsts = (it for topic in topics for it in itertools.islice(read_boxes(bag, topic, True), 1))
-    return [it._replace(kind='mark') for it in firsts if is_box(it.detections[0].box)]
+def read_choices(bag: 'Bag', start_ns: int = 0) -> Iterator[tuple[Event, int]]:
+    """Yield the first `detection` of each target in turn, from a time on.
+
+    With it comes the time of the `detection` before it, or that start.
+    """
+    last_id, last_ns = None, start_ns
+    for topic in bag.topics_named('detection', DETECTION)[:1]:
+        for answer in read_boxes(bag, topic, is_upright=True):
+            (found,) = answer.detections
+            if answer.time_ns >= start_ns and is_box(found.box):
+                if found.id != last_id:
+                    yield answer._replace(kind='choice'), last_ns
+                last_id, last_ns = found.id, answer.time_ns
 
 
-def read_commands(bag: 'Bag') -> list[Event]:
-    """Return each `select` and `remove`."""
-    return [
+def read_commands(bag: 'Bag', click_size: float) -> list[Event]:
+    """Return each `pick`, with its square, and each `select` and `remove`."""
+    commands = [
         Event(kind, message.time_ns, 0, [], message.deserialize().data)
         for kind in ('select', 'remove')
         for topic in bag.topics_named(kind, 'std_msgs/msg/String')
         for message in bag.messages(topic)
+    ]
+    for topic in bag.topics_named('pick', 'geometry_msgs/msg/PointStamped'):
+        for message in bag.messages(topic):
+            point = (fields := message.deserialize()).point
+            box = square((point.x, point.y), point.z or click_size)
+            commands.append(Event('pick', message.time_ns, stamp_of(fields), [Detection(box)]))
+    return commands
+
+
+def read_operator(bag: 'Bag', click_size: float, start_ns: int, has_box: bool) -> list[Event]:
+    """Return the marks and commands from a time on, and the choices that no box explains.
+
+    `has_box` says that a target starts at that time already.
+    """
+    sent = [it for it in read_marks(bag) + read_commands(bag, click_size) if it.time_ns >= start_ns]
+    times = [it.time_ns for it in sent if it.detections] + [start_ns] * has_box
+    return sent + [
+        choice
+        for choice, since_ns in read_choices(bag, start_ns)
+        if not any(since_ns - _LATENESS_NS <= time <= choice.time_ns for time in times)
     ]
 
 

@@ -46,6 +46,24 @@ class BagSource(Source):
         """Close the bag."""
         self.bag.close()
 
+    def steps_back(self, until_ns: int) -> list[tuple[int, int]]:
+        """Return the time and the stamp of each image, up to a time, whose stamp has run back."""
+        messages, steps, last_ns = self.bag.messages(self.topic), [], 0
+        for message in itertools.takewhile(lambda it: it.time_ns <= until_ns, messages):
+            with suppress(ValueError):
+                stamp_ns = stamp_of(message.deserialize())
+                if stamp_ns < last_ns:
+                    steps.append((message.time_ns, stamp_ns))
+                last_ns = stamp_ns
+        return steps
+
+    def time_of(self, frame_range: FrameRange) -> int:
+        """Return when the first of some frames was recorded, or 0 for the bag's first."""
+        for index, message in enumerate(self.bag.messages(self.topic)):
+            if frame_range.has_begun(index, message.time_ns - self.start_ns):
+                return message.time_ns if index else 0
+        return 0
+
     def _image_topic(self, name: str | None) -> str:
         if name is not None:
             return self.bag.find_topic(name, *_IMAGE_TYPES)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from elm_sparse_tracker.core.arrays import Pair
 from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.parameters.tracker_node import NodeSettings
+from elm_sparse_tracker.tracks.detection import square
 from elm_sparse_tracker.tracks.history import StoredFrame
 
 CORNER_LIFETIME = 10.0
@@ -75,8 +76,3 @@ class Clicks:
     def clear(self) -> None:
         """Forget the clicks so far."""
         self._corner = self._used = None
-
-
-def square(center: Pair, side: float) -> Box:
-    """Return the square around a point."""
-    return center[0] - side / 2, center[1] - side / 2, side, side

@@ -12,15 +12,16 @@ from sensor_msgs.msg import RegionOfInterest
 from std_msgs.msg import String
 from vision_msgs.msg import Detection2D, Detection2DArray
 
+from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.io.bags.detections import detection_of
 from elm_sparse_tracker.io.boxes import doubt_about
 from elm_sparse_tracker.ros.common.endpoints import MATCH_PERIOD
 from elm_sparse_tracker.ros.common.messages import nanoseconds
 from elm_sparse_tracker.ros.common.node import ManagedNode
 from elm_sparse_tracker.ros.common.topics import COMPRESSED, image_topic, is_remapped
-from elm_sparse_tracker.ros.tracker.clicks import Click, Clicks, square
+from elm_sparse_tracker.ros.tracker.clicks import Click, Clicks
 from elm_sparse_tracker.ros.tracker.debug_image import DEBUG_TOPIC, DebugImage
-from elm_sparse_tracker.tracks.detection import Detection, Request, check_count
+from elm_sparse_tracker.tracks.detection import Detection, Request, check_count, square
 from elm_sparse_tracker.tracks.manager import TrackManager
 
 FOXGLOVE_CLICK = '/foxglove/cursor/click'
@@ -131,18 +132,14 @@ class TargetInputs:
         self._on_stamped_click(click)
 
     def _on_pick(self, pick: PointStamped) -> None:
-        place, stamp_ns = _place(pick.point), nanoseconds(pick.header.stamp)
+        box = square(_place(pick.point), pick.point.z or self._node.settings.click_size)
         self.clicks.clear()
-        if not self._select_at(place, stamp_ns):
-            self.request(
-                Request(square(place, pick.point.z or self._node.settings.click_size), stamp_ns)
-            )
+        self._pick(box, nanoseconds(pick.header.stamp))
 
-    def _select_at(self, place: tuple[float, float], stamp_ns: int) -> bool:
+    def _pick(self, box: Box, stamp_ns: int) -> None:
         targets = self._manager.tracks
-        if found := self._manager.select_at(*place, stamp_ns):
-            self._on_choice(self._manager.selected not in targets)
-        return found
+        self._manager.pick(box, stamp_ns)
+        self._on_choice(self._manager.selected not in (*targets, None))
 
     def _on_stamped_click(self, click: PointStamped) -> None:
         self._on_click(click.point, nanoseconds(click.header.stamp))
@@ -161,7 +158,7 @@ class TargetInputs:
         if track and (track.hits or not is_only):
             if not self.clicks.is_double(click):  # Twice would also confirm it to the follower.
                 self.clicks.mark_used(click)
-                self._select_at(click.place, stamp_ns)
+                self._pick(square(click.place, self._node.settings.click_size), stamp_ns)
         elif box := self.clicks.add(click, self._node.settings):
             self.request(Request(box, frame=click.frame))
 
