@@ -87,7 +87,8 @@ class Detector:
         """Find the input's size, and the output's layout from a run on a blank image."""
         inputs, metadata = self._session.get_inputs(), self._session.get_modelmeta()
         notes, shape = metadata.custom_metadata_map, inputs[0].shape
-        if len(inputs) != 1 or len(shape) != 4 or shape[1] != 3:
+        is_batch = len(shape) == 4 and isinstance(shape[0], int) and shape[0] != 1
+        if len(inputs) != 1 or len(shape) != 4 or shape[1] != 3 or is_batch:
             shapes = ', '.join(str(it.shape) for it in inputs)
             raise ValueError(f'its input has the shape {shapes}, not [1, 3, height, width]')
         if notes.get('task', 'detect') not in ('detect', 'segment', 'pose'):
@@ -97,9 +98,12 @@ class Detector:
         self._size = np.array(shape[:1:-1])
         if not names and 'names' in notes:
             listed = ast.literal_eval(notes['names'])
-            names = [str(listed[number]) for number in range(len(listed))]
+            listed = dict(enumerate(listed)) if isinstance(listed, list) else listed
+            names = [str(listed[number]) for number in sorted(listed, key=int)]
         blank = self._run(np.zeros((1, *shape[1:])))
-        self._layout = Layout(blank, shape[3], shape[2], names, notes.get('task', 'detect'))
+        has_masks = any(len(it.shape or ()) == 4 for it in self._session.get_outputs()[1:2])
+        task = notes.get('task', 'segment' if has_masks else 'detect')
+        self._layout = Layout(blank, shape[3], shape[2], names, task)
 
     def _run(self, planes: Array) -> Array:
         given = self._session.get_inputs()[0]

@@ -15,7 +15,9 @@ import numpy as np
 from elm_sparse_tracker.core.arrays import Array
 from elm_sparse_tracker.tracks.detection import split_names
 
-_STRIDES = (8, 16, 32)
+_STRIDES = (8, 16, 32), (4, 8, 16, 32), (8, 16, 32, 64), (16, 32)
+"""The usual ones, and those of Ultralytics' variants P2, P6 and tiny."""
+_HIGHEST_SCORE = 1.1  # A quantized network's may exceed 1 a little.
 _COCO = split_names(
     'person,bicycle,car,motorcycle,airplane,bus,train,truck,boat,traffic light,fire hydrant,'
     'stop sign,parking meter,bench,bird,cat,dog,horse,sheep,cow,elephant,bear,zebra,giraffe,'
@@ -32,14 +34,13 @@ class Layout:
 
     def __init__(self, blank: Array, width: int, height: int, names: list[str], task: str) -> None:
         """Recognize the output for a `blank` image. Raises ValueError if its shape is unknown."""
-        grids = [(it, range(height // it), range(width // it)) for it in _STRIDES]
-        self._cells = np.array([(x, y, it) for it, ys, xs in grids for y in ys for x in xs])
-        cells = len(self._cells)
         rows, columns = blank.shape[1:] if blank.ndim == 3 else (0, 0)
+        self._cells, *others = (_cells(width, height, strides) for strides in _STRIDES)
+        cells = next((len(it) for it in others if len(it) in (rows / 3, columns)), len(self._cells))
         # RT-DETR with two classes has six columns too, but ends on a score.
         has_class_numbers = columns >= 6 and not (blank[0, :, 5] % 1).any()
-        if rows in (cells, 3 * cells) and columns > 5:
-            self._family, count = 'yolox' if rows == cells else 'yolov5', columns - 5
+        if rows in (len(self._cells), 3 * cells) and columns > 5:
+            self._family, count = 'yolov5' if rows == 3 * cells else 'yolox', columns - 5
         elif columns == cells and rows > 4:
             self._family, count = 'yolov8', rows - 4
         elif has_class_numbers and (columns == 6 or task != 'detect'):
@@ -56,6 +57,11 @@ class Layout:
         self._names = dict(enumerate(names or (_COCO if count == len(_COCO) else [])))
         # YOLOX counts in cells, unless it was exported with --decode_in_inference.
         self._in_cells = self._family == 'yolox' and blank[0, :, 0].max() < width / 2
+        if (task != 'detect' and not names) or (self.decode(blank)[1] > _HIGHEST_SCORE).any():
+            raise ValueError(
+                f'its output {list(blank.shape)} seems to hold masks or keypoints; export it with '
+                'the metadata that names its task and classes'
+            )
 
     def encode(self, image: Array) -> Array:
         """Return the input (1, 3, H, W) for a BGR image (H, W, 3)."""
@@ -78,3 +84,9 @@ class Layout:
     def name_of(self, number: int) -> str:
         """Return a class's name, or its number if it has none."""
         return self._names.get(number, str(number))
+
+
+def _cells(width: int, height: int, strides: tuple[int, ...]) -> Array:
+    """Return the column, row and stride (N, 3) of each cell."""
+    grids = [(it, range(height // it), range(width // it)) for it in strides]
+    return np.array([(x, y, it) for it, ys, xs in grids for y in ys for x in xs])

@@ -63,11 +63,14 @@ SEGMENTS = table(CELLS, (60, 30, 20, 40, 0.1, 0.75, 9, 9)).transpose(0, 2, 1)
         (YOLOV8, {'shape': ('batch', 3, 'height', 'width'), 'imgsz': '[64, 96]'}),
         (SEGMENTS, {'task': 'segment'}),
         (table(300, (50, 10, 70, 50, 0.75, 1)), {}),
+        (table(16 * 24 + CELLS, (60, 30, 20, 40, 0.1, 0.75)).transpose(0, 2, 1), {}),
+        (table(3 * (CELLS + 1), (60, 30, 20, 40, 1, 0.1, 0.75)), {}),
+        (YOLOV8, {'names': '{"1": "fox", "0": "hen"}'}),
     ],
-    ids=['yolox', 'decoded', 'v5', 'v8', 'half', 'dynamic', 'segment', 'end to end'],
+    ids=['yolox', 'decoded', 'v5', 'v8', 'half', 'dynamic', 'segment', 'nms', 'p2', 'p6', 'json'],
 )
 def test_each_export_gives_the_box_in_the_image_s_pixels(export, output, options):
-    [found] = Detector(export(output, **NAMES, **options)).detect(IMAGE)
+    [found] = Detector(export(output, **NAMES | options)).detect(IMAGE)
     assert found.box == pytest.approx((100, 20, 40, 80), abs=0.01)
     assert (found.score, found.class_id) == (0.75, 'fox')
 
@@ -94,6 +97,8 @@ def test_what_cannot_run_is_refused_with_the_cause(export, tmp_path, monkeypatch
         (lambda: Detector(export(np.zeros((1, 1000)))), r'output has the shape \[1, 1000\]'),
         (lambda: Detector(export(np.full((1, 300, 6), 0.1))), r'shape \[1, 300, 6\]'),
         (lambda: Detector(export(YOLOV8, (1, 64, 96, 3))), r'shape \[1, 64, 96, 3\]'),
+        (lambda: Detector(export(YOLOV8, (4, 3, 64, 96))), r'shape \[4, 3, 64, 96\]'),
+        (lambda: Detector(export(SEGMENTS)), 'masks or keypoints'),
         (lambda: Detector(export(YOLOV8, task='obb')), 'its task is obb'),
         (lambda: Detector(export(YOLOV8), class_names=['hen']), '2 classes, but 1 names'),
         (lambda: Detector(export(YOLOV8), providers=['Abacus']), 'no Abacus, only .*CPU'),
