@@ -167,6 +167,9 @@ class Camera:
             if now - self._pick_times[0] < 1.0:
                 return _TRY_LATER
             picture = self.timeline.at(now - self.settings.video_delay)
+            if picture.stamp_ns and self.timeline.is_resized_since(picture.stamp_ns):
+                self._warn('refused a pick: the resolution has changed since its frame')
+                return _TRY_LATER
             if command.command == mavlink.MAV_CMD_CAMERA_TRACK_POINT:
                 self._choose(picture.to_point(*values[:3]), picture.stamp_ns)
             else:

@@ -1,5 +1,6 @@
 """Convert between the ground station's coordinates, from 0 to 1, and the pixels of a frame."""
 
+import itertools
 from collections import deque
 from typing import NamedTuple
 
@@ -68,6 +69,11 @@ class Timeline:
         """Return the last frame that had arrived by then, or else the oldest. There must be one."""
         earlier = (picture for picture in reversed(self._pictures) if picture.arrival <= moment)
         return next(earlier, self._pictures[0])
+
+    def is_resized_since(self, stamp_ns: int) -> bool:
+        """Tell whether the frames from a stamp on have had several sizes."""
+        later = itertools.takewhile(lambda it: it.stamp_ns >= stamp_ns, reversed(self._pictures))
+        return len({(it.width, it.height) for it in later}) > 1
 
 
 def _check_shares(*values: float) -> None:

@@ -3,7 +3,9 @@
 import contextlib
 import os
 import queue
+import random
 import socket
+import struct
 import threading
 import time
 from collections.abc import Callable
@@ -35,6 +37,7 @@ class VideoStream:
         self._container: Any = None
         self._problem = ''  # left here by the thread, since `warn` may not be thread-safe
         self._frame_pace, self._keyframe_pace = Pace(), Pace()
+        self._source_id, self._sequence, self._ticks = random.getrandbits(32), 0, 0
         self.port = self._destination[1]
         self.running = True
         """False while the ground station has stopped the stream."""
@@ -56,8 +59,12 @@ class VideoStream:
 
     def write(self, packet: bytes) -> int:
         """Send one RTP packet. PyAV calls this."""
+        # Each new size needs a new muxer, whose own numbers a receiver would drop as too old.
+        self._sequence = (self._sequence + 1) % 2**16
+        numbers = struct.pack('!HII', self._sequence, self._ticks % 2**32, self._source_id)
+        renumbered = packet[:2] + numbers + packet[12:]
         try:
-            self._socket.sendto(packet, socket.MSG_DONTWAIT, self._destination)
+            self._socket.sendto(renumbered, socket.MSG_DONTWAIT, self._destination)
         except OSError as error:
             self._problem = f'cannot send the video to {self._settings.video_address}: {error}'
         return len(packet)
@@ -89,7 +96,8 @@ class VideoStream:
             self._open(size)
         image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
         frame = av.VideoFrame.from_ndarray(image, format='gray' if image.ndim == 2 else 'bgr24')
-        frame.pts, frame.time_base = round(now / _RTP_TICK), _RTP_TICK
+        self._ticks = round(now / _RTP_TICK)
+        frame.pts, frame.time_base = self._ticks, _RTP_TICK
         if self._keyframe_pace.is_due(now, _KEYFRAME_RATE):
             frame.pict_type = av.video.frame.PictureType.I
         self._container.mux(self._stream.encode(frame))

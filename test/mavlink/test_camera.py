@@ -99,6 +99,15 @@ def test_frames_from_before_a_jump_back_in_time_are_not_picked_in():
     assert bench.orders == [((320, 240, 0), 7)]
 
 
+def test_a_pick_from_before_a_resize_is_told_to_try_again_and_then_works():
+    bench = Bench()
+    bench.camera.timeline.add(Picture(round(bench.now * 1e9) + 1, 320, 240, bench.now))
+    assert (bench.command(POINT, 0.5, 0.5, 0), bench.orders) == (TRY_LATER, [])
+    bench.run(1)
+    assert bench.command(POINT, 0.5, 0.5, 0, confirmation=1) == ACCEPTED
+    assert len(bench.orders) == 1
+
+
 def test_a_command_int_is_taken_too():
     bench = Bench()
     message = mavlink.MAVLink_command_int_message(1, 100, 0, RECTANGLE, 0, 0, *CORNERS, 0, 0, 0)

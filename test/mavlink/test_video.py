@@ -1,5 +1,6 @@
 import queue
 import socket
+import struct
 import threading
 import time
 from contextlib import closing
@@ -91,6 +92,16 @@ def test_a_bad_frame_and_a_new_size_do_not_end_the_stream(receiver):
         assert send(stream, receiver, np.zeros((48, 64, 3), np.uint8))
         assert send(stream, receiver, np.zeros((48, 64, 3), np.uint8))
     assert warnings == ['cannot encode the video: no image']
+
+
+def test_the_packets_count_on_across_a_new_size(receiver):
+    with stream_to(receiver) as stream:
+        images = [np.zeros((side, side), np.uint8) for side in (32, 48, 64, 32)]
+        packets = [it for image in images for it in send(stream, receiver, image)]
+    numbers, ticks, sources = np.transpose([struct.unpack('!HII', it[2:12]) for it in packets])
+    assert set(np.diff(numbers)) == {1}
+    assert 0 < (np.diff(ticks) % 2**32).max() < 60 * 90_000
+    assert len(set(sources)) == 1
 
 
 @pytest.mark.parametrize('address', ['5600', ':5600', '127.0.0.1', '127.0.0.1:0', '127.0.0.1:x'])
