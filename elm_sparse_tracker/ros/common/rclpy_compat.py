@@ -6,6 +6,7 @@ from typing import Any
 
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
+from rclpy.serialization import deserialize_message
 from rclpy.subscription import Subscription
 
 try:
@@ -39,20 +40,41 @@ def subscribe(
     node: Node, kind: type, topic: str, callback: Callable[[Any, Metadata], None], qos: QoSProfile
 ) -> Subscription:
     """Subscribe without rclpy's warnings about QoS. On Humble the metadata is empty."""
+
+    def receive(taken: Any, metadata: Metadata) -> None:
+        if (message := _decoded(subscription, taken)) is not None:
+            callback(message, metadata)
+
     has_metadata = hasattr(Subscription, 'CallbackType')
-    return node.create_subscription(
+    subscription = node.create_subscription(
         kind,
         topic,
-        callback if has_metadata else lambda message: callback(message, {}),
+        receive if has_metadata else lambda taken: receive(taken, {}),
         qos,
         event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
+        raw=True,
     )
+    return subscription
 
 
 def take(subscription: Subscription) -> tuple[Any, Metadata] | None:
     """Return the next waiting message, without the executor."""
     with subscription.handle:
-        return subscription.handle.take_message(subscription.msg_type, False)
+        taken = subscription.handle.take_message(subscription.msg_type, subscription.raw)
+    message = _decoded(subscription, taken[0]) if taken else None
+    return None if message is None else (message, taken[1])
+
+
+def _decoded(subscription: Subscription, taken: Any) -> Any:
+    """Return what was taken as a message, or None. A subscription takes bytes until it has one.
+
+    Fast DDS 2.14 can give an empty first sample to a process's third reader of large messages, and
+    never returns from decoding that.
+    """
+    if not isinstance(taken, bytes):
+        return taken
+    subscription.raw = not taken
+    return deserialize_message(taken, subscription.msg_type) if taken else None
 
 
 def guard_services(node: Node, report: Callable[[str], None]) -> None:
