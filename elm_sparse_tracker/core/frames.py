@@ -16,11 +16,10 @@ MAX_SIDE = 2**15 - 2
 """OpenCV's warps address pixels with 16-bit integers."""
 
 _RANGE_SAMPLES = 20_000
-_OUTLIERS = 1000
-"""One sample in so many, at either end, may be a dead pixel."""
-_PERCENTILES = np.arange(3, 98)
-_LARGEST_OBJECT = 25
-"""In percent of the picture. A hot or cold object up to this size does not set the range."""
+_QUANTILES = np.array([1, *range(10, 1000, 10), 999]) / 1000
+"""Each percentile. One sample in a thousand, at either end, may be a dead pixel."""
+_GAP = 16
+"""A step between two percentiles is a gap if it is so many times their upper quartile."""
 
 
 class PreparedFrame:
@@ -116,36 +115,33 @@ def _check(image: object) -> None:
 
 
 def _stretch(image: Array) -> Image:
-    low, high = _used_range(image)
-    with np.errstate(all='ignore'):
-        scaled = np.subtract(image, low, dtype=np.result_type(image.dtype, np.float32))
-        scaled *= 255 / (high - low) if high > low else 0
-    np.rint(scaled, out=scaled)
-    # Unlike clip, fmax turns NaN (no reading) into black.
-    return np.fmin(np.fmax(scaled, 0, out=scaled), 255, out=scaled).astype(np.uint8)
+    levels, greys = _tone_curve(image)
+    if image.dtype == np.uint16:
+        return np.rint(np.interp(np.arange(2**16), levels, greys)).astype(np.uint8).take(image)
+    # NaN is no reading, and fmax turns it into black.
+    return np.fmax(np.rint(np.interp(image, levels, greys)), 0).astype(np.uint8)
 
 
-def _used_range(image: Array) -> tuple[float, float]:
-    """Percentiles of a sample, so that a dead pixel or a hot object does not flatten the rest."""
+def _tone_curve(image: Array) -> tuple[Array, Array]:
+    """Return some levels and their greys, so that a hot or cold object does not flatten the rest.
+
+    The scene ends at the first gap either way from the median, and gets a line. Each percentile
+    far beyond it gets two greys, since the target may be there, as on warm ground below a cold sky.
+    """
     stride = math.isqrt(image.size // _RANGE_SAMPLES) + 1
-    sample = _finite(image[::stride, ::stride])
     with np.errstate(all='ignore'):
-        low, high = np.quantile(sample, np.array([1, _OUTLIERS - 1]) / _OUTLIERS)
-        levels = np.percentile(sample, _PERCENTILES)
-        dark, bright = _before_a_gap(levels[::-1]), _before_a_gap(levels)
-        if reach := (bright - dark) / 2:
-            low, high = max(low, dark - reach), min(high, bright + reach)
-    if low == high:  # A small object on an even ground is all outliers.
-        everything = _finite(image)
-        low, high = everything.min(), everything.max()
-    return float(low), float(high)
-
-
-def _before_a_gap(levels: Array) -> float:
-    """Return the last of some sorted levels, unless a far one comes late: then the one before."""
-    spans = np.abs(levels[-_LARGEST_OBJECT:] - levels[_LARGEST_OBJECT])
-    gaps = np.flatnonzero((np.diff(spans) > 4 * spans[:-1]) & (spans[:-1] > 0))
-    return float(levels[gaps[0] - _LARGEST_OBJECT if len(gaps) else -1])
+        levels = np.quantile(_finite(image[::stride, ::stride]), _QUANTILES)
+        steps = np.diff(levels)
+        gaps = np.flatnonzero(steps > _GAP * np.quantile(steps, 3 / 4))
+        dark, bright = levels[[max([2, *gaps[gaps < 50]]) + 1, min([97, *gaps[gaps >= 50]])]]
+        reach = (bright - dark) / 2 or math.inf
+        low, high = max(levels[0], dark - reach), min(levels[-1], bright + reach)
+        if low == high:  # A small object on an even ground is all outliers.
+            levels = np.quantile(_finite(image), (0, 1))
+            return levels, 255 * (levels > levels[0])
+    levels = np.unique([low, high, *levels[(levels < low) | (levels > high)]])
+    greys = 2 * np.arange(len(levels)) + 253 * (levels >= high)
+    return levels, 255 * greys / greys[-1]
 
 
 def _finite(values: Array) -> Array:

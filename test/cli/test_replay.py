@@ -14,7 +14,7 @@ from elm_sparse_tracker.io.bags.boxes import read_boxes
 from elm_sparse_tracker.io.bags.messages import ros2_types
 from elm_sparse_tracker.io.sources import open_source
 
-pytestmark = pytest.mark.usefixtures('with_rosbags')
+pytestmark = pytest.mark.usefixtures('with_rosbags', 'run')
 CORNERS = {'left': (10, 10), 'right': (70, 50)}
 
 

@@ -100,14 +100,15 @@ def test_a_target_is_found_again_at_another_size_or_angle(world, center, scale, 
     assert not back.lost and math.dist(back.center, center) < 8 * scale
 
 
-def test_a_speck_in_an_empty_sky_is_found_again():
+@pytest.mark.parametrize(('shape', 'place'), [((480, 640), (500, 350)), ((720, 1280), (1000, 530))])
+def test_a_speck_in_an_empty_sky_is_found_again(shape, place):
     def sky(center, seed):
-        image = np.random.default_rng(seed).normal(180, 1, (480, 640)).astype(np.uint8)
+        image = np.random.default_rng(seed).normal(180, 1, shape).astype(np.uint8)
         return cv2.circle(image, center, 3, 90, -1, cv2.LINE_AA) if center else image
 
     tracker = Tracker()
     tracker.init(sky((100, 100), 0), (96, 96, 9, 9))
-    images = [sky((100, 100), 1)] * 10 + [sky(None, 2)] * 20 + [sky((500, 350), 3)] * 90
+    images = [sky((100, 100), 1)] * 10 + [sky(None, 2)] * 20 + [sky(place, 3)] * 90
     estimates = list(map(tracker.update, images))
     assert all(it.lost for it in estimates[11:30])
-    assert not estimates[-1].lost and math.dist(estimates[-1].center, (500, 350)) < 4
+    assert not estimates[-1].lost and math.dist(estimates[-1].center, place) < 4

@@ -138,15 +138,28 @@ def test_a_step_in_light_loses_nothing(world, gains):
 
 
 @pytest.mark.parametrize('share', [0.003, 0.02, 0.04, 0.15])
-def test_a_hot_object_loses_nothing(world, share):
+@pytest.mark.parametrize('blur', [0.1, 6])
+def test_a_hot_object_loses_nothing(world, share, blur):
     def thermal(image):
         return to_grey(image).astype(np.uint16) * 8 + 7000
 
     tracker, side = world.started(thermal), round(math.sqrt(share * 640 * 480))
+    hot = np.zeros((480, 640), np.uint16)
+    hot[:side, -side:] = 60_000
     for x in range(200, 240, 2):
-        image = thermal(world.scene((x, 240)))
-        image[:side, -side:] = 60_000
+        image = np.maximum(thermal(world.scene((x, 240))), cv2.GaussianBlur(hot, (0, 0), blur))
         assert on(tracker.update(image), (x, 240), 3)
+
+
+def test_a_target_on_warm_ground_below_much_cold_sky_is_held(world):
+    def thermal(image):
+        sky = np.random.default_rng(0).integers(5000, 5020, (480, 640))
+        sky[200:290] = to_grey(image)[200:290] * 8.0 + 7000
+        return sky.astype(np.uint16)
+
+    tracker = world.started(thermal)
+    for x in range(200, 260, 2):
+        assert on(tracker.update(thermal(world.scene((x, 240)))), (x, 240), 3)
 
 
 @pytest.mark.parametrize('zoom', [0.6, 1.5, 2])
@@ -347,6 +360,23 @@ def test_a_target_that_leaves_at_the_edge_is_not_replaced_by_its_neighbour(world
         estimate = tracker.update(image)
         assert estimate.lost or abs(estimate.center[0] - x) < 25
     assert estimate.lost
+
+
+@pytest.mark.parametrize(('speed', 'gap'), [(4, 33), (4, 45), (8, 45)])
+@pytest.mark.parametrize('look', [2, 3, 4])
+def test_a_twin_that_walks_behind_it_to_the_edge_is_not_taken_for_it(world, look, speed, gap):
+    def view(x, twin_x):
+        twin = world.scene((twin_x, 240), size=(30, 80), target=look)
+        return world.scene((x, 240), size=(30, 80), target=look, over=twin)
+
+    tracker = Tracker()
+    tracker.init(view(115, 115 + gap), (100, 200, 30, 80))
+    for x in range(115, -40 * speed, -speed):
+        estimate = tracker.update(view(x, max(x + gap, 21)))
+        assert estimate.lost or abs(estimate.center[0] - x) < 15
+    for x in range(-40, 120, speed):
+        estimate = tracker.update(view(x, -99))  # The twin has gone too, and the target returns.
+    assert on(estimate, (x, 240))
 
 
 @pytest.mark.parametrize('place', [(520, 60), (90, 150), (330, 40)])

@@ -14,11 +14,12 @@ from elm_sparse_tracker.core.frames import PreparedFrame
 USUAL = 'confidence', 'as_target', 'first', 'shape'
 """The cues whose usual levels are kept."""
 _BLANK = 1e-4
+_FAR = 20  # box sizes; a speck could otherwise never be believed on the other side of the picture
 
 
 def motion_cues(frame: PreparedFrame, places: list[Array], pose: Array) -> Cues:
     """Say how well a pose agrees with the nearest of the places where the target is expected."""
-    jump = math.log1p(min(geometry.distance(it, pose) for it in places))
+    jump = math.log1p(min(_FAR, *(geometry.distance(it, pose) for it in places)))
     return {'jump': jump, 'outside': geometry.share_outside(pose, frame)}
 
 

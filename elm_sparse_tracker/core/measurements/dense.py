@@ -58,13 +58,19 @@ class DenseMeasurer(Component[DenseSettings]):
             outputs = everywhere(spectrum, (memories.recent, memories.first))
             colours = self._box_colours(image)
             merits, found = find_peaks(
-                outputs, colours, grid.maps, settings.first_share, weight, self._apart, _PEAKS
+                outputs, colours, grid.maps, settings.first_share, weight, self._apart, 2 * _PEAKS
             )
             response = Response(window, hidden, spectrum, outputs, merits)
+            own: list[Peak] = []
             for height, merit, x, y in found.tolist():
                 pose = window.copy()
                 pose[geometry.CENTER] = grid.place_of(window, (x, y))
-                peaks.append(Peak(height, merit, (x, y), pose, response))
+                # Beyond the frame its edge is repeated, and those peaks would crowd out real ones.
+                if not own or geometry.share_outside(pose, frame) < 1:
+                    own.append(Peak(height, merit, (x, y), pose, response))
+                if len(own) == _PEAKS:
+                    break
+            peaks += own
         return peaks
 
     def measure(self, frame: PreparedFrame, peak: Peak, state: State) -> Measurement:
