@@ -14,7 +14,7 @@ from elm_sparse_tracker.cli.options import add_overwrite
 from elm_sparse_tracker.cli.terminal import conclude, on_stop_request, until_stopped
 from elm_sparse_tracker.evaluation.playback import Playback
 from elm_sparse_tracker.io.bag_writer import BagWriter
-from elm_sparse_tracker.io.bags.boxes import Event, read_operator
+from elm_sparse_tracker.io.bags.operator_log import OperatorLog
 from elm_sparse_tracker.io.bags.source import BagSource
 from elm_sparse_tracker.io.boxes import doubt_about, parse_box
 from elm_sparse_tracker.io.clips import Clip, read_truth
@@ -69,11 +69,7 @@ def run(arguments: argparse.Namespace) -> int:
         source = stack.enter_context(open_source(recording.path, recording.topic))
         if choice.detections:
             playback.add_detections(choice.detections, source)
-        sent = []
-        if isinstance(source, BagSource) and not is_given:
-            start_ns = source.time_of(recording.frame_range)
-            sent = read_operator(source.bag, choice.node.click_size, start_ns, bool(recording.roi))
-        clip, frames = _play(playback, recording, source, sent, bool(choice.detections))
+        clip, frames = _play(playback, recording, source, choice, may_replay=not is_given)
         length = clip.length if clip else source.frame_count
         # A refused box must leave earlier outputs as they are.
         if (first := next(frames, None)) is None:
@@ -97,14 +93,22 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _play(
-    playback: Playback, recording: Recording, source: Source, sent: list[Event], has_detector: bool
+    playback: Playback,
+    recording: Recording,
+    source: Source,
+    choice: tracker_options.Choice,
+    may_replay: bool,
 ) -> tuple[Clip | None, Iterator[Frame]]:
     """Replay what the operator sent, unless one first box is all that there is to follow."""
+    is_replay = has_detector = choice.detections is not None
     truth = None if recording.roi or has_detector else read_truth(recording, source)
-    has_commands = any(it.kind not in ('mark', 'choice') for it in sent)
-    is_replay = has_detector or has_commands or (not truth and len(sent) + bool(recording.roi) > 1)
-    if is_replay and isinstance(source, BagSource):
-        playback.add_commands(source, sent)
+    if may_replay and isinstance(source, BagSource):
+        log = OperatorLog(source, recording.frame_range)
+        sent = log.events(choice.node.click_size, has_box=bool(recording.roi))
+        first_boxes = len(sent) + bool(recording.roi)
+        has_commands = any(it.kind not in ('mark', 'choice') for it in sent)
+        if is_replay := has_detector or has_commands or (first_boxes > 1 and not truth):
+            playback.add_commands(log, sent)
     if truth or not is_replay:
         clip = Clip(recording, source, truth)
         return clip, playback.play(clip, clip.mark or clip.box)

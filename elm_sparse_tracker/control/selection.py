@@ -14,7 +14,6 @@ from elm_sparse_tracker.control.sightings import Ray, Sighting
 
 OUT_OF_REACH = 'the target came back where it could not have got to'
 _REPLACED = 'another object was selected'
-_RESIZED = "the camera's resolution or zoom has changed"
 
 _SAME_FRAME_NS = 10**7  # between the stamps of a detection and its bearing
 _RECENT = 10  # sightings
@@ -42,10 +41,12 @@ class Selection:
         self.turned = np.zeros(2)
         """The sum of the turns that the follower has commanded, as angles to the left and up."""
         self.resized_ns = 0
-        """The stamp of the first frame after the last change of resolution or zoom."""
+        """The stamp of the first frame after the last change of the images' size."""
+        self.chosen: Sighting | None = None
+        """The sighting at the operator's choice, whose size the mode `size` keeps."""
         self.hears_resizes = False
         """Whether the tracker announces every such change, so that none need be suspected."""
-        self._announced = self._had_target = False
+        self._announced = self._had_target = self._has_zoomed = False
         self._start('')
 
     def choose(self, target_id: str, restarted: bool = False) -> None:
@@ -66,9 +67,15 @@ class Selection:
         if self._had_target:
             self.hold = 'the tracker was started again'
 
+    def note_zoom(self) -> None:
+        """Hold, and take the size anew until that ends, since a box needs some frames to fit."""
+        if self.id and self.settings.mode == 'size':
+            self.hold = self.hold or 'the camera has zoomed'
+            self.chosen, self._has_zoomed = None, True
+
     def resume(self) -> None:
         """End the hold, and give a hidden target another `resume_timeout` to come back."""
-        self.hold, self._last_heard = '', self._clock.now()
+        self.hold, self._last_heard, self._has_zoomed = '', self._clock.now(), False
 
     def take_box(self, box: TargetBox) -> None:
         """Take a detection. Without `tracker/selected`, its id says which target is selected."""
@@ -143,8 +150,7 @@ class Selection:
         self._bearings: deque[tuple[Ray, int]] = deque(maxlen=_RECENT)
         self._recent: deque[Sighting] = deque(maxlen=_RECENT)
         self.latest: Sighting | None = None
-        self.chosen: Sighting | None = None
-        """The sighting at the operator's choice, whose size the mode `size` keeps."""
+        self.chosen = None
         self.since_ns = math.inf
         """The stamp of this target's first frame."""
 
@@ -167,8 +173,7 @@ class Selection:
         if self._recent and (doubt := self._reason_to_hold(new, scale or 1.0)):
             self.hold = self.hold or doubt
             self._recent.clear()
-        # A box takes some frames to fit after a zoom, so the size is taken when the hold ends.
-        if self._settling or self.chosen is None or self.hold == _RESIZED:
+        if self._settling or self.chosen is None or self._has_zoomed:
             self.chosen, self._settling = new, max(self._settling - 1, 0)
         else:
             self.chosen = self._in_the_pixels_of(new, self.chosen, scale)
@@ -187,7 +192,7 @@ class Selection:
         if scale and not chosen.stamp_ns < self.resized_ns <= new.stamp_ns:
             return chosen
         if self.settings.mode == 'size':
-            self.hold = self.hold or _RESIZED
+            self.hold = self.hold or "the camera's resolution has changed"
         return new
 
     def _reason_to_hold(self, new: Sighting, scale: float) -> str:

@@ -133,6 +133,7 @@ def _tone_curve(image: Array) -> tuple[Array, Array]:
         levels = np.quantile(_finite(image[::stride, ::stride]), _QUANTILES)
         steps = np.diff(levels)
         gaps = np.flatnonzero(steps > _GAP * np.quantile(steps, 3 / 4))
+        # An index is a percentile. The outer three may be a small object, with or without a gap.
         dark, bright = levels[[max([2, *gaps[gaps < 50]]) + 1, min([97, *gaps[gaps >= 50]])]]
         reach = (bright - dark) / 2 or math.inf
         low, high = max(levels[0], dark - reach), min(levels[-1], bright + reach)
@@ -140,7 +141,7 @@ def _tone_curve(image: Array) -> tuple[Array, Array]:
             levels = np.quantile(_finite(image), (0, 1))
             return levels, 255 * (levels > levels[0])
     levels = np.unique([low, high, *levels[(levels < low) | (levels > high)]])
-    greys = 2 * np.arange(len(levels)) + 253 * (levels >= high)
+    greys = np.append(0, np.where(levels[1:] == high, 255, 2).cumsum())
     return levels, 255 * greys / greys[-1]
 
 

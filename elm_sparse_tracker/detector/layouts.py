@@ -36,6 +36,7 @@ class Layout:
         """Recognize the output for a `blank` image. Raises ValueError if its shape is unknown."""
         rows, columns = blank.shape[1:] if blank.ndim == 3 else (0, 0)
         self._cells, *others = (_cells(width, height, strides) for strides in _STRIDES)
+        # Only YOLOX needs its grid. For the others, the count of cells is enough.
         cells = next((len(it) for it in others if len(it) in (rows / 3, columns)), len(self._cells))
         # RT-DETR with two classes has six columns too, but ends on a score.
         has_class_numbers = columns >= 6 and not (blank[0, :, 5] % 1).any()

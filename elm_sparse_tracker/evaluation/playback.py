@@ -14,7 +14,8 @@ from elm_sparse_tracker.detector.pace import Pace
 from elm_sparse_tracker.evaluation.metrics import HELD_OVERLAP, overlap
 from elm_sparse_tracker.evaluation.tracker_specs import TrackerSpec
 from elm_sparse_tracker.io.bags import boxes as bag_boxes
-from elm_sparse_tracker.io.bags.messages import DETECTION, DETECTIONS
+from elm_sparse_tracker.io.bags.messages import DETECTIONS
+from elm_sparse_tracker.io.bags.operator_log import OperatorLog
 from elm_sparse_tracker.io.bags.source import BagSource
 from elm_sparse_tracker.io.frame import NANOSECONDS, Frame, Source
 from elm_sparse_tracker.io.mot import read_mot
@@ -108,22 +109,9 @@ class Playback:
             raise FileNotFoundError(f'{given.recorded}: no such file of detections')
         self._configure()
 
-    def add_commands(self, source: BagSource, sent: Sequence[bag_boxes.Event]) -> None:
-        """Replay what the operator sent, as `read_operator` returns it."""
-        bag, events = source.bag, list(sent)
-        commands = [event for event in sent if event.track_id]
-        # The node's answers show which object each of its ids meant.
-        times = sorted(command.time_ns for command in commands)
-        for topic in bag.topics_named('detections', DETECTIONS) if commands else ():
-            if topic == self._topic and topic[:-1] not in bag.topics_of(DETECTION):
-                continue  # These are the detector's, because only the node also has `detection`.
-            answers = bag_boxes.read_boxes(bag, topic, is_upright=True)
-            events += (
-                answer._replace(kind='answer')
-                for answer in answers
-                if any(0 <= time_ns - answer.time_ns < NANOSECONDS for time_ns in times)
-            )
-        self._events += events
+    def add_commands(self, log: OperatorLog, sent: Sequence[bag_boxes.Event]) -> None:
+        """Replay some events of the operator's."""
+        self._events += [*sent, *log.answers(sent, self._topic)]
         self._configure()
 
     def play(self, frames: Iterable[Frame], box: Box | Detection | None = None) -> Iterator[Frame]:

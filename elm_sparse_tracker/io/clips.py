@@ -8,9 +8,10 @@ from contextlib import contextmanager
 from elm_sparse_tracker.core.boxes import overlap
 from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.io.bags import boxes as bag_boxes
+from elm_sparse_tracker.io.bags.operator_log import OperatorLog
 from elm_sparse_tracker.io.bags.source import BagSource
 from elm_sparse_tracker.io.boxes import doubt_about
-from elm_sparse_tracker.io.frame import Frame, Source
+from elm_sparse_tracker.io.frame import Frame, FrameRange, Source
 from elm_sparse_tracker.io.ground_truth import GroundTruth
 from elm_sparse_tracker.io.recordings import Recording
 from elm_sparse_tracker.io.sources import open_source
@@ -33,8 +34,10 @@ class Clip:
         self._frames = source.frames(recording.frame_range)
         if recording.roi is not None:
             self.first, self.box = next(self._frames), recording.roi
+        elif truth:
+            self.first, self.box = self._first_label(truth)
         else:
-            self.first, self.box = self._first_label(truth) if truth else self._first_mark()
+            self.first, self.box = self._first_mark(recording.frame_range)
         self._doubt = doubt_about(self.box, self.first.image.shape, bool(recording.roi))
         end = min(recording.frame_range.end_frame, recording.frame_range.end_seconds * source.fps)
         self.length = max(0, round(min(end, source.frame_count)) - self.first.index)
@@ -62,11 +65,10 @@ class Clip:
                 return frame, box
         raise ValueError(f'{truth.name}: no box matches the index or stamp of a chosen frame')
 
-    def _first_mark(self) -> tuple[Frame, Box]:
+    def _first_mark(self, frame_range: FrameRange) -> tuple[Frame, Box]:
         marks, steps, source = [], [], self.source
         if isinstance(source, BagSource):
-            choices = (choice for choice, _ in bag_boxes.read_choices(source.bag))
-            marks = bag_boxes.read_marks(source.bag) or list(choices)
+            marks = OperatorLog(source, frame_range).first_boxes()
             steps = source.steps_back(max((it.time_ns for it in marks if it.stamp_ns), default=0))
         frame: Frame | None = next(self._frames)
         while marks and frame:

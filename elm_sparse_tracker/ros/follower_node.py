@@ -52,6 +52,7 @@ class FollowerNode(BaseNode):
         self._trackers, self._newcomers = set[bytes](), set[bytes]()
         endpoints.subscribe(String, 'tracker/selected', self._on_selected, latched=True)
         self._resizes = endpoints.subscribe(Header, 'tracker/resized', self._on_resized)
+        endpoints.subscribe(Header, 'tracker/zoomed', lambda _: self._selection.note_zoom())
         endpoints.subscribe(Detection2D, 'detection', self._on_detection)
         endpoints.subscribe(Vector3Stamped, 'bearing', self._on_bearing)
         endpoints.subscribe(Odometry, 'target_odometry', self._on_odometry, depth=1)

@@ -83,7 +83,7 @@ class PoseJumps:
     def __init__(self) -> None:
         self._last: tuple[int, Pose] | None = None
         self._steps: deque[np.ndarray] = deque(maxlen=_REMEMBERED_STEPS)
-        self._period, self._driven = 0.0, np.zeros(2)
+        self._period, self._speeds, self._driven = 0.0, np.zeros(2), np.zeros(2)
 
     def has_jumped(self, stamp_ns: int, pose: Pose, speeds: Sequence[float] = _ANY_SPEEDS) -> bool:
         """Take the latest pose, with the speeds that the robot is told to have, if known."""
@@ -92,15 +92,16 @@ class PoseJumps:
         self._driven = np.maximum(self._driven, speeds)
         if not seconds:
             return bool((step > _LEAST_JUMP).any())
-        period, previous = (self._period, self._steps[-1]) if self._steps else (seconds, step)
+        period, last_speeds = (self._period, self._speeds) if self._steps else (seconds, 0)
         # The usual steps cover noise, and a position that is renewed less often than it is sent.
         usual = np.max(self._steps, axis=0) if self._steps else step
         if len(self._steps) < _LEARNING_STEPS:
             usual = np.maximum(usual, _UNKNOWN_NOISE)
-        reach = _LEAST_JUMP + 2 * usual + 2 * previous / period * seconds
+        reach = _LEAST_JUMP + 2 * usual + 2 * last_speeds * seconds
         # A silence grants little more, since a restart of the odometry is one.
         reach += _ACCELERATIONS * min(seconds, period) ** 2 + self._driven * min(seconds, MAX_GAP)
-        self._steps.append(np.minimum(step, reach))
+        self._speeds = np.minimum(step, reach) / seconds
+        self._steps.append(self._speeds * min(seconds, period))
         self._period, self._driven = seconds, np.array(speeds)
         return bool((step > reach).any())
 

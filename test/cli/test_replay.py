@@ -12,6 +12,8 @@ from elm_sparse_tracker import Estimate
 from elm_sparse_tracker.io.bag_writer import BagWriter
 from elm_sparse_tracker.io.bags.boxes import read_boxes
 from elm_sparse_tracker.io.bags.messages import ros2_types
+from elm_sparse_tracker.io.bags.operator_log import OperatorLog
+from elm_sparse_tracker.io.frame import WHOLE
 from elm_sparse_tracker.io.sources import open_source
 
 pytestmark = pytest.mark.usefixtures('with_rosbags', 'run')
@@ -114,12 +116,16 @@ def test_each_choice_is_followed_and_the_node_s_answer_stands_in_for_a_click(
     assert selections(*options)[0] == 'llrr'
 
 
-def test_an_answer_does_not_repeat_the_mark_that_explains_it(sequence):
-    from elm_sparse_tracker.io.bags.boxes import read_operator
+def test_a_click_just_after_a_mark_is_followed(sequence, selections):
+    answers = (2, '/detection', 'left', '1'), (3, '/detection', 'right', '2')
+    record(sequence, (1, '/initial_detection', 'left'), *answers)
+    assert selections()[0] == 'llrr'
 
+
+def test_an_answer_does_not_repeat_the_mark_that_explains_it(sequence):
     record(sequence, (1, '/initial_detection', 'left'), (2, '/detection', 'left', '1'))
     with open_source(Path('bag')) as source:
-        assert [it.kind for it in read_operator(source.bag, 64, 0, False)] == ['mark']
+        assert [it.kind for it in OperatorLog(source, WHOLE).events(64, False)] == ['mark']
 
 
 @pytest.mark.parametrize('later', [[], [(3, '/remove', 'bob')]])
@@ -143,10 +149,19 @@ def test_commands_are_replayed_after_the_ground_truth_s_box(sequence, selections
     assert selections()[0] == 'lll'
 
 
-def test_a_selection_from_before_the_start_is_taken_from_the_node_s_answer(sequence, selections):
+@pytest.mark.parametrize(('options', 'rows'), [([], 'rrr'), (['--detections=/candidates'], 'rr')])
+@pytest.mark.parametrize('earlier', [('/select', '2'), ('/initial_detection', 'right')])
+def test_a_choice_from_before_the_start_is_taken_from_the_node_s_answer(
+    sequence, selections, earlier, options, rows
+):
     answers = [(index, '/detection', 'right', '2') for index in range(1, 6)]
-    record(sequence, (1, '/select', '2'), *answers)
-    assert selections('--detections=/candidates', '--start=3f')[0] == 'rr'
+    record(sequence, (1, *earlier), *answers)
+    assert selections(*options, '--start=3f')[0] == rows
+
+
+def test_marks_after_the_end_are_not_replayed(run, sequence):
+    record(sequence, (1, '/initial_detection', 'left'), (4, '/initial_detection', 'right'))
+    assert 'marked 2 times' in run('track', 'bag', '--end=3f').err
 
 
 def test_a_bag_in_which_nothing_starts_is_an_error_that_gives_the_refusals(run, sequence):

@@ -80,12 +80,20 @@ def test_a_camera_that_comes_back_at_another_resolution_does_not_drive_it(
 def test_after_a_zoom_it_keeps_the_size_that_the_box_has_settled_at(make_robot, confirm):
     robot = make_robot()
     robot.see(frames=9)
-    robot.selection.resized_ns = robot.stamp(robot.DELAY)
+    robot.selection.note_zoom()
     decisions = [robot.see(share * np.array((60, 170))) for share in np.linspace(1, 0.5, 20)]
     assert {it[::2] for it in decisions} == {('holding', STOP)}
     confirm(robot)
     assert robot.see((30, 85), frames=9)[::2] == ('following', STOP)
     assert robot.see((27, 76), frames=9).command.forward > 0
+
+
+def test_a_zoom_holds_though_the_resize_that_comes_with_it_can_be_measured(make_robot):
+    robot = make_robot()
+    robot.see(frames=9)
+    robot.selection.resized_ns = robot.stamp(robot.DELAY)
+    robot.selection.note_zoom()
+    assert robot.see((66, 187), scale=0.5, frames=3)[::2] == ('holding', STOP)
 
 
 @pytest.mark.parametrize('noise', [0.01, 0.2])

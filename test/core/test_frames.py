@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -23,6 +24,15 @@ def test_dead_and_missing_pixels_do_not_flatten_the_rest():
     frame = as_frame(image)
     assert frame[0, 100:104].tolist() == [0, 255, 0, 255]
     assert np.array_equal(frame[1:], RAMP[1:])
+
+
+@pytest.mark.parametrize('side', [50, 80])
+@pytest.mark.parametrize('level', [0, 60_000])
+def test_the_halo_of_a_hot_or_cold_object_does_not_flatten_the_rest(side, level):
+    scene, share = np.random.default_rng(0).normal(30_000, 100, (256, 320)), np.zeros((256, 320))
+    share[20 : 20 + side, 20 : 20 + side] = 1
+    image = scene + cv2.GaussianBlur(share, (0, 0), 5) * (level - scene)
+    assert as_frame(image.astype(np.uint16))[150:].std() > as_frame(scene)[150:].std() / 2
 
 
 def test_a_small_warm_object_on_even_ground_shows():

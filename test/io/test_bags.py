@@ -234,6 +234,29 @@ def test_a_mark_that_the_node_refuses_is_passed_over(bags, images):
         assert (clip.first.index, clip.box) == (5, (5, 6, 7, 8))
 
 
+def test_a_bag_that_began_after_the_pick_starts_on_the_first_answer_to_a_frame(bags, images):
+    answers = [
+        (
+            '/detection',
+            bags.time(index + 3),
+            bags.detection(bags.time(index), 10 + index, 2, 30, 40),
+        )
+        for index in range(-3, 8)
+    ]
+    with open_clip(Recording(bags.write(bags.images(images) + answers))) as clip:
+        assert (clip.first.index, clip.box) == (0, (10, 2, 30, 40))
+
+
+def test_the_marks_of_another_camera_s_tracker_are_left_out(bags, images):
+    marks = [
+        ('/back/initial_roi', bags.time(1), bags.roi(1, 2, 30, 40)),
+        ('/front/initial_roi', bags.time(3), bags.roi(5, 6, 7, 8)),
+    ]
+    with open_clip(Recording(bags.write(bags.images(images, '/front/image') + marks))) as clip:
+        assert (clip.first.index, clip.box) == (3, (5, 6, 7, 8))
+        assert clip.warnings == ["left out /back/initial_roi, as another tracker's"]
+
+
 def test_a_stamp_that_came_twice_means_the_later_frame(bags, images):
     first = bags.images(images[:6])
     again = [(topic, time + bags.time(6) - bags.time(0), image) for topic, time, image in first]

@@ -173,13 +173,14 @@ def test_a_second_tracker_that_stays_silent_holds_it_only_once(rig):
     follower.until(moving, target_id='2')
 
 
-def test_it_holds_when_the_tracker_names_a_resize_that_the_boxes_do_not_show(rig):
+@pytest.mark.parametrize(('topic', 'reason'), [('resized', 'resolution'), ('zoomed', 'zoomed')])
+def test_it_holds_when_the_tracker_names_a_change_that_the_boxes_do_not_show(rig, topic, reason):
     follower = Sightings(rig, PATIENT)
-    resized = rig.publisher(Header, 'tracker/resized')
+    resized = rig.publisher(Header, f'tracker/{topic}')
     follower.until(lambda it: moving(it) and len(follower.commands) > 30)
     follower.until(lambda it: it.linear.x > 0, side=32)
     resized.publish(Header(stamp=to_stamp(follower.now_ns())))
-    rig.repeat(lambda: follower.send(side=32), lambda: follower.says('holding', 'resolution'))
+    rig.repeat(lambda: follower.send(side=32), lambda: follower.says('holding', reason))
 
 
 def test_time_outs_count_simulated_time_and_a_clock_that_stands_still_stops_it(rig):

@@ -93,6 +93,13 @@ def test_a_position_that_is_renewed_less_often_than_it_is_stamped_is_no_jump():
         assert not jumps.has_jumped(ms * MS, at_x(renewed**2))  # up to 12 m/s
 
 
+def test_the_way_travelled_in_a_silence_does_not_hide_a_later_jump():
+    jumps = PoseJumps()
+    for ms in [*range(0, 1000, 50), *range(2000, 3000, 50)]:
+        assert not jumps.has_jumped(ms * MS, at_x(ms / 1000))
+    assert jumps.has_jumped(3000 * MS, at_x(4))
+
+
 def test_a_silence_does_not_hide_a_jump():
     jumps = PoseJumps()
     assert not any(jumps.has_jumped(ms * MS, at_x(2)) for ms in range(0, 500, 50))

@@ -95,9 +95,8 @@ class Distractors(Component[DistractorSettings]):
             for it in self.followed
             if state.status.lost and it.missed < least_age
         ]
-        if not (
-            seen or has_left
-        ):  # Where the two may have met, neither can be told from the other.
+        # Where the two may have met, neither can be told from the other.
+        if not (seen or has_left):
             self.forget_at(state.expected)
         return rivals[0] if rivals else None
 

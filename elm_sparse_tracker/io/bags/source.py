@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,16 @@ _FEWEST_FRAMES_FOR_RATE, _MOST_FRAMES_FOR_RATE = 10, 500
 _BURST_STEP_NS = 10_000_000
 _IMAGE_TYPES = (IMAGE, COMPRESSED_IMAGE, messages.COMPRESSED_VIDEO, messages.FFMPEG_PACKET)
 _DECODERS = {'264|avc': 'h264', '265|hevc': 'hevc', 'av1': 'libdav1d', 'vp9': 'vp9', 'vp8': 'vp8'}
+
+
+class Span(NamedTuple):
+    """When some frames of a bag were recorded."""
+
+    start_ns: int
+    """0 from the bag's first frame, since a mark may wait for that."""
+    stamp_ns: int
+    """The first frame's."""
+    end_ns: float = math.inf
 
 
 class BagSource(Source):
@@ -57,12 +67,19 @@ class BagSource(Source):
                 last_ns = stamp_ns
         return steps
 
-    def time_of(self, frame_range: FrameRange) -> int:
-        """Return when the first of some frames was recorded, or 0 for the bag's first."""
+    def span(self, frame_range: FrameRange) -> Span:
+        """Return when some frames were recorded, without decoding them."""
+        span, has_end = None, math.isfinite(min(frame_range.end_frame, frame_range.end_seconds))
         for index, message in enumerate(self.bag.messages(self.topic)):
-            if frame_range.has_begun(index, message.time_ns - self.start_ns):
-                return message.time_ns if index else 0
-        return 0
+            place = index, message.time_ns - self.start_ns
+            if span is None and frame_range.has_begun(*place):
+                with suppress(ValueError):
+                    span = Span(message.time_ns if index else 0, stamp_of(message.deserialize()))
+            elif span and not has_end:
+                break
+            elif span and frame_range.has_ended(*place):
+                return span._replace(end_ns=message.time_ns)
+        return span or Span(0, 0)
 
     def _image_topic(self, name: str | None) -> str:
         if name is not None:

@@ -31,6 +31,7 @@ class Outputs:
         self._selected = endpoints.publisher(String, '~/selected', LATCHED)
         self._state = endpoints.publisher(String, '~/state', LATCHED)
         self._resized = endpoints.publisher(Header, '~/resized')
+        self._zoomed = endpoints.publisher(Header, '~/zoomed')
         topic = camera_info_topic(node)
         endpoints.subscribe(CameraInfo, topic, self._on_camera_info, depth=1, latched=True)
         self._camera_info: CameraInfo | None = None
@@ -49,8 +50,9 @@ class Outputs:
     def publish(self, header: Header, size: tuple[int, int], settings: NodeSettings) -> None:
         """Answer one frame of that width and height."""
         selected, shown = self._manager.selected, self._manager.in_sight
-        zoomed = self._lens_has_zoomed() or self._picture_has_zoomed()
-        if zoomed or self._size not in (size, (0, 0)):
+        if self._lens_has_zoomed() or self._picture_has_zoomed():
+            self._zoomed.publish(header)
+        if self._size not in (size, (0, 0)):
             self._resized.publish(header)
         self._size, self.has_images = size, True
         self.announce()

@@ -158,7 +158,7 @@ def test_a_change_of_resolution_carries_the_target_over(rig, clip):
 
 
 def test_a_zoom_is_announced_whether_camera_info_or_the_picture_shows_it(rig, clip):
-    zooms, info = rig.listen(Header, 'tracker/resized'), calibration(640, 480)
+    zooms, info = rig.listen(Header, 'tracker/zoomed'), calibration(640, 480)
     lens = rig.node.create_publisher(CameraInfo, 'camera_info', LATCHED)
     lens.publish(info)
     bearings, tracker = rig.listen(Vector3Stamped, 'bearing'), rig.tracker()
