@@ -360,7 +360,7 @@ def test_a_target_that_leaves_at_the_edge_is_not_replaced_by_its_neighbour(world
     assert estimate.lost
 
 
-@pytest.mark.parametrize(('speed', 'gap'), [(4, 33), (4, 45), (8, 45)])
+@pytest.mark.parametrize(('speed', 'gap'), [(4, 45), (8, 45), (6, 60)])
 @pytest.mark.parametrize('look', [2, 3, 4])
 def test_a_twin_that_walks_behind_it_to_the_edge_is_not_taken_for_it(world, look, speed, gap):
     def view(x, twin_x):

@@ -24,8 +24,8 @@ class DistractorSettings:
     discount: float = setting(0.42, 0.0, 1.0, live=True,
         doc="Share that a known distractor's peak loses against the others; while lost, all.")
     look_alike: float = setting(0.25, 0.0, 1.0, live=True,
-        doc="After a loss at the edge, a distractor with this share of the target's usual peak "
-        'stays known, even at the place of the loss.')
+        doc="A distractor with the target's colours and this share of its usual peak is a "
+        'look-alike. It stays known where the target has left at the edge.')
 
 
 class _Distractor(NamedTuple):
@@ -42,7 +42,8 @@ class Distractors(Component[DistractorSettings]):
     def __init__(self, settings: DistractorSettings, frame: PreparedFrame, pose: Array) -> None:
         self.settings = settings
         self.followed: list[_Distractor] = []
-        self._scenery, self._look_alike = Scenery(frame, pose), math.inf
+        self._scenery, self._look_alike_height = Scenery(frame, pose), math.inf
+        self._has_look_alike = self._has_left = False
 
     def are_apart(self, pose: Array, other: Array) -> bool:
         """Tell whether two poses are on different objects."""
@@ -79,12 +80,9 @@ class Distractors(Component[DistractorSettings]):
         seen, trusted = state.status.seen, state.status is Status.TRUSTED
         if trusted:
             self._scenery.observe(frame, state.expected)
-        # A target that has gone out at the edge cannot have met or become any of them.
-        has_left = not seen and geometry.share_outside(state.expected, frame) > TINY
-        least = self.settings.look_alike * state.usual['confidence']
-        self._look_alike = least if has_left else math.inf
-        rivals = self.rivals(chosen, peaks) if seen else []
-        others = [it for it in peaks if not seen or self._is_beside(chosen.pose, it.pose)]
+        at_edge = geometry.share_outside(state.expected, frame) > TINY
+        self._has_left = self._has_look_alike and at_edge and not seen
+        others = self.rivals(chosen, peaks) if seen else peaks
         followed = [
             _Distractor(geometry.center(peak.pose), peak.height, age, age >= least_age)
             for peak in others
@@ -95,20 +93,21 @@ class Distractors(Component[DistractorSettings]):
             for it in self.followed
             if state.status.lost and it.missed < least_age
         ]
-        # Where the two may have met, neither can be told from the other.
-        if not (seen or has_left):
+        # Where the two may have met, neither can be told from the other. At the edge they have not.
+        if not (seen or self._has_left):
             self.forget_at(state.expected)
-        return rivals[0] if rivals else None
+        return others[0] if others and seen else None
+
+    def note_look_alike(self, state: State, has_same_colours: bool) -> None:
+        """Take a frame that shows the target, and whether the strongest rival has its colours."""
+        self._look_alike_height = least = self.settings.look_alike * state.usual['confidence']
+        is_strong = any(it.is_known and it.height > least for it in self.followed)
+        self._has_look_alike = has_same_colours and is_strong
 
     def forget_at(self, pose: Array) -> None:
         """Forget the distractors at a pose."""
         place, reach = geometry.center(pose), self.settings.distance * geometry.side(pose)
         self.followed = [it for it in self.followed if math.dist(it.place, place) > reach]
-
-    def _is_beside(self, pose: Array, other: Array) -> bool:
-        """Like ``are_apart``, but also true of two narrow objects side by side."""
-        offset = max(map(abs, geometry.to_square(pose, geometry.center(other))))
-        return offset > self.settings.distance or self.are_apart(pose, other)
 
     def _is_known(self, peak: Peak, state: State) -> bool:
         """Tell whether a peak lies nearer to a known distractor than to the expected place."""
@@ -118,6 +117,8 @@ class Distractors(Component[DistractorSettings]):
     def _near(self, peak: Peak, reach: float) -> list[_Distractor]:
         """Return the distractors at a peak. A much higher peak is something else there."""
         place, reach = geometry.center(peak.pose), min(reach, geometry.side(peak.pose) / 2)
-        least = min((1 - self.settings.discount) * peak.height, self._look_alike)
+        least = (1 - self.settings.discount) * peak.height
+        if self._has_left:  # The search's other sizes and weights may double a look-alike's peak.
+            least = min(least, self._look_alike_height)
         near = (it for it in self.followed if math.dist(it.place, place) < reach)
         return [it for it in near if it.height > least]

@@ -133,6 +133,9 @@ class DensePipeline(Component[PresenceSettings]):
         if state.status is Status.TRUSTED:
             self._trusted_cues = state.recent
         rival = models.distractors.follow(frame, state, peaks, peak, settings.confirm_frames)
+        if state.status.seen:
+            has_same_colours = 1 - hypothesis.cues['rival_stripes'] < settings.recoloured_above
+            models.distractors.note_look_alike(state, has_same_colours)
         models.dense.learn_from(frame, peak, choice.pose, rival, state.status)
         # Stripes that learned a stranger's colours at once could not show a swap.
         mismatch = judge.mismatch(models.fitted, hypothesis.cues, hypothesis.features)
