@@ -81,7 +81,7 @@ class Distractors(Component[DistractorSettings]):
         if trusted:
             self._scenery.observe(frame, state.expected)
         at_edge = geometry.share_outside(state.expected, frame) > TINY
-        self._has_left = self._has_look_alike and at_edge and not seen
+        self._has_left = not seen and self._has_look_alike and (at_edge or self._has_left)
         others = self.rivals(chosen, peaks) if seen else peaks
         followed = [
             _Distractor(geometry.center(peak.pose), peak.height, age, age >= least_age)
