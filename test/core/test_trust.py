@@ -372,8 +372,8 @@ def test_a_twin_that_walks_behind_it_to_the_edge_is_not_taken_for_it(world, look
     for x in range(115, -40 * speed, -speed):
         estimate = tracker.update(view(x, max(x + gap, 21)))
         assert estimate.lost or abs(estimate.center[0] - x) < 15
-    for x in range(-40, 120, 4):
-        estimate = tracker.update(view(x, -99))  # The twin has gone too, and the target returns.
+    for x in range(-80, 120, 4):  # The twin has gone too, and ten frames later the target returns.
+        estimate = tracker.update(view(x, -99))
     assert on(estimate, (x, 240))
 
 

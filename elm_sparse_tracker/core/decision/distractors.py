@@ -80,6 +80,8 @@ class Distractors(Component[DistractorSettings]):
         seen, trusted = state.status.seen, state.status is Status.TRUSTED
         if trusted:
             self._scenery.observe(frame, state.expected)
+        strong = (it.is_known and it.height > self._look_alike_height for it in self.followed)
+        self._has_look_alike &= any(strong)  # Once it is gone, what comes may be the target.
         at_edge = geometry.share_outside(state.expected, frame) > TINY
         self._has_left = not seen and self._has_look_alike and (at_edge or self._has_left)
         others = self.rivals(chosen, peaks) if seen else peaks
@@ -100,9 +102,8 @@ class Distractors(Component[DistractorSettings]):
 
     def note_look_alike(self, state: State, has_same_colours: bool) -> None:
         """Take a frame that shows the target, and whether the strongest rival has its colours."""
-        self._look_alike_height = least = self.settings.look_alike * state.usual['confidence']
-        is_strong = any(it.is_known and it.height > least for it in self.followed)
-        self._has_look_alike = has_same_colours and is_strong
+        self._look_alike_height = self.settings.look_alike * state.usual['confidence']
+        self._has_look_alike = has_same_colours
 
     def forget_at(self, pose: Array) -> None:
         """Forget the distractors at a pose."""

@@ -65,6 +65,7 @@ def test_fed_every_frame_the_node_gives_the_boxes_of_track(rig, clip, tmp_path, 
     player = rig.start('player_node', {'input': source, 'roi': ROI, 'output': 'result', 'speed': 0})
     # The player waits for the tracker, but would not wait for this test to discover it.
     rig.call(ListParameters, 'player/list_parameters')
+    rig.wait(lambda: rig.node.count_publishers('/clock'))
     rig.start('tracker_node', {'autostart': True, 'use_sim_time': True})
     rig.wait(lambda: player.poll() is not None)
     assert player.returncode == 0
