@@ -53,9 +53,9 @@ class ClassCheck:
 
     def doubt(self, detections: Sequence[Detection], classes: str) -> str:
         """Take one frame's detections, and return a warning once for a value of `classes`."""
-        names, wanted = {str(it.class_id) for it in detections}, split_names(classes)
-        if classes == self._settled or not (names and wanted):
+        if classes == self._settled or not detections or not (wanted := split_names(classes)):
             return ''
+        names = {str(it.class_id) for it in detections}
         self._unwanted = self._unwanted + 1 if names.isdisjoint(wanted) else 0
         if 0 < self._unwanted < _MOST_UNWANTED:
             return ''

@@ -39,11 +39,11 @@ class Event(NamedTuple):
         clock = attrgetter('stamp_ns' if is_stamped else 'time_ns')
         if following is not None and clock(self) >= clock(following):
             return False
-        if frame.index or clock(frame) <= clock(self):
-            return clock(frame) <= clock(self)
+        if clock(frame) <= clock(self):
+            return True
         # A box waits for the first image, but one with the stamp of an earlier image is stale.
         period = clock(following or frame) - clock(frame)
-        return not is_stamped or clock(frame) - clock(self) <= period
+        return frame.index == 0 and (not is_stamped or clock(frame) - clock(self) <= period)
 
     def is_repeated_after(self, frame: Frame, steps_back: list[tuple[int, int]]) -> bool:
         """Tell whether the images' stamps ran back to this one between a frame and this message."""
