@@ -102,15 +102,17 @@ def _play(
     """Replay what the operator sent, unless one first box is all that there is to follow."""
     is_replay = has_detector = choice.detections is not None
     truth = None if recording.roi or has_detector else read_truth(recording, source)
+    log = None
     if may_replay and isinstance(source, BagSource):
         log = OperatorLog(source, recording.frame_range)
-        sent = log.events(choice.node.click_size, has_box=bool(recording.roi))
-        first_boxes = len(sent) + bool(recording.roi)
-        has_commands = any(it.kind not in ('mark', 'choice') for it in sent)
-        if is_replay := has_detector or has_commands or (first_boxes > 1 and not truth):
+        sent = log.events(choice.node.click_size)
+        kinds = ['mark'] * bool(recording.roi) + [it.kind for it in sent]
+        has_commands = not {'select', 'remove', 'pick'}.isdisjoint(kinds)
+        has_one_box = len(kinds) < 2 or kinds == ['mark', 'choice']
+        if is_replay := has_detector or has_commands or not (has_one_box or truth):
             playback.add_commands(log, sent)
     if truth or not is_replay:
-        clip = Clip(recording, source, truth)
+        clip = Clip(recording, source, truth, log)
         return clip, playback.play(clip, clip.mark or clip.box)
     frames = playback.play(source.frames(recording.frame_range), recording.roi)
     return None, itertools.dropwhile(lambda _: not (has_detector or playback.estimate), frames)
@@ -162,7 +164,7 @@ class _Statistics:
         self.lost += self._manager.state != 'tracking'
         self.ids.update(track.id for track in self._manager.tracks)
         timeout = f'near frame {frame.index}, after its lost_timeout of {self._node_timeout:g} s'
-        if earlier is not None and earlier.estimate.lost and self._target is None:
+        if earlier is not None and earlier.has_expired and self._target is None:
             self.warnings.append(f'like the node, this run gave the target up {timeout}')
         elif self._target and 0 < self._node_timeout < self._target.lost_seconds:
             self.warnings = self.warnings or [

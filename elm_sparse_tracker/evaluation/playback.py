@@ -14,7 +14,7 @@ from elm_sparse_tracker.detector.pace import Pace
 from elm_sparse_tracker.evaluation.metrics import HELD_OVERLAP, overlap
 from elm_sparse_tracker.evaluation.tracker_specs import TrackerSpec
 from elm_sparse_tracker.io.bags import boxes as bag_boxes
-from elm_sparse_tracker.io.bags.messages import DETECTIONS
+from elm_sparse_tracker.io.bags.messages import DETECTIONS, YOLO_DETECTIONS
 from elm_sparse_tracker.io.bags.operator_log import OperatorLog
 from elm_sparse_tracker.io.bags.source import BagSource
 from elm_sparse_tracker.io.frame import NANOSECONDS, Frame, Source
@@ -55,7 +55,7 @@ class Playback:
 
     def __init__(self, spec: TrackerSpec, seed: int, settings: TrackSettings) -> None:
         self._warnings: dict[str, str] = {}
-        self._refusals = self._index = 0
+        self._refusals = self._index = self._answered_selections = 0
         self._events: deque[bag_boxes.Event] = deque()
         self._own_ids: dict[str, str] = {}
         self._detector: Detector | None = None
@@ -103,7 +103,7 @@ class Playback:
             elif wanted and wanted.isdisjoint(file.classes):
                 source.warn(f'{file.path} has only the classes {", ".join(file.classes[:20])}')
         elif isinstance(source, BagSource):
-            self._topic = source.bag.find_topic(given.recorded, DETECTIONS)
+            self._topic = source.bag.find_topic(given.recorded, DETECTIONS, YOLO_DETECTIONS)
             self._events += bag_boxes.read_boxes(source.bag, self._topic)
         else:
             raise FileNotFoundError(f'{given.recorded}: no such file of detections')
@@ -165,6 +165,9 @@ class Playback:
             self.manager.pick(event.detections[0].box, event.stamp_ns)
         elif event.kind == 'choice':
             self._stand_in(event.detections[0], event.stamp_ns)
+        elif event.kind == 'second answer':  # Unless the camera has repeated a stamp.
+            if sum(it.stamp_ns == event.stamp_ns for it in self.manager.history.frames) == 1:
+                self._stand_in(event.detections[0], event.stamp_ns)
         elif event.kind == 'answer':
             self._match_ids(event.detections)
         else:
@@ -174,13 +177,21 @@ class Playback:
             (self.manager.select if event.kind == 'select' else self.manager.remove)(own_id)
 
     def _stand_in(self, chosen: Detection, stamp_ns: int) -> None:
-        """Select the node's target, unless a `select` has. It keeps its id if that is free."""
+        """Select the node's target, unless a replayed message has. It keeps its id if free."""
         manager = self.manager
-        if manager.selected and manager.selected.id == self._own_ids.get(chosen.id, chosen.id):
-            return
-        free_id = '' if any(track.id == chosen.id for track in manager.tracks) else chosen.id
-        manager.request(Request(chosen.box, stamp_ns, free_id, chosen.class_id))
+        if manager.selections == self._answered_selections or not self._is_selected(
+            chosen, stamp_ns
+        ):
+            free_id = '' if any(track.id == chosen.id for track in manager.tracks) else chosen.id
+            manager.request(Request(chosen.box, stamp_ns, free_id, chosen.class_id))
+        self._answered_selections = manager.selections
         self._match_ids([chosen])
+
+    def _is_selected(self, chosen: Detection, stamp_ns: int) -> bool:
+        history, selected = self.manager.history, self.manager.selected
+        frames = history.since(stamp_ns, math.inf) or history.frames[-1:]
+        box = selected and selected.state_at(frames[0]).expected
+        return bool(box and overlap(chosen.box, box) >= HELD_OVERLAP)
 
     def _match_ids(self, published: Sequence[Detection]) -> None:
         """Find our ids for the node's, which differ if it ran before the recording began."""

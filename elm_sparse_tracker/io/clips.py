@@ -26,7 +26,14 @@ class Clip:
     `initial_roi` or `initial_detection` in the bag. Frames before that box are left out.
     """
 
-    def __init__(self, recording: Recording, source: Source, truth: GroundTruth | None) -> None:
+    def __init__(
+        self,
+        recording: Recording,
+        source: Source,
+        truth: GroundTruth | None,
+        log: OperatorLog | None = None,
+    ) -> None:
+        """`log` is that of a bag, if it has been read already."""
         self.source, self.truth = source, truth
         self.mark: Detection | None = None
         """The box with its id and class, if it is from a message."""
@@ -37,7 +44,7 @@ class Clip:
         elif truth:
             self.first, self.box = self._first_label(truth)
         else:
-            self.first, self.box = self._first_mark(recording.frame_range)
+            self.first, self.box = self._first_mark(recording.frame_range, log)
         self._doubt = doubt_about(self.box, self.first.image.shape, bool(recording.roi))
         end = min(recording.frame_range.end_frame, recording.frame_range.end_seconds * source.fps)
         self.length = max(0, round(min(end, source.frame_count)) - self.first.index)
@@ -65,16 +72,16 @@ class Clip:
                 return frame, box
         raise ValueError(f'{truth.name}: no box matches the index or stamp of a chosen frame')
 
-    def _first_mark(self, frame_range: FrameRange) -> tuple[Frame, Box]:
+    def _first_mark(self, frame_range: FrameRange, log: OperatorLog | None) -> tuple[Frame, Box]:
         marks, steps, source = [], [], self.source
         if isinstance(source, BagSource):
-            marks = OperatorLog(source, frame_range).first_boxes()
+            marks = (log or OperatorLog(source, frame_range)).first_boxes()
             steps = source.steps_back(max((it.time_ns for it in marks if it.stamp_ns), default=0))
         frame: Frame | None = next(self._frames)
         while marks and frame:
             following, (height, width) = next(self._frames, None), frame.image.shape[:2]
             own = [
-                mark.detections[0]
+                mark
                 for mark in marks
                 if mark.belongs_to(frame, following)
                 and overlap(mark.detections[0].box, (0, 0, width, height))
@@ -82,9 +89,10 @@ class Clip:
             ]
             if own:
                 self._frames = itertools.chain([following] if following else [], self._frames)
-                self.mark, box = own[-1], own[-1].box
-                self._other_marks = sum(mark.detections[0].box != box for mark in marks)
-                return frame, box
+                (self.mark,), kind = own[-1].detections, own[-1].kind
+                boxes = [mark.detections[0].box for mark in marks if mark.kind == kind]
+                self._other_marks = sum(box != self.mark.box for box in boxes)
+                return frame, self.mark.box
             frame = following
         raise ValueError(
             f'{source.path}: no first box, because these frames have no ground truth, initial_roi '

@@ -72,6 +72,8 @@ class History:
         self._offset = self._last_step = 0.0
         self.highest_ns = 0
         """The latest of all stamps so far. It is the newest frame's unless time has run back."""
+        self.lowest_ns = math.inf
+        """The earliest of them. An earlier stamp is on another clock."""
 
     def add(self, frame: StoredFrame, settings: TrackSettings) -> None:
         """Keep a frame, and set its time: by its stamp, or by its arrival if the stamp is odd."""
@@ -84,6 +86,7 @@ class History:
             self._last_step = step
         frame.time = frame.stamp_ns / 1e9 + self._offset
         self.highest_ns = max(self.highest_ns, frame.stamp_ns)
+        self.lowest_ns = min(self.lowest_ns, frame.stamp_ns or math.inf)
         self._recent.append(frame)
         self._recent_bytes += frame.nbytes + _FRAME_OVERHEAD
 

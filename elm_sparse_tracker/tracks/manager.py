@@ -20,6 +20,7 @@ from elm_sparse_tracker.tracks.detection import (
 )
 from elm_sparse_tracker.tracks.flow import View
 from elm_sparse_tracker.tracks.history import History, StoredFrame
+from elm_sparse_tracker.tracks.picking import track_under
 from elm_sparse_tracker.tracks.settings import TrackSettings
 from elm_sparse_tracker.tracks.track import Track
 from elm_sparse_tracker.tracks.track_set import Report, TrackSet
@@ -106,12 +107,8 @@ class TrackManager:
 
         Raises ValueError if that frame is no longer kept, or had another resolution.
         """
-        distances, frames = {}, self._since(stamp_ns) or self._since(0)
-        for track, state in self._set.states_in(frames[0]).items() if frames else []:
-            offset, (width, height) = complex(x, y) - state.place, state.estimate.size
-            if track.confirmed and abs(offset.real) <= width / 2 and abs(offset.imag) <= height / 2:
-                distances[track] = abs(offset)
-        return min(distances, key=distances.__getitem__, default=None)
+        frames = self._since(stamp_ns) or self._since(0)
+        return track_under(complex(x, y), self._set.states_in(frames[0])) if frames else None
 
     def select_at(self, x: float, y: float, stamp_ns: int = 0) -> bool:
         """Select what `track_at` finds, and return whether there is such a track."""

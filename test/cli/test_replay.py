@@ -1,10 +1,13 @@
 """`track` does with a bag what the node did with its messages."""
 
+import csv
+import shutil
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
+import cv2
 import numpy as np
 import pytest
 
@@ -12,8 +15,6 @@ from elm_sparse_tracker import Estimate
 from elm_sparse_tracker.io.bag_writer import BagWriter
 from elm_sparse_tracker.io.bags.boxes import read_boxes
 from elm_sparse_tracker.io.bags.messages import ros2_types
-from elm_sparse_tracker.io.bags.operator_log import OperatorLog
-from elm_sparse_tracker.io.frame import WHOLE
 from elm_sparse_tracker.io.sources import open_source
 
 pytestmark = pytest.mark.usefixtures('with_rosbags', 'run')
@@ -31,8 +32,8 @@ def header(frame):
 
 
 def patch(name, frame):
-    x, y = CORNERS[name]
-    return Estimate.from_box((x + frame.index, y, 32, 24))
+    x, y = CORNERS.get(name.removeprefix('loose '), (900, 900))
+    return Estimate.from_box((x + frame.index, y, 42 if 'loose' in name else 32, 24))
 
 
 def detection(name, frame, track_id=''):
@@ -51,7 +52,7 @@ def message(frame, topic, text, track_id=''):
     return detection(text, frame, track_id)
 
 
-def record(sequence, *messages, node_ids=None):
+def record(sequence, *messages, node_ids=None, slower=1):
     """Write a bag with two detected patches, and messages as (frame, topic, text or patch, id)."""
 
     def write(topic, fields, time_ns):
@@ -60,7 +61,8 @@ def record(sequence, *messages, node_ids=None):
 
     with BagWriter('bag') as bag:
         for frame in open_source(sequence):
-            frame = replace(frame, stamp_ns=frame.time_ns + 10**9, time_ns=frame.time_ns + 10**9)
+            time_ns = slower * frame.time_ns + 10**9
+            frame = replace(frame, stamp_ns=time_ns, time_ns=time_ns)
             bag.write_image('/image', frame)
             found = [detection(name, frame) for name in CORNERS]
             array = new('vision_msgs/Detection2DArray', header(frame), found)
@@ -122,10 +124,48 @@ def test_a_click_just_after_a_mark_is_followed(sequence, selections):
     assert selections()[0] == 'llrr'
 
 
-def test_an_answer_does_not_repeat_the_mark_that_explains_it(sequence):
-    record(sequence, (1, '/initial_detection', 'left'), (2, '/detection', 'left', '1'))
-    with open_source(Path('bag')) as source:
-        assert [it.kind for it in OperatorLog(source, WHOLE).events(64, False)] == ['mark']
+def test_an_answer_does_not_repeat_the_mark_that_explains_it(run, sequence):
+    sent = (0, '/select', ''), (1, '/initial_detection', 'left')
+    record(sequence, *sent)
+    alone = run('track', 'bag').out
+    shutil.rmtree('bag')
+    record(sequence, *sent, (2, '/detection', 'loose left', '1'))
+    assert run('track', 'bag').out == alone
+
+
+def test_a_click_just_after_a_pick_of_the_same_target_is_followed(sequence, selections):
+    first = (1, '/pick', 'left'), (1, '/detection', 'left', '1')
+    again = (2, '/pick', 'left'), (2, '/detection', 'left', '1')
+    record(sequence, *first, *again, (3, '/detection', 'right', '2'))
+    assert selections()[0] == 'llrr'
+
+
+def test_a_click_on_the_same_target_after_an_empty_select_is_followed(sequence, selections):
+    answers = [(index, '/detection', 'left', '1') for index in (0, 1, 3)]
+    record(sequence, (1, '/select', ''), *answers, slower=10)  # The second answer comes late.
+    assert selections()[0] == 'lll'  # in the frames 1, 4 and 5
+
+
+def test_a_box_that_clicks_have_drawn_anew_is_followed(run, sequence):
+    answers = [(index, '/detection', 'left', '1') for index in range(3)]
+    record(sequence, *answers, (2, '/detection', 'loose left', '1'))
+    rows = list(csv.DictReader(run('track', 'bag').out.splitlines()))
+    assert [float(rows[index]['w']) for index in (1, 2)] == pytest.approx([32, 42], abs=2)
+
+
+@pytest.mark.parametrize('command', [[], [(0, '/select', '')]])
+def test_a_click_after_a_mark_of_no_use_is_followed(run, sequence, command):
+    record(sequence, *command, (1, '/initial_detection', 'far'), (3, '/detection', 'right', '1'))
+    rows = list(csv.DictReader(run('track', 'bag').out.splitlines()))
+    assert float(rows[-1]['x']) == pytest.approx(75, abs=3)
+
+
+def test_a_lost_target_that_the_operator_drops_has_not_timed_out(sequence, selections):
+    images = sorted(Path(sequence).glob('**/*.png'))
+    for path in images[2:]:
+        cv2.imwrite(str(path), cv2.imread(str(path)) * 0)
+    record(sequence, (0, '/initial_detection', 'left'), (4, '/select', ''))
+    assert selections()[0] == 'l'
 
 
 @pytest.mark.parametrize('later', [[], [(3, '/remove', 'bob')]])
@@ -169,3 +209,36 @@ def test_a_bag_in_which_nothing_starts_is_an_error_that_gives_the_refusals(run, 
     result = run('track', 'bag')
     assert result.status == 1
     assert "no target has the id '5'" in result.err
+
+
+def test_the_messages_of_yolo_ros_are_read_by_the_definition_in_the_bag(run, sequence):
+    from rosbags.rosbag2 import Writer
+    from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+
+    store = get_typestore(Stores.ROS2_JAZZY)
+    for name, fields in {
+        'Point2D': 'float64 x\nfloat64 y',
+        'Pose2D': 'Point2D position\nfloat64 theta',
+        'BoundingBox2D': 'Pose2D center\nPoint2D size',
+        'Detection': 'int32 class_id\nstring class_name\nfloat64 score\nBoundingBox2D bbox',
+        'DetectionArray': 'std_msgs/Header header\nDetection[] detections',
+    }.items():
+        store.register(get_types_from_msg(fields, f'yolo_msgs/msg/{name}'))
+
+    def yolo(name, *fields):
+        return store.types[f'yolo_msgs/msg/{name}'](*fields)
+
+    with Writer('bag', version=8) as bag:
+        kinds = {'/image': 'sensor_msgs/msg/Image', '/yolo': 'yolo_msgs/msg/DetectionArray'}
+        topics = [bag.add_connection(*it, typestore=store) for it in kinds.items()]
+        for frame in open_source(sequence):
+            (height, width, _), found = frame.image.shape, patch('left', frame)
+            fields = height, width, 'bgr8', 0, 3 * width, frame.image.ravel()
+            center = yolo('Pose2D', yolo('Point2D', *found.center), 0.0)
+            box = yolo('BoundingBox2D', center, yolo('Point2D', *found.size))
+            array = yolo('DetectionArray', header(frame), [yolo('Detection', 2, 'car', 0.9, box)])
+            messages = new('sensor_msgs/Image', header(frame), *fields), array
+            for topic, content in zip(topics, messages, strict=True):
+                bag.write(topic, frame.time_ns, store.serialize_cdr(content, topic.msgtype))
+    assert run('track', 'bag', '--detections=/yolo', '--classes=car', '--mot=o.txt').status == 0
+    assert np.loadtxt('o.txt', delimiter=',')[-1, 2:6] == pytest.approx([16, 11, 32, 24], abs=1)

@@ -203,6 +203,21 @@ def test_any_order_of_events_leaves_sound_tracks(make_stage, events):
         assert all(is_box(track.estimate.box) for track in manager.tracks)
 
 
+@pytest.mark.parametrize(
+    ('pixel', 'small_class', 'width'),
+    [((122, 70), 'person', 60), ((132, 70), 'person', 24), ((122, 70), 'cup', 24)],
+)
+def test_a_click_picks_the_person_in_front_and_not_the_nearest_centre(
+    make_stage, pixel, small_class, width
+):
+    stage = make_stage(max_targets=5)
+    large, small = Detection((76, 40, 60, 140), 0.9, 'person'), (114, 50, 24, 40)
+    for _ in range(3):
+        stage.show({'red': small[:2], 'green': (90, 130)})
+        stage.manager.detect([large, Detection(small, 0.9, small_class)])
+    assert stage.manager.track_at(*pixel).estimate.size[0] == pytest.approx(width, abs=2)
+
+
 def test_a_pick_from_before_a_resize_selects_nobody(make_stage):
     stage = with_three(make_stage)
     manager, box, frame = stage.manager, stage.box('green'), stage.manager.history.newest

@@ -23,7 +23,8 @@ _TRUTH_NAME = re.compile(r'truth|(?<![a-z])gt(?![a-z])', re.IGNORECASE)
 class Event(NamedTuple):
     """A recorded message of the kind `boxes`, `mark` (a first box), `pick`, `select` or `remove`.
 
-    The node's own messages are of the kind `answer`, or `choice` if one stands in for a click.
+    The node's own messages are of the kind `answer`. A `choice` or a `second answer` to one frame
+    may stand in for a click.
     """
 
     kind: str
@@ -52,10 +53,10 @@ class Event(NamedTuple):
 
 
 def read_boxes(bag: 'Bag', topic: str, is_upright: bool = False) -> Iterator[Event]:
-    """Read Detection2D or Detection2DArray. An array is cut to MAX_DETECTIONS + 1 boxes."""
+    """Read single detections or arrays. An array is cut to MAX_DETECTIONS + 1 boxes."""
     for message in bag.messages(topic):
         fields = message.deserialize()
-        found = fields.detections if message.topic.type == DETECTIONS else [fields]
+        found = [fields] if message.topic.type == DETECTION else fields.detections
         detections = [detection_of(each, is_upright) for each in found[: MAX_DETECTIONS + 1]]
         yield Event('boxes', message.time_ns, stamp_of(fields), detections)
 

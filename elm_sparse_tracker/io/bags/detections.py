@@ -1,4 +1,4 @@
-"""Read vision_msgs' Detection2D, live or from a bag."""
+"""Read vision_msgs' Detection2D and yolo_msgs' Detection, live or from a bag."""
 
 import math
 from typing import Any
@@ -14,6 +14,9 @@ def detection_of(message: Any, is_upright: bool = False) -> Detection:
     """
     bbox = message.bbox
     center = getattr(bbox.center, 'position', bbox.center)  # Foxy and ROS 1 have x and y directly.
+    if hasattr(message, 'class_name'):  # yolo_msgs
+        box = center.x - bbox.size.x / 2, center.y - bbox.size.y / 2, bbox.size.x, bbox.size.y
+        return Detection(box, message.score, message.class_name or str(message.class_id))
     width, height, angle = bbox.size_x, bbox.size_y, getattr(bbox.center, 'theta', 0.0)
     if angle and not is_upright and math.isfinite(angle) and min(width, height) > 0:
         cosine, sine = math.cos(angle), math.sin(angle)

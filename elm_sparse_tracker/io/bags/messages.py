@@ -14,6 +14,7 @@ COMPRESSED_VIDEO = 'foxglove_msgs/msg/CompressedVideo'
 FFMPEG_PACKET = 'ffmpeg_image_transport_msgs/msg/FFMPEGPacket'
 DETECTION = 'vision_msgs/msg/Detection2D'
 DETECTIONS = 'vision_msgs/msg/Detection2DArray'
+YOLO_DETECTIONS = 'yolo_msgs/msg/DetectionArray'
 
 _VISION_MSGS = {
     'Point2D': 'float64 x\nfloat64 y',

@@ -1,6 +1,7 @@
 """What the operator sent to the node, as far as a bag shows it."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import PurePosixPath
 
 from elm_sparse_tracker.io.bags.boxes import Event, read_boxes
@@ -18,7 +19,7 @@ _TYPES = {
     'remove': 'std_msgs/msg/String',
     'detection': DETECTION,
 }
-_LATENESS_NS = 500_000_000  # by which the old target's last answer may follow a new choice
+_LATENESS_NS = 500_000_000  # by which the old target's last answer may follow a `select`
 
 
 class OperatorLog:
@@ -34,24 +35,18 @@ class OperatorLog:
             source.warn(f"left out {', '.join(sorted(others))}, as another tracker's")
 
     def first_boxes(self) -> list[Event]:
-        """Return the marks that may lie in the frames, or else the node's choices."""
-        marks, span = self._marks(), self._span
-        usable = (it.time_ns >= span.start_ns or it.stamp_ns >= span.stamp_ns > 0 for it in marks)
-        return marks if any(usable) else [choice for choice, _ in self._choices()]
+        """Return the marks, after the node's choices that may stand in for one of no use."""
+        marks, (start_ns, stamp_ns, _) = self._marks, self._span
+        usable = (it for it in marks if it.time_ns >= start_ns or it.stamp_ns >= stamp_ns > 0)
+        since_ns = min((it.time_ns for it in usable), default=0)
+        return [it for it in self._choices if it.time_ns >= since_ns] + marks
 
-    def events(self, click_size: float, has_box: bool) -> list[Event]:
-        """Return the marks and commands, and the node's choices that no box explains.
-
-        `has_box` says that a target starts in the first frame anyway.
-        """
+    def events(self, click_size: float) -> list[Event]:
+        """Return the marks, the commands and the node's choices, in the order of recording."""
         start_ns, _, end_ns = self._span
-        sent = [it for it in self._marks() + self._commands(click_size) if it.time_ns >= start_ns]
-        unused = sorted([it.time_ns for it in sent if it.detections] + [start_ns] * has_box)
-        for choice, since_ns in self._choices():
-            causes = [time for time in unused if since_ns - _LATENESS_NS <= time <= choice.time_ns]
-            unused = [time for time in unused if time > choice.time_ns]
-            sent += [] if causes else [choice]
-        return [it for it in sent if it.time_ns < end_ns]
+        sent = self._marks + self._commands + list(self._picks(click_size))
+        sent = [it for it in sent + self._choices if start_ns <= it.time_ns < end_ns]
+        return sorted(sent, key=lambda it: it.time_ns)
 
     def answers(self, events: Sequence[Event], detector_topic: str) -> Iterator[Event]:
         """Yield the node's `detections` before each event with an id. They show what it meant."""
@@ -69,6 +64,7 @@ class OperatorLog:
     def _own(self, topics: list[str]) -> list[str]:
         return [topic for topic in topics if self._nearness(topic) >= self._nearest]
 
+    @cached_property
     def _marks(self) -> list[Event]:
         """Return each usable `initial_roi` and `initial_detection`, in the order of recording."""
         marks = []
@@ -82,29 +78,47 @@ class OperatorLog:
         usable = (it for it in marks if is_box(it.detections[0].box))
         return sorted(usable, key=lambda it: it.time_ns)
 
-    def _commands(self, click_size: float) -> list[Event]:
-        """Return each `select` and `remove`, and each `pick` with its square."""
-        commands = [
+    @cached_property
+    def _commands(self) -> list[Event]:
+        """Return each `select` and `remove`."""
+        return [
             Event(kind, message.time_ns, 0, [], message.deserialize().data)
             for kind in ('select', 'remove')
             for topic in self._topics[kind]
             for message in self._bag.messages(topic)
         ]
+
+    def _picks(self, click_size: float) -> Iterator[Event]:
+        """Yield each `pick` with its square."""
         for topic in self._topics['pick']:
             for message in self._bag.messages(topic):
                 pick = message.deserialize()
                 box = square((pick.point.x, pick.point.y), pick.point.z or click_size)
-                commands.append(Event('pick', message.time_ns, stamp_of(pick), [Detection(box)]))
-        return commands
+                yield Event('pick', message.time_ns, stamp_of(pick), [Detection(box)])
 
-    def _choices(self) -> Iterator[tuple[Event, int]]:
-        """Yield each target's first `detection`, and the time of the one before it."""
-        span, last_id, last_ns = self._span, None, self._span.start_ns
+    @cached_property
+    def _choices(self) -> list[Event]:
+        """Return the first `detection` after each choice of a target.
+
+        It has another id, follows an empty `select`, or answers its frame a second time.
+        """
+        span, choices, last = self._span, list[Event](), Event('', 0, 0, [])
+        cleared = [it.time_ns for it in self._commands if it.kind == 'select' and not it.track_id]
         for topic in self._topics['detection']:
             for answer in read_boxes(self._bag, topic, is_upright=True):
                 (found,) = answer.detections
                 is_early = answer.time_ns < span.start_ns or 0 < answer.stamp_ns < span.stamp_ns
-                if is_box(found.box) and not (is_early and last_id is None):
-                    if found.id != last_id:
-                        yield answer._replace(kind='choice'), last_ns
-                    last_id, last_ns = found.id, answer.time_ns
+                if not is_box(found.box) or (is_early and not choices):
+                    continue
+                if (
+                    not choices
+                    or found.id != last.detections[0].id
+                    or any(
+                        choices[-1].time_ns < it < answer.time_ns - _LATENESS_NS for it in cleared
+                    )
+                ):
+                    choices.append(answer._replace(kind='choice'))
+                elif 0 < answer.stamp_ns == last.stamp_ns:
+                    choices.append(answer._replace(kind='second answer'))
+                last = answer
+        return choices

@@ -14,6 +14,7 @@ from vision_msgs.msg import Detection2D, Detection2DArray
 
 from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.io.bags.detections import detection_of
+from elm_sparse_tracker.io.bags.messages import YOLO_DETECTIONS
 from elm_sparse_tracker.io.boxes import doubt_about
 from elm_sparse_tracker.ros.common.endpoints import MATCH_PERIOD
 from elm_sparse_tracker.ros.common.messages import nanoseconds
@@ -21,11 +22,11 @@ from elm_sparse_tracker.ros.common.node import ManagedNode
 from elm_sparse_tracker.ros.common.topics import COMPRESSED, image_topic, is_remapped
 from elm_sparse_tracker.ros.tracker.clicks import Click, Clicks
 from elm_sparse_tracker.ros.tracker.debug_image import DEBUG_TOPIC, DebugImage
-from elm_sparse_tracker.tracks.detection import Detection, Request, check_count, square
+from elm_sparse_tracker.tracks.detection import Request, check_count, square
+from elm_sparse_tracker.tracks.history import StoredFrame
 from elm_sparse_tracker.tracks.manager import TrackManager
 
 FOXGLOVE_CLICK = '/foxglove/cursor/click'
-YOLO_DETECTIONS = 'yolo_msgs/msg/DetectionArray'
 
 
 class TargetInputs:
@@ -110,8 +111,9 @@ class TargetInputs:
 
     def _on_candidates(self, array: Any) -> None:
         check_count(len(array.detections))
-        detections = list(map(_from_yolo if self._reads_yolo else detection_of, array.detections))
-        self._manager.detect(detections, nanoseconds(array.header.stamp))
+        self._manager.detect(
+            list(map(detection_of, array.detections)), nanoseconds(array.header.stamp)
+        )
 
     def _on_select(self, track_id: String) -> None:
         self._manager.select(track_id.data)
@@ -145,12 +147,10 @@ class TargetInputs:
         self._on_click(click.point, nanoseconds(click.header.stamp))
 
     def _on_click(self, point: Point, stamp_ns: int = 0) -> None:
-        manager, corner, kept = self._manager, self.corner, self._manager.history.frames
-        # A click has the stamp of the frame that was shown, that of the time of day, or none.
-        shown = [it for it in kept if stamp_ns and it.stamp_ns == stamp_ns][-1:]
-        shown += [corner.frame] if corner and corner.frame else []
-        shown += [it for it in kept if it is self._debug_image.shown] + kept[-1:]
-        click = Click(_place(point), time.monotonic(), next(iter(shown), None))
+        manager, click = (
+            self._manager,
+            Click(_place(point), time.monotonic(), self._shown(stamp_ns)),
+        )
         stamp_ns = click.frame.stamp_ns if click.frame else 0
         track = None if self.clicks.corner(click.time) else manager.track_at(*click.place, stamp_ns)
         # A click inside the only target, unless a detector outlines it, begins a better box.
@@ -162,14 +162,21 @@ class TargetInputs:
         elif box := self.clicks.add(click, self._node.settings):
             self.request(Request(box, frame=click.frame))
 
+    def _shown(self, stamp_ns: int) -> StoredFrame | None:
+        """Return the frame that a click is on. Raises ValueError if that is long gone.
+
+        A click has the stamp of that frame, which the node may have missed, the time of day, or 0.
+        """
+        history, corner = self._manager.history, self.corner
+        shown = [it for it in history.frames if stamp_ns and it.stamp_ns == stamp_ns][-1:]
+        shown += [corner.frame] if corner and corner.frame else []
+        if not shown and stamp_ns >= history.lowest_ns:
+            shown = history.since(stamp_ns, self._manager.settings.max_stamp_jump)
+        shown += [it for it in history.frames if it is self._debug_image.shown]
+        return next(iter(shown), history.newest)
+
 
 def _place(point: Point) -> tuple[float, float]:
     if not (math.isfinite(point.x) and math.isfinite(point.y)):
         raise ValueError(f'the point ({point.x}, {point.y}) is not finite')
     return point.x, point.y
-
-
-def _from_yolo(message: Any) -> Detection:
-    center, size = message.bbox.center.position, message.bbox.size
-    box = center.x - size.x / 2, center.y - size.y / 2, size.x, size.y
-    return Detection(box, message.score, message.class_name or str(message.class_id))

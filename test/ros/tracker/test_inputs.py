@@ -130,7 +130,8 @@ def test_two_clicks_on_corners_in_any_order(rig, clip):
     assert [answer.detections[0].id for answer in tracker.detections[1:]] == ['1', '1', '1']
 
 
-def test_one_click_on_the_centre_of_the_frame_that_was_shown(rig, clip):
+@pytest.mark.parametrize('missed_by', [0, 10**6])
+def test_one_click_on_the_centre_of_the_frame_that_was_shown(rig, clip, missed_by):
     tracker = rig.tracker({'click_mode': 'center', 'click_size': 50, 'history_duration': 600})
     for frame in clip.frames[:20]:
         tracker.show(frame)
@@ -140,10 +141,21 @@ def test_one_click_on_the_centre_of_the_frame_that_was_shown(rig, clip):
     assert box_of(tracker.send(click, foxglove)) == (275, 175, 50, 50)
 
     click.header = tracker.message(clip.frames[10]).header
+    click.header.stamp.nanosec += missed_by
     click.point.x, click.point.y = clip.truths[10].center
     detection = tracker.send(click, foxglove)
     assert clip.holds(detection, 19)
     assert to_estimate(detection).center != pytest.approx(clip.truths[10].center, abs=0.01)
+
+
+def test_a_click_on_a_frame_that_is_long_gone_is_refused(rig, clip):
+    tracker = rig.tracker({'click_mode': 'center', 'history_megabytes': 0})
+    for frame in clip.frames[:40]:
+        tracker.show(frame)
+    clicks = rig.publisher(PointStamped, 'click')
+    click = PointStamped(header=tracker.message(clip.frames[1]).header, point=Point(x=9.0, y=9.0))
+    rig.repeat(lambda: clicks.publish(click), lambda: 'older than the oldest' in tracker.log())
+    assert tracker.show(clip.frames[39]) is None
 
 
 def test_a_latched_box_from_before_the_start_is_not_taken(rig, clip):
