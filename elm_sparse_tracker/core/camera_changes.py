@@ -61,7 +61,8 @@ class CameraChanges(Component[CameraSettings]):
     def follow(self, frame: PreparedFrame, pose: Array) -> tuple[PreparedFrame, Array]:
         """Return the next frame in the light that the models know, and the pose under its zoom."""
         settings, before, after = self.settings, self._last, frame.thumbnail
-        self._last, self.has_cut, self.has_zoomed = after, False, False
+        self._last, self.has_cut = after, False
+        self.has_zoomed &= after is before  # A correction may show the same frame twice.
         if settings.follow_zoom:
             pose = self._follow_zoom(before, frame, pose)
         if before.shape != after.shape or not settings.follow_light:

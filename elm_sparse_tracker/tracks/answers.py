@@ -4,6 +4,8 @@ import itertools
 import math
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from elm_sparse_tracker.core.boxes import overlaps
 from elm_sparse_tracker.tracks.detection import Detection, check_count
 from elm_sparse_tracker.tracks.settings import TrackSettings
@@ -51,6 +53,7 @@ class Answers:
         answer = self._by_time.setdefault(time, _Answer())
         known = [it.box for it in answer.detections]
         new = [it for it in detections if (overlaps(it.box, known) <= settings.duplicate_iou).all()]
+        new = _one_class_each(new, settings.relabel_iou)
         check_count(len(known) + len(new))
         answer.detections, answer.messages = answer.detections + new, answer.messages + 1
         answer.needed = answer.messages if new else answer.needed
@@ -64,3 +67,11 @@ class Answers:
         timeout = settings.detector_timeout or math.inf
         # The rare false detections of a silent detector must not pass for a very slow rate.
         return max(timeout, (settings.max_misses + 1) * min(self.period, timeout))
+
+
+def _one_class_each(detections: list[Detection], iou: float) -> list[Detection]:
+    """Leave out a detection that repeats a better one under another class, as truck for car."""
+    boxes, scores = [it.box for it in detections], np.array([it.score for it in detections])
+    classes = np.array([it.class_id for it in detections])
+    repeats = (overlaps(boxes, boxes) > iou) & (classes[:, None] != classes)
+    return list(itertools.compress(detections, ~(repeats & (scores[:, None] < scores)).any(axis=1)))

@@ -1,4 +1,4 @@
-"""Motion between two images: that of the camera, and that of the pixels in some boxes."""
+"""Optical flow between two images: that of the scene, and that of the pixels in some boxes."""
 
 import functools
 
@@ -8,7 +8,7 @@ import numpy as np
 from elm_sparse_tracker.core.arrays import Array, Image
 from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.core.frames import PreparedFrame, to_grey
-from elm_sparse_tracker.core.matching import best_match, phase_shift
+from elm_sparse_tracker.core.matching import phase_shift
 from elm_sparse_tracker.tracks.settings import TrackSettings
 
 _SMALL = (256, 192)
@@ -35,25 +35,25 @@ class View:
         # Equalised, since optical flow takes a step in exposure for motion.
         return cv2.equalizeHist(cv2.resize(self._grey, _SMALL))
 
-    def camera_shift(self, later: 'View') -> complex:
-        """Return how far the scene has moved in a later view, as x + iy.
+    @functools.cached_property
+    def tiny(self) -> Image:
+        """The equalised grey image at 128x96 pixels."""
+        return cv2.pyrDown(self._small)
+
+    def scene_flow(self, later: 'View') -> tuple[Array, Array]:
+        """Return where the points (N, 2) of a grid start and end, in a later view's pixels.
 
         Phase correlation finds a step of any length, but moving objects pull its peak aside by
-        several pixels. So it only starts the optical flow of a grid, whose median ignores them.
+        several pixels. So it only starts the optical flow. N is 0 if too few points were found.
         """
-        thumbnails = cv2.pyrDown(self._small), cv2.pyrDown(later._small)
-        if (shift := phase_shift(*thumbnails, self._settings.camera_min_response)) is None:
-            return 0j
-        size = np.array(_SMALL)
-        points = _SCENE_GRID * size
-        flows, found = self._flow(self._small, later._small, points, size * shift)
-        if found.sum() < _MIN_POINTS:
-            return 0j
-        shift = np.median(flows[found], axis=0) / size
-        # Across a cut, one object that is in both views would pass for the scene.
-        if _correlation(*thumbnails, shift) < self._settings.camera_min_correlation:
-            return 0j
-        return complex(*(later.extent * shift))
+        size, shift = (
+            np.array(_SMALL),
+            phase_shift(self.tiny, later.tiny, self._settings.camera_min_response),
+        )
+        guess = size * (0 if shift is None else shift)
+        flows, found = self._flow(self._small, later._small, _SCENE_GRID * size, guess)
+        found &= found.sum() >= _MIN_POINTS
+        return _SCENE_GRID[found] * later.extent, (_SCENE_GRID + flows / size)[found] * later.extent
 
     def box_shifts(
         self, later: 'View', boxes: list[Box], guesses: list[complex], obstacles: list[Box]
@@ -90,13 +90,3 @@ class View:
             first, second, start, end, None, None, window, 2, flags=cv2.OPTFLOW_USE_INITIAL_FLOW
         )
         return (end - start).reshape(points.shape), found.reshape(points.shape[:-1]).astype(bool)
-
-
-def _correlation(before: Image, after: Image, shift: Array) -> float:
-    """Return the correlation of what two pictures share, given their shift (2,) in their sizes."""
-    x, y = np.round(shift * after.shape[::-1]).astype(int).tolist()
-    height, width = after.shape[0] - abs(y), after.shape[1] - abs(x)
-    if min(height, width) < 1:
-        return 0
-    first, second = before[max(-y, 0) :, max(-x, 0) :], after[max(y, 0) :, max(x, 0) :]
-    return best_match(first[:height, :width], second[:height, :width])[0]

@@ -38,6 +38,12 @@ def carry_bystanders(
     return found
 
 
+def _may_mistake(track: Track, other: Track) -> bool:
+    """Tell whether a track's tracker may take another track's object for its own."""
+    is_unlike = track.class_id != other.class_id and not track.resembles(other)
+    return not (track.includes(other) or (track.was_selected and is_unlike))
+
+
 @dataclass(frozen=True)
 class FrameUpdate:
     """Locates the tracks that were predicted into one frame, and resolves their conflicts."""
@@ -65,7 +71,8 @@ class FrameUpdate:
         }
         # A tracker that searches the whole image would find a tracked look-alike again and again.
         searching = [it for it in trackers if it.estimate.lost and it not in guided]
-        rest = self._blanked([*held.values(), *self.taken]) if searching else self.image
+        alike = [held[it] for it in held if any(_may_mistake(one, it) for one in searching)]
+        rest = self._blanked(alike + self.taken) if searching else self.image
 
         def locate(track: Track) -> Estimate:
             if track in guided:
@@ -105,8 +112,8 @@ class FrameUpdate:
         settings, tracks = self.settings, [it for it in self.tracks if it.is_present]
         boxes = [track.state.expected for track in tracks]
         shares = occlusion(boxes, boxes, settings)
-        counts = (np.minimum(shares, shares.T) > settings.merged_share).sum(axis=1)
-        return {track for track, count in zip(tracks, counts, strict=True) if count > 1}
+        pairs = np.argwhere(np.minimum(shares, shares.T) > settings.merged_share).tolist()
+        return {tracks[one] for one, other in pairs if not tracks[one].includes(tracks[other])}
 
     def _similarity(self, track: Track, box: Box) -> np.ndarray:
         return track.appearance.similarity(signature(self.image, box))
@@ -130,22 +137,20 @@ class FrameUpdate:
         """Check a tracker's box against what the tracker does not know, such as other tracks."""
         state, settings = track.state, self.settings
         found = State(state.time, Estimate.from_box(box), state.motion)
-        others = [box for holder, box in held.items() if holder is not track]
+        others = [box for holder, box in held.items() if not track.includes(holder)]
         if state.estimate.lost and (overlaps(box, others) > settings.duplicate_iou).any():
             return False
         if state.estimate.lost and track.keeps_to_path and not track.could_return(found):
             return False
-        if track.was_selected and track.keeps_to_path:
-            if not track.could_reach(found):
-                return False  # A tracker may jump to a look-alike as soon as it is hidden.
-            has_look_alike = track.appearance.distractors > settings.neutral_similarity
-            if state.estimate.lost and has_look_alike and not (guided and track.is_present):
-                return False  # Only the detector can keep the two apart.
+        if track.was_selected and track.keeps_to_path and not track.could_reach(found):
+            return False  # A tracker may jump to a look-alike as soon as it is hidden.
+        if state.estimate.lost and track.has_look_alike and not track.is_present:
+            return False  # Only the detector can keep the two apart.
         is_strict = guided and track.was_selected and track.detectable
         if is_strict and occlusion(box, others, settings).sum() > settings.hidden_share:
             return False  # It has found the occluder.
         jump = abs(found.place - state.place) ** 2 / state.variance(settings)
-        occluders = [box for holder, box in held.items() if track.may_be_hidden_by(holder)]
+        occluders = [box for holder, box in held.items() if _may_mistake(track, holder)]
         if jump > settings.motion_gate and is_occluded(state.expected, occluders, settings):
             return False
         if guided and self._evidence(track, box) <= 0:  # Its own score is too high.
@@ -157,19 +162,23 @@ class FrameUpdate:
         return not in_doubt or bool(self._similarity(track, box) > least)
 
     def _one_for_each_object(self, boxes: dict[Track, Box]) -> dict[Track, Box]:
-        """Give each object to a confirmed track before a new one, and then to the best evidence."""
+        """Give each object to a confirmed track before a new one, and then to the best evidence.
+
+        A selected target comes before the tracks that it includes.
+        """
         limit, every = self.settings.duplicate_iou, list(boxes.values())
         counts = (overlaps(every, every + self.taken) > limit).sum(axis=1)
         rivals = [track for track, count in zip(boxes, counts, strict=True) if count > 1]
         kept = {track: box for track, box in boxes.items() if track not in rivals}
-        rivals.sort(key=lambda it: (not it.confirmed, -self._evidence(it, boxes[it])))
+        parts = {it for one in rivals for it in rivals if it is not one and one.includes(it)}
+        rivals.sort(key=lambda it: (it in parts, not it.confirmed, -self._evidence(it, boxes[it])))
         for track in rivals:
             if not (overlaps(boxes[track], [*kept.values(), *self.taken]) > limit).any():
                 kept[track] = boxes[track]
         return kept
 
     def _may_learn(self, track: Track, boxes: dict[Track, Box]) -> bool:
-        others = [box for it, box in boxes.items() if it.confirmed and track.may_be_hidden_by(it)]
+        others = [box for it, box in boxes.items() if it.confirmed and not track.includes(it)]
         if track not in boxes or is_occluded(boxes[track], others + self.taken, self.settings):
             return False
         if track.was_selected or not track.hits:  # Its tracker must keep up with the light.

@@ -14,7 +14,7 @@ from elm_sparse_tracker.tracks.association import assign, evidence, occlusion
 from elm_sparse_tracker.tracks.detection import DEFAULT_CLASS, Detection
 from elm_sparse_tracker.tracks.history import StoredFrame
 from elm_sparse_tracker.tracks.settings import TrackSettings
-from elm_sparse_tracker.tracks.track import State, Track
+from elm_sparse_tracker.tracks.track import Crossing, State, Track
 
 
 class Matching:
@@ -63,19 +63,22 @@ class Matching:
                 row *= [bool(it and track.could_return(it, period)) for it in origins]
             elif not track.detectable:  # The operator may have marked a part, such as a face.
                 row *= overlaps(expected[self._rows[track]], self._boxes)[0] > settings.match_iou
+            elif track.in_sight:  # A neighbour's detection must not pull it off its own object.
+                state = states[self._rows[track]]
+                row *= overlaps([state.expected, state.anchor], self._boxes).any(axis=0)
         self.matches = {tracks[row]: column for row, column in assign(gains)}
         """The index of each matched track's detection."""
 
     def is_merged(self, track: Track, column: int) -> bool:
         """Tell whether a detection also covers much of another track."""
-        return any(map(track.may_be_hidden_by, compress(self._rows, self._covers[column])))
+        return not all(map(track.includes, compress(self._rows, self._covers[column])))
 
     def is_clear(self, track: Track, column: int) -> bool:
         """Tell whether a detection shows a track's object and no other."""
-        in_doubt = any(it in self.matches and track.may_be_hidden_by(it) for it in track.rivals)
+        in_doubt = any(it in self.matches and not track.includes(it) for it in track.rivals)
         crowd = self._hides[column]
         if track.was_selected:
-            crowd = crowd[[its for it, its in self.matches.items() if track.may_be_hidden_by(it)]]
+            crowd = crowd[[its for it, its in self.matches.items() if not track.includes(it)]]
         return not (in_doubt or crowd.any() or self.is_merged(track, column))
 
     def is_similar(self, track: Track, column: int) -> bool:
@@ -101,9 +104,9 @@ class Matching:
         settings, now, matches = self._settings, self._frame.time, self.matches
         for track in self._rows:
             track.rivals = {
-                rival: (met, lead)
-                for rival, (met, lead) in track.rivals.items()
-                if now - met < settings.reid_time and rival in self._rows
+                rival: crossing
+                for rival, crossing in track.rivals.items()
+                if now - crossing.time < settings.reid_time and rival in self._rows
             }
         for track in [it for it in matches if it.id and matches[it] >= known]:
             state, similarity = track.state_at(self._frame), self._similarity[self._rows[track]]
@@ -114,16 +117,18 @@ class Matching:
                 if rival is track or rival.was_selected:
                     continue
                 if share > settings.occlusion_share or (is_near and rival.hits == 1):
-                    track.rivals[rival] = now, 0.0
+                    bar = track.appearance.distractors * track.was_selected
+                    first = track.rivals.get(rival, Crossing(now, bar))
+                    track.rivals[rival] = Crossing(now, first.look_alike)
                 own, other = matches[track], matches[rival]
                 if rival in track.rivals and not self._hides[[own, other]].any():
-                    met, lead = track.rivals[rival]
+                    met, bar, lead = track.rivals[rival]
                     lead = max(lead + similarity[other] - similarity[own] - settings.reid_margin, 0)
-                    track.rivals[rival] = met, lead
-                    is_alike = similarity[other] > settings.reid_similarity
+                    track.rivals[rival] = Crossing(met, bar, lead)
+                    is_alike = similarity[other] > max(settings.reid_similarity, bar)
                     if lead > settings.swap_threshold and is_alike:
                         matches[track], matches[rival] = other, own
-                        track.rivals[rival] = rival.rivals[track] = met, 0.0
+                        track.rivals[rival] = rival.rivals[track] = Crossing(met, bar)
 
     def note_distractors(self) -> None:
         """Let each matched track remember the objects that were detected beside it."""
@@ -217,4 +222,4 @@ class Matching:
 
     def _other_class(self, track: Track) -> Array:
         pairs = ({track.class_id, it.class_id} - {DEFAULT_CLASS} for it in self._detections)
-        return np.array([len(classes) > 1 for classes in pairs])
+        return np.array([track.has_sure_class and len(classes) > 1 for classes in pairs])

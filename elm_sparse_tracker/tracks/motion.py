@@ -49,6 +49,11 @@ class Motion(NamedTuple):
             self.velocity_variance - velocity_gain * self.covariance,
         )
 
+    def doubted(self, place: complex, noise_variance: float) -> 'Motion':
+        """Scale the covariance up until it explains a measured centre, as after a manoeuvre."""
+        factor = max(abs(place - self.place) ** 2 / (self.place_variance + noise_variance) / 2, 1)
+        return Motion(self.place, self.velocity, *(factor * it for it in self[2:]))
+
     def moved(self, offset: complex) -> 'Motion':
         """Move the centre by `offset`, which is a correction or the camera's motion."""
         return self._replace(place=self.place + offset)

@@ -7,7 +7,7 @@ def track_under(pixel: complex, states: dict[Track, State]) -> Track | None:
     """Return the confirmed track around a pixel, x + iy, whose centre is nearest and not hidden.
 
     Of two objects of one class, the one that ends lower in the image stands in front. It hides
-    what lies behind the middle two thirds of its width; the rest of its box is often background.
+    what lies behind the middle of its width; the rest of its box is often background.
     """
 
     def covers(track: Track, share: float = 1) -> bool:
@@ -19,7 +19,7 @@ def track_under(pixel: complex, states: dict[Track, State]) -> Track | None:
 
     def is_hidden(track: Track) -> bool:
         alike = (it for it in around if it.class_id == track.class_id)
-        return any(bottom(it) > bottom(track) and covers(it, 2 / 3) for it in alike)
+        return any(bottom(it) > bottom(track) and covers(it, it.settings.solid_share) for it in alike)
 
     around = [track for track in states if track.confirmed and covers(track)]
     shown = (track for track in around if not is_hidden(track))

@@ -77,6 +77,8 @@ class TrackSettings:
         doc='Only the detector brings back a target that it has found in this share of its frames.')
     duplicate_iou: float = setting(0.5, 0.0, 1.0, live=True,
         doc='Two boxes with a higher IoU are on one object.')
+    relabel_iou: float = setting(0.7, 0.0, 1.0, live=True,
+        doc='Of two detections of different classes with a higher IoU, only the better one counts.')
     match_iou: float = setting(0.3, 0.0, 1.0, live=True,
         doc='A track with a lower IoU with its detection is moved there, not averaged with it.')
     nested_share: float = setting(0.8, 0.0, 1.0, live=True,
@@ -94,6 +96,8 @@ class TrackSettings:
         doc='The weight of such a detection.')
     hidden_share: float = setting(0.6, 0.0, 1.0, live=True,
         doc='An undetected track is lost at once if others cover a larger share of it.')
+    solid_share: float = setting(0.67, 0.0, 1.0, live=True,
+        doc="The share of a box's width in which a click is not for another object behind it.")
     center_time: float = setting(0.3, 0.001, 60.0, live=True,
         doc="Time constant, in seconds, of the average of a detector's centres.")
     size_time: float = setting(0.8, 0.001, 60.0, live=True,
@@ -128,9 +132,11 @@ class TrackSettings:
     flow_window: int = setting(9, 3, 101, live=True,
         doc='Side of the Lucas-Kanade window, in pixels of that image.')
     camera_min_response: float = setting(0.1, 0.0, 10.0, live=True,
-        doc='The camera counts as still if the peak of the phase correlation is lower.')
+        doc="The scene's optical flow starts at the phase correlation's peak, if that is higher.")
     camera_min_correlation: float = setting(0.5, 0.0, 1.0, live=True,
-        doc='It also counts as still if the two views, once aligned, correlate less, as at a cut.')
+        doc='The camera counts as still if two views, once aligned, correlate less, as at a cut.')
+    camera_twist_gain: float = setting(3.0, 0.0, 1e6, live=True,
+        doc='The view has also turned or grown if that fits the flow so many times better.')
     camera_jolt: float = setting(0.4, 0.0, 1000.0, live=True,
         doc="Trackers are moved along when the view's motion changes by more sizes in one frame.")
 

@@ -4,6 +4,7 @@ import bisect
 import math
 from collections import Counter
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 from weakref import WeakSet
 
 import numpy as np
@@ -15,6 +16,7 @@ from elm_sparse_tracker.core.estimate import Box, Estimate
 from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.core.tracker import Tracker
 from elm_sparse_tracker.tracks.appearance import Appearance, signature
+from elm_sparse_tracker.tracks.camera_motion import CameraMotion
 from elm_sparse_tracker.tracks.detection import DEFAULT_CLASS, Detection
 from elm_sparse_tracker.tracks.history import StoredFrame
 from elm_sparse_tracker.tracks.motion import Motion
@@ -66,6 +68,16 @@ class State:
         return State(self.time, estimate, self.motion.moved(offset), self.seen, self.crossing)
 
 
+class Crossing(NamedTuple):
+    """A meeting of a target with another track."""
+
+    time: float
+    look_alike: float
+    """The similarity that others had reached before. A rival must exceed it to be the target."""
+    lead: float = 0.0
+    """The evidence that the two were swapped."""
+
+
 class Track:
     """Follows one object, and keeps its states for as long as the history keeps their frames."""
 
@@ -85,8 +97,8 @@ class Track:
         """The tracks that were detected beside it, and so are other objects."""
         self.neighbours: WeakSet[Track] = WeakSet()
         """The tracks that were once detected where they covered little of it."""
-        self.rivals: dict[Track, tuple[float, float]] = {}
-        """The tracks that it has lately crossed: when, and the evidence that they were swapped."""
+        self.rivals: dict[Track, Crossing] = {}
+        """The tracks that it has lately crossed."""
         self.hits = self.chances = 0
         """The detector's frames that reported it, and those in which it was in sight."""
         self.misses = self.reid_hits = 0
@@ -128,6 +140,17 @@ class Track:
         return self.hits > self.settings.min_detection_rate * self.chances
 
     @property
+    def has_sure_class(self) -> bool:
+        """Whether its class rules others out. A detector may call a selected dog a cat or a cow."""
+        return not (self.was_selected and len(self._classes) > 1)
+
+    @property
+    def has_look_alike(self) -> bool:
+        """Whether it is selected and detected, and something has looked much like it."""
+        is_alike = self.appearance.distractors > self.settings.neutral_similarity
+        return self.was_selected and self.keeps_to_path and is_alike
+
+    @property
     def keeps_to_path(self) -> bool:
         """Whether its tracker may find it only where it could have got to, and not anywhere."""
         return self.detectable or (self.was_selected and self.was_detected)
@@ -167,13 +190,19 @@ class Track:
         leaving = self.misses and self._is_at_edge
         return not self.was_selected and bool(missed or leaving or seconds > max_silence)
 
-    def may_be_hidden_by(self, other: 'Track') -> bool:
-        """Tell whether another track counts as an occluder.
+    def includes(self, other: 'Track') -> bool:
+        """Tell whether another track is this one, or has covered this selected one from its start.
 
-        What has always covered a selected target may be its shadow, its bicycle or itself.
+        It may then be on the target's shadow, its bicycle or the target itself, and is no occluder.
         """
-        is_separate = not self.was_selected or other.was_selected or other in self.neighbours
-        return is_separate and other is not self
+        is_separate = other.was_selected or other in self.neighbours
+        is_separate = is_separate or other.origin.time > self.last_seen
+        return other is self or (self.was_selected and not is_separate)
+
+    def resembles(self, other: 'Track') -> bool:
+        """Tell whether another track's colours do not rule out that it is taken for this one."""
+        similarity = self.appearance.similarity(other.appearance.mean)
+        return bool(similarity > self.settings.min_similarity)
 
     def could_reach(self, found: State) -> bool:
         """Tell whether this object could have moved, in the time, to where an object was found."""
@@ -217,8 +246,8 @@ class Track:
         """Drop the states that neither `frame` nor a later one needs."""
         del self._states[: max(self._index(frame.time) - 1, 0)]
 
-    def advance(self, frame: StoredFrame, image: PreparedFrame, camera: complex) -> None:
-        """Predict the state in the next frame, in which the scene has moved by `camera`."""
+    def advance(self, frame: StoredFrame, image: PreparedFrame, camera: CameraMotion) -> None:
+        """Predict the state in the next frame, after the scene has moved with the camera."""
         state, extent = self.state, np.array(image.shape[1::-1])
         if (extent != self._extent).any():  # The same view at another resolution.
             (x, y), (wider, taller) = state.estimate.center, (extent / self._extent).tolist()
@@ -226,11 +255,12 @@ class Track:
             self._extent, self._states = extent, []
             self._last_place = self._detected_place = state.place
         motion = state.motion.predicted(frame.time - self.frame.time, state.side, self.settings)
-        self.frame, self._last_place = frame, self._last_place + camera
-        self._detected_place += camera
-        self.origin = self.origin.moved(camera)
-        estimate = replace(state.estimate, measured=False)
-        self._record(State(frame.time, estimate, motion.moved(camera), seen=False))
+        self.frame, self._last_place = frame, self._last_place + camera.at(self._last_place)
+        self._detected_place += camera.at(self._detected_place)
+        self.origin = self.origin.moved(camera.at(self.origin.place))
+        size = camera.zoom * state.estimate.size[0], camera.zoom * state.estimate.size[1]
+        estimate = replace(state.estimate, size=size, measured=False)
+        self._record(State(frame.time, estimate, motion.moved(camera.at(motion.place)), seen=False))
 
     def is_sighting(self, estimate: Estimate) -> bool:
         """Tell whether the frame showed the object at this box, so that it may be published."""
@@ -335,7 +365,9 @@ class Track:
         self.move_tracker(image, found.box, restart=learn and self._relocated)
         noise = (settings.position_deviation * then.side) ** 2 + misfit
         if overlap(then.expected, box) > 0:
-            motion = then.motion.corrected(place, noise)
+            motion = (
+                then.motion.doubted(place, noise) if self.was_selected else then.motion
+            ).corrected(place, noise)
         else:  # The jump is no motion.
             motion = Motion.at(place, then.side, settings)
         self.frame, self._last_place, self._relocated = frame, place, True

@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 
 from elm_sparse_tracker.core.boxes import coverage, overlap, overlaps
-from elm_sparse_tracker.core.config import TrackerConfig
+from elm_sparse_tracker.core.camera_changes import CameraSettings
+from elm_sparse_tracker.core.config import TrackerConfig, read_group
 from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.core.tracker import Tracker
 from elm_sparse_tracker.tracks.answers import Answers
 from elm_sparse_tracker.tracks.association import is_occluded, occlusion
+from elm_sparse_tracker.tracks.camera_motion import CameraMotion, camera_motion
 from elm_sparse_tracker.tracks.detection import DEFAULT_CLASS, Detection, Request, parse_size
 from elm_sparse_tracker.tracks.flow import View
 from elm_sparse_tracker.tracks.following import FrameUpdate, carry_bystanders
@@ -40,7 +42,7 @@ class TrackSet:
         self._config, self.settings = TrackerConfig.preset(), TrackSettings()
         self._ids = map(str, itertools.count(1))
         self._pool = ThreadPoolExecutor(1)  # It starts no thread until it is used.
-        self._camera = 0j
+        self._camera, self._camera_settings = CameraMotion(), CameraSettings()
         self.clear()
 
     @property
@@ -62,6 +64,7 @@ class TrackSet:
         if settings.threads != self.settings.threads:
             self._pool = ThreadPoolExecutor(settings.threads)
         self.settings, self._config = settings, config
+        self._camera_settings = read_group(config.values(), CameraSettings)
         for track in self.all:
             track.settings = settings
             if track.tracker is not None:
@@ -78,8 +81,9 @@ class TrackSet:
         """Take some or all of the tracks from the view `before` into the next frame."""
         settings, image = self.settings, view.image
         alone = len(self.all) == 1 and not self.all[0].was_detected
-        camera = before.camera_shift(view) if tracks and not alone else 0j
-        jolt, self._camera = min(abs(camera - self._camera), abs(camera)), camera
+        earlier, self._camera = self._camera, CameraMotion()
+        if tracks and not alone:
+            self._camera = camera_motion(before, view, settings, self._camera_settings)
         previous = {it: it.state for it in tracks if not it.estimate.lost}
         # A track that began after a pick may be on the picked object, so it must not block it.
         picked = min((it.origin.time for it in tracks if not it.hits), default=math.inf)
@@ -87,14 +91,15 @@ class TrackSet:
         others = [it.state_at(frame) for it in older if it not in tracks]
         taken = [state.estimate.box for state in others if state.seen]
         for track in tracks:
-            track.advance(frame, image, camera)
-        present = taken + [it.state.expected for it in previous if it.confirmed]
+            track.advance(frame, image, self._camera)
+        present = {it: it.state.expected for it in previous if it.confirmed}
         max_silence = self._answers.max_silence(settings)
         has_detector = frame.time - self._answers.last_time < max_silence
         trackers, guided = {}, []
         for track in tracks:
             lost, detected = track.estimate.lost, has_detector and track.detectable
-            covered = lost and is_occluded(track.state.expected, present, settings)
+            occluders = (box for it, box in present.items() if not track.includes(it))
+            covered = lost and is_occluded(track.state.expected, [*taken, *occluders], settings)
             # Once a selected target has vanished, its tracker would take a look-alike for it.
             awaited = track.is_unpredictable or (
                 track.was_selected and track.misses and not covered
@@ -107,7 +112,8 @@ class TrackSet:
                 track.lose()
             elif track.tracker is not None:
                 trackers[track] = track.tracker
-                if lost and (detected or covered):
+                jolt = self._camera.jolt(earlier, track.state.place)
+                if lost and (detected or covered or (track.has_look_alike and track.is_present)):
                     guided.append(track)
                 elif not lost and jolt > settings.camera_jolt * track.state.side:
                     track.move_tracker(image, track.state.expected)
@@ -254,17 +260,18 @@ class TrackSet:
 
         If it saw several, such as a rider and the bicycle, a selected one stays.
         """
-        kept: list[Box] = []
+        kept: dict[Track, Box] = {}
         tracks = sorted(self.all, key=lambda it: (not it.was_selected, -it.hits))
         for track in sorted(tracks, key=lambda it: (not it.confirmed, it.misses)):
             if track.in_sight:
                 box, settings = track.estimate.box, self.settings
-                hidden = occlusion(box, kept, settings).sum() > settings.hidden_share
-                duplicate = (overlaps(box, kept) > settings.duplicate_iou).any()
+                others = [its for it, its in kept.items() if not track.includes(it)]
+                hidden = occlusion(box, others, settings).sum() > settings.hidden_share
+                duplicate = (overlaps(box, others) > settings.duplicate_iou).any()
                 if duplicate or (hidden and track.detectable and track.misses):
                     track.lose()
                 else:
-                    kept.append(box)
+                    kept[track] = box
 
     def _promote(self, track: Track) -> None:
         track.id, track.tracker = track.id or self._new_id(), self._create(self._config)
