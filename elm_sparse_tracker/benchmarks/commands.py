@@ -9,6 +9,7 @@ from typing import Any
 from elm_sparse_tracker.benchmarks import (
     command_cost,
     crowd,
+    detected,
     disturbance,
     fit,
     identities,
@@ -119,6 +120,7 @@ _BENCHMARKS: dict[str, tuple[Callable[[argparse.ArgumentParser], None], Command]
     'bag': (partial(_add_loop, frames=300), command_cost.run_bag),
     'crowd': (crowd.add_arguments, crowd.run),
     'identities': (identities.add_arguments, identities.run),
+    'detected': (detected.add_arguments, detected.run),
     'bystanders': (targets.add_bystanders, targets.run_bystanders),
     'targets': (targets.add_targets, targets.run_targets),
     'fleet': (partial(_add_loop, frames=150, bags=200), command_cost.run_fleet),

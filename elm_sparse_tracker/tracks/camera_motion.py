@@ -38,7 +38,8 @@ def camera_motion(
     thumbnails = (to_grey(view.image.thumbnail) for view in (before, after))
     if camera.follow_zoom and (step := zoom_step(camera, *thumbnails)):
         zoom, shift = step
-        motions.append(CameraMotion(complex(*(after.extent * shift)), zoom - 1, zoom))
+        motions.append(CameraMotion(complex(*(after.extent * shift)), zoom - 1))
+        motions = [motion._replace(zoom=abs(1 + motion.twist)) for motion in motions]
     matches = {motion: _correlation(before, after, motion) for motion in motions}
     # Across a cut, one object that is in both views would pass for the scene.
     good = (motion for motion in motions if matches[motion] >= settings.camera_min_correlation)

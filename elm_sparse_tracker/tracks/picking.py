@@ -19,7 +19,9 @@ def track_under(pixel: complex, states: dict[Track, State]) -> Track | None:
 
     def is_hidden(track: Track) -> bool:
         alike = (it for it in around if it.class_id == track.class_id)
-        return any(bottom(it) > bottom(track) and covers(it, it.settings.solid_share) for it in alike)
+        return any(
+            bottom(it) > bottom(track) and covers(it, it.settings.solid_share) for it in alike
+        )
 
     around = [track for track in states if track.confirmed and covers(track)]
     shown = (track for track in around if not is_hidden(track))

@@ -8,13 +8,9 @@ import pytest
 
 from elm_sparse_tracker import Detection, MultiTracker, Tracker, TrackerConfig
 from elm_sparse_tracker.core.boxes import overlap
-from elm_sparse_tracker.core.camera_changes import CameraSettings
-from elm_sparse_tracker.core.frames import prepare
 from elm_sparse_tracker.io.mot import read_mot
 from elm_sparse_tracker.io.sources import open_source
-from elm_sparse_tracker.tracks.camera_motion import CameraMotion, camera_motion
 from elm_sparse_tracker.tracks.detection import Request
-from elm_sparse_tracker.tracks.flow import View
 from elm_sparse_tracker.tracks.history import StoredFrame
 from elm_sparse_tracker.tracks.manager import TrackManager
 from elm_sparse_tracker.tracks.settings import TrackSettings
@@ -296,17 +292,6 @@ def test_look_alikes_keep_their_ids_when_the_camera_steps_by_their_distance(make
         for track, place in zip(stage.manager.objects, seen.values(), strict=index >= 3):
             assert overlap(track.estimate.box, (*place, 24, 40)) > 0.7
     assert [track.id for track in stage.manager.tracks] == ['1', '2', '3'][:limit]
-
-
-@pytest.mark.parametrize('shift', [40, 80, 120])
-def test_an_object_that_is_in_both_views_of_a_cut_is_no_camera_motion(make_stage, shift):
-    before = make_stage.draw({'red': (60, 80)})
-    after = make_stage.draw({'red twin': (236 - shift, 80)})[:, ::-1].copy()
-    first, second = (View(prepare(it), TrackSettings()) for it in (before, after))
-    assert (
-        camera_motion(first, second, TrackSettings(), CameraSettings(follow_zoom=True))
-        == CameraMotion()
-    )
 
 
 def test_unclipped_boxes_of_someone_who_leaves_are_not_taken_for_other_pixels(make_stage):

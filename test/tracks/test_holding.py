@@ -86,3 +86,46 @@ def test_an_undetected_target_learns_nothing_behind_a_passer_by(make_stage, firs
         if x == 133:
             before = stage.manager.selected.appearance.mean
     assert (stage.manager.selected.appearance.mean == before).all()
+
+
+def test_a_target_is_held_while_the_detector_gives_it_two_classes(make_stage):
+    stage = make_stage()
+    for index in range(80):
+        car, truck = Detection(FIGURE, 0.8, 'car'), Detection((149, 58, 26, 42), 0.9, 'truck')
+        passing = Detection((174, 60, 24, 40), 0.9, 'truck')  # Its track is left over.
+        found = [[car, passing], [car, truck], [truck]][min(index // 16, 2)]
+        places = {'red': (150, 60)} | ({'red twin': (174, 60)} if index < 16 else {})
+        assert overlap(show(stage, places, found), FIGURE) > 0.6
+
+
+def test_a_target_of_no_sure_class_returns_under_a_new_one(make_stage):
+    stage = make_stage()
+    for name in ['cat'] * 10 + ['horse'] * 10:
+        show(stage, {'red': (150, 60)}, [Detection(FIGURE, 0.9, name)])
+    for _ in range(10):
+        show(stage, {}, [])
+    for _ in range(12):
+        box = show(stage, {'red': (150, 60)}, [Detection(FIGURE, 0.9, 'dog')])
+    assert overlap(box, FIGURE) > 0.6
+
+
+def test_a_rider_whom_the_detector_misses_is_not_lost_to_the_bicycle(make_stage):
+    stage, bicycle = make_stage(), Detection((130, 66, 64, 44), 0.9, 'bicycle')
+    for index in range(80):
+        box = show(stage, {'red': (150, 60)}, [bicycle, *[person()] * (index < 50)])
+        assert overlap(box, FIGURE) > 0.6
+
+
+def test_an_undetected_target_is_found_again_in_front_of_a_detected_object(make_stage):
+    stage, sofa = make_stage(), Detection((20, 90, 110, 100), 0.9, 'couch')
+    for places in [{'red': (150, 60)}] * 20 + [{}] * 30 + [{'red': (60, 120)}] * 40:
+        box = show(stage, places, [sofa])
+    assert overlap(box, (60, 120, 24, 40)) > 0.5
+
+
+def test_a_missed_target_is_not_pulled_to_the_detection_of_a_twin(make_stage):
+    stage, twin = make_stage(), person((176, 60, 24, 40))
+    for index in range(40):
+        places = {'red': (150, 60)} | ({'red twin': (176, 60)} if index >= 32 else {})
+        box = show(stage, places, [twin if index >= 32 else person()])
+        assert overlap(box, FIGURE) > 0.6
