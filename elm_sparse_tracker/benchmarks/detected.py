@@ -66,13 +66,15 @@ class DetectedRun(Run):
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Describe the command's arguments."""
     suites.add_arguments(parser)
-    parser.add_argument('--detector', type=Path, metavar='FILE', help='if not the default one')
+    parser.add_argument(
+        '--detector', type=Path, dest='weights', metavar='FILE', help='if not the default one'
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
     """Measure the suites behind the detector."""
     planned = suites.plan(arguments, range(arguments.seeds), arguments.models)
-    jobs = [DetectorJob(it, arguments.detector) for it in planned if it.video.suite != PEOPLE]
+    jobs = [DetectorJob(it, arguments.weights) for it in planned if it.video.suite != PEOPLE]
     results = suites.run_every(measure, jobs, arguments)
     print(suites.tables([score for scores in results for score in scores]))
     return 0

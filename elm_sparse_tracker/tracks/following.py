@@ -40,8 +40,7 @@ def carry_bystanders(
 
 def _may_mistake(track: Track, other: Track) -> bool:
     """Tell whether a track's tracker may take another track's object for its own."""
-    is_unlike = track.class_id != other.class_id and not track.resembles(other)
-    return not (track.includes(other) or (track.was_selected and is_unlike))
+    return not track.includes(other) and (not track.was_selected or track.resembles(other))
 
 
 @dataclass(frozen=True)

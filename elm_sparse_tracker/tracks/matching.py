@@ -11,7 +11,7 @@ from elm_sparse_tracker.core.estimate import Estimate
 from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.tracks.appearance import signature
 from elm_sparse_tracker.tracks.association import assign, evidence, occlusion
-from elm_sparse_tracker.tracks.detection import DEFAULT_CLASS, Detection
+from elm_sparse_tracker.tracks.detection import Detection
 from elm_sparse_tracker.tracks.history import StoredFrame
 from elm_sparse_tracker.tracks.settings import TrackSettings
 from elm_sparse_tracker.tracks.track import Crossing, State, Track
@@ -117,8 +117,7 @@ class Matching:
                 if rival is track or rival.was_selected:
                     continue
                 if share > settings.occlusion_share or (is_near and rival.hits == 1):
-                    bar = track.appearance.distractors * track.was_selected
-                    first = track.rivals.get(rival, Crossing(now, bar))
+                    first = track.rivals.get(rival) or Crossing(now, _look_alike(track, rival))
                     track.rivals[rival] = Crossing(now, first.look_alike)
                 own, other = matches[track], matches[rival]
                 if rival in track.rivals and not self._hides[[own, other]].any():
@@ -140,7 +139,15 @@ class Matching:
             track.appearance.distractors = others.max(initial=faded if track.hits > 1 else 0)
 
     def note_neighbours(self) -> None:
-        """Let each track in sight remember the matched tracks that leave it uncovered."""
+        """Let each track in sight remember the matched tracks that leave it uncovered.
+
+        If both are detected, it is enough that neither box lies mostly within the other.
+        """
+        shares = coverage(self._boxes, self._boxes)
+        beside = np.maximum(shares, shares.T) < self._settings.hidden_share
+        for track, column in self.matches.items():
+            others = (it for it, its in self.matches.items() if beside[column, its])
+            track.neighbours.update(it for it in others if it.confirmed)
         for track in self._rows:
             if (state := track.state_at(self._frame)).seen:
                 free = coverage(state.expected, self._boxes)[0] <= self._settings.occlusion_share
@@ -221,5 +228,11 @@ class Matching:
         return similarity
 
     def _other_class(self, track: Track) -> Array:
-        pairs = ({track.class_id, it.class_id} - {DEFAULT_CLASS} for it in self._detections)
-        return np.array([track.has_sure_class and len(classes) > 1 for classes in pairs])
+        return np.array([not track.may_be(it.class_id) for it in self._detections])
+
+
+def _look_alike(track: Track, rival: Track) -> float:
+    """Return how like a selected target a rival may look without being it."""
+    known = track.appearance.distractors * track.was_selected
+    own = float(track.appearance.similarity(rival.appearance.mean))
+    return min(known, own) if rival in track.companions else known

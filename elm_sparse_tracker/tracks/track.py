@@ -73,7 +73,7 @@ class Crossing(NamedTuple):
 
     time: float
     look_alike: float
-    """The similarity that others had reached before. A rival must exceed it to be the target."""
+    """The similarity to the target that the other object may have of itself."""
     lead: float = 0.0
     """The evidence that the two were swapped."""
 
@@ -96,7 +96,7 @@ class Track:
         self.companions: WeakSet[Track] = WeakSet()
         """The tracks that were detected beside it, and so are other objects."""
         self.neighbours: WeakSet[Track] = WeakSet()
-        """The tracks that were once detected where they covered little of it."""
+        """The tracks that were once detected where they covered little of it, or beside it."""
         self.rivals: dict[Track, Crossing] = {}
         """The tracks that it has lately crossed."""
         self.hits = self.chances = 0
@@ -138,11 +138,6 @@ class Track:
     def detectable(self) -> bool:
         """Whether the detector usually finds it."""
         return self.hits > self.settings.min_detection_rate * self.chances
-
-    @property
-    def has_sure_class(self) -> bool:
-        """Whether its class rules others out. A detector may call a selected dog a cat or a cow."""
-        return not (self.was_selected and len(self._classes) > 1)
 
     @property
     def has_look_alike(self) -> bool:
@@ -200,9 +195,14 @@ class Track:
         return other is self or (self.was_selected and not is_separate)
 
     def resembles(self, other: 'Track') -> bool:
-        """Tell whether another track's colours do not rule out that it is taken for this one."""
+        """Tell whether another track has its class, or enough of its colours to be taken for it."""
         similarity = self.appearance.similarity(other.appearance.mean)
-        return bool(similarity > self.settings.min_similarity)
+        return other.class_id == self.class_id or bool(similarity > self.settings.min_similarity)
+
+    def may_be(self, class_id: str) -> bool:
+        """Tell whether a class fits it. A selected target may have any that it was ever given."""
+        is_known = self.was_selected and class_id in self._classes
+        return is_known or len({self.class_id, class_id} - {DEFAULT_CLASS}) < 2
 
     def could_reach(self, found: State) -> bool:
         """Tell whether this object could have moved, in the time, to where an object was found."""

@@ -98,15 +98,16 @@ def test_a_target_is_held_while_the_detector_gives_it_two_classes(make_stage):
         assert overlap(show(stage, places, found), FIGURE) > 0.6
 
 
-def test_a_target_of_no_sure_class_returns_under_a_new_one(make_stage):
+@pytest.mark.parametrize(('later', 'returns'), [('dog', True), ('fire hydrant', False)])
+def test_a_target_returns_only_under_a_class_that_it_was_given(make_stage, later, returns):
     stage = make_stage()
-    for name in ['cat'] * 10 + ['horse'] * 10:
+    for name in ['cat'] * 14 + ['dog'] * 6:
         show(stage, {'red': (150, 60)}, [Detection(FIGURE, 0.9, name)])
     for _ in range(10):
         show(stage, {}, [])
     for _ in range(12):
-        box = show(stage, {'red': (150, 60)}, [Detection(FIGURE, 0.9, 'dog')])
-    assert overlap(box, FIGURE) > 0.6
+        box = show(stage, {'red': (150, 60)}, [Detection(FIGURE, 0.9, later)])
+    assert (overlap(box, FIGURE) > 0.6) == returns
 
 
 def test_a_rider_whom_the_detector_misses_is_not_lost_to_the_bicycle(make_stage):
@@ -129,3 +130,16 @@ def test_a_missed_target_is_not_pulled_to_the_detection_of_a_twin(make_stage):
         places = {'red': (150, 60)} | ({'red twin': (176, 60)} if index >= 32 else {})
         box = show(stage, places, [twin if index >= 32 else person()])
         assert overlap(box, FIGURE) > 0.6
+
+
+@pytest.mark.parametrize('name', ['person', 'car'])
+def test_a_twin_that_has_always_overlapped_the_target_does_not_carry_it_off(make_stage, name):
+    stage = make_stage()
+    for index in range(66):
+        twin = 165 + max(index - 34, 0), 60
+        places = {'red': (150 + max(index - 14, 0), 60)} if index < 29 else {}
+        found = [person((*it, 24, 40)) for it in places.values() if it[0] < 158]
+        box = show(
+            stage, places | {'red twin': twin}, [*found, Detection((*twin, 24, 40), 0.9, name)]
+        )
+        assert index < 40 or not overlap(box, (*twin, 24, 40))
