@@ -179,9 +179,8 @@ class Playback:
     def _stand_in(self, chosen: Detection, stamp_ns: int) -> None:
         """Select the node's target, unless a replayed message has. It keeps its id if free."""
         manager = self.manager
-        if manager.selections == self._answered_selections or not self._is_selected(
-            chosen, stamp_ns
-        ):
+        has_chosen = manager.selections > self._answered_selections
+        if not (has_chosen and self._is_selected(chosen, stamp_ns)):
             free_id = '' if any(track.id == chosen.id for track in manager.tracks) else chosen.id
             manager.request(Request(chosen.box, stamp_ns, free_id, chosen.class_id))
         self._answered_selections = manager.selections

@@ -46,10 +46,8 @@ class View:
         Phase correlation finds a step of any length, but moving objects pull its peak aside by
         several pixels. So it only starts the optical flow. N is 0 if too few points were found.
         """
-        size, shift = (
-            np.array(_SMALL),
-            phase_shift(self.tiny, later.tiny, self._settings.camera_min_response),
-        )
+        size = np.array(_SMALL)
+        shift = phase_shift(self.tiny, later.tiny, self._settings.camera_min_response)
         guess = size * (0 if shift is None else shift)
         flows, found = self._flow(self._small, later._small, _SCENE_GRID * size, guess)
         found &= found.sum() >= _MIN_POINTS
