@@ -12,8 +12,10 @@ from elm_sparse_tracker.core.tracker import Tracker
 from elm_sparse_tracker.tracks.appearance import signature
 from elm_sparse_tracker.tracks.association import evidence, is_occluded, occlusion
 from elm_sparse_tracker.tracks.flow import View
+from elm_sparse_tracker.tracks.returns import could_reach, could_return
 from elm_sparse_tracker.tracks.settings import TrackSettings
-from elm_sparse_tracker.tracks.track import State, Track
+from elm_sparse_tracker.tracks.state import State
+from elm_sparse_tracker.tracks.track import Track
 
 
 def carry_bystanders(
@@ -139,9 +141,9 @@ class FrameUpdate:
         others = [box for holder, box in held.items() if not track.includes(holder)]
         if state.estimate.lost and (overlaps(box, others) > settings.duplicate_iou).any():
             return False
-        if state.estimate.lost and track.keeps_to_path and not track.could_return(found):
+        if state.estimate.lost and track.keeps_to_path and not could_return(track, found):
             return False
-        if track.was_selected and track.keeps_to_path and not track.could_reach(found):
+        if track.was_selected and track.keeps_to_path and not could_reach(track, found):
             return False  # A tracker may jump to a look-alike as soon as it is hidden.
         if state.estimate.lost and track.has_look_alike and not track.is_present:
             return False  # Only the detector can keep the two apart.

@@ -13,8 +13,10 @@ from elm_sparse_tracker.tracks.appearance import signature
 from elm_sparse_tracker.tracks.association import assign, evidence, occlusion
 from elm_sparse_tracker.tracks.detection import Detection
 from elm_sparse_tracker.tracks.history import StoredFrame
+from elm_sparse_tracker.tracks.returns import could_have_height, could_return
 from elm_sparse_tracker.tracks.settings import TrackSettings
-from elm_sparse_tracker.tracks.track import Crossing, State, Track
+from elm_sparse_tracker.tracks.state import State
+from elm_sparse_tracker.tracks.track import Crossing, Track
 
 
 class Matching:
@@ -52,7 +54,7 @@ class Matching:
         for row, track in zip(gains, tracks, strict=True):
             row -= settings.class_penalty * self._other_class(track)
             if track.estimate.lost:
-                row *= track.could_have_height([box[3] for box in self._boxes], frame.time)
+                row *= could_have_height(track, [box[3] for box in self._boxes], frame.time)
             if not track.was_selected:  # A young track must not take an older one's detection.
                 row *= (track.hits + 1) / (track.hits + 1 + settings.young_hits)
             elif track.lost_seconds > settings.max_coast_time:
@@ -60,7 +62,7 @@ class Matching:
             elif track.estimate.lost:
                 row *= self._similarity[self._rows[track]] > settings.neutral_similarity
                 origins = (self._origin(track, it, None) for it in range(len(detections)))
-                row *= [bool(it and track.could_return(it, period)) for it in origins]
+                row *= [bool(it and could_return(track, it, period)) for it in origins]
             elif not track.detectable:  # The operator may have marked a part, such as a face.
                 row *= overlaps(expected[self._rows[track]], self._boxes)[0] > settings.match_iou
             elif track.in_sight:  # A neighbour's detection must not pull it off its own object.
@@ -124,8 +126,8 @@ class Matching:
                     met, bar, lead = track.rivals[rival]
                     lead = max(lead + similarity[other] - similarity[own] - settings.reid_margin, 0)
                     track.rivals[rival] = Crossing(met, bar, lead)
-                    is_alike = similarity[other] > max(settings.reid_similarity, bar)
-                    if lead > settings.swap_threshold and is_alike:
+                    least = max(settings.reid_similarity, bar + settings.reid_margin)
+                    if lead > settings.swap_threshold and similarity[other] > least:
                         matches[track], matches[rival] = other, own
                         track.rivals[rival] = rival.rivals[track] = Crossing(met, bar)
 
@@ -173,7 +175,7 @@ class Matching:
             possible = {
                 it: its
                 for it, its in origins.items()
-                if its and track.could_return(its, self._period)
+                if its and could_return(track, its, self._period)
             }
             if track.was_selected:
                 # At most one of them is the target, so the others are distractors.
@@ -186,7 +188,7 @@ class Matching:
                 rival = max(rival, float(track.appearance.similarity(held)) + settings.reid_margin)
             for column, origin in possible.items():
                 heights = origin.estimate.size[1], self._boxes[column][3]  # One may show a part.
-                if track.could_have_height(heights, origin.time).any():
+                if could_have_height(track, heights, origin.time).any():
                     highest = np.delete(similarity[:, column], row).max(initial=rival)
                     gains[row, column] = own[column] - highest - settings.reid_margin
         return {missing[row]: column for row, column in assign(gains)}

@@ -1,6 +1,7 @@
 """Which object an operator means by a pixel."""
 
-from elm_sparse_tracker.tracks.track import State, Track
+from elm_sparse_tracker.tracks.state import State
+from elm_sparse_tracker.tracks.track import Track
 
 
 def track_under(pixel: complex, states: dict[Track, State]) -> Track | None:

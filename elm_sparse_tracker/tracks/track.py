@@ -3,14 +3,13 @@
 import bisect
 import math
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 from weakref import WeakSet
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from elm_sparse_tracker.core.arrays import TINY, Array, Pair
+from elm_sparse_tracker.core.arrays import Array, Pair
 from elm_sparse_tracker.core.boxes import overlap
 from elm_sparse_tracker.core.estimate import Box, Estimate
 from elm_sparse_tracker.core.frames import PreparedFrame
@@ -21,51 +20,7 @@ from elm_sparse_tracker.tracks.detection import DEFAULT_CLASS, Detection
 from elm_sparse_tracker.tracks.history import StoredFrame
 from elm_sparse_tracker.tracks.motion import Motion
 from elm_sparse_tracker.tracks.settings import TrackSettings
-
-
-@dataclass(frozen=True)
-class State:
-    """A track's box and motion in one frame. Places are complex numbers, x + iy."""
-
-    time: float
-    estimate: Estimate
-    motion: Motion
-    seen: bool = True
-    """Whether the frame showed the object at the estimate."""
-    crossing: bool = False
-    """Whether another track was so near that the estimate may be on the wrong object."""
-
-    @property
-    def side(self) -> float:
-        """The object's size: the mean side of its box."""
-        return math.sqrt(math.prod(self.estimate.size))
-
-    @property
-    def place(self) -> complex:
-        """The centre where the object was seen, or else where it is predicted."""
-        return complex(*self.estimate.center) if self.seen else self.motion.place
-
-    @property
-    def expected(self) -> Box:
-        """The box at that place."""
-        place, (width, height) = self.place, self.estimate.size
-        return place.real - width / 2, place.imag - height / 2, width, height
-
-    @property
-    def anchor(self) -> Box:
-        """Where its detection should be. In a crossing, the motion is surer than the estimate."""
-        return replace(self, seen=False).expected if self.crossing else self.expected
-
-    def variance(self, settings: TrackSettings) -> float:
-        """Return the variance of a measured centre around the predicted one, along each axis."""
-        return self.motion.place_variance + (settings.position_deviation * self.side) ** 2
-
-    def moved(self, offset: complex, scale: Pair | Array = (1, 1)) -> 'State':
-        """Move the box by `offset` and multiply its sides by `scale`."""
-        (x, y), (width, height) = self.estimate.center, self.estimate.size
-        size = width * float(scale[0]), height * float(scale[1])
-        estimate = replace(self.estimate, center=(x + offset.real, y + offset.imag), size=size)
-        return State(self.time, estimate, self.motion.moved(offset), self.seen, self.crossing)
+from elm_sparse_tracker.tracks.state import State
 
 
 class Crossing(NamedTuple):
@@ -107,7 +62,7 @@ class Track:
         self.last_seen = self.last_detected = self._last_held = self._last_learned = frame.time
         first = Estimate.from_box(found.box, min(found.score, 1))
         self._last_place = self._detected_place = complex(*first.center)  # They follow the camera.
-        self._detected_velocity = 0j
+        self.detected_velocity = 0j
         motion = Motion.at(self._last_place, math.sqrt(math.prod(first.size)), settings)
         self._states = [State(frame.time, first, motion)]
         self.origin = self.state
@@ -177,6 +132,16 @@ class Track:
         limits = settings.lost_timeout, settings.exit_timeout if brief else 0
         return any(0 < limit < self.lost_seconds for limit in limits)
 
+    @property
+    def places(self) -> tuple[complex, complex, complex]:
+        """Where it was last seen, is predicted, and was last detected, as a tracker may drift."""
+        return self._last_place, self.state.place, self._detected_place
+
+    def margins(self, place: complex, size: Pair) -> Array:
+        """Return a centre's distances (4,) to the image's edges, in widths or heights of a box."""
+        center = np.array([place.real, place.imag])
+        return np.ravel(np.array([center, self._extent - center]) / size)
+
     def is_undetected(self, max_silence: float) -> bool:
         """Tell whether the detector has missed it, or been silent, for long enough to lose it."""
         settings, seconds = self.settings, self.frame.time - self.last_detected
@@ -203,38 +168,6 @@ class Track:
         """Tell whether a class fits it. A selected target may have any that it was ever given."""
         is_known = self.was_selected and class_id in self._classes
         return is_known or len({self.class_id, class_id} - {DEFAULT_CLASS}) < 2
-
-    def could_reach(self, found: State) -> bool:
-        """Tell whether this object could have moved, in the time, to where an object was found."""
-        seconds = max(found.time - self.last_seen, 0)
-        return self._distance(found) <= 1 + self.settings.max_target_speed * seconds
-
-    def could_return(self, found: State, period: float = 0.0) -> bool:
-        """Tell whether this missing object could first show again where an object did.
-
-        That object may have been in view for `period` seconds before it was found.
-        """
-        settings, size, limit = self.settings, self.estimate.size, self.settings.edge_margin
-        own = np.array([self._margins(place, size) for place in self._places])
-        margins = self._margins(found.place, found.estimate.size)
-        # One that was hidden away from an edge does not come in by it.
-        enters = (margins < 2 * limit) & (own.min(axis=0) >= np.maximum(margins + limit, 2 * limit))
-        # One that went out by an edge does not turn up in the open.
-        exits = (own[0] < limit) & (own[1] < 0)
-        unseen = settings.max_target_speed * period * found.side / np.tile(found.estimate.size, 2)
-        is_inside = exits.any() and (margins > 2 * limit + unseen)[exits].all()
-        is_near = self._distance(found) <= settings.reid_radius
-        if self.was_selected:  # A stranger can have its looks, but is seldom on its path too.
-            reach = max(settings.path_radius, settings.max_target_speed * period * exits.any())
-            is_soon = found.time - self.last_seen <= settings.return_timeout + period
-            is_near = is_near and is_soon and self._distance_from_path(found) <= reach
-        return is_near and self.could_reach(found) and not (enters.any() or is_inside)
-
-    def could_have_height(self, heights: ArrayLike, time: float) -> Array:
-        """Tell for each box height whether this missing object could have it at `time`."""
-        growth = self.settings.reid_growth * max(time - self.last_seen, 0)
-        change = np.abs(np.log(np.divide(heights, self.estimate.size[1])))
-        return change <= 2 * self.settings.height_deviation + growth
 
     def state_at(self, frame: StoredFrame) -> State:
         """Return the state nearest in time to a frame of the history."""
@@ -346,7 +279,7 @@ class Track:
         self._states[first:] = [state.moved(offset, scale) for state in self._states[first:]]
         self._last_place += offset
         self.last_detected, self._relocated = frame.time, False
-        self._detected_velocity = then.motion.velocity
+        self.detected_velocity = then.motion.velocity
         if self.tracker is None or not self.in_sight:
             return False
         self.tracker.measure(measured.estimate.box)
@@ -371,7 +304,7 @@ class Track:
         else:  # The jump is no motion.
             motion = Motion.at(place, then.side, settings)
         self.frame, self._last_place, self._relocated = frame, place, True
-        self._detected_velocity = motion.velocity
+        self.detected_velocity = motion.velocity
         self.last_seen = self.last_detected = self._last_held = frame.time
         self._record(State(frame.time, found, motion))
 
@@ -381,34 +314,9 @@ class Track:
         return self.estimate.lost and self._is_at_edge
 
     @property
-    def _places(self) -> tuple[complex, complex, complex]:
-        """Where it was last seen, is predicted, and was last detected, as a tracker may drift."""
-        return self._last_place, self.state.place, self._detected_place
-
-    @property
     def _is_at_edge(self) -> bool:
-        margins = self._margins(self._last_place, self.estimate.size)
+        margins = self.margins(self._last_place, self.estimate.size)
         return bool(margins.min() < self.settings.edge_margin)
-
-    def _distance(self, found: State) -> float:
-        return min(abs(found.place - place) for place in self._places) / self.state.side
-
-    def _distance_from_path(self, found: State) -> float:
-        """Return the sizes to the lines from its last places to its predicted one, or straight on.
-
-        The prediction slows down, most of all if the tracker has stuck at an occluder's edge.
-        """
-        last, predicted, detected = self._places
-        straight = self._detected_velocity * (found.time - self.last_detected)
-        ways = np.array([predicted - last, predicted - detected, straight])
-        offset = found.place - np.array([last, detected, detected])
-        along = ((offset * ways.conj()).real / (np.abs(ways) ** 2 + TINY)).clip(0, 1)
-        return np.abs(offset - along * ways).min() / self.state.side
-
-    def _margins(self, place: complex, size: Pair) -> Array:
-        """Return a centre's distances (4,) to the image's edges, in widths or heights of a box."""
-        center = np.array([place.real, place.imag])
-        return np.ravel(np.array([center, self._extent - center]) / size)
 
     def _gains(self, frame: StoredFrame) -> tuple[float, float]:
         """Return a detection's gains for the centre and the size, which grow since the last one.

@@ -24,7 +24,8 @@ from elm_sparse_tracker.tracks.history import StoredFrame, replay
 from elm_sparse_tracker.tracks.matching import Matching
 from elm_sparse_tracker.tracks.pixel_check import PixelCheck
 from elm_sparse_tracker.tracks.settings import TrackSettings
-from elm_sparse_tracker.tracks.track import State, Track
+from elm_sparse_tracker.tracks.state import State
+from elm_sparse_tracker.tracks.track import Track
 
 Report = Callable[[str], object]
 

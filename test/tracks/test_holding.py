@@ -143,3 +143,18 @@ def test_a_twin_that_has_always_overlapped_the_target_does_not_carry_it_off(make
             stage, places | {'red twin': twin}, [*found, Detection((*twin, 24, 40), 0.9, name)]
         )
         assert index < 40 or not overlap(box, (*twin, 24, 40))
+
+
+def test_a_shadow_after_a_crossing_does_not_give_the_target_to_a_known_twin(make_stage):
+    stage = make_stage()
+    for index in range(90):
+        twin = 90 + 2 * index, 80
+        stage.shown.append(places := {'red twin': twin, 'red': (150, 60)})
+        image = stage.draw(places)
+        image[60:70, 150:174] //= 1 + (index > 36)
+        stage.manager.step([StoredFrame(image.copy, stage.stamp(index), index / 20)])
+        if index == 0:
+            stage.manager.request(Request(FIGURE))
+        if index % 4 == 0:
+            stage.manager.detect([person(), person((*twin, 24, 40))])
+    assert stage.ids() == {'red': '1'}
