@@ -57,10 +57,12 @@ class Matching:
                 row *= could_have_height(track, [box[3] for box in self._boxes], frame.time)
             if not track.was_selected:  # A young track must not take an older one's detection.
                 row *= (track.hits + 1) / (track.hits + 1 + settings.young_hits)
+                row *= ~self._awaited(track)
             elif track.lost_seconds > settings.max_coast_time:
                 row[:] = 0  # Only re-identification brings a selected target back.
             elif track.estimate.lost:
-                row *= self._similarity[self._rows[track]] > settings.neutral_similarity
+                alike = self._similarity[self._rows[track]] > settings.neutral_similarity
+                row *= alike | self._continues(track)
                 origins = (self._origin(track, it, None) for it in range(len(detections)))
                 row *= [bool(it and could_return(track, it, period)) for it in origins]
             elif not track.detectable:  # The operator may have marked a part, such as a face.
@@ -115,7 +117,8 @@ class Matching:
             boxes = [self._boxes[column] for column in matches.values()]
             shares = occlusion(state.expected, boxes, settings)[0]
             for rival, share in zip(list(matches), shares, strict=True):
-                is_near = abs(rival.origin.place - state.place) < settings.rival_radius * state.side
+                apart = abs(rival.origin.place - track.state.place)
+                is_near = apart < settings.rival_radius * state.side
                 if rival is track or rival.was_selected:
                     continue
                 if share > settings.occlusion_share or (is_near and rival.hits == 1):
@@ -124,7 +127,7 @@ class Matching:
                 own, other = matches[track], matches[rival]
                 if rival in track.rivals and not self._hides[[own, other]].any():
                     met, bar, lead = track.rivals[rival]
-                    lead = max(lead + similarity[other] - similarity[own] - settings.reid_margin, 0)
+                    lead = max(lead + self._swap_gain(track, rival) - settings.reid_margin, 0)
                     track.rivals[rival] = Crossing(met, bar, lead)
                     least = max(settings.reid_similarity, bar + settings.reid_margin)
                     if lead > settings.swap_threshold and similarity[other] > least:
@@ -206,13 +209,15 @@ class Matching:
     def _origin(self, track: Track, column: int, owner: Track | None) -> State | None:
         """Return where a detected object first appeared, unless it cannot be a missing track.
 
-        `owner` is the track that has the detection now. It may be a new track on the same object.
+        The place is in the newest view. `owner` is the track that has the detection now.
+        It may be a new track on the same object.
         """
         if self._other_class(track)[column]:
             return None
         if owner is None:
-            found = Estimate.from_box(self._boxes[column])
-            return State(self._frame.time, found, track.state.motion)
+            box = Estimate.from_box(self._boxes[column])
+            found = State(self._frame.time, box, track.state.motion)
+            return found.moved(track.scene_shift(self._frame, found.place))
         is_young = self._frame.time - owner.origin.time < self._settings.reid_time
         is_later = owner.origin.time >= track.last_detected and owner not in track.companions
         is_free = not owner.was_selected and (is_young or not owner.id or track.was_selected)
@@ -227,7 +232,43 @@ class Matching:
         if track.was_selected and (track.estimate.lost or track.misses):
             ambiguous = similarity < track.appearance.distractors + settings.reid_margin
             similarity[ambiguous] = similarity[ambiguous].clip(max=neutral)
-        return similarity
+        return np.where(self._continues(track), similarity.clip(neutral), similarity)
+
+    def _swap_gain(self, track: Track, rival: Track) -> float:
+        """Return how much more like a track its rival's detection looks than its own.
+
+        A change of light can cause that too, so a rival whose looks are known must also gain.
+        """
+        own, other = self.matches[track], self.matches[rival]
+        ours, theirs = (self._similarity[self._rows[it]] for it in (track, rival))
+        gain = ours[other] - ours[own]
+        return min(gain, theirs[own] - theirs[other]) if rival in track.companions else gain
+
+    def _continues(self, track: Track) -> Array:
+        """Tell which detections stand alone where a selected target was detected just before.
+
+        Other colours are then the doing of the light.
+        """
+        settings, boxes = self._settings, self._boxes
+        if not (track.was_selected and track.hits and track.misses < settings.max_misses):
+            return np.zeros(len(boxes), bool)
+        present = (it for it in self._rows if it.is_present and it is not track)
+        others = [it.state_at(self._frame).expected for it in present]
+        alone = (occlusion(boxes, others, settings) <= settings.occlusion_share).all(axis=1)
+        ious = overlaps(track.inside(track.state_at(self._frame).expected), boxes)[0]
+        return alone & (ious > settings.duplicate_iou)
+
+    def _awaited(self, track: Track) -> Array:
+        """Tell which detections look more like a lost selected companion than like a missed track.
+
+        The two may be hidden together, and the stale prediction must not claim who comes out.
+        """
+        settings, awaited = self._settings, np.zeros(len(self._boxes), bool)
+        own = self._similarity[self._rows[track]] + settings.reid_margin
+        for target, row in self._rows.items() if track.misses else []:
+            if target.was_selected and target.estimate.lost and track in target.companions:
+                awaited |= self._similarity[row] > own.clip(settings.neutral_similarity)
+        return awaited
 
     def _other_class(self, track: Track) -> Array:
         return np.array([not track.may_be(it.class_id) for it in self._detections])

@@ -37,9 +37,13 @@ def could_return(track: Track, found: State, period: float = 0.0) -> bool:
 
 
 def could_have_height(track: Track, heights: ArrayLike, time: float) -> Array:
-    """Tell for each box height whether a missing track could have it at `time`."""
+    """Tell for each box height whether a missing track could have it at `time`.
+
+    A detector reports only what is inside the image.
+    """
     growth = track.settings.reid_growth * max(time - track.last_seen, 0)
-    change = np.abs(np.log(np.divide(heights, track.estimate.size[1])))
+    box = track.estimate.box
+    change = np.abs(np.log(heights / np.clip(heights, track.inside(box)[3], box[3])))
     return change <= 2 * track.settings.height_deviation + growth
 
 

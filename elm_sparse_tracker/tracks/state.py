@@ -5,8 +5,11 @@ from dataclasses import dataclass, replace
 
 from elm_sparse_tracker.core.arrays import Array, Pair
 from elm_sparse_tracker.core.estimate import Box, Estimate
+from elm_sparse_tracker.tracks.camera_motion import CameraMotion
 from elm_sparse_tracker.tracks.motion import Motion
 from elm_sparse_tracker.tracks.settings import TrackSettings
+
+_STILL = CameraMotion()
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,8 @@ class State:
     """Whether the frame showed the object at the estimate."""
     crossing: bool = False
     """Whether another track was so near that the estimate may be on the wrong object."""
+    camera: CameraMotion = _STILL
+    """How the scene has moved since the state before."""
 
     @property
     def side(self) -> float:
@@ -51,4 +56,5 @@ class State:
         (x, y), (width, height) = self.estimate.center, self.estimate.size
         size = width * float(scale[0]), height * float(scale[1])
         estimate = replace(self.estimate, center=(x + offset.real, y + offset.imag), size=size)
-        return State(self.time, estimate, self.motion.moved(offset), self.seen, self.crossing)
+        motion = self.motion.moved(offset)
+        return State(self.time, estimate, motion, self.seen, self.crossing, self.camera)

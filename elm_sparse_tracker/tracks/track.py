@@ -142,6 +142,12 @@ class Track:
         center = np.array([place.real, place.imag])
         return np.ravel(np.array([center, self._extent - center]) / size)
 
+    def inside(self, box: Box) -> Box:
+        """Return the part of a box that lies in the image, or the box if none does."""
+        corners = np.clip([box[:2], np.add(box[:2], box[2:])], 0, self._extent)
+        (left, top), (right, bottom) = corners.tolist()
+        return (left, top, right - left, bottom - top) if right > left and bottom > top else box
+
     def is_undetected(self, max_silence: float) -> bool:
         """Tell whether the detector has missed it, or been silent, for long enough to lose it."""
         settings, seconds = self.settings, self.frame.time - self.last_detected
@@ -175,6 +181,13 @@ class Track:
         nearest = self._states[max(later - 1, 0) : later + 1]
         return min(reversed(nearest), key=lambda state: abs(state.time - frame.time))
 
+    def scene_shift(self, frame: StoredFrame, place: complex) -> complex:
+        """Return how far the camera has moved the scene at a place since a frame of the history."""
+        shift = 0j
+        for state in self._states[self._index(self.state_at(frame).time) + 1 :]:
+            shift += state.camera.at(place + shift)
+        return shift
+
     def forget_before(self, frame: StoredFrame) -> None:
         """Drop the states that neither `frame` nor a later one needs."""
         del self._states[: max(self._index(frame.time) - 1, 0)]
@@ -193,7 +206,8 @@ class Track:
         self.origin = self.origin.moved(camera.at(self.origin.place))
         size = camera.zoom * state.estimate.size[0], camera.zoom * state.estimate.size[1]
         estimate = replace(state.estimate, size=size, measured=False)
-        self._record(State(frame.time, estimate, motion.moved(camera.at(motion.place)), seen=False))
+        motion = motion.moved(camera.at(motion.place))
+        self._record(State(frame.time, estimate, motion, seen=False, camera=camera))
 
     def is_sighting(self, estimate: Estimate) -> bool:
         """Tell whether the frame showed the object at this box, so that it may be published."""
@@ -211,7 +225,7 @@ class Track:
             self.last_seen, self._last_place = state.time, place
         if not (estimate.lost and state.estimate.lost):
             self._last_held = state.time
-        self._record(State(state.time, estimate, motion, seen, crossing))
+        self._record(State(state.time, estimate, motion, seen, crossing, state.camera))
 
     def lose(self) -> None:
         """Count the object as lost in the latest frame."""
@@ -247,7 +261,6 @@ class Track:
         self.hits, self.misses, self.was_detected = self.hits + 1, 0, True
         most = max(self.settings.max_support, self.settings.confirm_detections)
         self.support = min(self.support + weight, most)
-        self._detected_place = complex(*Estimate.from_box(detection.box).center)
         if histograms is not None:
             self.appearance.learn(histograms, self.settings)
         if detection.class_id != DEFAULT_CLASS:
@@ -277,7 +290,9 @@ class Track:
         offset, scale = offset * (weight * center_gain), scale ** (weight * size_gain)
         first = self._index(then.time)
         self._states[first:] = [state.moved(offset, scale) for state in self._states[first:]]
+        place = complex(*found.center)
         self._last_place += offset
+        self._detected_place = place + self.scene_shift(frame, place)
         self.last_detected, self._relocated = frame.time, False
         self.detected_velocity = then.motion.velocity
         if self.tracker is None or not self.in_sight:
@@ -303,10 +318,12 @@ class Track:
             ).corrected(place, noise)
         else:  # The jump is no motion.
             motion = Motion.at(place, then.side, settings)
-        self.frame, self._last_place, self._relocated = frame, place, True
+        self.origin = self.origin.moved(-self.scene_shift(frame, self.origin.place))
+        self._last_place = self._detected_place = place
+        self.frame, self._relocated = frame, True
         self.detected_velocity = motion.velocity
         self.last_seen = self.last_detected = self._last_held = frame.time
-        self._record(State(frame.time, found, motion))
+        self._record(State(frame.time, found, motion, camera=then.camera))
 
     @property
     def _has_left(self) -> bool:

@@ -15,6 +15,7 @@ from elm_sparse_tracker.tracks.settings import TrackSettings
 WIDTH, HEIGHT, SIZE = 320, 200, (24, 40)
 CLOTHES = {
     'red': [(40, 40, 210), (150, 60, 30)],
+    'rose': [(40, 40, 210), (30, 30, 30)],
     'green': [(50, 190, 50), (30, 30, 30)],
     'yellow': [(40, 220, 230), (160, 40, 160)],
 }

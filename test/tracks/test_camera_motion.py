@@ -80,6 +80,25 @@ def test_tracks_follow_a_roll_and_a_zoom_between_two_detections(make_stage, degr
         assert overlap(track.estimate.box, box) > 0.65
 
 
+@pytest.mark.parametrize('late', [0, 8])
+def test_a_hidden_target_returns_while_the_camera_pans(make_stage, late):
+    stage, found = make_stage(), []
+    scene, figure = np.hstack([SCENE, SCENE[::-1]]), make_stage.draw({'red': (0, 0)})[:40, :24]
+    for index in range(90):
+        pan, is_hidden = 12 * min(max(index - 48, 0), 20), 20 <= index < 52
+        image = scene[:, pan : pan + 320].copy()
+        found.append([] if is_hidden else [Detection((280 - pan, 60, 24, 40))])
+        if not is_hidden:
+            image[60:100, 280 - pan : 304 - pan] = figure
+        stage.manager.step([StoredFrame(image.copy, stage.stamp(index), index / 20)])
+        if index % 4 == 0 and index >= late:
+            stage.manager.detect(found[index - late], stage.stamp(index - late))
+        if index == 16:
+            stage.manager.select('1')
+    assert stage.manager.selected.in_sight
+    assert overlap(stage.manager.selected.estimate.box, found[-1][0].box) > 0.6
+
+
 def test_a_surprise_widens_the_covariance_until_it_is_a_usual_error():
     motion = Motion(0j, 5 + 0j, 3.0, 2.0, 7.0)
     assert motion.doubted(1 + 1j, 1.0) == motion

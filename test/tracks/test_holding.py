@@ -1,5 +1,6 @@
 """A detector must not cost a selected target that its tracker alone would hold."""
 
+import cv2
 import pytest
 
 from elm_sparse_tracker import Detection
@@ -158,3 +159,57 @@ def test_a_shadow_after_a_crossing_does_not_give_the_target_to_a_known_twin(make
         if index % 4 == 0:
             stage.manager.detect([person(), person((*twin, 24, 40))])
     assert stage.ids() == {'red': '1'}
+
+
+def test_a_target_that_is_never_missed_is_held_when_a_shadow_falls_on_it(make_stage):
+    stage = make_stage()
+    for index in range(60):
+        image = stage.draw({'red': (150, 60)})
+        image[40:120, 130:194] //= 1 + 2 * (index > 20)
+        stage.manager.step([StoredFrame(image.copy, stage.stamp(index), index / 20)])
+        if index == 0:
+            stage.manager.request(Request(FIGURE))
+        if index % 4 == 0:
+            stage.manager.detect([person()])
+    assert stage.manager.selected.in_sight
+    assert overlap(stage.manager.selected.estimate.box, FIGURE) > 0.6
+
+
+def test_a_target_that_comes_too_near_to_fit_the_image_returns_as_its_visible_part(make_stage):
+    stage, found = make_stage(), []
+    figure = stage.draw({'red': (0, 0)})[:40, :24]
+    for index in range(110):
+        width, height = (round(it * 1.035 ** min(max(index - 10, 0), 58)) for it in (24, 40))
+        image, left = stage.draw({}), 160 - width // 2
+        image[60:, left : left + width][:height] = cv2.resize(figure, (width, height))[:140]
+        found.append(person((left, 60, width, min(height, 140))))
+        stage.manager.step([StoredFrame(image.copy, stage.stamp(index), index / 20)])
+        if index == 0:
+            stage.manager.request(Request(FIGURE))
+        if index % 4 == 0 and index >= 8:
+            stage.manager.detect([found[index - 8]], stage.stamp(index - 8))
+    assert stage.manager.selected.in_sight
+    assert overlap(stage.manager.selected.estimate.box, found[-1].box) > 0.4
+
+
+def test_someone_who_was_hidden_with_the_target_does_not_claim_its_return(make_stage):
+    stage, both = make_stage(), {'red': (150, 60), 'rose': (184, 60)}
+    for places in [both] * 30 + [{}] * 27 + [{'red': (184, 60)}] * 40:
+        box = show(stage, places, stage.detect(places))
+    assert overlap(box, stage.box('red')) > 0.6
+
+
+def test_a_change_of_light_in_a_crossing_does_not_give_the_target_to_paler_clothes(make_stage):
+    stage = make_stage()
+    for index in range(90):
+        other = 90 + 2 * index, 86
+        dim, image = stage.draw({'red': (150, 60)}), stage.draw({'red twin': other})
+        image[60:100, 150:174] = dim[60:100, 150:174] * 0.7
+        image = (image * (0.7 if index > 36 else 1)).astype('uint8')
+        stage.manager.step([StoredFrame(image.copy, stage.stamp(index), index / 20)])
+        if index == 0:
+            stage.manager.request(Request(FIGURE))
+        if index % 4 == 0:
+            stage.manager.detect([person(), person((*other, 24, 40))])
+    assert overlap(stage.manager.selected.estimate.box, FIGURE) > 0.6
+    assert stage.manager.selected.in_sight
