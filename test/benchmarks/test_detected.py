@@ -12,3 +12,12 @@ def test_a_marked_target_is_held_behind_the_real_detector(drawn_videos, shared, 
     name, auc, *shares = map(str.strip, capsys.readouterr().out.splitlines()[2].split('|')[1:5])
     assert (name, *shares) == ('drawn', '0.0%', '100.0%')
     assert float(auc) > 0.8
+
+
+def test_a_cause_that_fails_every_video_is_named_once(drawn_videos, capsys):
+    pytest.importorskip('onnxruntime')
+    missing = drawn_videos / 'missing.onnx'
+    assert main(['benchmark', 'detected', str(drawn_videos), f'--detector={missing}']) != 0
+    errors = capsys.readouterr().err
+    assert errors.count(str(missing)) == 1
+    assert 'a, b, c, d: ' in errors
