@@ -16,7 +16,6 @@ from elm_sparse_tracker.cli import tracker_options
 from elm_sparse_tracker.cli.options import count
 from elm_sparse_tracker.evaluation import metrics
 from elm_sparse_tracker.evaluation.parallel import run_all
-from elm_sparse_tracker.evaluation.results import group_by
 from elm_sparse_tracker.evaluation.tables import figure, markdown
 
 _HARD = ('objects', 'thermal', 'uav')
@@ -81,9 +80,7 @@ def run_every(work: Callable[[Any], Any], jobs: list, arguments: argparse.Namesp
     if outcome.interrupted:
         raise KeyboardInterrupt
     if outcome.failures:
-        causes = group_by(outcome.failures, lambda failure: failure[1]).items()
-        named = (f'{", ".join(str(job) for job, _ in hit)}: {cause}' for cause, hit in causes)
-        raise ValueError('; '.join(named))
+        raise ValueError('; '.join(outcome.errors()))
     return outcome.results
 
 

@@ -18,6 +18,7 @@ from typing import Any, Generic, TypeVar
 
 from tqdm import tqdm
 
+from elm_sparse_tracker.evaluation.results import group_by
 from elm_sparse_tracker.libraries import require
 from elm_sparse_tracker.runtime import keep_freed_memory, limit_threads
 
@@ -41,8 +42,9 @@ class Outcome(Generic[_Job, _Result]):
     interrupted: bool
 
     def errors(self) -> list[str]:
-        """Name each job that failed, with the reason."""
-        return [f'{job}: {reason}' for job, reason in self.failures]
+        """List each reason for failure once, after the jobs that it stopped."""
+        groups = group_by(self.failures, lambda failure: failure[1]).items()
+        return [f'{", ".join(str(job) for job, _ in hit)}: {reason}' for reason, hit in groups]
 
 
 def run_all(
