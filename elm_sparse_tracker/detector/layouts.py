@@ -58,6 +58,11 @@ class Layout:
         self._names = dict(enumerate(names or (_COCO if count == len(_COCO) else [])))
         # YOLOX counts in cells, unless it was exported with --decode_in_inference.
         self._in_cells = self._family == 'yolox' and blank[0, :, 0].max() < width / 2
+        if self._family == 'yolox' and not (self._in_cells or self._names):
+            raise ValueError(
+                f'its output {list(blank.shape)} fits YOLOX with {count} classes, but also a '
+                'transposed YOLOv8, which is not supported; give class_names if it is YOLOX'
+            )
         if (task != 'detect' and not names) or (self.decode(blank)[1] > _HIGHEST_SCORE).any():
             raise ValueError(
                 f'its output {list(blank.shape)} seems to hold masks or keypoints; export it with '

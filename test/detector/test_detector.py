@@ -98,6 +98,8 @@ def test_what_cannot_run_is_refused_with_the_cause(export, tmp_path, monkeypatch
         (lambda: Detector(export(np.full((1, 300, 6), 0.1))), r'shape \[1, 300, 6\]'),
         (lambda: Detector(export(YOLOV8, (1, 64, 96, 3))), r'shape \[1, 64, 96, 3\]'),
         (lambda: Detector(export(YOLOV8, (4, 3, 64, 96))), r'shape \[4, 3, 64, 96\]'),
+        (lambda: Detector(export(YOLOV8.transpose(0, 2, 1))), r'\[1, 126, 6\] .* transposed'),
+        (lambda: Detector(export(YOLOV8.transpose(0, 2, 1), **NAMES)), '1 classes, but 2 names'),
         (lambda: Detector(export(SEGMENTS)), 'masks or keypoints'),
         (lambda: Detector(export(YOLOV8, task='obb')), 'its task is obb'),
         (lambda: Detector(export(YOLOV8), class_names=['hen']), '2 classes, but 1 names'),
