@@ -54,11 +54,11 @@ class Camera:
         self.streams_status = True
         """QGroundControl turns this off at each stop, so set it again for each new target."""
         self._box: Box | None = None
-        self._shows_box = False
+        self._box_stamp_ns, self._shows_box = 0, False
 
-    def report_box(self, box: Box | None, now: float) -> None:
+    def report_box(self, box: Box | None, stamp_ns: int, now: float) -> None:
         """Take the tracker's answer to a frame: the selected target's box, if it is in sight."""
-        self._box, self._tracker_heard = box, now
+        self._box, self._box_stamp_ns, self._tracker_heard = box, stamp_ns, now
 
     def has_box(self, now: float) -> bool:
         """Tell whether the target is in sight, and the tracker has said so recently."""
@@ -86,8 +86,7 @@ class Camera:
 
     def update(self, now: float) -> None:
         """Send the heartbeat and the box when they are due."""
-        picture = self.timeline.newest
-        if picture is None:  # QGroundControl asks for the resolution once, at the first heartbeat.
+        if self.timeline.newest is None:  # QGroundControl asks for the resolution only once.
             return
         if self._heartbeat_pace.is_due(now, _SLOW_RATE):
             self._send(messages.heartbeat())
@@ -96,7 +95,7 @@ class Camera:
         is_due = self.streams_status and self._status_pace.is_due(now, rate)
         # QGroundControl never times a box out, so its end is sent even when the stream is off.
         if is_due or (self._shows_box and not has_box):
-            self._send(self._status(picture, now))
+            self._send(self._status(now))
 
     def close(self) -> None:
         """Clear the ground station's box."""
@@ -143,7 +142,7 @@ class Camera:
             return _TRY_LATER, None
         self._reply_times.append(now)
         if message_id == _STATUS:
-            return _ACCEPTED, self._status(picture, now)
+            return _ACCEPTED, self._status(now)
         offered = messages.camera_messages(int(now * 1000) % 2**32, picture, self.settings)
         if video := self._video:
             size = video.size_for(picture.width, picture.height)
@@ -179,7 +178,8 @@ class Camera:
         self._repeats_until = now + _RETRANSMISSION_SECONDS
         return _ACCEPTED
 
-    def _status(self, picture: Picture, now: float) -> Message:
+    def _status(self, now: float) -> Message:
         box = self._box if self.has_box(now) else None
         self._shows_box = box is not None
+        picture = self.timeline.of(self._box_stamp_ns)  # The resolution may have changed since.
         return messages.tracking_status(picture.to_corners(box) if box else None)

@@ -70,6 +70,11 @@ class Timeline:
         earlier = (picture for picture in reversed(self._pictures) if picture.arrival <= moment)
         return next(earlier, self._pictures[0])
 
+    def of(self, stamp_ns: int) -> Picture:
+        """Return the last frame up to a stamp, or else the newest. There must be one."""
+        earlier = (picture for picture in reversed(self._pictures) if picture.stamp_ns <= stamp_ns)
+        return next(earlier, self._pictures[-1])
+
     def is_resized_since(self, stamp_ns: int) -> bool:
         """Tell whether the frames from a stamp on have had several sizes."""
         later = itertools.takewhile(lambda it: it.stamp_ns >= stamp_ns, reversed(self._pictures))

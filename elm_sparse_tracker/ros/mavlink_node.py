@@ -116,7 +116,8 @@ class MavlinkNode(BaseNode):
     def _on_detections(self, array: Detection2DArray) -> None:
         self._detections = array
         boxes = [to_estimate(it).box for it in array.detections if it.id == self._selected]
-        self._camera.report_box(boxes[0] if boxes else None, time.monotonic())
+        stamp_ns = nanoseconds(array.header.stamp)
+        self._camera.report_box(boxes[0] if boxes else None, stamp_ns, time.monotonic())
 
     def _on_command(self, command: Twist | TwistStamped) -> None:
         twist = command.twist if isinstance(command, TwistStamped) else command

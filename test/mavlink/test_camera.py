@@ -47,7 +47,7 @@ class Bench:
             self.now += 0.02
             self.camera.timeline.add(Picture(round(self.now * 1e9), 640, 480, self.now))
             if tracker:
-                self.camera.report_box(self.box, self.now)
+                self.camera.report_box(self.box, round(self.now * 1e9), self.now)
             self.camera.update(self.now)
         return [it.tracking_status for it in self.sent if it.id == 275]
 
@@ -106,6 +106,16 @@ def test_a_pick_from_before_a_resize_is_told_to_try_again_and_then_works():
     bench.run(1)
     assert bench.command(POINT, 0.5, 0.5, 0, confirmation=1) == ACCEPTED
     assert len(bench.orders) == 1
+
+
+def test_a_box_from_before_a_resize_keeps_its_place_in_the_picture():
+    bench = Bench()
+    bench.box = 160, 240, 160, 120
+    bench.run(0.1)
+    bench.camera.timeline.add(Picture(round(bench.now * 1e9) + 1, 320, 240, bench.now))
+    bench.command(REQUEST, 275)
+    status = bench.sent[1]
+    assert (status.rec_top_x, status.rec_top_y, status.rec_bottom_x, status.rec_bottom_y) == CORNERS
 
 
 def test_a_command_int_is_taken_too():
