@@ -110,6 +110,13 @@ class TrackManager:
         frames = self._since(stamp_ns) or self._since(0)
         return track_under(complex(x, y), self._set.states_in(frames[0])) if frames else None
 
+    def check_inside(self, x: float, y: float) -> None:
+        """Raise ValueError for a point outside the images, as from a view in other pixels."""
+        if self.history.newest:
+            width, height = self._set.latest.extent
+            if not (0 <= x <= width and 0 <= y <= height):
+                raise ValueError(f'({x:g}, {y:g}) is outside the {width:.0f}x{height:.0f} image')
+
     def select_at(self, x: float, y: float, stamp_ns: int = 0) -> bool:
         """Select what `track_at` finds, and return whether there is such a track."""
         track = self.track_at(x, y, stamp_ns)
@@ -122,7 +129,8 @@ class TrackManager:
 
     def pick(self, box: Box, stamp_ns: int = 0) -> None:
         """Select the object at the centre of a box, or else request that box."""
-        if not self.select_at(*Estimate.from_box(box).center, stamp_ns):
+        self.check_inside(*(center := Estimate.from_box(box).center))
+        if not self.select_at(*center, stamp_ns):
             self.request(Request(box, stamp_ns))
 
     def remove(self, track_id: str) -> None:

@@ -147,10 +147,9 @@ class TargetInputs:
         self._on_click(click.point, nanoseconds(click.header.stamp))
 
     def _on_click(self, point: Point, stamp_ns: int = 0) -> None:
-        manager, click = (
-            self._manager,
-            Click(_place(point), time.monotonic(), self._shown(stamp_ns)),
-        )
+        manager = self._manager
+        click = Click(_place(point), time.monotonic(), self._shown(stamp_ns))
+        manager.check_inside(*click.place)
         stamp_ns = click.frame.stamp_ns if click.frame else 0
         track = None if self.clicks.corner(click.time) else manager.track_at(*click.place, stamp_ns)
         # A click inside the only target, unless a detector outlines it, begins a better box.

@@ -186,6 +186,16 @@ def test_a_double_click_starts_nothing(rig, clip):
     assert 'refused a target: two clicks only 2x3 pixels apart' in tracker.log()
 
 
+def test_a_click_outside_the_image_is_no_corner(rig, clip):
+    tracker = rig.tracker()
+    tracker.show(clip.frames[0])
+    mouse = rig.publisher(Point, 'image_mouse_left')
+    for x, y in ((5000.0, 20.0), (100.0, 50.0), (20.0, -3.0)):
+        mouse.publish(Point(x=x, y=y))
+    assert box_of(tracker.send(Point(x=160.0, y=90.0), mouse)) == (100, 50, 60, 40)
+    assert 'refused a target: (5000, 20) is outside the' in tracker.log()
+
+
 def test_foxgloves_own_topic_is_heard_for_this_camera_only(rig, clip):
     remap = ['-r', '/foxglove/cursor/click:=foxglove']  # Other tests' nodes listen there too.
     tracker = rig.tracker({'click_mode': 'center'}, remap)
