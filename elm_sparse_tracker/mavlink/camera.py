@@ -12,7 +12,7 @@ from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.detector.pace import Pace
 from elm_sparse_tracker.mavlink import messages
 from elm_sparse_tracker.mavlink.link import Message
-from elm_sparse_tracker.mavlink.picture import Picture, Point, Timeline
+from elm_sparse_tracker.mavlink.picture import Point, Timeline
 from elm_sparse_tracker.mavlink.settings import MavlinkSettings
 
 if TYPE_CHECKING:  # PyAV is optional.
