@@ -66,7 +66,7 @@ class FrameUpdate:
         bystanders' estimates from optical flow.
         """
         held = {
-            track: track.state.expected
+            track: carried[track].box if track in carried else track.state.expected
             for track in (*trackers, *carried)
             if track.confirmed and not track.estimate.lost
         }
@@ -109,12 +109,19 @@ class FrameUpdate:
                 track.learn_undetected(self.image)
 
     def _crossing(self) -> set[Track]:
-        """Return the tracks whose predicted boxes share much with another's."""
+        """Return the tracks whose predicted boxes share much with another's, unless in front.
+
+        Of two, the one that the detector still reports while it misses the other is in front.
+        """
         settings, tracks = self.settings, [it for it in self.tracks if it.is_present]
         boxes = [track.state.expected for track in tracks]
         shares = occlusion(boxes, boxes, settings)
         pairs = np.argwhere(np.minimum(shares, shares.T) > settings.merged_share).tolist()
-        return {tracks[one] for one, other in pairs if not tracks[one].includes(tracks[other])}
+        return {
+            one
+            for one, other in ((tracks[row], tracks[column]) for row, column in pairs)
+            if not one.includes(other) and (one.misses or not other.misses)
+        }
 
     def _similarity(self, track: Track, box: Box) -> np.ndarray:
         return track.appearance.similarity(signature(self.image, box))
@@ -151,7 +158,10 @@ class FrameUpdate:
         if is_strict and occlusion(box, others, settings).sum() > settings.hidden_share:
             return False  # It has found the occluder.
         jump = abs(found.place - state.place) ** 2 / state.variance(settings)
-        occluders = [box for holder, box in held.items() if _may_mistake(track, holder)]
+        # One that was lost a moment ago is still there, for a selected target to jump to.
+        present = {it: it.state.expected for it in self.tracks if it.is_present}
+        known = present | held if track.was_selected else held
+        occluders = [box for holder, box in known.items() if _may_mistake(track, holder)]
         if jump > settings.motion_gate and is_occluded(state.expected, occluders, settings):
             return False
         if guided and self._evidence(track, box) <= 0:  # Its own score is too high.

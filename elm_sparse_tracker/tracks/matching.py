@@ -62,7 +62,7 @@ class Matching:
                 row[:] = 0  # Only re-identification brings a selected target back.
             elif track.estimate.lost:
                 alike = self._similarity[self._rows[track]] > settings.neutral_similarity
-                row *= alike | self._continues(track)
+                row *= (alike | self._continues(track)) & ~self._held_by_look_alike(track)
                 origins = (self._origin(track, it, None) for it in range(len(detections)))
                 row *= [bool(it and could_return(track, it, period)) for it in origins]
             elif not track.detectable:  # The operator may have marked a part, such as a face.
@@ -230,9 +230,21 @@ class Matching:
         if not track.confirmed:  # It may have been seen only in part.
             return similarity.clip(min=(settings.min_similarity + neutral) / 2)
         if track.was_selected and (track.estimate.lost or track.misses):
-            ambiguous = similarity < track.appearance.distractors + settings.reid_margin
+            ambiguous = self._ambiguous(track)
             similarity[ambiguous] = similarity[ambiguous].clip(max=neutral)
         return np.where(self._continues(track), similarity.clip(neutral), similarity)
+
+    def _ambiguous(self, track: Track) -> Array:
+        """Tell which detections look no more like a track than a known distractor does."""
+        least = track.appearance.distractors + self._settings.reid_margin
+        return self._similarity[self._rows[track]] < least
+
+    def _held_by_look_alike(self, track: Track) -> Array:
+        """Tell which ambiguous detections lie on a companion that is in sight and detected."""
+        detected = (it for it in track.companions if it in self._rows and not it.misses)
+        states = (it.state_at(self._frame) for it in detected)
+        ious = overlaps(self._boxes, [it.expected for it in states if it.seen])
+        return self._ambiguous(track) & (ious > self._settings.duplicate_iou).any(axis=1)
 
     def _swap_gain(self, track: Track, rival: Track) -> float:
         """Return how much more like a track its rival's detection looks than its own.
