@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from elm_sparse_tracker.core.boxes import overlaps
+from elm_sparse_tracker.core.boxes import overlap, overlaps
 from elm_sparse_tracker.core.estimate import Box, Estimate
 from elm_sparse_tracker.core.frames import PreparedFrame, prepare
 from elm_sparse_tracker.core.tracker import Tracker
@@ -45,17 +45,31 @@ def _may_mistake(track: Track, other: Track) -> bool:
     return not track.includes(other) and (not track.was_selected or track.resembles(other))
 
 
+def _is_behind(track: Track, others: list[Track]) -> bool:
+    """Tell whether a detected object overlaps a selected target, and stands lower in the image."""
+    own = track.state.expected
+    boxes = [it.state.expected for it in others if it in track.companions and not it.misses]
+    return track.was_selected and any(
+        overlap(box, own) and box[1] + box[3] > own[1] + own[3] for box in boxes
+    )
+
+
 @dataclass(frozen=True)
 class FrameUpdate:
     """Locates the tracks that were predicted into one frame, and resolves their conflicts."""
 
     image: PreparedFrame
     tracks: list[Track]
-    taken: list[Box]
-    """The boxes of the other tracks, which are not updated."""
+    others: dict[Track, State]
+    """The tracks that are not updated, as they were in this frame."""
     settings: TrackSettings
     each: Callable[..., dict]
     """Calls a function for each of some tracks, perhaps in threads, and returns the results."""
+
+    @property
+    def taken(self) -> list[Box]:
+        """The boxes at which the other tracks were seen."""
+        return [state.estimate.box for state in self.others.values() if state.seen]
 
     def run(
         self, trackers: dict[Track, Tracker], guided: list[Track], carried: dict[Track, Estimate]
@@ -124,7 +138,7 @@ class FrameUpdate:
         }
 
     def _similarity(self, track: Track, box: Box) -> np.ndarray:
-        return track.appearance.similarity(signature(self.image, box))
+        return track.similarity(signature(self.image, box))
 
     def _evidence(self, track: Track, box: Box) -> float:
         state, similarity = track.state, self._similarity(track, box)
@@ -158,11 +172,7 @@ class FrameUpdate:
         if is_strict and occlusion(box, others, settings).sum() > settings.hidden_share:
             return False  # It has found the occluder.
         jump = abs(found.place - state.place) ** 2 / state.variance(settings)
-        # One that was lost a moment ago is still there, for a selected target to jump to.
-        present = {it: it.state.expected for it in self.tracks if it.is_present}
-        known = present | held if track.was_selected else held
-        occluders = [box for holder, box in known.items() if _may_mistake(track, holder)]
-        if jump > settings.motion_gate and is_occluded(state.expected, occluders, settings):
+        if jump > settings.motion_gate and self._may_have_swapped(track, box, held):
             return False
         if guided and self._evidence(track, box) <= 0:  # Its own score is too high.
             return False
@@ -172,17 +182,32 @@ class FrameUpdate:
         least = settings.neutral_similarity if undetected else settings.min_similarity
         return not in_doubt or bool(self._similarity(track, box) > least)
 
+    def _may_have_swapped(self, track: Track, box: Box, held: dict[Track, Box]) -> bool:
+        """Tell whether a tracker that jumped to a box may have gone to another track's object.
+
+        For a selected target, those count too that were lost a moment ago or are not updated.
+        """
+        settings = self.settings
+        if track.was_selected:
+            states = self.others | {it: it.state for it in self.tracks}
+            held = {it: its.expected for it, its in states.items() if it.is_present} | held
+        boxes = [its for it, its in held.items() if _may_mistake(track, it)]
+        is_on_one = track.was_selected and (overlaps(box, boxes) > settings.duplicate_iou).any()
+        return bool(is_on_one) or is_occluded(track.state.expected, boxes, settings)
+
     def _one_for_each_object(self, boxes: dict[Track, Box]) -> dict[Track, Box]:
         """Give each object to a confirmed track before a new one, and then to the best evidence.
 
-        A selected target comes before the tracks that it includes.
+        A selected target comes before the tracks that it includes, and after any in front of it.
         """
         limit, every = self.settings.duplicate_iou, list(boxes.values())
         counts = (overlaps(every, every + self.taken) > limit).sum(axis=1)
         rivals = [track for track, count in zip(boxes, counts, strict=True) if count > 1]
         kept = {track: box for track, box in boxes.items() if track not in rivals}
         parts = {it for one in rivals for it in rivals if it is not one and one.includes(it)}
-        rivals.sort(key=lambda it: (it in parts, not it.confirmed, -self._evidence(it, boxes[it])))
+        behind = {it for it in rivals if _is_behind(it, rivals)}
+        rivals.sort(key=lambda it: -self._evidence(it, boxes[it]))
+        rivals.sort(key=lambda it: (it in parts, not it.confirmed, it in behind))
         for track in rivals:
             if not (overlaps(boxes[track], [*kept.values(), *self.taken]) > limit).any():
                 kept[track] = boxes[track]

@@ -40,7 +40,7 @@ class Matching:
         self.histograms = np.array([signature(image, box) for box in self._boxes])
         self._similarity = np.zeros((len(tracks), len(detections)))
         for track, row in self._rows.items() if detections else []:
-            self._similarity[row] = track.appearance.similarity(self.histograms)
+            self._similarity[row] = track.similarity(self.histograms)
         states = [track.state_at(frame) for track in tracks]
         expected = [state.expected for state in states]
         covers = occlusion(expected, self._boxes, settings) > settings.merged_share
@@ -62,9 +62,10 @@ class Matching:
                 row[:] = 0  # Only re-identification brings a selected target back.
             elif track.estimate.lost:
                 alike = self._similarity[self._rows[track]] > settings.neutral_similarity
-                row *= (alike | self._continues(track)) & ~self._held_by_look_alike(track)
+                row *= alike | self._continues(track)
                 origins = (self._origin(track, it, None) for it in range(len(detections)))
                 row *= [bool(it and could_return(track, it, period)) for it in origins]
+                row *= ~(self._ambiguous(track) & self._under_companion(track))
             elif not track.detectable:  # The operator may have marked a part, such as a face.
                 row *= overlaps(expected[self._rows[track]], self._boxes)[0] > settings.match_iou
             elif track.in_sight:  # A neighbour's detection must not pull it off its own object.
@@ -141,6 +142,8 @@ class Matching:
             track.companions.update(it for it, its in self.matches.items() if apart[its])
             faded = track.appearance.distractors * self._settings.distractor_memory
             others = self._similarity[self._rows[track], apart]
+            if track.was_selected:  # A twin in the shade will look like it on coming out.
+                others = track.appearance.similarity(self.histograms[apart], in_any_light=True)
             track.appearance.distractors = others.max(initial=faded if track.hits > 1 else 0)
 
     def note_neighbours(self) -> None:
@@ -170,7 +173,7 @@ class Matching:
         means = np.array([it.appearance.mean for it in owners.values()])
         for row, track in zip(similarity, missing, strict=True):
             if owners and not track.was_selected:
-                row[list(owners)] = track.appearance.similarity(means)
+                row[list(owners)] = track.similarity(means)
         gains = np.zeros_like(similarity)
         for row, (track, own) in enumerate(zip(missing, similarity, strict=True)):
             alike = np.flatnonzero(own > settings.reid_similarity).tolist() if track.id else []
@@ -188,7 +191,7 @@ class Matching:
             rival = track.appearance.distractors if track.was_selected else 0
             if possible and not track.estimate.lost:
                 held = signature(self._image, track.state_at(self._frame).expected)
-                rival = max(rival, float(track.appearance.similarity(held)) + settings.reid_margin)
+                rival = max(rival, float(track.similarity(held)) + settings.reid_margin)
             for column, origin in possible.items():
                 heights = origin.estimate.size[1], self._boxes[column][3]  # One may show a part.
                 if could_have_height(track, heights, origin.time).any():
@@ -239,12 +242,12 @@ class Matching:
         least = track.appearance.distractors + self._settings.reid_margin
         return self._similarity[self._rows[track]] < least
 
-    def _held_by_look_alike(self, track: Track) -> Array:
-        """Tell which ambiguous detections lie on a companion that is in sight and detected."""
+    def _under_companion(self, track: Track) -> Array:
+        """Tell which detections lie on a companion that is in sight and detected."""
         detected = (it for it in track.companions if it in self._rows and not it.misses)
         states = (it.state_at(self._frame) for it in detected)
         ious = overlaps(self._boxes, [it.expected for it in states if it.seen])
-        return self._ambiguous(track) & (ious > self._settings.duplicate_iou).any(axis=1)
+        return (ious > self._settings.duplicate_iou).any(axis=1)
 
     def _swap_gain(self, track: Track, rival: Track) -> float:
         """Return how much more like a track its rival's detection looks than its own.
@@ -289,5 +292,5 @@ class Matching:
 def _look_alike(track: Track, rival: Track) -> float:
     """Return how like a selected target a rival may look without being it."""
     known = track.appearance.distractors * track.was_selected
-    own = float(track.appearance.similarity(rival.appearance.mean))
+    own = float(track.appearance.similarity(rival.appearance.mean, in_any_light=True))
     return min(known, own) if rival in track.companions else known

@@ -165,9 +165,17 @@ class Track:
         is_separate = is_separate or other.origin.time > self.last_seen
         return other is self or (self.was_selected and not is_separate)
 
+    def similarity(self, seen: Array) -> Array:
+        """Return how much signatures look like it.
+
+        If a selected target has a twin, a shadow on one of them must not decide between the two.
+        """
+        has_twin = self.was_selected and self.appearance.distractors > self.settings.reid_similarity
+        return self.appearance.similarity(seen, in_any_light=has_twin)
+
     def resembles(self, other: 'Track') -> bool:
         """Tell whether another track has its class, or enough of its colours to be taken for it."""
-        similarity = self.appearance.similarity(other.appearance.mean)
+        similarity = self.similarity(other.appearance.mean)
         return other.class_id == self.class_id or bool(similarity > self.settings.min_similarity)
 
     def may_be(self, class_id: str) -> bool:

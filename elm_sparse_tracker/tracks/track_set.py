@@ -89,8 +89,8 @@ class TrackSet:
         # A track that began after a pick may be on the picked object, so it must not block it.
         picked = min((it.origin.time for it in tracks if not it.hits), default=math.inf)
         older = [it for it in self.all if it.confirmed and it.origin.time <= picked]
-        others = [it.state_at(frame) for it in older if it not in tracks]
-        taken = [state.estimate.box for state in others if state.seen]
+        others = {it: it.state_at(frame) for it in older if it not in tracks}
+        step = FrameUpdate(image, tracks, others, settings, self._each)
         for track in tracks:
             track.advance(frame, image, self._camera)
         present = {it: it.state.expected for it in previous if it.confirmed}
@@ -100,7 +100,9 @@ class TrackSet:
         for track in tracks:
             lost, detected = track.estimate.lost, has_detector and track.detectable
             occluders = (box for it, box in present.items() if not track.includes(it))
-            covered = lost and is_occluded(track.state.expected, [*taken, *occluders], settings)
+            covered = lost and is_occluded(
+                track.state.expected, [*step.taken, *occluders], settings
+            )
             # Once a selected target has vanished, its tracker would take a look-alike for it.
             awaited = track.is_unpredictable or (
                 track.was_selected and track.misses and not covered
@@ -124,7 +126,6 @@ class TrackSet:
             tracks[0].learn_undetected(image)
         elif tracks:
             kept = {it: previous[it] for it in self.all if it in previous and not it.estimate.lost}
-            step = FrameUpdate(image, tracks, taken, settings, self._each)
             step.run(trackers, guided, carry_bystanders(before, view, kept))
 
     def choose(self, track: Track | None) -> None:

@@ -27,7 +27,7 @@ def texture(seed, width, height, depth):
     return cv2.resize(coarse, (width, height), interpolation=cv2.INTER_CUBIC)[..., None]
 
 
-def draw(places):
+def draw(places, light=1):
     """`places` maps names to top left corners, back to front. `red` and `red twin` look alike."""
     canvas = np.pad(128 + texture(0, WIDTH, HEIGHT, 20).repeat(3, 2), [(99, 99)] * 2 + [(0, 0)])
     for name, (x, y) in places.items():
@@ -37,7 +37,7 @@ def draw(places):
         canvas[top : top + SIZE[1], left : left + SIZE[0]] = figure + texture(
             len(colour), *SIZE, 45
         )
-    return canvas[99:-99, 99:-99].clip(0, 255).astype(np.uint8)
+    return (canvas[99:-99, 99:-99].clip(0, 255) * light).astype(np.uint8)
 
 
 def detect(places):
@@ -64,11 +64,11 @@ class Stage:
     def stamp(self, index):
         return 10**9 + index * 50_000_000
 
-    def show(self, places, every=0, late=0):
+    def show(self, places, every=0, late=0, light=1):
         """Show a frame, and then the detections of every `every`th frame, `late` frames ago."""
         index = len(self.shown)
         self.shown.append(places)
-        self.manager.step([StoredFrame(lambda: draw(places), self.stamp(index), index / 20)])
+        self.manager.step([StoredFrame(lambda: draw(places, light), self.stamp(index), index / 20)])
         if every and index >= late and (index - late) % every == 0:
             self.manager.detect(detect(self.shown[index - late]), self.stamp(index - late))
 

@@ -18,7 +18,7 @@ def person(box=FIGURE):
 
 def show(stage, places, detections, light=1.0):
     """Show a frame, and every fourth time its detections. Return the target's box, if in sight."""
-    index, image = len(stage.shown), (stage.draw(places) * light).astype('uint8')
+    index, image = len(stage.shown), stage.draw(places, light)
     stage.shown.append(places)
     stage.manager.step([StoredFrame(image.copy, stage.stamp(index), index / 20)])
     if index == 0:

@@ -4,12 +4,17 @@ import numpy as np
 import pytest
 
 from elm_sparse_tracker.core.boxes import overlap
+from elm_sparse_tracker.core.frames import prepare
+from elm_sparse_tracker.tracks.appearance import Appearance, signature
+from elm_sparse_tracker.tracks.settings import TrackSettings
+
+SHADE = np.interp(np.arange(320), [140, 165], [1, 0.6])[:, None]
 
 
-def meet(stage, scenes, late):
+def meet(stage, scenes, late, light=1):
     """Click on the red figure, and check that its box never goes to the twin."""
     for index, places in enumerate(scenes):
-        stage.show(places, every=4, late=late)
+        stage.show(places, every=4, late=late, light=light)
         if index == 10:
             assert stage.manager.select_at(*np.add(places['red'], (12, 20)))
         if index >= 10 and stage.manager.selected.in_sight:
@@ -26,3 +31,30 @@ def test_a_twin_who_hides_the_target_and_turns_back_does_not_take_it_along(
     ways = speed * np.r_[np.arange(30, 0, -1), np.zeros(pause), np.arange(30)]
     scenes = [{'red': (140 - way, 70), 'red twin': (140 + gap + way, 73)} for way in ways]
     meet(make_stage(), scenes, late)
+
+
+@pytest.mark.parametrize(('speed', 'late'), [(1.3, 0), (1.8, 3), (2.4, 3)])
+@pytest.mark.parametrize('heading', [-1, 0], ids=['it comes the other way', 'it stands'])
+@pytest.mark.parametrize('front', ['red', 'red twin'])
+def test_a_twin_at_the_edge_of_a_shadow_does_not_get_the_target_that_enters_it(
+    make_stage, front, heading, speed, late
+):
+    scenes = []
+    for way in speed * np.arange(-40, 30):
+        target, x = {'red': (140 + way, 70)}, 140 + heading * way
+        is_hidden = front != 'red'
+        scenes.append(
+            target | {'red twin': (x, 73)} if is_hidden else {'red twin': (x, 67)} | target
+        )
+    meet(make_stage(), scenes, late, SHADE)
+
+
+def test_a_shadow_is_allowed_for_but_darker_clothes_on_the_same_ground_are_not(make_stage):
+    image, box = make_stage.draw({'red': (150, 60)}), (150, 60, 24, 40)
+    darker = image.copy()
+    darker[60:100, 150:174] //= 2
+    lit, shaded, other = (signature(prepare(it), box) for it in (image, image // 2, darker))
+    appearance = Appearance(lit, TrackSettings(neutral_similarity=1))
+    assert appearance.similarity(shaded, in_any_light=True) > 0.95
+    assert appearance.similarity(shaded, in_any_light=False) < 0.5
+    assert appearance.similarity(other, in_any_light=True) < 0.5
