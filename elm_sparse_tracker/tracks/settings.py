@@ -155,7 +155,8 @@ class TrackSettings:
     neutral_similarity: float = setting(0.8, 0.01, 2.0, live=True,
         doc='The similarity that speaks neither for nor against a match.')
     reid_similarity: float = setting(0.95, 0.0, 2.0, live=True,
-        doc='The similarity that re-identifies a missing target away from its predicted place.')
+        doc='The similarity that re-identifies a missing target away from its predicted place. '
+        "Another object that reaches it is the target's twin.")
     reid_margin: float = setting(0.03, 0.0, 2.0, live=True,
         doc='By how much that similarity must exceed that of every distractor.')
     reid_time: float = setting(2.0, 0.0, 600.0, live=True,
