@@ -169,9 +169,11 @@ class Track:
         """Return how much signatures look like it.
 
         If a selected target has a twin, a shadow on one of them must not decide between the two.
+        A marked part, such as a face, has no twin among the detections.
         """
-        has_twin = self.was_selected and self.appearance.distractors > self.settings.reid_similarity
-        return self.appearance.similarity(seen, in_any_light=has_twin)
+        has_twin = self.appearance.distractors > self.settings.reid_similarity
+        in_any_light = has_twin and self.was_selected and self.detectable
+        return self.appearance.similarity(seen, in_any_light)
 
     def resembles(self, other: 'Track') -> bool:
         """Tell whether another track has its class, or enough of its colours to be taken for it."""

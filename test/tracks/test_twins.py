@@ -6,6 +6,7 @@ import pytest
 from elm_sparse_tracker.core.boxes import overlap
 from elm_sparse_tracker.core.frames import prepare
 from elm_sparse_tracker.tracks.appearance import Appearance, signature
+from elm_sparse_tracker.tracks.detection import Request
 from elm_sparse_tracker.tracks.settings import TrackSettings
 
 SHADE = np.interp(np.arange(320), [140, 165], [1, 0.6])[:, None]
@@ -58,3 +59,16 @@ def test_a_shadow_is_allowed_for_but_darker_clothes_on_the_same_ground_are_not(m
     assert appearance.similarity(shaded, in_any_light=True) > 0.95
     assert appearance.similarity(shaded, in_any_light=False) < 0.5
     assert appearance.similarity(other, in_any_light=True) < 0.5
+
+
+@pytest.mark.parametrize('is_detected', [False, True])
+def test_only_a_target_that_the_detector_reports_is_allowed_a_shadow(make_stage, is_detected):
+    stage, places = make_stage(), {'red': (150, 60)}
+    stage.show(places)
+    stage.manager.request(Request(stage.box('red')))
+    for _ in range(4):
+        stage.show(places, every=int(is_detected))
+    target = stage.manager.selected
+    target.appearance.distractors = 1.0
+    shaded = signature(prepare(stage.draw(places, light=0.5)), stage.box('red'))
+    assert (target.similarity(shaded) > 0.8) == is_detected
