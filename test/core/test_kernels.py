@@ -27,9 +27,11 @@ TOLERANCES = {
     'patch_channels': 0.01,
     'grey_patches': 0.01,
     'rounded_product': 0.03,
+    'best_match': 0.002,
 }
 """Relative errors where OpenCV rounds to 1/32 of a pixel, a value falls into the next bin, or
-the factors of a product are rounded to eight bits."""
+the factors of a product are rounded to eight bits. OpenCV's correlation of a nearly blank part
+is off by up to 0.001 on some processors, since it sums in single precision."""
 ODD_SIZES = {'window.cells': 33, 'features.cell': 3, 'features.orientations': 5}
 ODD_SIZES |= {'patches.size': 12, 'patches.blocks': 4, 'sparse.iterations': 4}
 SMALL = {'particles.count': 170, 'elm.hidden_nodes': 60}
