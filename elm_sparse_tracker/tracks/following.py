@@ -1,5 +1,6 @@
 """Follow several objects through one frame, so that no two tracks end on one object."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -66,7 +67,7 @@ class FrameUpdate:
     each: Callable[..., dict]
     """Calls a function for each of some tracks, perhaps in threads, and returns the results."""
 
-    @property
+    @functools.cached_property
     def taken(self) -> list[Box]:
         """The boxes at which the other tracks were seen."""
         return [state.estimate.box for state in self.others.values() if state.seen]
@@ -205,10 +206,12 @@ class FrameUpdate:
         rivals = [track for track, count in zip(boxes, counts, strict=True) if count > 1]
         kept = {track: box for track, box in boxes.items() if track not in rivals}
         parts = {it for one in rivals for it in rivals if it is not one and one.includes(it)}
-        behind = {it for it in rivals if _is_behind(it, rivals)}
-        rivals.sort(key=lambda it: -self._evidence(it, boxes[it]))
-        rivals.sort(key=lambda it: (it in parts, not it.confirmed, it in behind))
-        for track in rivals:
+
+        def rank(it: Track) -> tuple[bool, bool, bool, float]:
+            gain = self._evidence(it, boxes[it])
+            return it in parts, not it.confirmed, _is_behind(it, rivals), -gain
+
+        for track in sorted(rivals, key=rank):
             if not (overlaps(boxes[track], [*kept.values(), *self.taken]) > limit).any():
                 kept[track] = boxes[track]
         return kept
