@@ -1,8 +1,10 @@
 """`benchmark identities`: how well people keep their ids behind a detector."""
 
 import argparse
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +30,8 @@ from elm_sparse_tracker.tracks.settings import TrackSettings
 _EVERYONE = 20
 _STEP_PIXELS, _STEP_SECONDS = 120, 2
 _PICK_SECONDS, _DETECTED_IOU = 4, 0.5
+_ROUGH = 3 / 2, 2 / 3
+"""The factors on the sides of a loose and of a tight mark."""
 
 
 @dataclass(frozen=True)
@@ -105,28 +109,37 @@ def run(arguments: argparse.Namespace) -> int:
     limit_threads(1)
     configs = [TrackerConfig.preset(seed=seed) for seed in range(arguments.seeds)]
     detector, rows = Detector(arguments.detector), []
-    firsts: list[people.Swaps] = []
-    laters: list[people.Swaps] = []
+    totals: dict[str, list[people.Swaps]] = defaultdict(list)
     for folder in arguments.folders:
         crowd = Crowd.read(folder)
-        detected = crowd.at_detector_rate(detector)
-        truth, counts = people.read_crowd(folder / 'gt.txt')
-        persons = people.people_in(truth, counts, crowd.frames[0].image.shape, crowd.fps)
-        first, later = (
-            [follow(detected, truth, it, config) for it in picks for config in configs]
-            for picks in (persons, later_picks(detected, truth, counts))
-        )
-        firsts, laters = firsts + first, laters + later
+        swaps = _swaps(crowd.at_detector_rate(detector), folder / 'gt.txt', configs)
         rare = crowd.at_detector_rate()
         variants = crowd, rare.cropped(panning=False), rare.cropped(panning=True)
         scores = [np.mean([idf1(it, config) for config in configs]) for it in variants]
-        cells = *_cells(first, len(configs)), *_cells(later, len(configs))
-        rows.append([folder.name, *cells, *(f'{it:.3f}' for it in scores)])
-    rows.append(['all', *_cells(firsts, len(configs)), *_cells(laters, len(configs)), '', '', ''])
-    shares = 'swapped', 'on another', 'held'
-    header = ['video', 'people', *shares, 'later picks', *shares, 'IDF1', 'still', 'panning']
-    print(markdown(header, rows))
+        rows.append([folder.name, *_cells(swaps, len(configs)), *(f'{it:.3f}' for it in scores)])
+        for kind, runs in swaps.items():
+            totals[kind] += runs
+    rows.append(['all', *_cells(totals, len(configs)), '', '', ''])
+    header = [it for kind in totals for it in (kind, 'swapped', 'on another', 'held')]
+    print(markdown(['video', *header, 'IDF1', 'still', 'panning'], rows))
     return 0
+
+
+def _swaps(
+    crowd: Crowd, truth_file: Path, configs: list[TrackerConfig]
+) -> dict[str, list[people.Swaps]]:
+    """Return the runs of each kind of pick."""
+    truth, counts = people.read_crowd(truth_file)
+    persons = people.people_in(truth, counts, crowd.frames[0].image.shape, crowd.fps)
+    picks = {
+        'people': product(persons, [1.0]),
+        'later picks': product(later_picks(crowd, truth, counts), [1.0]),
+        'rough marks': product(persons, _ROUGH),
+    }
+    return {
+        kind: [follow(crowd, truth, person, it, scale) for person, scale in runs for it in configs]
+        for kind, runs in picks.items()
+    }
 
 
 def later_picks(crowd: Crowd, truth: np.ndarray, counts: np.ndarray) -> list[people.Person]:
@@ -149,13 +162,14 @@ def later_picks(crowd: Crowd, truth: np.ndarray, counts: np.ndarray) -> list[peo
 
 
 def follow(
-    crowd: Crowd, truth: np.ndarray, person: people.Person, config: TrackerConfig
+    crowd: Crowd, truth: np.ndarray, person: people.Person, config: TrackerConfig, scale: float = 1
 ) -> people.Swaps:
-    """Mark one person, with `max_targets` at 1, and score the selected target."""
+    """Mark one person with a box of `scale` times their size, and score that only target."""
     manager, boxes, lost = _manager(1, config), [], []
     for index in crowd.play(manager, person.start, person.end):
         if index == person.start:
-            manager.request(Request(tuple(truth[index, person.column])))
+            corner, size = truth[index, person.column].reshape(2, 2)
+            manager.request(Request((*(corner + size * (1 - scale) / 2), *(scale * size))))
         target = manager.selected
         boxes.append(target.estimate.box if target else (0, 0, 1, 1))
         lost.append(not (target and target.in_sight))
@@ -179,6 +193,7 @@ def _manager(max_targets: int, config: TrackerConfig) -> TrackManager:
     return manager
 
 
-def _cells(swaps: list[people.Swaps], seeds: int) -> list[str]:
-    shares = [f'{it:.1%}' for it in np.mean(swaps, axis=0)] if swaps else ['', '', '']
-    return [str(len(swaps) // seeds), *shares]
+def _cells(swaps: dict[str, list[people.Swaps]], seeds: int) -> Iterator[str]:
+    for runs in swaps.values():
+        yield str(len(runs) // seeds)
+        yield from [f'{it:.1%}' for it in np.mean(runs, axis=0)] if runs else ['', '', '']
