@@ -13,7 +13,10 @@ SHADE = np.interp(np.arange(320), [140, 165], [1, 0.6])[:, None]
 
 
 def meet(stage, scenes, late, light=1):
-    """Click on the red figure, and check that its box never goes to the twin."""
+    """Click on the red figure, and check that its box never goes to the twin.
+
+    Return whether it is held in the end.
+    """
     for index, places in enumerate(scenes):
         stage.show(places, every=4, late=late, light=light)
         if index == 10:
@@ -21,6 +24,7 @@ def meet(stage, scenes, late, light=1):
         if index >= 10 and stage.manager.selected.in_sight:
             box = stage.manager.selected.estimate.box
             assert overlap(box, stage.box('red')) > 0.1 or overlap(box, stage.box('red twin')) < 0.5
+    return 'red' in stage.ids(least=0.3)
 
 
 @pytest.mark.parametrize('late', [0, 3])
@@ -31,7 +35,7 @@ def test_a_twin_who_hides_the_target_and_turns_back_does_not_take_it_along(
 ):
     ways = speed * np.r_[np.arange(30, 0, -1), np.zeros(pause), np.arange(30)]
     scenes = [{'red': (140 - way, 70), 'red twin': (140 + gap + way, 73)} for way in ways]
-    meet(make_stage(), scenes, late)
+    assert meet(make_stage(), scenes, late) or pause  # After a pause together it may stay lost.
 
 
 @pytest.mark.parametrize(('speed', 'late'), [(1.3, 0), (1.8, 3), (2.4, 3)])
@@ -47,7 +51,7 @@ def test_a_twin_at_the_edge_of_a_shadow_does_not_get_the_target_that_enters_it(
         scenes.append(
             target | {'red twin': (x, 73)} if is_hidden else {'red twin': (x, 67)} | target
         )
-    meet(make_stage(), scenes, late, SHADE)
+    assert meet(make_stage(), scenes, late, SHADE)
 
 
 def test_a_shadow_is_allowed_for_but_darker_clothes_on_the_same_ground_are_not(make_stage):
