@@ -46,6 +46,11 @@ def _may_mistake(track: Track, other: Track) -> bool:
     return not track.includes(other) and (not track.was_selected or track.resembles(other))
 
 
+def _others(track: Track, held: dict[Track, Box]) -> list[Box]:
+    """Return the boxes of the objects that are separate from a track's."""
+    return [box for holder, box in held.items() if not track.includes(holder)]
+
+
 def _is_behind(track: Track, others: list[Track]) -> bool:
     """Tell whether a detected object overlaps a selected target, and stands lower in the image."""
     own = track.state.expected
@@ -97,11 +102,12 @@ class FrameUpdate:
             return trackers[track].locate(image, track.tracker_stamp())
 
         located = self.each(locate, trackers)
-        found = {track: it.box for track, it in located.items() if track.is_sighting(it)}
+        found = {track: it for track, it in located.items() if track.is_sighting(it)}
         boxes = {
-            track: box
-            for track, box in found.items()
-            if self._is_plausible(track, box, track in guided, held)
+            track: it.box
+            for track, it in found.items()
+            if self._is_plausible(track, it.box, track in guided, held)
+            and self._has_its_colours(track, it, track in guided, held)
         }
         boxes |= {track: it.box for track, it in carried.items() if not it.lost}
         boxes = self._one_for_each_object(boxes)
@@ -160,7 +166,7 @@ class FrameUpdate:
         """Check a tracker's box against what the tracker does not know, such as other tracks."""
         state, settings = track.state, self.settings
         found = State(state.time, Estimate.from_box(box), state.motion)
-        others = [box for holder, box in held.items() if not track.includes(holder)]
+        others = _others(track, held)
         if state.estimate.lost and (overlaps(box, others) > settings.duplicate_iou).any():
             return False
         if state.estimate.lost and track.keeps_to_path and not could_return(track, found):
@@ -175,13 +181,26 @@ class FrameUpdate:
         jump = abs(found.place - state.place) ** 2 / state.variance(settings)
         if jump > settings.motion_gate and self._may_have_swapped(track, box, held):
             return False
-        if guided and self._evidence(track, box) <= 0:  # Its own score is too high.
-            return False
-        # A change of light alters the colours too, but then the detector still reports the object.
-        in_doubt = guided or (track.detectable and track.misses)
-        undetected = track.detectable and state.time - track.last_detected > settings.max_coast_time
-        least = settings.neutral_similarity if undetected else settings.min_similarity
-        return not in_doubt or bool(self._similarity(track, box) > least)
+        return not guided or self._evidence(track, box) > 0  # Its own score is too high.
+
+    def _has_its_colours(
+        self, track: Track, found: Estimate, guided: bool, held: dict[Track, Box]
+    ) -> bool:
+        """Check the colours of a guided track, or of one that the detector has begun to miss.
+
+        A change of light can alter them and blind the detector at once. So a selected target needs
+        neither while its tracker is sure, has not lost it, and has nobody to mistake for it.
+        """
+        settings = self.settings
+        is_sure = track.was_selected and not track.estimate.lost
+        is_sure = is_sure and found.score > settings.sure_score
+        is_sure = is_sure and not is_occluded(found.box, _others(track, held), settings)
+        if is_sure or not (guided or (track.detectable and track.misses)):
+            return True
+        is_overdue = track.state.time - track.last_detected > settings.max_coast_time
+        is_strict = track.detectable and is_overdue
+        least = settings.neutral_similarity if is_strict else settings.min_similarity
+        return bool(self._similarity(track, found.box) > least)
 
     def _may_have_swapped(self, track: Track, box: Box, held: dict[Track, Box]) -> bool:
         """Tell whether a tracker that jumped to a box may have gone to another track's object.

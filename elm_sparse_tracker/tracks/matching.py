@@ -6,11 +6,11 @@ from itertools import compress
 import numpy as np
 
 from elm_sparse_tracker.core.arrays import Array
-from elm_sparse_tracker.core.boxes import coverage, overlaps
-from elm_sparse_tracker.core.estimate import Estimate
+from elm_sparse_tracker.core.boxes import coverage, overlap, overlaps
+from elm_sparse_tracker.core.estimate import Box, Estimate
 from elm_sparse_tracker.core.frames import PreparedFrame
-from elm_sparse_tracker.tracks.appearance import signature
-from elm_sparse_tracker.tracks.association import assign, evidence, occlusion
+from elm_sparse_tracker.tracks.appearance import Appearance, signature
+from elm_sparse_tracker.tracks.association import assign, evidence, is_part, occlusion
 from elm_sparse_tracker.tracks.detection import Detection
 from elm_sparse_tracker.tracks.history import StoredFrame
 from elm_sparse_tracker.tracks.returns import could_have_height, could_return
@@ -37,10 +37,10 @@ class Matching:
         self._detections, self._frame, self._settings = detections, frame, settings
         self._image, self._boxes = image, [detection.box for detection in detections]
         self._apart = overlaps(self._boxes, self._boxes) == 0
-        self.histograms = np.array([signature(image, box) for box in self._boxes])
+        self._histograms = np.array([signature(image, box) for box in self._boxes])
         self._similarity = np.zeros((len(tracks), len(detections)))
         for track, row in self._rows.items() if detections else []:
-            self._similarity[row] = track.similarity(self.histograms)
+            self._similarity[row] = track.similarity(self._histograms)
         states = [track.state_at(frame) for track in tracks]
         expected = [state.expected for state in states]
         covers = occlusion(expected, self._boxes, settings) > settings.merged_share
@@ -66,29 +66,33 @@ class Matching:
                 origins = (self._origin(track, it, None) for it in range(len(detections)))
                 row *= [bool(it and could_return(track, it, period)) for it in origins]
                 row *= ~(self._ambiguous(track) & self._under_companion(track))
-            elif not track.detectable:  # The operator may have marked a part, such as a face.
-                row *= overlaps(expected[self._rows[track]], self._boxes)[0] > settings.match_iou
+            elif not track.detectable:
+                row *= self._outlines(track)
             elif track.in_sight:  # A neighbour's detection must not pull it off its own object.
                 state = states[self._rows[track]]
                 row *= overlaps([state.expected, state.anchor], self._boxes).any(axis=0)
         self.matches = {tracks[row]: column for row, column in assign(gains)}
         """The index of each matched track's detection."""
 
-    def is_merged(self, track: Track, column: int) -> bool:
-        """Tell whether a detection also covers much of another track."""
-        return not all(map(track.includes, compress(self._rows, self._covers[column])))
-
-    def is_clear(self, track: Track, column: int) -> bool:
-        """Tell whether a detection shows a track's object and no other."""
-        in_doubt = any(it in self.matches and not track.includes(it) for it in track.rivals)
-        crowd = self._hides[column]
-        if track.was_selected:
-            crowd = crowd[[its for it, its in self.matches.items() if not track.includes(it)]]
-        return not (in_doubt or crowd.any() or self.is_merged(track, column))
-
-    def is_similar(self, track: Track, column: int) -> bool:
-        """Tell whether a detection looks much as the track usually does."""
-        return bool(self._similarity[self._rows[track], column] > self._settings.neutral_similarity)
+    def apply(self, track: Track, support: float) -> bool:
+        """Give a track its detection, and return whether its tracker should start afresh."""
+        settings, frame, column = self._settings, self._frame, self.matches[track]
+        box, is_clear = self._boxes[column], self._is_clear(track, column)
+        histograms = self._histograms[column]
+        track.count_hit(self._detections[column], support, histograms if is_clear else None)
+        is_similar = self._similarity[self._rows[track], column] > settings.neutral_similarity
+        may_learn = bool(is_clear and is_similar)
+        if not track.has_followed(frame, box):
+            track.relocate(frame, self._image, box, may_learn)
+            return False
+        weight = settings.merged_weight if self._is_merged(track, column) else 1.0
+        is_loose = is_clear and self._is_loose_mark(track, box)
+        is_off = track.correct(frame, box, weight)
+        if is_loose:  # What was learned from the mark is mostly background.
+            track.appearance = Appearance(histograms, settings)
+            return True
+        # A selected target's tracker keeps what it has learned, for the next occlusion.
+        return is_off and may_learn and not track.was_selected
 
     def weights(self, weak_score: float) -> list[float]:
         """Return what each detection counts toward an id: less if it may be false, or a part."""
@@ -143,7 +147,7 @@ class Matching:
             faded = track.appearance.distractors * self._settings.distractor_memory
             others = self._similarity[self._rows[track], apart]
             if track.was_selected:  # A twin in the shade will look like it on coming out.
-                others = track.appearance.similarity(self.histograms[apart], in_any_light=True)
+                others = track.appearance.similarity(self._histograms[apart], in_any_light=True)
             track.appearance.distractors = others.max(initial=faded if track.hits > 1 else 0)
 
     def note_neighbours(self) -> None:
@@ -209,6 +213,25 @@ class Matching:
                 known.append(self._boxes[column])
         return columns
 
+    def _is_merged(self, track: Track, column: int) -> bool:
+        """Tell whether a detection also covers much of another track."""
+        return not all(map(track.includes, compress(self._rows, self._covers[column])))
+
+    def _is_clear(self, track: Track, column: int) -> bool:
+        """Tell whether a detection shows a track's object and no other."""
+        in_doubt = any(it in self.matches and not track.includes(it) for it in track.rivals)
+        crowd = self._hides[column]
+        if track.was_selected:
+            crowd = crowd[[its for it, its in self.matches.items() if not track.includes(it)]]
+        return not (in_doubt or crowd.any() or self._is_merged(track, column))
+
+    def _is_loose_mark(self, track: Track, box: Box) -> bool:
+        """Tell whether a new track's first detection fills only a small part of its box."""
+        settings, mark = self._settings, track.state_at(self._frame).expected
+        is_first = track.hits == 1 and track.is_new_in(self._frame)
+        is_within = is_first and coverage(box, mark).item() > settings.nested_share
+        return is_within and overlap(box, mark) < settings.duplicate_iou
+
     def _origin(self, track: Track, column: int, owner: Track | None) -> State | None:
         """Return where a detected object first appeared, unless it cannot be a missing track.
 
@@ -221,10 +244,20 @@ class Matching:
             box = Estimate.from_box(self._boxes[column])
             found = State(self._frame.time, box, track.state.motion)
             return found.moved(track.scene_shift(self._frame, found.place))
-        is_young = self._frame.time - owner.origin.time < self._settings.reid_time
+        is_young = owner.is_new_in(self._frame)
         is_later = owner.origin.time >= track.last_detected and owner not in track.companions
         is_free = not owner.was_selected and (is_young or not owner.id or track.was_selected)
         return owner.origin if is_later and is_free else None
+
+    def _outlines(self, track: Track) -> Array:
+        """Tell which detections outline a target that the detector seldom or never reports.
+
+        Its box may be rough at first. Later, a detection that fits it badly is another object.
+        """
+        settings, box = self._settings, track.state_at(self._frame).expected
+        may_be_rough = track.is_new_in(self._frame) & ~is_part(box, self._boxes, settings)
+        least = np.where(may_be_rough, settings.match_iou, settings.duplicate_iou)
+        return overlaps(box, self._boxes)[0] > least
 
     def _usable(self, track: Track) -> Array:
         """Return a track's similarities, limited where they are unreliable or ambiguous."""

@@ -73,6 +73,9 @@ class TrackSettings:
         doc='Seconds for which a lost target is looked for along its predicted path.')
     min_track_score: float = setting(0.01, 0.0, 1.0, live=True,
         doc='A box with a lower score is not published.')
+    sure_score: float = setting(0.8, 0.0, 1.0, live=True,
+        doc='A selected target in the open with a higher score is held, even if the detector '
+        'misses it and its colours change.')
     min_detection_rate: float = setting(0.5, 0.0, 1.0, live=True,
         doc='Only the detector brings back a target that it has found in this share of its frames.')
     duplicate_iou: float = setting(0.5, 0.0, 1.0, live=True,

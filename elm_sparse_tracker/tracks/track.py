@@ -156,6 +156,10 @@ class Track:
         leaving = self.misses and self._is_at_edge
         return not self.was_selected and bool(missed or leaving or seconds > max_silence)
 
+    def is_new_in(self, frame: StoredFrame) -> bool:
+        """Tell whether it began so shortly before a frame that its object is still in doubt."""
+        return frame.time - self.origin.time < self.settings.reid_time
+
     def includes(self, other: 'Track') -> bool:
         """Tell whether another track is this one, or has covered this selected one from its start.
 

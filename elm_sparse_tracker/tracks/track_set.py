@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from elm_sparse_tracker.core.boxes import coverage, overlap, overlaps
+from elm_sparse_tracker.core.boxes import overlap, overlaps
 from elm_sparse_tracker.core.camera_changes import CameraSettings
 from elm_sparse_tracker.core.config import TrackerConfig, read_group
 from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.core.tracker import Tracker
 from elm_sparse_tracker.tracks.answers import Answers
-from elm_sparse_tracker.tracks.association import is_occluded, occlusion
+from elm_sparse_tracker.tracks.association import is_meant, is_occluded, occlusion
 from elm_sparse_tracker.tracks.camera_motion import CameraMotion, camera_motion
 from elm_sparse_tracker.tracks.detection import DEFAULT_CLASS, Detection, Request, parse_size
 from elm_sparse_tracker.tracks.flow import View
@@ -150,7 +150,7 @@ class TrackSet:
         box = tracker.init(view.image.pixels, request.box, frame.seconds).box
         boxes = {it: state.expected for it, state in self.states_in(frame).items()}
         best = max(boxes, key=lambda it: overlap(boxes[it], box), default=None)
-        track = same = best if best and self._is_same(boxes[best], box) else None
+        track = same = best if best and is_meant(box, boxes[best], settings) else None
         named = next((it for it in self.targets if it.id == request.id and it is not same), None)
         in_use = named and named.in_sight and not overlap(named.state_at(frame).expected, box)
         if in_use and settings.max_targets > 1:
@@ -169,19 +169,13 @@ class TrackSet:
         self.choose(track)
         self._catch_up(frames, view)
         for other in [it for it in self.all if it.origin.time > frame.time and it is not track]:
-            if track.in_sight and self._is_same(other.state.expected, track.estimate.box):
+            if track.in_sight and is_meant(track.estimate.box, other.state.expected, settings):
                 self.drop(other)  # The detector found the object after the frame of the pick.
 
     def states_in(self, frame: StoredFrame) -> dict[Track, State]:
         """Return the states of the tracks that had begun by a frame, and were not lost in it."""
         states = {it: it.state_at(frame) for it in self.all if it.origin.time <= frame.time}
         return {it: state for it, state in states.items() if not state.estimate.lost}
-
-    def _is_same(self, first: Box, second: Box) -> bool:
-        """Tell whether two boxes show one object. An operator's box may be loose or tight."""
-        nested = max(coverage(first, second), coverage(second, first)) > self.settings.nested_share
-        least = self.settings.match_iou if nested else self.settings.duplicate_iou
-        return overlap(first, second) > least
 
     def detect(self, detections: list[Detection], frames: list[StoredFrame], view: View) -> None:
         """Apply detections in `view`, the first of `frames`, and carry them to the last.
@@ -201,19 +195,11 @@ class TrackSet:
         for track in self.all if completes else []:
             track.count_frame(is_missed=track not in matching.matches)
         matching.note_distractors()
-        drifted = []
-        for track, column in [it for it in matching.matches.items() if it[1] >= known]:
-            box, clear = detections[column].box, matching.is_clear(track, column)
-            histograms = matching.histograms[column] if clear else None
-            track.count_hit(detections[column], weights[column], histograms)
-            learn = clear and matching.is_similar(track, column)
-            if track.has_followed(frame, box):
-                weight = settings.merged_weight if matching.is_merged(track, column) else 1.0
-                # A selected target's tracker keeps what it has learned, for the next occlusion.
-                if track.correct(frame, box, weight) and learn and not track.was_selected:
-                    drifted.append(track)
-            else:
-                track.relocate(frame, view.image, box, learn)
+        drifted = [
+            track
+            for track, column in matching.matches.items()
+            if column >= known and matching.apply(track, weights[column])
+        ]
         self._each(self._restart, drifted)
         self.all = [it for it in self.all if it.confirmed or it.misses < settings.max_misses]
         for column in matching.newcomers():

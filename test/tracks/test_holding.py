@@ -16,13 +16,13 @@ def person(box=FIGURE):
     return Detection(box, 0.9, 'person')
 
 
-def show(stage, places, detections, light=1.0):
+def show(stage, places, detections, light=1.0, mark=FIGURE):
     """Show a frame, and every fourth time its detections. Return the target's box, if in sight."""
     index, image = len(stage.shown), stage.draw(places, light)
     stage.shown.append(places)
     stage.manager.step([StoredFrame(image.copy, stage.stamp(index), index / 20)])
     if index == 0:
-        stage.manager.request(Request(FIGURE))
+        stage.manager.request(Request(mark))
     if index % 4 == 0:
         stage.manager.detect(detections)
     target = stage.manager.selected
@@ -54,7 +54,9 @@ def test_a_target_returns_in_the_light_that_fell_on_it_before_a_car(make_stage):
     assert overlap(box, FIGURE) > 0.6
 
 
-@pytest.mark.parametrize('seen_in', [range(100), [4]], ids=['always detected', 'detected once'])
+@pytest.mark.parametrize(
+    'seen_in', [range(100), [4], range(22)], ids=['always detected', 'once', 'until dusk']
+)
 def test_a_target_is_held_while_the_light_fades(make_stage, seen_in):
     stage = make_stage()
     for index, light in enumerate(dusk(20) + [1 / 3] * 40):
@@ -77,6 +79,28 @@ def test_a_marked_part_does_not_become_the_whole(make_stage):
     stage, whole = make_stage(), person((138, 52, 56, 64))
     for _ in range(30):
         assert overlap(show(stage, {'red': (150, 60)}, [whole]), FIGURE) > 0.7
+
+
+def test_a_marked_upper_part_does_not_select_the_bystander_that_it_is_on(make_stage):
+    stage, part = make_stage(), (150, 60, 24, 18)
+    for _ in range(10):
+        stage.show({'red': (150, 60)}, every=2)
+    stage.manager.request(Request(part))
+    assert stage.manager.selected.estimate.box == pytest.approx(part)
+
+
+def test_a_loose_mark_gives_way_to_the_first_detection(make_stage):
+    stage = make_stage()
+    show(stage, {'red': (150, 60)}, [person()], mark=(140, 53, 44, 56))
+    for x in range(152, 220, 2):
+        assert overlap(show(stage, {'red': (x, 60)}, []), (x, 60, 24, 40)) > 0.8
+
+
+def test_a_stray_detection_does_not_reshape_a_target_that_was_marked_long_before(make_stage):
+    stage = make_stage()
+    for index in range(70):
+        strays = [person((142, 50, 40, 60))] * (index > 50)
+        assert overlap(show(stage, {'red': (150, 60)}, strays), FIGURE) > 0.8
 
 
 @pytest.mark.parametrize('first', [100, 128], ids=['from afar', 'from beside it'])
