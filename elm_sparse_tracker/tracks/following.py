@@ -41,6 +41,12 @@ def carry_bystanders(
     return found
 
 
+def parts_among(tracks: list[Track]) -> set[Track]:
+    """Return the tracks that a selected target among them includes. They give way to it."""
+    selected = [it for it in tracks if it.was_selected]
+    return {it for one in selected for it in tracks if it is not one and one.includes(it)}
+
+
 def _may_mistake(track: Track, other: Track) -> bool:
     """Tell whether a track's tracker may take another track's object for its own."""
     return not track.includes(other) and (not track.was_selected or track.resembles(other))
@@ -224,7 +230,7 @@ class FrameUpdate:
         counts = (overlaps(every, every + self.taken) > limit).sum(axis=1)
         rivals = [track for track, count in zip(boxes, counts, strict=True) if count > 1]
         kept = {track: box for track, box in boxes.items() if track not in rivals}
-        parts = {it for one in rivals for it in rivals if it is not one and one.includes(it)}
+        parts = parts_among(rivals)
 
         def rank(it: Track) -> tuple[bool, bool, bool, float]:
             gain = self._evidence(it, boxes[it])

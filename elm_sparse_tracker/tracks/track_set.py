@@ -19,7 +19,7 @@ from elm_sparse_tracker.tracks.association import is_meant, is_occluded, occlusi
 from elm_sparse_tracker.tracks.camera_motion import CameraMotion, camera_motion
 from elm_sparse_tracker.tracks.detection import DEFAULT_CLASS, Detection, Request, parse_size
 from elm_sparse_tracker.tracks.flow import View
-from elm_sparse_tracker.tracks.following import FrameUpdate, carry_bystanders
+from elm_sparse_tracker.tracks.following import FrameUpdate, carry_bystanders, parts_among
 from elm_sparse_tracker.tracks.history import StoredFrame, replay
 from elm_sparse_tracker.tracks.matching import Matching
 from elm_sparse_tracker.tracks.pixel_check import PixelCheck
@@ -246,20 +246,22 @@ class TrackSet:
     def _separate(self) -> None:
         """Where several tracks are on one object, lose all but the one that the detector saw.
 
-        If it saw several, such as a rider and the bicycle, a selected one stays.
+        A selected target stays if the detector saw it too, or if it includes the other track.
         """
+        settings, tracks = self.settings, [it for it in self.all if it.in_sight]
         kept: dict[Track, Box] = {}
-        tracks = sorted(self.all, key=lambda it: (not it.was_selected, -it.hits))
-        for track in sorted(tracks, key=lambda it: (not it.confirmed, it.misses)):
-            if track.in_sight:
-                box, settings = track.estimate.box, self.settings
-                others = [its for it, its in kept.items() if not track.includes(it)]
-                hidden = occlusion(box, others, settings).sum() > settings.hidden_share
-                duplicate = (overlaps(box, others) > settings.duplicate_iou).any()
-                if duplicate or (hidden and track.detectable and track.misses):
-                    track.lose()
-                else:
-                    kept[track] = box
+        parts = parts_among(tracks)
+        tracks.sort(
+            key=lambda it: (it in parts, not it.confirmed, it.misses, not it.was_selected, -it.hits)
+        )
+        for track in tracks:
+            box, others = track.estimate.box, list(kept.values())
+            hidden = occlusion(box, others, settings).sum() > settings.hidden_share
+            duplicate = (overlaps(box, others) > settings.duplicate_iou).any()
+            if duplicate or (hidden and track.detectable and track.misses):
+                track.lose()
+            else:
+                kept[track] = box
 
     def _promote(self, track: Track) -> None:
         track.id, track.tracker = track.id or self._new_id(), self._create(self._config)

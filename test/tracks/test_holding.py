@@ -237,3 +237,14 @@ def test_a_change_of_light_in_a_crossing_does_not_give_the_target_to_paler_cloth
             stage.manager.detect([person(), person((*other, 24, 40))])
     assert overlap(stage.manager.selected.estimate.box, FIGURE) > 0.6
     assert stage.manager.selected.in_sight
+
+
+@pytest.mark.parametrize('heights', [(18, 26), (18, 70), (90, 22), (90, 60)])
+def test_a_track_that_closes_in_on_a_missed_target_is_not_published_beside_it(make_stage, heights):
+    stage = make_stage(max_targets=4)
+    first, later = (Detection((150, 60, 24, height), 0.9, 'coat') for height in heights)
+    for index in range(80):
+        show(stage, {'red': (150, 60)}, [person(), first] if index < 30 else [later])
+        target, *others = stage.manager.in_sight
+        assert target.id == '1'
+        assert all(overlap(target.estimate.box, it.estimate.box) <= 0.5 for it in others)
