@@ -54,6 +54,8 @@ class Track:
         """The tracks that were once detected where they covered little of it, or beside it."""
         self.rivals: dict[Track, Crossing] = {}
         """The tracks that it has lately crossed."""
+        self.stranger: Box | None = None
+        """While it is lost, where its tracker last found an object that cannot be it."""
         self.hits = self.chances = 0
         """The detector's frames that reported it, and those in which it was in sight."""
         self.misses = self.reid_hits = 0
@@ -236,7 +238,7 @@ class Track:
             if crossing and state.time > self.last_seen:
                 noise += self.settings.crossing_noise**2 / (state.time - self.last_seen)
             motion = motion.corrected(place, noise * state.side**2)
-            self.last_seen, self._last_place = state.time, place
+            self.last_seen, self._last_place, self.stranger = state.time, place, None
         if not (estimate.lost and state.estimate.lost):
             self._last_held = state.time
         self._record(State(state.time, estimate, motion, seen, crossing, state.camera))

@@ -179,6 +179,22 @@ def test_a_twin_does_not_get_the_selection_of_a_target_that_is_seldom_detected(
         assert stage.ids(least=0.3).get('red twin') != '1'
 
 
+@pytest.mark.parametrize('start', [190, 220, 250])
+def test_an_undetected_twin_who_walks_onto_the_targets_path_does_not_get_the_selection(
+    make_stage, start
+):
+    stage = make_stage()
+    stage.show({'red': (100, 80)})
+    stage.manager.request(Request(stage.box('red')))
+    for index in range(40):
+        stage.show(places := {'red': (100, 80)})
+        stage.manager.detect(stage.detect(places) if index < 4 else [])
+    for places in [{}] * 5 + [{'red twin': (x, 80)} for x in range(start, 80, -2)]:
+        stage.show(places)
+        stage.manager.detect([])
+        assert not stage.manager.selected.in_sight
+
+
 def test_a_target_that_is_picked_at_its_first_detection_keeps_to_its_path(make_stage):
     stage = make_stage()
     stage.show({'red': (30, 120)}, every=1)
