@@ -57,12 +57,6 @@ def _others(track: Track, held: dict[Track, Box]) -> list[Box]:
     return [box for holder, box in held.items() if not track.includes(holder)]
 
 
-def _is_stranger(track: Track, found: State) -> bool:
-    """Tell whether a lost track's find is off its path, or has come from there."""
-    is_known = track.was_selected and track.stranger and overlap(track.stranger, found.expected)
-    return bool(is_known) or not could_return(track, found)
-
-
 def _is_behind(track: Track, others: list[Track]) -> bool:
     """Tell whether a detected object overlaps a selected target, and stands lower in the image."""
     own = track.state.expected
@@ -181,8 +175,8 @@ class FrameUpdate:
         others = _others(track, held)
         if state.estimate.lost and (overlaps(box, others) > settings.duplicate_iou).any():
             return False
-        if state.estimate.lost and track.keeps_to_path and _is_stranger(track, found):
-            track.stranger = box
+        if state.estimate.lost and track.keeps_to_path and not could_return(track, found):
+            track.stranger = found
             return False
         if track.was_selected and track.keeps_to_path and not could_reach(track, found):
             return False  # A tracker may jump to a look-alike as soon as it is hidden.

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from elm_sparse_tracker.core.arrays import TINY, Array
+from elm_sparse_tracker.core.boxes import overlap
 from elm_sparse_tracker.tracks.state import State
 from elm_sparse_tracker.tracks.track import Track
 
@@ -33,6 +34,7 @@ def could_return(track: Track, found: State, period: float = 0.0) -> bool:
         reach = max(settings.path_radius, settings.max_target_speed * period * exits.any())
         is_soon = found.time - track.last_seen <= settings.return_timeout + period
         is_near = is_near and is_soon and _distance_from_path(track, found) <= reach
+        is_near = is_near and not _is_stranger(track, found)
     return is_near and could_reach(track, found) and not (enters.any() or is_inside)
 
 
@@ -45,6 +47,14 @@ def could_have_height(track: Track, heights: ArrayLike, time: float) -> Array:
     box = track.estimate.box
     change = np.abs(np.log(heights / np.clip(heights, track.inside(box)[3], box[3])))
     return change <= 2 * track.settings.height_deviation + growth
+
+
+def _is_stranger(track: Track, found: State) -> bool:
+    """Tell whether an object is the one that a lost track's tracker has just had to pass over."""
+    known = track.stranger
+    if known is None or found.time - known.time > track.settings.max_coast_time:
+        return False
+    return overlap(known.expected, found.expected) > 0
 
 
 def _distance(track: Track, found: State) -> float:

@@ -54,7 +54,7 @@ class Track:
         """The tracks that were once detected where they covered little of it, or beside it."""
         self.rivals: dict[Track, Crossing] = {}
         """The tracks that it has lately crossed."""
-        self.stranger: Box | None = None
+        self.stranger: State | None = None
         """While it is lost, where its tracker last found an object that cannot be it."""
         self.hits = self.chances = 0
         """The detector's frames that reported it, and those in which it was in sight."""
@@ -220,6 +220,7 @@ class Track:
         self.frame, self._last_place = frame, self._last_place + camera.at(self._last_place)
         self._detected_place += camera.at(self._detected_place)
         self.origin = self.origin.moved(camera.at(self.origin.place))
+        self.stranger = self.stranger and self.stranger.moved(camera.at(self.stranger.place))
         size = camera.zoom * state.estimate.size[0], camera.zoom * state.estimate.size[1]
         estimate = replace(state.estimate, size=size, measured=False)
         motion = motion.moved(camera.at(motion.place))

@@ -179,9 +179,10 @@ def test_a_twin_does_not_get_the_selection_of_a_target_that_is_seldom_detected(
         assert stage.ids(least=0.3).get('red twin') != '1'
 
 
-@pytest.mark.parametrize('start', [190, 220, 250])
+@pytest.mark.parametrize('start', [190, 250])
+@pytest.mark.parametrize('detected_from', [0, 140], ids=['never', 'on the path'])
 def test_an_undetected_twin_who_walks_onto_the_targets_path_does_not_get_the_selection(
-    make_stage, start
+    make_stage, start, detected_from
 ):
     stage = make_stage()
     stage.show({'red': (100, 80)})
@@ -191,7 +192,7 @@ def test_an_undetected_twin_who_walks_onto_the_targets_path_does_not_get_the_sel
         stage.manager.detect(stage.detect(places) if index < 4 else [])
     for places in [{}] * 5 + [{'red twin': (x, 80)} for x in range(start, 80, -2)]:
         stage.show(places)
-        stage.manager.detect([])
+        stage.manager.detect([it for it in stage.detect(places) if it.box[0] < detected_from])
         assert not stage.manager.selected.in_sight
 
 
