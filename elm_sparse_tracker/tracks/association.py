@@ -9,8 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.optimize import linear_sum_assignment
 
 from elm_sparse_tracker.core.arrays import Array
-from elm_sparse_tracker.core.boxes import areas, coverage, overlap, overlaps
-from elm_sparse_tracker.core.estimate import Box
+from elm_sparse_tracker.core.boxes import areas, overlaps
 from elm_sparse_tracker.tracks.settings import TrackSettings
 
 
@@ -51,24 +50,6 @@ def occlusion(boxes: ArrayLike, others: ArrayLike, settings: TrackSettings) -> A
 def is_occluded(box: ArrayLike, others: ArrayLike, settings: TrackSettings) -> bool:
     """Tell whether one of `others` (M, 4) may hide too much of a box for it to be trusted."""
     return bool((occlusion(box, others, settings) > settings.occlusion_share).any())
-
-
-def is_part(mark: Box, boxes: ArrayLike, settings: TrackSettings) -> Array:
-    """Tell for each of `boxes` (M, 4) whether a mark lies within it and leaves out its centre.
-
-    That is a mark on a part, such as a head. One that is merely tight holds the centre.
-    """
-    boxes = np.reshape(boxes, (-1, 4))
-    centers = (boxes[:, :2] + boxes[:, 2:] / 2 - mark[:2]) / mark[2:]
-    is_beside = ((centers < 0) | (centers > 1)).any(axis=1)
-    return is_beside & (coverage(mark, boxes)[0] > settings.nested_share)
-
-
-def is_meant(mark: Box, box: Box, settings: TrackSettings) -> bool:
-    """Tell whether an operator's mark, which may be loose or tight, is on the object in a box."""
-    is_nested = max(coverage(mark, box), coverage(box, mark)) > settings.nested_share
-    is_rough = is_nested and not is_part(mark, box, settings)
-    return overlap(mark, box) > (settings.match_iou if is_rough else settings.duplicate_iou)
 
 
 def assign(gains: Array) -> list[tuple[int, int]]:

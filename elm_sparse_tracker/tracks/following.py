@@ -198,11 +198,11 @@ class FrameUpdate:
         A change of light can alter them and blind the detector at once. So a selected target needs
         neither while its tracker is sure, has not lost it, and has nobody to mistake for it.
         """
-        settings = self.settings
-        is_sure = track.was_selected and not track.estimate.lost
-        is_sure = is_sure and found.score > settings.sure_score
-        is_sure = is_sure and not is_occluded(found.box, _others(track, held), settings)
-        if is_sure or not (guided or (track.detectable and track.misses)):
+        if not (guided or (track.detectable and track.misses)):
+            return True
+        settings, is_unbroken = self.settings, track.was_selected and not track.estimate.lost
+        is_sure = is_unbroken and found.score > settings.sure_score
+        if is_sure and not is_occluded(found.box, _others(track, held), settings):
             return True
         is_overdue = track.state.time - track.last_detected > settings.max_coast_time
         is_strict = track.detectable and is_overdue

@@ -6,11 +6,12 @@ from itertools import compress
 import numpy as np
 
 from elm_sparse_tracker.core.arrays import Array
-from elm_sparse_tracker.core.boxes import coverage, overlap, overlaps
-from elm_sparse_tracker.core.estimate import Box, Estimate
+from elm_sparse_tracker.core.boxes import coverage, overlaps
+from elm_sparse_tracker.core.estimate import Estimate
 from elm_sparse_tracker.core.frames import PreparedFrame
+from elm_sparse_tracker.tracks import marks
 from elm_sparse_tracker.tracks.appearance import Appearance, signature
-from elm_sparse_tracker.tracks.association import assign, evidence, is_part, occlusion
+from elm_sparse_tracker.tracks.association import assign, evidence, occlusion
 from elm_sparse_tracker.tracks.detection import Detection
 from elm_sparse_tracker.tracks.history import StoredFrame
 from elm_sparse_tracker.tracks.returns import could_have_height, could_return
@@ -67,7 +68,7 @@ class Matching:
                 row *= [bool(it and could_return(track, it, period)) for it in origins]
                 row *= ~(self._ambiguous(track) & self._under_companion(track))
             elif not track.detectable:
-                row *= self._outlines(track)
+                row *= marks.outlines(track, frame, self._boxes)
             elif track.in_sight:  # A neighbour's detection must not pull it off its own object.
                 state = states[self._rows[track]]
                 row *= overlaps([state.expected, state.anchor], self._boxes).any(axis=0)
@@ -79,6 +80,7 @@ class Matching:
         settings, frame, column = self._settings, self._frame, self.matches[track]
         box, is_clear = self._boxes[column], self._is_clear(track, column)
         histograms = self._histograms[column]
+        is_loose = is_clear and marks.is_loose(track, frame, box)
         track.count_hit(self._detections[column], support, histograms if is_clear else None)
         is_similar = self._similarity[self._rows[track], column] > settings.neutral_similarity
         may_learn = bool(is_clear and is_similar)
@@ -86,7 +88,6 @@ class Matching:
             track.relocate(frame, self._image, box, may_learn)
             return False
         weight = settings.merged_weight if self._is_merged(track, column) else 1.0
-        is_loose = is_clear and self._is_loose_mark(track, box)
         is_off = track.correct(frame, box, weight)
         if is_loose:  # What was learned from the mark is mostly background.
             track.appearance = Appearance(histograms, settings)
@@ -225,13 +226,6 @@ class Matching:
             crowd = crowd[[its for it, its in self.matches.items() if not track.includes(it)]]
         return not (in_doubt or crowd.any() or self._is_merged(track, column))
 
-    def _is_loose_mark(self, track: Track, box: Box) -> bool:
-        """Tell whether a new track's first detection fills only a small part of its box."""
-        settings, mark = self._settings, track.state_at(self._frame).expected
-        is_first = track.hits == 1 and track.is_new_in(self._frame)
-        is_within = is_first and coverage(box, mark).item() > settings.nested_share
-        return is_within and overlap(box, mark) < settings.duplicate_iou
-
     def _origin(self, track: Track, column: int, owner: Track | None) -> State | None:
         """Return where a detected object first appeared, unless it cannot be a missing track.
 
@@ -248,16 +242,6 @@ class Matching:
         is_later = owner.origin.time >= track.last_detected and owner not in track.companions
         is_free = not owner.was_selected and (is_young or not owner.id or track.was_selected)
         return owner.origin if is_later and is_free else None
-
-    def _outlines(self, track: Track) -> Array:
-        """Tell which detections outline a target that the detector seldom or never reports.
-
-        Its box may be rough at first. Later, a detection that fits it badly is another object.
-        """
-        settings, box = self._settings, track.state_at(self._frame).expected
-        may_be_rough = track.is_new_in(self._frame) & ~is_part(box, self._boxes, settings)
-        least = np.where(may_be_rough, settings.match_iou, settings.duplicate_iou)
-        return overlaps(box, self._boxes)[0] > least
 
     def _usable(self, track: Track) -> Array:
         """Return a track's similarities, limited where they are unreliable or ambiguous."""

@@ -15,12 +15,13 @@ from elm_sparse_tracker.core.config import TrackerConfig, read_group
 from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.core.tracker import Tracker
 from elm_sparse_tracker.tracks.answers import Answers
-from elm_sparse_tracker.tracks.association import is_meant, is_occluded, occlusion
+from elm_sparse_tracker.tracks.association import is_occluded, occlusion
 from elm_sparse_tracker.tracks.camera_motion import CameraMotion, camera_motion
 from elm_sparse_tracker.tracks.detection import DEFAULT_CLASS, Detection, Request, parse_size
 from elm_sparse_tracker.tracks.flow import View
 from elm_sparse_tracker.tracks.following import FrameUpdate, carry_bystanders, parts_among
 from elm_sparse_tracker.tracks.history import StoredFrame, replay
+from elm_sparse_tracker.tracks.marks import is_meant
 from elm_sparse_tracker.tracks.matching import Matching
 from elm_sparse_tracker.tracks.pixel_check import PixelCheck
 from elm_sparse_tracker.tracks.settings import TrackSettings
