@@ -52,11 +52,6 @@ def _may_mistake(track: Track, other: Track) -> bool:
     return not track.includes(other) and (not track.was_selected or track.resembles(other))
 
 
-def _others(track: Track, held: dict[Track, Box]) -> list[Box]:
-    """Return the boxes of the objects that are separate from a track's."""
-    return [box for holder, box in held.items() if not track.includes(holder)]
-
-
 def _is_behind(track: Track, others: list[Track]) -> bool:
     """Tell whether a detected object overlaps a selected target, and stands lower in the image."""
     own = track.state.expected
@@ -172,7 +167,7 @@ class FrameUpdate:
         """Check a tracker's box against what the tracker does not know, such as other tracks."""
         state, settings = track.state, self.settings
         found = State(state.time, Estimate.from_box(box), state.motion)
-        others = _others(track, held)
+        others = track.other_boxes(held)
         if state.estimate.lost and (overlaps(box, others) > settings.duplicate_iou).any():
             return False
         if state.estimate.lost and track.keeps_to_path and not could_return(track, found):
@@ -202,7 +197,7 @@ class FrameUpdate:
             return True
         settings, is_unbroken = self.settings, track.was_selected and not track.estimate.lost
         is_sure = is_unbroken and found.score > settings.sure_score
-        if is_sure and not is_occluded(found.box, _others(track, held), settings):
+        if is_sure and not is_occluded(found.box, track.other_boxes(held), settings):
             return True
         is_overdue = track.state.time - track.last_detected > settings.max_coast_time
         is_strict = track.detectable and is_overdue
@@ -243,7 +238,7 @@ class FrameUpdate:
         return kept
 
     def _may_learn(self, track: Track, boxes: dict[Track, Box]) -> bool:
-        others = [box for it, box in boxes.items() if it.confirmed and not track.includes(it)]
+        others = track.other_boxes({it: box for it, box in boxes.items() if it.confirmed})
         if track not in boxes or is_occluded(boxes[track], others + self.taken, self.settings):
             return False
         if track.was_selected or not track.hits:  # Its tracker must keep up with the light.

@@ -171,6 +171,10 @@ class Track:
         is_separate = is_separate or other.origin.time > self.last_seen
         return other is self or (self.was_selected and not is_separate)
 
+    def other_boxes(self, boxes: dict['Track', Box]) -> list[Box]:
+        """Return the boxes of the tracks that it does not include."""
+        return [box for track, box in boxes.items() if not self.includes(track)]
+
     def similarity(self, seen: Array) -> Array:
         """Return how much signatures look like it.
 

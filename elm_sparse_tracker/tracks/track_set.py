@@ -100,9 +100,8 @@ class TrackSet:
         trackers, guided = {}, []
         for track in tracks:
             lost, detected = track.estimate.lost, has_detector and track.detectable
-            occluders = (box for it, box in present.items() if not track.includes(it))
             covered = lost and is_occluded(
-                track.state.expected, [*step.taken, *occluders], settings
+                track.state.expected, step.taken + track.other_boxes(present), settings
             )
             # Once a selected target has vanished, its tracker would take a look-alike for it.
             awaited = track.is_unpredictable or (
