@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from elm_sparse_tracker.core.boxes import overlap, overlaps
+from elm_sparse_tracker.core.boxes import overlaps
 from elm_sparse_tracker.core.estimate import Box, Estimate
 from elm_sparse_tracker.core.frames import PreparedFrame, prepare
 from elm_sparse_tracker.core.tracker import Tracker
 from elm_sparse_tracker.tracks.appearance import signature
 from elm_sparse_tracker.tracks.association import evidence, is_occluded, occlusion
+from elm_sparse_tracker.tracks.duplicates import one_for_each_object
 from elm_sparse_tracker.tracks.flow import View
 from elm_sparse_tracker.tracks.returns import could_reach, could_return
 from elm_sparse_tracker.tracks.settings import TrackSettings
@@ -41,24 +42,9 @@ def carry_bystanders(
     return found
 
 
-def parts_among(tracks: list[Track]) -> set[Track]:
-    """Return the tracks that a selected target among them includes. They give way to it."""
-    selected = [it for it in tracks if it.was_selected]
-    return {it for one in selected for it in tracks if it is not one and one.includes(it)}
-
-
 def _may_mistake(track: Track, other: Track) -> bool:
     """Tell whether a track's tracker may take another track's object for its own."""
     return not track.includes(other) and (not track.was_selected or track.resembles(other))
-
-
-def _is_behind(track: Track, others: list[Track]) -> bool:
-    """Tell whether a detected object overlaps a selected target, and stands lower in the image."""
-    own = track.state.expected
-    boxes = [it.state.expected for it in others if it in track.companions and not it.misses]
-    return track.was_selected and any(
-        overlap(box, own) and box[1] + box[3] > own[1] + own[3] for box in boxes
-    )
 
 
 @dataclass(frozen=True)
@@ -111,7 +97,7 @@ class FrameUpdate:
             and self._has_its_colours(track, it, track in guided, held)
         }
         boxes |= {track: it.box for track, it in carried.items() if not it.lost}
-        boxes = self._one_for_each_object(boxes)
+        boxes = one_for_each_object(boxes, self.taken, self._evidence, self.settings)
         refused = {*found, *guided, *carried} - boxes.keys()
         learning = set()
 
@@ -216,26 +202,6 @@ class FrameUpdate:
         boxes = [its for it, its in held.items() if _may_mistake(track, it)]
         is_on_one = track.was_selected and (overlaps(box, boxes) > settings.duplicate_iou).any()
         return bool(is_on_one) or is_occluded(track.state.expected, boxes, settings)
-
-    def _one_for_each_object(self, boxes: dict[Track, Box]) -> dict[Track, Box]:
-        """Give each object to a confirmed track before a new one, and then to the best evidence.
-
-        A selected target comes before the tracks that it includes, and after any in front of it.
-        """
-        limit, every = self.settings.duplicate_iou, list(boxes.values())
-        counts = (overlaps(every, every + self.taken) > limit).sum(axis=1)
-        rivals = [track for track, count in zip(boxes, counts, strict=True) if count > 1]
-        kept = {track: box for track, box in boxes.items() if track not in rivals}
-        parts = parts_among(rivals)
-
-        def rank(it: Track) -> tuple[bool, bool, bool, float]:
-            gain = self._evidence(it, boxes[it])
-            return it in parts, not it.confirmed, _is_behind(it, rivals), -gain
-
-        for track in sorted(rivals, key=rank):
-            if not (overlaps(boxes[track], [*kept.values(), *self.taken]) > limit).any():
-                kept[track] = boxes[track]
-        return kept
 
     def _may_learn(self, track: Track, boxes: dict[Track, Box]) -> bool:
         others = track.other_boxes({it: box for it, box in boxes.items() if it.confirmed})

@@ -200,7 +200,7 @@ class TrackManager:
         self.history.trim(self.settings)
         kept = self.history.frames
         for track in self._set.all:
-            track.forget_before(kept[0])
+            track.trajectory.forget_before(kept[0].time)
 
     def _choose(self, track: Track | None) -> None:
         self._set.choose(track)

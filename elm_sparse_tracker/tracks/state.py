@@ -43,6 +43,11 @@ class State:
         return place.real - width / 2, place.imag - height / 2, width, height
 
     @property
+    def bottom(self) -> float:
+        """The y of that box's lower side. Of two objects on the ground, the lower is in front."""
+        return self.place.imag + self.estimate.size[1] / 2
+
+    @property
     def anchor(self) -> Box:
         """Where its detection should be. In a crossing, the motion is surer than the estimate."""
         return replace(self, seen=False).expected if self.crossing else self.expected

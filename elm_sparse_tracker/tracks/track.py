@@ -1,6 +1,5 @@
 """One object over time. A target has an id and a tracker; a bystander has neither."""
 
-import bisect
 import math
 from collections import Counter
 from dataclasses import replace
@@ -21,6 +20,7 @@ from elm_sparse_tracker.tracks.history import StoredFrame
 from elm_sparse_tracker.tracks.motion import Motion
 from elm_sparse_tracker.tracks.settings import TrackSettings
 from elm_sparse_tracker.tracks.state import State
+from elm_sparse_tracker.tracks.trajectory import Trajectory
 
 
 class Crossing(NamedTuple):
@@ -66,7 +66,7 @@ class Track:
         self._last_place = self._detected_place = complex(*first.center)  # They follow the camera.
         self.detected_velocity = 0j
         motion = Motion.at(self._last_place, math.sqrt(math.prod(first.size)), settings)
-        self._states = [State(frame.time, first, motion)]
+        self.trajectory = Trajectory(State(frame.time, first, motion))
         self.origin = self.state
         self._extent = np.array(image.shape[1::-1])
         self._moved = self._relocated = False
@@ -74,7 +74,7 @@ class Track:
     @property
     def state(self) -> State:
         """The latest state, which is that of `frame`."""
-        return self._states[-1]
+        return self.trajectory.latest
 
     @property
     def estimate(self) -> Estimate:
@@ -197,20 +197,7 @@ class Track:
 
     def state_at(self, frame: StoredFrame) -> State:
         """Return the state nearest in time to a frame of the history."""
-        later = self._index(frame.time)
-        nearest = self._states[max(later - 1, 0) : later + 1]
-        return min(reversed(nearest), key=lambda state: abs(state.time - frame.time))
-
-    def scene_shift(self, frame: StoredFrame, place: complex) -> complex:
-        """Return how far the camera has moved the scene at a place since a frame of the history."""
-        shift = 0j
-        for state in self._states[self._index(self.state_at(frame).time) + 1 :]:
-            shift += state.camera.at(place + shift)
-        return shift
-
-    def forget_before(self, frame: StoredFrame) -> None:
-        """Drop the states that neither `frame` nor a later one needs."""
-        del self._states[: max(self._index(frame.time) - 1, 0)]
+        return self.trajectory.at(frame.time)
 
     def advance(self, frame: StoredFrame, image: PreparedFrame, camera: CameraMotion) -> None:
         """Predict the state in the next frame, after the scene has moved with the camera."""
@@ -218,7 +205,7 @@ class Track:
         if (extent != self._extent).any():  # The same view at another resolution.
             (x, y), (wider, taller) = state.estimate.center, (extent / self._extent).tolist()
             state = state.moved(complex((wider - 1) * x, (taller - 1) * y), (wider, taller))
-            self._extent, self._states = extent, []
+            self._extent, self.trajectory = extent, Trajectory(replace(state, time=frame.time))
             self._last_place = self._detected_place = state.place
         motion = state.motion.predicted(frame.time - self.frame.time, state.side, self.settings)
         self.frame, self._last_place = frame, self._last_place + camera.at(self._last_place)
@@ -228,7 +215,7 @@ class Track:
         size = camera.zoom * state.estimate.size[0], camera.zoom * state.estimate.size[1]
         estimate = replace(state.estimate, size=size, measured=False)
         motion = motion.moved(camera.at(motion.place))
-        self._record(State(frame.time, estimate, motion, seen=False, camera=camera))
+        self.trajectory.record(State(frame.time, estimate, motion, seen=False, camera=camera))
 
     def is_sighting(self, estimate: Estimate) -> bool:
         """Tell whether the frame showed the object at this box, so that it may be published."""
@@ -246,7 +233,7 @@ class Track:
             self.last_seen, self._last_place, self.stranger = state.time, place, None
         if not (estimate.lost and state.estimate.lost):
             self._last_held = state.time
-        self._record(State(state.time, estimate, motion, seen, crossing, state.camera))
+        self.trajectory.record(State(state.time, estimate, motion, seen, crossing, state.camera))
 
     def lose(self) -> None:
         """Count the object as lost in the latest frame."""
@@ -290,8 +277,7 @@ class Track:
 
     def has_followed(self, frame: StoredFrame, box: Box) -> bool:
         """Tell whether the track was on `box` in `frame`, and has kept its object since."""
-        then = self.state_at(frame)
-        since = self._states[self._index(then.time) :]
+        then, *_ = since = self.trajectory.since(frame.time)
         agrees = then.seen and overlap(then.estimate.box, box) >= self.settings.match_iou
         return agrees and not any(state.estimate.lost for state in since)
 
@@ -309,11 +295,10 @@ class Track:
         own, measured = self.estimate.box, self.state.moved(weight * offset, scale**weight)
         center_gain, size_gain = self._gains(frame)
         offset, scale = offset * (weight * center_gain), scale ** (weight * size_gain)
-        first = self._index(then.time)
-        self._states[first:] = [state.moved(offset, scale) for state in self._states[first:]]
+        self.trajectory.move_since(frame.time, offset, scale)
         place = complex(*found.center)
         self._last_place += offset
-        self._detected_place = place + self.scene_shift(frame, place)
+        self._detected_place = place + self.trajectory.scene_shift(frame.time, place)
         self.last_detected, self._relocated = frame.time, False
         self.detected_velocity = then.motion.velocity
         if self.tracker is None or not self.in_sight:
@@ -339,12 +324,12 @@ class Track:
             ).corrected(place, noise)
         else:  # The jump is no motion.
             motion = Motion.at(place, then.side, settings)
-        self.origin = self.origin.moved(-self.scene_shift(frame, self.origin.place))
+        self.origin = self.origin.moved(-self.trajectory.scene_shift(frame.time, self.origin.place))
         self._last_place = self._detected_place = place
         self.frame, self._relocated = frame, True
         self.detected_velocity = motion.velocity
         self.last_seen = self.last_detected = self._last_held = frame.time
-        self._record(State(frame.time, found, motion, camera=then.camera))
+        self.trajectory.record(State(frame.time, found, motion, camera=then.camera))
 
     @property
     def _has_left(self) -> bool:
@@ -365,10 +350,3 @@ class Track:
         times = settings.center_time, settings.size_time if self.tracker else settings.center_time
         center, size = (max(1 / self.hits, -math.expm1(-seconds / it)) for it in times)
         return center, size
-
-    def _index(self, time: float) -> int:
-        return bisect.bisect_left(self._states, time, key=lambda state: state.time)
-
-    def _record(self, state: State) -> None:
-        """Make a state the latest, in the place of any of the same or a later time."""
-        self._states[self._index(state.time) :] = [state]

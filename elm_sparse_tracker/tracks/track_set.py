@@ -7,23 +7,26 @@ from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import numpy as np
-
-from elm_sparse_tracker.core.boxes import overlap, overlaps
+from elm_sparse_tracker.core.boxes import overlap
 from elm_sparse_tracker.core.camera_changes import CameraSettings
 from elm_sparse_tracker.core.config import TrackerConfig, read_group
-from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.core.tracker import Tracker
 from elm_sparse_tracker.tracks.answers import Answers
-from elm_sparse_tracker.tracks.association import is_occluded, occlusion
+from elm_sparse_tracker.tracks.association import is_occluded
 from elm_sparse_tracker.tracks.camera_motion import CameraMotion, camera_motion
+from elm_sparse_tracker.tracks.comparison import Comparison, Matches
+from elm_sparse_tracker.tracks.crossings import undo_swaps
 from elm_sparse_tracker.tracks.detection import DEFAULT_CLASS, Detection, Request, parse_size
+from elm_sparse_tracker.tracks.duplicates import lose_duplicates
 from elm_sparse_tracker.tracks.flow import View
-from elm_sparse_tracker.tracks.following import FrameUpdate, carry_bystanders, parts_among
+from elm_sparse_tracker.tracks.following import FrameUpdate, carry_bystanders
 from elm_sparse_tracker.tracks.history import StoredFrame, replay
+from elm_sparse_tracker.tracks.learning import apply_detection, note_distractors, note_neighbours
 from elm_sparse_tracker.tracks.marks import is_meant
-from elm_sparse_tracker.tracks.matching import Matching
+from elm_sparse_tracker.tracks.matching import match
+from elm_sparse_tracker.tracks.newcomers import new_objects, supports
 from elm_sparse_tracker.tracks.pixel_check import PixelCheck
+from elm_sparse_tracker.tracks.reidentification import reidentify
 from elm_sparse_tracker.tracks.settings import TrackSettings
 from elm_sparse_tracker.tracks.state import State
 from elm_sparse_tracker.tracks.track import Track
@@ -187,39 +190,43 @@ class TrackSet:
         detections, known, completes = self._answers.add(frame.time, detections, settings)
         if known == len(detections) and not completes:
             return
-        matching = Matching(self.all, frame, view.image, detections, settings, self._answers.period)
-        matching.undo_swaps(known)
-        awaited = self._reidentify(matching, known, completes)
+        period = self._answers.period
+        compared = Comparison(self.all, frame, view.image, detections, settings, period)
+        matches = match(compared)
+        undo_swaps(compared, matches, known)
+        awaited = self._confirm_returns(reidentify(compared, matches), matches, known, completes)
         self._scores.extend(it.score for it in detections[known:])
-        weights = matching.weights(float(np.quantile(self._scores, settings.weak_quantile)))
+        support = supports(detections, self._scores, settings)
         for track in self.all if completes else []:
-            track.count_frame(is_missed=track not in matching.matches)
-        matching.note_distractors()
+            track.count_frame(is_missed=track not in matches)
+        note_distractors(compared, matches)
         drifted = [
             track
-            for track, column in matching.matches.items()
-            if column >= known and matching.apply(track, weights[column])
+            for track, column in matches.items()
+            if column >= known and apply_detection(compared, matches, track, support[column])
         ]
         self._each(self._restart, drifted)
         self.all = [it for it in self.all if it.confirmed or it.misses < settings.max_misses]
-        for column in matching.newcomers():
+        for column in new_objects(detections, matches.values(), settings):
             if column >= known and self._make_room():
                 self.all.append(track := Track(frame, view.image, detections[column], settings))
-                track.count_hit(detections[column], weights[column], None)
-                matching.matches[track] = column
-        matching.note_neighbours()
+                track.count_hit(detections[column], support[column], None)
+                matches[track] = column
+        note_neighbours(compared, matches)
         self._catch_up(frames, view)
-        self._separate()
+        lose_duplicates([it for it in self.all if it.in_sight], settings)
         for track in [it for it in self.all if it.confirmed and it.in_sight and not it.id]:
             held = sum(it is self.selected or it.is_present for it in self.targets)
-            due = track.is_supported and matching.matches.get(track) not in awaited
+            due = track.is_supported and matches.get(track) not in awaited
             if due and held < settings.max_targets:
                 self._trim(settings.max_targets - 1)
                 self._promote(track)
 
-    def _reidentify(self, matching: Matching, known: int, completes: bool) -> list[int]:
-        """Match re-identified targets, and return the detections that need a further hit."""
-        returning, awaited = matching.returning(), []
+    def _confirm_returns(
+        self, returning: Matches, matches: Matches, known: int, completes: bool
+    ) -> list[int]:
+        """Match the targets that were re-identified often enough. Return the others' detections."""
+        awaited = []
         for track in self.all:
             if track in returning:
                 track.reid_hits += returning[track] >= known
@@ -229,10 +236,10 @@ class TrackSet:
             if column < known or track.reid_hits < self.settings.confirm_detections:
                 awaited.append(column)
                 continue
-            for duplicate in [it for it, its in matching.matches.items() if its == column]:
-                del matching.matches[duplicate]
+            for duplicate in [it for it, its in matches.items() if its == column]:
+                del matches[duplicate]
                 self.drop(duplicate)
-            matching.matches[track] = column
+            matches[track] = column
         return awaited
 
     def _make_room(self) -> bool:
@@ -242,26 +249,6 @@ class TrackSet:
         if lost := [it for it in self.all if it.estimate.lost and not it.was_selected]:
             self.drop(min(lost, key=lambda it: it.last_seen))
         return bool(lost)
-
-    def _separate(self) -> None:
-        """Where several tracks are on one object, lose all but the one that the detector saw.
-
-        A selected target stays if the detector saw it too, or if it includes the other track.
-        """
-        settings, tracks = self.settings, [it for it in self.all if it.in_sight]
-        kept: dict[Track, Box] = {}
-        parts = parts_among(tracks)
-        tracks.sort(
-            key=lambda it: (it in parts, not it.confirmed, it.misses, not it.was_selected, -it.hits)
-        )
-        for track in tracks:
-            box, others = track.estimate.box, list(kept.values())
-            hidden = occlusion(box, others, settings).sum() > settings.hidden_share
-            duplicate = (overlaps(box, others) > settings.duplicate_iou).any()
-            if duplicate or (hidden and track.detectable and track.misses):
-                track.lose()
-            else:
-                kept[track] = box
 
     def _promote(self, track: Track) -> None:
         track.id, track.tracker = track.id or self._new_id(), self._create(self._config)
