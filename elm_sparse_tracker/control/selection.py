@@ -42,6 +42,8 @@ class Selection:
         """The sum of the turns that the follower has commanded, as angles to the left and up."""
         self.resized_ns = 0
         """The stamp of the first frame after the last change of the images' size."""
+        self.refits_ns: deque[int] = deque(maxlen=2 * _RECENT)
+        """The stamps of the last frames in which a detector changed the size of a marked box."""
         self.chosen: Sighting | None = None
         """The sighting at the operator's choice, whose size the mode `size` keeps."""
         self.hears_resizes = False
@@ -170,13 +172,15 @@ class Selection:
     def _add(self, new: Sighting) -> None:
         scale = sightings.resolution_change(self._recent[-1], new) if self._recent else 1.0
         scale = 1.0 if scale is None and self.hears_resizes else scale
+        recent = [*self._recent, new]
         if self._recent and (doubt := self._reason_to_hold(new, scale or 1.0)):
             self.hold = self.hold or doubt
             self._recent.clear()
         if self._settling or self.chosen is None or self._has_zoomed:
             self.chosen, self._settling = new, max(self._settling - 1, 0)
         else:
-            self.chosen = self._in_the_pixels_of(new, self.chosen, scale)
+            chosen = self._in_the_pixels_of(new, self.chosen, scale)
+            self.chosen = sightings.refitted(chosen, recent, self.refits_ns)
         if new.stamp_ns >= self.resized_ns:
             self.resized_ns = 0
         self._recent.append(new)

@@ -105,6 +105,9 @@ class TrackSettings:
         doc="Time constant, in seconds, of the average of a detector's centres.")
     size_time: float = setting(0.8, 0.001, 60.0, live=True,
         doc="Time constant, in seconds, of the average of a detector's sizes.")
+    refit_detections: int = setting(8, 0, 1000, live=True,
+        doc="Detections in which a marked box goes over to the detector's size. The follower is "
+        'told, and does not take that for a change of distance.')
     size_outlier: float = setting(0.4, 0.01, 10.0, live=True,
         doc='A detection whose size differs by this logarithm counts half.')
 

@@ -88,6 +88,31 @@ def test_after_a_zoom_it_keeps_the_size_that_the_box_has_settled_at(make_robot, 
     assert robot.see((27, 76), frames=9).command.forward > 0
 
 
+@given(
+    shares=st.lists(st.floats(0.7, 1.2), min_size=1, max_size=4),
+    unheard=st.integers(0, 2),
+    is_late=st.booleans(),
+)
+def test_a_box_that_a_detector_refits_is_no_change_of_distance(
+    make_robot, shares, unheard, is_late
+):
+    robot, size = make_robot(), np.array((60, 170))
+    robot.see(size, frames=9)
+    for share in shares:
+        size, stamps = share * size, []
+        for _ in range(unheard + 1):
+            robot.tick()
+            stamps.append(robot.stamp(robot.DELAY))
+        robot.selection.refits_ns += [] if is_late else stamps
+        robot.show(size)
+        robot.selection.refits_ns += stamps if is_late else []
+        robot.tick()
+        robot.see(size)
+    robot.follower.enable()
+    assert robot.see(size, frames=9).command.forward == pytest.approx(0, abs=1e-9)
+    assert robot.see(0.9 * size, frames=9).command.forward > 0
+
+
 def test_a_zoom_holds_though_the_resize_that_comes_with_it_can_be_measured(make_robot):
     robot = make_robot()
     robot.see(frames=9)

@@ -14,7 +14,7 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo
 from std_msgs.msg import Empty, Header, String
 from std_srvs.srv import SetBool
-from vision_msgs.msg import Detection2D
+from vision_msgs.msg import Detection2D, Detection2DArray
 
 from elm_sparse_tracker import Estimate
 from elm_sparse_tracker.demo.scene import FOCAL_LENGTH, VEHICLES, Camera, Scene
@@ -197,6 +197,30 @@ def test_time_outs_count_simulated_time_and_a_clock_that_stands_still_stops_it(r
     run_until(lambda: len(follower.commands) > 10 and moving(follower.commands[-1]))
     rig.wait(lambda: follower.commands[-1] == ZERO and follower.says('waiting', 'stands still'))
     run_until(lambda: moving(follower.commands[-1]))
+
+
+def test_it_does_not_approach_a_loose_mark_that_a_detector_tightens(rig, clip):
+    commands, image = rig.listen(Twist, 'cmd_vel'), clip.frames[0].image
+    rig.node.create_publisher(CameraInfo, 'camera_info', LATCHED).publish(calibration(640, 480))
+    rig.start('follower_node', PATIENT)
+    tracker = rig.tracker({'initial_roi': '168,171,84,48'})
+    candidates, stamps = (
+        rig.publisher(Detection2DArray, 'candidates'),
+        itertools.count(10**9, 10**7),
+    )
+    found = [to_detection(Estimate.from_box((178, 177, 64, 36)), Header(), '')]
+
+    def show(is_detected=False):
+        header = Header(stamp=to_stamp(next(stamps)))
+        tracker.send(to_message(image, header))
+        if is_detected:
+            candidates.publish(Detection2DArray(header=header, detections=found))
+
+    rig.repeat(show, lambda: len(tracker.detection) > 9 and commands and moving(commands[-1]))
+    rig.repeat(lambda: show(is_detected=True), lambda: tracker.detection[-1].bbox.size_x < 65)
+    commands.clear()
+    rig.repeat(show, lambda: len(commands) > 30 and moving(commands[-1]))
+    assert abs(commands[-1].linear.x) < 0.05
 
 
 def test_behind_the_tracker_a_choice_sets_the_size_a_resolution_does_not_and_a_cycle_stops(

@@ -32,6 +32,7 @@ class Outputs:
         self._state = endpoints.publisher(String, '~/state', LATCHED)
         self._resized = endpoints.publisher(Header, '~/resized')
         self._zoomed = endpoints.publisher(Header, '~/zoomed')
+        self._refitted = endpoints.publisher(Header, '~/refitted')
         topic = camera_info_topic(node)
         endpoints.subscribe(CameraInfo, topic, self._on_camera_info, depth=1, latched=True)
         self._camera_info: CameraInfo | None = None
@@ -54,6 +55,8 @@ class Outputs:
             self._zoomed.publish(header)
         if self._size not in (size, (0, 0)):
             self._resized.publish(header)
+        if self._manager.is_refitted:
+            self._refitted.publish(header)
         self._size, self.has_images = size, True
         self.announce()
 
