@@ -42,8 +42,6 @@ class Selection:
         """The sum of the turns that the follower has commanded, as angles to the left and up."""
         self.resized_ns = 0
         """The stamp of the first frame after the last change of the images' size."""
-        self.refits_ns: deque[int] = deque(maxlen=2 * _RECENT)
-        """The stamps of the last frames in which a detector changed the size of a marked box."""
         self.chosen: Sighting | None = None
         """The sighting at the operator's choice, whose size the mode `size` keeps."""
         self.hears_resizes = False
@@ -74,6 +72,11 @@ class Selection:
         if self.id and self.settings.mode == 'size':
             self.hold = self.hold or 'the camera has zoomed'
             self.chosen, self._has_zoomed = None, True
+
+    def note_refit(self, factors: np.ndarray, stamp_ns: int) -> None:
+        """Take the factors (2,) by which a detector changed the box's sides in a frame."""
+        if np.isfinite(factors).all() and factors.min() > 0:
+            self._refits.append((factors, stamp_ns))
 
     def resume(self) -> None:
         """End the hold, and give a hidden target another `resume_timeout` to come back."""
@@ -150,6 +153,7 @@ class Selection:
         self._last_heard, self._box_arrival = self._clock.now(), -math.inf
         self._boxes: deque[TargetBox] = deque(maxlen=_RECENT)
         self._bearings: deque[tuple[Ray, int]] = deque(maxlen=_RECENT)
+        self._refits: deque[tuple[np.ndarray, int]] = deque(maxlen=_RECENT)
         self._recent: deque[Sighting] = deque(maxlen=_RECENT)
         self.latest: Sighting | None = None
         self.chosen = None
@@ -172,21 +176,27 @@ class Selection:
     def _add(self, new: Sighting) -> None:
         scale = sightings.resolution_change(self._recent[-1], new) if self._recent else 1.0
         scale = 1.0 if scale is None and self.hears_resizes else scale
-        recent = [*self._recent, new]
         if self._recent and (doubt := self._reason_to_hold(new, scale or 1.0)):
             self.hold = self.hold or doubt
             self._recent.clear()
         if self._settling or self.chosen is None or self._has_zoomed:
             self.chosen, self._settling = new, max(self._settling - 1, 0)
         else:
-            chosen = self._in_the_pixels_of(new, self.chosen, scale)
-            self.chosen = sightings.refitted(chosen, recent, self.refits_ns)
+            self.chosen = self._in_the_pixels_of(new, self._refitted(self.chosen, new), scale)
+        self._refits = _later(self._refits, new.stamp_ns)
         if new.stamp_ns >= self.resized_ns:
             self.resized_ns = 0
         self._recent.append(new)
         self._had_target = True
         self.latest, self._refusal = new, ''
         self.since_ns = min(self.since_ns, new.stamp_ns)
+
+    def _refitted(self, chosen: Sighting, new: Sighting) -> Sighting:
+        """Resize the chosen box as the target's was refitted, which is no change of distance."""
+        for factors, stamp_ns in self._refits:
+            if chosen.stamp_ns < stamp_ns <= new.stamp_ns:
+                chosen = replace(chosen, size=factors * chosen.size)
+        return chosen
 
     def _in_the_pixels_of(self, new: Sighting, chosen: Sighting, scale: float | None) -> Sighting:
         """Rescale the chosen sighting. After a resize by an unknown factor, hold and start anew."""

@@ -1,9 +1,7 @@
 """Estimate from boxes and bearings how far a target is, and where it can have moved to."""
 
-import itertools
 import math
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -54,18 +52,6 @@ def distance_ratio(chosen: Sighting, now: Sighting) -> float:
     cut, was_cut = _cut_edges(now, focal), _cut_edges(chosen, focal)
     # A near person's head or feet may be outside the image all along.
     return min(ratio, 1.0) if cut[:, 0].any() or (cut & ~was_cut).any() else ratio
-
-
-def refitted(chosen: Sighting, recent: Sequence[Sighting], stamps_ns: Collection[int]) -> Sighting:
-    """Resize the chosen box as the recent ones changed in the frames of some stamps.
-
-    The result has the last such frame's stamp, so that no change is applied twice.
-    """
-    for before, after in itertools.pairwise(recent):
-        if any(chosen.stamp_ns <= before.stamp_ns < it <= after.stamp_ns for it in stamps_ns):
-            size = chosen.size * after.size / before.size
-            chosen = replace(chosen, size=size, stamp_ns=after.stamp_ns)
-    return chosen
 
 
 def resolution_change(before: Sighting, after: Sighting) -> float | None:

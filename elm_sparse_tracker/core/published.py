@@ -74,7 +74,7 @@ class ParticlePipeline(Component[LearningSettings]):
         self.pose, self._alignment = pose, np.zeros(6)
 
     def measure(self, pose: Array) -> None:
-        self._alignment = (self._alignment + geometry.offset(self.pose, pose)) / 2
+        self._alignment = geometry.offset(self.pose, pose)
 
     def _result(self, frame: PreparedFrame, status: Status) -> Result:
         choice = self._choice

@@ -114,7 +114,7 @@ class Tracker:
         return geometry.to_estimate(pose, score=1.0)
 
     def measure(self, box: Sequence[float]) -> None:
-        """Align the reported boxes with a detector's ``box`` on the target in the last image."""
+        """Take ``box`` for the one reported in the last image, and offset the later ones alike."""
         self.stages.pipeline.measure(geometry.upright(box) + self.padding)
 
     def reconfigure(self, config: TrackerConfig) -> None:

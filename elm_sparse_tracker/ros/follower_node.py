@@ -53,7 +53,7 @@ class FollowerNode(BaseNode):
         endpoints.subscribe(String, 'tracker/selected', self._on_selected, latched=True)
         self._resizes = endpoints.subscribe(Header, 'tracker/resized', self._on_resized)
         endpoints.subscribe(Header, 'tracker/zoomed', lambda _: self._selection.note_zoom())
-        endpoints.subscribe(Header, 'tracker/refitted', self._on_refitted)
+        endpoints.subscribe(Vector3Stamped, 'tracker/refitted', self._on_refitted)
         endpoints.subscribe(Detection2D, 'detection', self._on_detection)
         endpoints.subscribe(Vector3Stamped, 'bearing', self._on_bearing)
         endpoints.subscribe(Odometry, 'target_odometry', self._on_odometry, depth=1)
@@ -86,8 +86,8 @@ class FollowerNode(BaseNode):
     def _on_resized(self, image: Header) -> None:
         self._selection.resized_ns = nanoseconds(image.stamp)
 
-    def _on_refitted(self, image: Header) -> None:
-        self._selection.refits_ns.append(nanoseconds(image.stamp))
+    def _on_refitted(self, refit: Vector3Stamped) -> None:
+        self._selection.note_refit(vector(refit.vector)[:2], nanoseconds(refit.header.stamp))
 
     def _on_detection(self, detection: Detection2D) -> None:
         box, stamp_ns = to_estimate(detection), nanoseconds(detection.header.stamp)

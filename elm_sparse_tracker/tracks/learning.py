@@ -3,6 +3,7 @@
 import numpy as np
 
 from elm_sparse_tracker.core.boxes import coverage
+from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.tracks import marks
 from elm_sparse_tracker.tracks.appearance import Appearance
 from elm_sparse_tracker.tracks.comparison import Comparison, Matches
@@ -17,6 +18,8 @@ def apply_detection(compared: Comparison, matches: Matches, track: Track, suppor
     is_loose = is_clear and marks.is_loose(track, frame, box)
     track.count_hit(compared.detections[column], support, signature if is_clear else None)
     may_learn = bool(is_clear and compared.similarity[track][column] > settings.neutral_similarity)
+    if track.was_selected and not track.is_marked:
+        box = _completed(box, compared.states[track].expected, settings.cut_share)
     if not track.has_followed(frame, box):
         track.relocate(frame, compared.image, box, may_learn)
         return False
@@ -55,6 +58,20 @@ def note_neighbours(compared: Comparison, matches: Matches) -> None:
         if (state := track.state_at(compared.frame)).seen:
             free = coverage(state.expected, compared.boxes)[0] <= settings.occlusion_share
             track.neighbours.update(it for it, its in matches.items() if free[its])
+
+
+def _completed(box: Box, whole: Box, cut_share: float) -> Box:
+    """Give a detection the height of a whole box, if it shows only the upper or the lower part.
+
+    Someone whose legs are hidden, or who crouches, would otherwise seem to be farther away.
+    """
+    (x, y, width, height), (_, top, _, full) = box, whole
+    above, below = (y - top) / full, (top + full - y - height) / full
+    if below > cut_share and abs(above) < below / 2:
+        return x, y, width, full
+    if above > cut_share and abs(below) < above / 2:
+        return x, y + height - full, width, full
+    return box
 
 
 def _is_clear(compared: Comparison, matches: Matches, track: Track) -> bool:

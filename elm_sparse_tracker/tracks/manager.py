@@ -27,8 +27,6 @@ from elm_sparse_tracker.tracks.track_set import Report, TrackSet
 
 _MAX_EARLY = 8
 """Frames' worth of detections that may wait for their images."""
-_REFIT_FRAMES = 2
-"""A detection changes the box of the newest frame, and through the tracker that of the next."""
 
 
 class TrackManager:
@@ -42,7 +40,7 @@ class TrackManager:
         self._set = TrackSet(inform, create)
         self._early: deque[tuple[int, Sequence[Detection]]] = deque()
         self._waiting_since, self._resized_at = math.inf, -math.inf
-        self._class_check, self._refit_frames = ClassCheck(), 0
+        self._class_check = ClassCheck()
         self.history = History()
         self.selections = 0
         """Counts every choice of a target, also that of the same id again."""
@@ -81,11 +79,6 @@ class TrackManager:
         if self.selected is None:
             return 'idle'
         return 'lost' if self.selected.estimate.lost else 'tracking'
-
-    @property
-    def is_refitted(self) -> bool:
-        """Whether one of the selected target's first detections has changed its newest box."""
-        return self._refit_frames > 0
 
     def configure(self, settings: TrackSettings, config: TrackerConfig) -> None:
         """Take new values. Raises ValueError if `candidates_size` cannot be read."""
@@ -191,7 +184,6 @@ class TrackManager:
                 self._inform(f'gave every target up, after {outage:.1f} s without images')
                 self._set.clear()
         self._set.follow(newest, before, view, list(self._set.all))
-        self._refit_frames = max(self._refit_frames - 1, 0)
         try:
             self._start_if_due()
         except ValueError as error:
@@ -246,12 +238,8 @@ class TrackManager:
             self._warn(doubt)
         if faults:
             self._warn(f'refused a detection: {faults[0]}')
-        selected = self.selected
-        hits = selected.hits if selected else 0
         if wanted or not faults:  # A broken message does not say that the view is empty.
             self._set.detect(wanted, frames, view)
-        if selected and hits < selected.hits <= self.settings.refit_detections:
-            self._refit_frames = _REFIT_FRAMES
 
     def _since(self, stamp_ns: int) -> list[StoredFrame]:
         return self._in_present_pixels(self.history.since(stamp_ns, self.settings.stamp_tolerance))

@@ -11,22 +11,19 @@ from elm_sparse_tracker.tracks.settings import TrackSettings
 from elm_sparse_tracker.tracks.track import Track
 
 
-def is_meant(mark: Box, box: Box, settings: TrackSettings) -> bool:
+def is_meant(mark: Box, box: Box, similarity: ArrayLike, settings: TrackSettings) -> bool:
     """Tell whether a mark is on the whole of the object in a box, and not on its neighbour."""
-    is_nested = max(coverage(mark, box), coverage(box, mark)) > settings.nested_share
-    is_rough = is_nested and not _is_part(mark, box, settings)
-    return overlap(mark, box) > (settings.match_iou if is_rough else settings.duplicate_iou)
+    is_nested = max(coverage(mark, box), coverage(box, mark)).item() > settings.nested_share
+    return _fits(mark, box, similarity, is_nested, settings).item()
 
 
-def outlines(track: Track, frame: StoredFrame, boxes: ArrayLike) -> Array:
+def outlines(track: Track, frame: StoredFrame, boxes: ArrayLike, similarity: Array) -> Array:
     """Tell which of `boxes` (M, 4) outline a target that the detector seldom or never reports.
 
     Its box may be rough at first. Later, a detection that fits it badly is another object.
     """
-    settings, mark = track.settings, track.state_at(frame).expected
-    may_be_rough = track.is_new_in(frame) & ~_is_part(mark, boxes, settings)
-    least = np.where(may_be_rough, settings.match_iou, settings.duplicate_iou)
-    return overlaps(mark, boxes)[0] > least
+    mark = track.state_at(frame).expected
+    return _fits(mark, boxes, similarity, track.is_new_in(frame), track.settings)
 
 
 def is_loose(track: Track, frame: StoredFrame, box: Box) -> bool:
@@ -38,12 +35,26 @@ def is_loose(track: Track, frame: StoredFrame, box: Box) -> bool:
     return is_within and overlap(box, mark) < settings.duplicate_iou
 
 
-def _is_part(mark: Box, boxes: ArrayLike, settings: TrackSettings) -> Array:
-    """Tell for each of `boxes` (M, 4) whether a mark lies within it and leaves out its centre.
+def _fits(
+    mark: Box, boxes: ArrayLike, similarity: ArrayLike, is_rough: bool, settings: TrackSettings
+) -> Array:
+    """Tell which of `boxes` (M, 4) are on the marked object, given the colours' `similarity` (M,).
 
-    A mark on a head does that. One that is merely tight holds the centre.
+    The colours tell a tight mark from something in front. A loose one has the background's too.
+    """
+    is_loose = coverage(boxes, mark)[:, 0] > settings.nested_share
+    is_alike = is_loose | np.greater(similarity, settings.min_similarity)
+    least = settings.match_iou if is_rough else settings.duplicate_iou
+    return (overlaps(mark, boxes)[0] > least) & is_alike & ~_is_part(mark, boxes, settings)
+
+
+def _is_part(mark: Box, boxes: ArrayLike, settings: TrackSettings) -> Array:
+    """Tell for each of `boxes` (M, 4) whether a mark lies within it, and away from its centre.
+
+    A mark on a head leaves out the centre. One on a member of a group lies to one side, and one
+    on a child in front lies low. One on the upper body is taken for the whole.
     """
     boxes = np.reshape(boxes, (-1, 4))
-    centers = (boxes[:, :2] + boxes[:, 2:] / 2 - mark[:2]) / mark[2:]
-    is_beside = ((centers < 0) | (centers > 1)).any(axis=1)
+    right, down = (1 / 2 - (boxes[:, :2] + boxes[:, 2:] / 2 - mark[:2]) / mark[2:]).T
+    is_beside = (np.maximum(np.abs(right), down) > settings.aside_share) | (down < -1 / 2)
     return is_beside & (coverage(mark, boxes)[0] > settings.nested_share)

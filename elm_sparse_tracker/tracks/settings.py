@@ -86,6 +86,9 @@ class TrackSettings:
         doc='A track with a lower IoU with its detection is moved there, not averaged with it.')
     nested_share: float = setting(0.8, 0.0, 1.0, live=True,
         doc='A box lies within another that covers a larger share of it.')
+    aside_share: float = setting(0.2, 0.0, 0.5, live=True,
+        doc='A mark within a detection is on a part of it if it lies off centre, to one side or '
+        'below, by this share of its own width or height.')
     background_ratio: float = setting(5.0, 1.0, 1e6, live=True,
         doc='A box with more times the area of another is its background, and does not hide it.')
     restart_iou: float = setting(0.7, 0.0, 1.0, live=True,
@@ -101,13 +104,11 @@ class TrackSettings:
         doc='An undetected track is lost at once if others cover a larger share of it.')
     solid_share: float = setting(0.67, 0.0, 1.0, live=True,
         doc="The share of a box's width in which a click is not for another object behind it.")
-    center_time: float = setting(0.3, 0.001, 60.0, live=True,
-        doc="Time constant, in seconds, of the average of a detector's centres.")
-    size_time: float = setting(0.8, 0.001, 60.0, live=True,
-        doc="Time constant, in seconds, of the average of a detector's sizes.")
-    refit_detections: int = setting(8, 0, 1000, live=True,
-        doc="Detections in which a marked box goes over to the detector's size. The follower is "
-        'told, and does not take that for a change of distance.')
+    detection_time: float = setting(0.3, 0.001, 60.0, live=True,
+        doc="Time constant, in seconds, with which a track's box follows its detections.")
+    cut_share: float = setting(0.12, 0.0, 1.0, live=True,
+        doc="A detection that lacks a larger share of a selected target's height at one end shows "
+        'a part of it, and does not shorten its box.')
     size_outlier: float = setting(0.4, 0.01, 10.0, live=True,
         doc='A detection whose size differs by this logarithm counts half.')
 

@@ -46,6 +46,8 @@ class Track:
         """Whether it was ever selected. If so, only `lost_timeout` ends it."""
         self.was_detected = False
         """Whether a detector has ever reported the object, also to an earlier track."""
+        self.is_marked = False
+        """Whether its box is still the operator's, and no detection has replaced it."""
         self.appearance = Appearance(signature(image, found.box), settings)
         self.class_id, self._classes = found.class_id, Counter[str]()
         self.companions: WeakSet[Track] = WeakSet()
@@ -70,6 +72,7 @@ class Track:
         self.origin = self.state
         self._extent = np.array(image.shape[1::-1])
         self._moved = self._relocated = False
+        self._refit = np.ones(2)
 
     @property
     def state(self) -> State:
@@ -246,6 +249,11 @@ class Track:
             self.appearance.learn(signature(image, self.estimate.box), self.settings)
             self._last_learned = self.frame.time
 
+    def take_refit(self) -> Array | None:
+        """Return the factors (2,) by which refits have changed its sides since the last call."""
+        factors, self._refit = self._refit, np.ones(2)
+        return None if (factors == 1).all() else factors
+
     def tracker_stamp(self) -> float | None:
         """Return the frame's time, or None after a move, which must not count as dropped frames."""
         moved, self._moved = self._moved, False
@@ -284,27 +292,31 @@ class Track:
     def correct(self, frame: StoredFrame, box: Box, weight: float) -> bool:
         """Move every state since `frame` toward a detection that the track has followed.
 
+        The first one after a mark or a long silence is a refit, which replaces the box at once.
         Return whether the tracker's box was so far off that the tracker should restart.
         """
-        then, found, settings = self.state_at(frame), Estimate.from_box(box), self.settings
-        offset = complex(*found.center) - then.place
-        scale = np.divide(found.size, then.estimate.size)
-        # A narrower box is believed, or a track that started on a group would stay wide.
-        surprise = math.hypot(max(math.log(scale[0]), 0), math.log(scale[1]))
-        weight /= 1 + (surprise / settings.size_outlier) ** 2 * (1 - 1 / self.hits)
-        own, measured = self.estimate.box, self.state.moved(weight * offset, scale**weight)
-        center_gain, size_gain = self._gains(frame)
-        offset, scale = offset * (weight * center_gain), scale ** (weight * size_gain)
-        self.trajectory.move_since(frame.time, offset, scale)
-        place = complex(*found.center)
-        self._last_place += offset
+        then, settings = self.state_at(frame), self.settings
+        found, silence = Estimate.from_box(box), frame.time - self.last_detected
+        place, scale = complex(*found.center), np.divide(found.size, then.estimate.size)
+        is_refit = self.is_marked or 0 < settings.detector_timeout < silence
+        if not is_refit:
+            # A narrower box is believed, or a track that started on a group would stay wide.
+            surprise = math.hypot(max(math.log(scale[0]), 0), math.log(scale[1]))
+            weight /= 1 + (surprise / settings.size_outlier) ** 2 * (1 - 1 / self.hits)
+        own, offset = self.estimate.box, place - then.place
+        measured = self.state.moved(weight * offset, scale**weight).estimate.box
+        gain = weight if is_refit else weight * self._gain(frame)
+        self.trajectory.move_since(frame.time, gain * offset, scale**gain)
+        self._last_place += gain * offset
         self._detected_place = place + self.trajectory.scene_shift(frame.time, place)
         self.last_detected, self._relocated = frame.time, False
         self.detected_velocity = then.motion.velocity
         if self.tracker is None or not self.in_sight:
             return False
-        self.tracker.measure(measured.estimate.box)
-        return overlap(own, measured.estimate.box) < settings.restart_iou
+        self.tracker.measure(self.estimate.box)
+        if is_refit:
+            self._refit, self.is_marked = self._refit * scale**gain, self.is_marked and gain < 1
+        return overlap(own, measured) < settings.restart_iou
 
     def relocate(self, frame: StoredFrame, image: PreparedFrame, box: Box, learn: bool) -> None:
         """Go back to `frame`, and put the object at a box where the track did not have it.
@@ -313,8 +325,10 @@ class Track:
         """
         then, found, settings = self.state_at(frame), Estimate.from_box(box), self.settings
         misfit = math.dist(found.size, then.estimate.size) ** 2  # It may show a part, or a group.
-        gain, place = self._gains(frame)[1], complex(*found.center)
-        width, height = np.divide(found.size, then.estimate.size) ** gain * then.estimate.size
+        scale = np.divide(found.size, then.estimate.size) ** self._gain(frame)
+        if self.is_marked:  # A smaller box may mean a loose mark, and must not draw the robot on.
+            self._refit, self.is_marked = self._refit * scale.clip(max=1), False
+        place, (width, height) = complex(*found.center), scale * then.estimate.size
         found = replace(found, size=(float(width), float(height)))
         self.move_tracker(image, found.box, restart=learn and self._relocated)
         noise = (settings.position_deviation * then.side) ** 2 + misfit
@@ -341,12 +355,7 @@ class Track:
         margins = self.margins(self._last_place, self.estimate.size)
         return bool(margins.min() < self.settings.edge_margin)
 
-    def _gains(self, frame: StoredFrame) -> tuple[float, float]:
-        """Return a detection's gains for the centre and the size, which grow since the last one.
-
-        Only the detector changes a bystander's size, so that has a shorter time constant.
-        """
-        settings, seconds = self.settings, abs(frame.time - self.last_detected)
-        times = settings.center_time, settings.size_time if self.tracker else settings.center_time
-        center, size = (max(1 / self.hits, -math.expm1(-seconds / it)) for it in times)
-        return center, size
+    def _gain(self, frame: StoredFrame) -> float:
+        """Return the share of the way to a detection that the box goes. It grows since the last."""
+        seconds = abs(frame.time - self.last_detected)
+        return max(1 / self.hits, -math.expm1(-seconds / self.settings.detection_time))

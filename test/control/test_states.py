@@ -89,28 +89,30 @@ def test_after_a_zoom_it_keeps_the_size_that_the_box_has_settled_at(make_robot, 
 
 
 @given(
-    shares=st.lists(st.floats(0.7, 1.2), min_size=1, max_size=4),
+    refits=st.lists(st.tuples(st.floats(0.7, 1.2), st.floats(0.7, 1.2)), min_size=1, max_size=4),
     unheard=st.integers(0, 2),
     is_late=st.booleans(),
 )
-def test_a_box_that_a_detector_refits_is_no_change_of_distance(
-    make_robot, shares, unheard, is_late
-):
+def test_a_refit_of_the_box_is_no_change_of_distance(make_robot, refits, unheard, is_late):
     robot, size = make_robot(), np.array((60, 170))
     robot.see(size, frames=9)
-    for share in shares:
-        size, stamps = share * size, []
-        for _ in range(unheard + 1):
-            robot.tick()
-            stamps.append(robot.stamp(robot.DELAY))
-        robot.selection.refits_ns += [] if is_late else stamps
-        robot.show(size)
-        robot.selection.refits_ns += stamps if is_late else []
-        robot.tick()
-        robot.see(size)
+    for factors in map(np.array, refits):
+        size, stamp_ns = factors * size, robot.stamp(robot.DELAY)
+        robot.wait(unheard * robot.STEP)
+        robot.see(size, frames=int(is_late))
+        robot.selection.note_refit(factors, stamp_ns)
+        robot.see(size, frames=2)
     robot.follower.enable()
     assert robot.see(size, frames=9).command.forward == pytest.approx(0, abs=1e-9)
     assert robot.see(0.9 * size, frames=9).command.forward > 0
+
+
+@pytest.mark.parametrize('factor', [0, -1, math.nan, math.inf])
+def test_a_refit_by_no_number_is_ignored(make_robot, factor):
+    robot = make_robot()
+    robot.see(frames=9)
+    robot.selection.note_refit(np.full(2, factor), robot.stamp(robot.DELAY))
+    assert robot.see(frames=3)[::2] == ('following', STOP)
 
 
 def test_a_zoom_holds_though_the_resize_that_comes_with_it_can_be_measured(make_robot):

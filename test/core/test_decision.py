@@ -98,10 +98,13 @@ def test_a_small_target_that_shrinks_is_reported_at_its_true_size(world):
     assert estimate.size == pytest.approx((12, 9), rel=0.15)
 
 
-def test_a_detectors_box_is_reported_as_it_is():
-    fusion, detected = Fusion(FusionSettings(outline_gain=1)), geometry.upright((12, 20, 30, 44))
-    state = START._replace(alignment=fusion.aligned(START, detected))
-    assert_allclose(state.reported(state.box), detected)
+@pytest.mark.parametrize('preset', ['default', 'paper'])
+def test_a_detectors_box_is_reported_as_it_is(world, preset):
+    image, tracker = world.scene(world.START, size=(60, 40)), Tracker(TrackerConfig.preset(preset))
+    tracker.init(image, (170, 220, 60, 40))
+    tracker.update(image)
+    tracker.measure((176, 216, 48, 52))
+    assert_allclose(tracker.update(image).box, (176, 216, 48, 52), atol=2)
 
 
 def test_a_small_box_doubles_with_the_cameras_resolution(world):

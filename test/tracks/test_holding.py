@@ -1,7 +1,6 @@
 """A detector must not cost a selected target that its tracker alone would hold."""
 
 import cv2
-import numpy as np
 import pytest
 
 from elm_sparse_tracker import Detection
@@ -95,24 +94,6 @@ def test_a_loose_mark_gives_way_to_the_first_detection(make_stage):
     show(stage, {'red': (150, 60)}, [person()], mark=(140, 53, 44, 56))
     for x in range(152, 220, 2):
         assert overlap(show(stage, {'red': (x, 60)}, []), (x, 60, 24, 40)) > 0.8
-
-
-@pytest.mark.parametrize('scale', [0.75, 1.3, 1.6])
-@pytest.mark.parametrize(('every', 'late'), [(1, 0), (4, 0), (4, 2)])
-def test_a_mark_changes_its_size_only_in_frames_that_are_called_refitted(
-    make_stage, scale, every, late
-):
-    stage, places = make_stage(), {'red': (150, 60)}
-    width, height = 24 * scale, 40 * scale
-    stage.manager.request(Request((162 - width / 2, 80 - height / 2, width, height)))
-    heights, refitted = [height], []
-    for _ in range(45):
-        stage.show(places, every, late)
-        heights.append(stage.manager.selected.estimate.size[1])
-        refitted.append(stage.manager.is_refitted)
-    assert heights[-1] == pytest.approx(40, rel=0.03)
-    assert abs(np.diff(np.log(heights))[np.logical_not(refitted)].sum()) < 0.03
-    assert not any(refitted[-10:])
 
 
 def test_a_stray_detection_does_not_reshape_a_target_that_was_marked_long_before(make_stage):

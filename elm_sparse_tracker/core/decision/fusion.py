@@ -21,8 +21,7 @@ class FusionSettings:
     velocity_rate: float = setting(0.3, 0.0, 1.0, live=True,
         doc='Learning rate of the velocity.')
     outline_gain: float = setting(0.4, 0.0, 1.0, live=True,
-        doc="Share of the way to the measured outline, or to a detector's box, that the reported "
-        'box goes in a frame.')
+        doc='Share of the way to the measured outline that the reported box goes in a frame.')
     shrink_weight: float = setting(0.55, 0.0, 1.0, live=True,
         doc='Weight of a smaller outline against a larger one. It often holds only a part.')
     position_feedback: float = setting(0.7, 0.0, 1.0, live=True,
@@ -85,8 +84,3 @@ class Fusion(Component[FusionSettings]):
             return np.zeros(2)
         move = geometry.offset(state.expected, pose)[CENTER] / steps
         return state.velocity + self.settings.velocity_rate * (move - state.velocity)
-
-    def aligned(self, state: State, detected: Array) -> Array:
-        """Return the next alignment (6,), given a detector's pose for the last frame."""
-        wanted = geometry.offset(state.box.pose, detected) - state.box.offset
-        return state.alignment + self.settings.outline_gain * (wanted - state.alignment)

@@ -89,7 +89,8 @@ class DensePipeline(Component[PresenceSettings]):
         self.models.search.learn(frame, Choice(pose), Status.UNCERTAIN)
 
     def measure(self, pose: Array) -> None:
-        self.state = self.state._replace(alignment=self.models.fusion.aligned(self.state, pose))
+        box = self.state.box
+        self.state = self.state._replace(alignment=geometry.offset(box.pose, pose) - box.offset)
 
     def _advanced(self, frame: PreparedFrame, status: Status, evidence: float) -> State:
         """Return the state after this frame."""

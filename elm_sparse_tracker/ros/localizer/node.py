@@ -5,11 +5,12 @@ from collections import deque
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from geometry_msgs.msg import Vector3Stamped
 from rclpy.lifecycle import LifecycleState
 from std_msgs.msg import Header, String
 from vision_msgs.msg import Detection2D, Detection2DArray
 
-from elm_sparse_tracker.ros.common.messages import to_estimate
+from elm_sparse_tracker.ros.common.messages import nanoseconds, to_estimate
 from elm_sparse_tracker.ros.common.node import ManagedNode, transition
 from elm_sparse_tracker.ros.localizer.inputs import Inputs
 from elm_sparse_tracker.ros.localizer.outputs import Located, Outputs
@@ -44,7 +45,8 @@ class LocalizerNode(ManagedNode):
         self._localizer = Localizer()
         self._waiting: deque[tuple[float, Detection2D | Detection2DArray]] = deque()
         self._diagnostics = endpoints.publisher(DiagnosticArray, '/diagnostics')
-        endpoints.subscribe(String, 'tracker/selected', lambda it: self._localizer.forget(it.data))
+        endpoints.subscribe(String, 'tracker/selected', lambda it: self._localizer.select(it.data))
+        endpoints.subscribe(Vector3Stamped, 'tracker/refitted', self._on_refitted)
         endpoints.subscribe(Detection2D, 'detection', self._on_message)
         endpoints.subscribe(Detection2DArray, 'detections', self._on_message)
         self._retry = endpoints.every(RETRY_PERIOD, self._answer_waiting)
@@ -55,6 +57,9 @@ class LocalizerNode(ManagedNode):
         super().on_deactivate(state)
         self._waiting.clear()
         self._localizer = Localizer()
+
+    def _on_refitted(self, refit: Vector3Stamped) -> None:
+        self._localizer.note_refit(nanoseconds(refit.header.stamp))
 
     def _on_message(self, message: Detection2D | Detection2DArray) -> None:
         if not self.active:

@@ -2,7 +2,7 @@
 
 import math
 
-from geometry_msgs.msg import Vector3Stamped
+from geometry_msgs.msg import Vector3, Vector3Stamped
 from sensor_msgs.msg import CameraInfo
 from std_msgs.msg import Header, String
 from vision_msgs.msg import Detection2D, Detection2DArray
@@ -32,7 +32,7 @@ class Outputs:
         self._state = endpoints.publisher(String, '~/state', LATCHED)
         self._resized = endpoints.publisher(Header, '~/resized')
         self._zoomed = endpoints.publisher(Header, '~/zoomed')
-        self._refitted = endpoints.publisher(Header, '~/refitted')
+        self._refitted = endpoints.publisher(Vector3Stamped, '~/refitted')
         topic = camera_info_topic(node)
         endpoints.subscribe(CameraInfo, topic, self._on_camera_info, depth=1, latched=True)
         self._camera_info: CameraInfo | None = None
@@ -55,8 +55,9 @@ class Outputs:
             self._zoomed.publish(header)
         if self._size not in (size, (0, 0)):
             self._resized.publish(header)
-        if self._manager.is_refitted:
-            self._refitted.publish(header)
+        if selected and (factors := selected.take_refit()) is not None:
+            vector = Vector3(x=float(factors[0]), y=float(factors[1]), z=1.0)
+            self._refitted.publish(Vector3Stamped(header=header, vector=vector))
         self._size, self.has_images = size, True
         self.announce()
 
