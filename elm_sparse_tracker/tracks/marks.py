@@ -11,19 +11,18 @@ from elm_sparse_tracker.tracks.settings import TrackSettings
 from elm_sparse_tracker.tracks.track import Track
 
 
-def is_meant(mark: Box, box: Box, similarity: ArrayLike, settings: TrackSettings) -> bool:
+def is_meant(mark: Box, box: Box, settings: TrackSettings) -> bool:
     """Tell whether a mark is on the whole of the object in a box, and not on its neighbour."""
     is_nested = max(coverage(mark, box), coverage(box, mark)).item() > settings.nested_share
-    return _fits(mark, box, similarity, is_nested, settings).item()
+    return _fits(mark, box, is_nested, settings).item()
 
 
-def outlines(track: Track, frame: StoredFrame, boxes: ArrayLike, similarity: Array) -> Array:
+def outlines(track: Track, frame: StoredFrame, boxes: ArrayLike) -> Array:
     """Tell which of `boxes` (M, 4) outline a target that the detector seldom or never reports.
 
     Its box may be rough at first. Later, a detection that fits it badly is another object.
     """
-    mark = track.state_at(frame).expected
-    return _fits(mark, boxes, similarity, track.is_new_in(frame), track.settings)
+    return _fits(track.state_at(frame).expected, boxes, track.is_new_in(frame), track.settings)
 
 
 def is_loose(track: Track, frame: StoredFrame, box: Box) -> bool:
@@ -35,17 +34,9 @@ def is_loose(track: Track, frame: StoredFrame, box: Box) -> bool:
     return is_within and overlap(box, mark) < settings.duplicate_iou
 
 
-def _fits(
-    mark: Box, boxes: ArrayLike, similarity: ArrayLike, is_rough: bool, settings: TrackSettings
-) -> Array:
-    """Tell which of `boxes` (M, 4) are on the marked object, given the colours' `similarity` (M,).
-
-    The colours tell a tight mark from something in front. A loose one has the background's too.
-    """
-    is_loose = coverage(boxes, mark)[:, 0] > settings.nested_share
-    is_alike = is_loose | np.greater(similarity, settings.min_similarity)
+def _fits(mark: Box, boxes: ArrayLike, is_rough: bool, settings: TrackSettings) -> Array:
     least = settings.match_iou if is_rough else settings.duplicate_iou
-    return (overlaps(mark, boxes)[0] > least) & is_alike & ~_is_part(mark, boxes, settings)
+    return (overlaps(mark, boxes)[0] > least) & ~_is_part(mark, boxes, settings)
 
 
 def _is_part(mark: Box, boxes: ArrayLike, settings: TrackSettings) -> Array:

@@ -42,7 +42,7 @@ def _allowed(compared: Comparison, track: Track) -> Array | bool:
         on_look_alike = _ambiguous(compared, track) & _on_companion(compared, track)
         return (alike | _continues(compared, track)) & np.array(on_path, bool) & ~on_look_alike
     if not track.detectable:
-        return marks.outlines(track, compared.frame, compared.boxes, compared.similarity[track])
+        return marks.outlines(track, compared.frame, compared.boxes)
     if track.in_sight:  # A neighbour's detection must not pull it off its own object.
         return overlaps([state.expected, state.anchor], compared.boxes).any(axis=0)
     return True

@@ -12,7 +12,6 @@ from elm_sparse_tracker.core.camera_changes import CameraSettings
 from elm_sparse_tracker.core.config import TrackerConfig, read_group
 from elm_sparse_tracker.core.tracker import Tracker
 from elm_sparse_tracker.tracks.answers import Answers
-from elm_sparse_tracker.tracks.appearance import signature
 from elm_sparse_tracker.tracks.association import is_occluded
 from elm_sparse_tracker.tracks.camera_motion import CameraMotion, camera_motion
 from elm_sparse_tracker.tracks.comparison import Comparison, Matches
@@ -154,8 +153,7 @@ class TrackSet:
         box = tracker.init(view.image.pixels, request.box, frame.seconds).box
         boxes = {it: state.expected for it, state in self.states_in(frame).items()}
         best = max(boxes, key=lambda it: overlap(boxes[it], box), default=None)
-        similarity = best.similarity(signature(view.image, box)) if best else 0
-        track = same = best if best and is_meant(box, boxes[best], similarity, settings) else None
+        track = same = best if best and is_meant(box, boxes[best], settings) else None
         named = next((it for it in self.targets if it.id == request.id and it is not same), None)
         in_use = named and named.in_sight and not overlap(named.state_at(frame).expected, box)
         if in_use and settings.max_targets > 1:
@@ -175,8 +173,7 @@ class TrackSet:
         self.choose(track)
         self._catch_up(frames, view)
         for other in [it for it in self.all if it.origin.time > frame.time and it is not track]:
-            pair = track.estimate.box, other.state.expected, track.similarity(other.appearance.mean)
-            if track.in_sight and is_meant(*pair, settings):
+            if track.in_sight and is_meant(track.estimate.box, other.state.expected, settings):
                 self.drop(other)  # The detector found the object after the frame of the pick.
 
     def states_in(self, frame: StoredFrame) -> dict[Track, State]:

@@ -77,20 +77,14 @@ def test_detections_that_shrink_at_both_ends_do_shorten_it(make_stage):
 
 
 @pytest.mark.parametrize(
-    ('before', 'places', 'detected'),
-    [
-        pytest.param(None, {'green': (150, 40)} | RED, (150, 40, 24, 60), id='before an adult'),
-        pytest.param(None, {'green': (170, 60)} | RED, (150, 60, 44, 40), id='one of a group'),
-        pytest.param({'green': (150, 60)}, RED, scaled(1.3), id='in other colours'),
-    ],
+    ('other', 'detected'),
+    [((150, 40), (150, 40, 24, 60)), ((170, 60), (150, 60, 44, 40))],
+    ids=['a child before an adult', 'one of a group'],
 )
-def test_a_mark_on_something_else_within_a_detection_stays_on_that(
-    make_stage, before, places, detected
-):
-    stage = make_stage()
-    watch(stage, before or places, detected, 10)
-    other = stage.manager.tracks[0].id
-    stage.show(places)
+def test_a_mark_on_someone_else_within_a_detection_stays_on_them(make_stage, other, detected):
+    stage, places = make_stage(), {'green': other} | RED
+    watch(stage, places, detected, 10)
+    known = stage.manager.tracks[0].id
     stage.manager.request(Request(FIGURE))
-    target = watch(stage, places, None if before else detected, 60)
-    assert target.id != other and overlap(target.estimate.box, FIGURE) > 0.85
+    target = watch(stage, places, detected, 60)
+    assert target.id != known and overlap(target.estimate.box, FIGURE) > 0.85
