@@ -104,8 +104,9 @@ class TrackSettings:
         doc='An undetected track is lost at once if others cover a larger share of it.')
     solid_share: float = setting(0.67, 0.0, 1.0, live=True,
         doc="The share of a box's width in which a click is not for another object behind it.")
-    detection_time: float = setting(0.3, 0.001, 60.0, live=True,
-        doc="Time constant, in seconds, with which a track's box follows its detections.")
+    detection_time: float = setting(0.45, 0.001, 60.0, live=True,
+        doc="Time constant, in seconds, with which a track's box follows its detections. Longer "
+        'smooths a noisy detector, and lags an object that comes near fast.')
     cut_share: float = setting(0.12, 0.0, 1.0, live=True,
         doc="A detection that lacks a larger share of a selected target's height at one end shows "
         'a part of it, and does not shorten its box.')
