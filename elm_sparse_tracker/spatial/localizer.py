@@ -36,17 +36,17 @@ class Localizer:
 
     def __init__(self) -> None:
         self._filters, self._world = TargetFilters(), ''
-        self._jumps, self._selected, self._refit_ns = PoseJumps(), '', math.inf
+        self._jumps = PoseJumps()
+        self._refitted, self._refit_ns = '', math.inf
         self._recent: OrderedDict[tuple[str, int, Box], Location] = OrderedDict()
 
-    def select(self, target_id: str) -> None:
-        """Take the next box of a newly selected id as a new target."""
-        self._selected = target_id
+    def forget(self, target_id: str) -> None:
+        """Take the next box of an id as a new target."""
         self._filters.forget(target_id)
 
-    def note_refit(self, stamp_ns: int) -> None:
-        """Start the selected target's filter afresh in a frame, since its box's step is no move."""
-        self._refit_ns = stamp_ns
+    def note_refit(self, target_id: str, stamp_ns: int) -> None:
+        """Start an id's filter afresh in a frame, since the step of its box is no move."""
+        self._refitted, self._refit_ns = target_id, stamp_ns
 
     def locate(
         self,
@@ -66,9 +66,9 @@ class Localizer:
         key = (target_id, frame.stamp_ns, box)
         if frame.stamp_ns and key in self._recent:
             return self._recent[key]
-        if target_id == self._selected and frame.stamp_ns >= self._refit_ns:
+        if target_id == self._refitted and frame.stamp_ns >= self._refit_ns:
             self._refit_ns = math.inf
-            self._filters.forget(target_id)
+            self.forget(target_id)
         candidates = _measure(box, frame, settings)
         filters = TargetFilters() if shared_id else self._filters
         location = filters.update(target_id, frame.stamp_ns, candidates, settings)

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from elm_sparse_tracker.core.arrays import Array
 from elm_sparse_tracker.core.boxes import coverage, overlap, overlaps
-from elm_sparse_tracker.core.estimate import Box
+from elm_sparse_tracker.core.estimate import Box, Estimate
 from elm_sparse_tracker.tracks.history import StoredFrame
 from elm_sparse_tracker.tracks.settings import TrackSettings
 from elm_sparse_tracker.tracks.track import Track
@@ -46,6 +46,8 @@ def _is_part(mark: Box, boxes: ArrayLike, settings: TrackSettings) -> Array:
     on a child in front lies low. One on the upper body is taken for the whole.
     """
     boxes = np.reshape(boxes, (-1, 4))
-    right, down = (1 / 2 - (boxes[:, :2] + boxes[:, 2:] / 2 - mark[:2]) / mark[2:]).T
-    is_beside = (np.maximum(np.abs(right), down) > settings.aside_share) | (down < -1 / 2)
+    centers, own = boxes[:, :2] + boxes[:, 2:] / 2, Estimate.from_box(mark)
+    right, down = ((own.center - centers) / own.size).T
+    is_above = mark[1] + mark[3] < centers[:, 1]
+    is_beside = is_above | (np.maximum(np.abs(right), down) > settings.aside_share)
     return is_beside & (coverage(mark, boxes)[0] > settings.nested_share)

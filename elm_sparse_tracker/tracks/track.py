@@ -106,6 +106,12 @@ class Track:
         return self.was_selected and self.keeps_to_path and is_alike
 
     @property
+    def has_twin(self) -> bool:
+        """Whether such a look-alike would pass for it. A marked part, such as a face, has none."""
+        is_twin = self.appearance.distractors > self.settings.reid_similarity
+        return self.was_selected and self.detectable and is_twin
+
+    @property
     def keeps_to_path(self) -> bool:
         """Whether its tracker may find it only where it could have got to, and not anywhere."""
         return self.detectable or (self.was_selected and self.was_detected)
@@ -179,14 +185,8 @@ class Track:
         return [box for track, box in boxes.items() if not self.includes(track)]
 
     def similarity(self, seen: Array) -> Array:
-        """Return how much signatures look like it.
-
-        If a selected target has a twin, a shadow on one of them must not decide between the two.
-        A marked part, such as a face, has no twin among the detections.
-        """
-        has_twin = self.appearance.distractors > self.settings.reid_similarity
-        in_any_light = has_twin and self.was_selected and self.detectable
-        return self.appearance.similarity(seen, in_any_light)
+        """Return how much signatures look like it. A shadow must not decide between twins."""
+        return self.appearance.similarity(seen, in_any_light=self.has_twin)
 
     def resembles(self, other: 'Track') -> bool:
         """Tell whether another track has its class, or enough of its colours to be taken for it."""

@@ -42,10 +42,10 @@ class LocalizerNode(ManagedNode):
     @transition
     def on_configure(self, state: LifecycleState) -> None:
         self._inputs, self._outputs, endpoints = Inputs(self), Outputs(self), self.endpoints
-        self._localizer = Localizer()
+        self._localizer, self._selected = Localizer(), ''
         self._waiting: deque[tuple[float, Detection2D | Detection2DArray]] = deque()
         self._diagnostics = endpoints.publisher(DiagnosticArray, '/diagnostics')
-        endpoints.subscribe(String, 'tracker/selected', lambda it: self._localizer.select(it.data))
+        endpoints.subscribe(String, 'tracker/selected', self._on_selected)
         endpoints.subscribe(Vector3Stamped, 'tracker/refitted', self._on_refitted)
         endpoints.subscribe(Detection2D, 'detection', self._on_message)
         endpoints.subscribe(Detection2DArray, 'detections', self._on_message)
@@ -58,8 +58,12 @@ class LocalizerNode(ManagedNode):
         self._waiting.clear()
         self._localizer = Localizer()
 
+    def _on_selected(self, selected: String) -> None:
+        self._selected = selected.data
+        self._localizer.forget(selected.data)
+
     def _on_refitted(self, refit: Vector3Stamped) -> None:
-        self._localizer.note_refit(nanoseconds(refit.header.stamp))
+        self._localizer.note_refit(self._selected, nanoseconds(refit.header.stamp))
 
     def _on_message(self, message: Detection2D | Detection2DArray) -> None:
         if not self.active:
