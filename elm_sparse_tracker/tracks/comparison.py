@@ -6,7 +6,7 @@ from itertools import compress
 import numpy as np
 
 from elm_sparse_tracker.core.arrays import Array
-from elm_sparse_tracker.core.boxes import overlaps
+from elm_sparse_tracker.core.boxes import coverage, overlaps
 from elm_sparse_tracker.core.estimate import Estimate
 from elm_sparse_tracker.core.frames import PreparedFrame
 from elm_sparse_tracker.tracks.appearance import signature
@@ -45,6 +45,9 @@ class Comparison:
         """How much (M,) the detections look like each track."""
         self.apart = overlaps(boxes, boxes) == 0
         """Which pairs (M, M) of detections do not touch."""
+        shares = coverage(boxes, boxes)
+        self.nesting = np.maximum(shares, shares.T)
+        """For each pair (M, M) of detections, the share of the smaller that lies in the other."""
         self.occluded = occlusion(boxes, boxes, settings) > settings.occlusion_share
         """Whether (M, M) the detection of a row may be hidden by that of a column."""
         np.fill_diagonal(self.occluded, False)

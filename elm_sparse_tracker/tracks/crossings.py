@@ -29,8 +29,8 @@ def undo_swaps(compared: Comparison, matches: Matches, known: int) -> None:
             if share > settings.occlusion_share or has_appeared:
                 first = track.rivals.get(rival) or Crossing(now, _look_alike(track, rival))
                 track.rivals[rival] = Crossing(now, first.look_alike)
-            is_clear = not compared.occluded[[matches[track], matches[rival]]].any()
-            if rival in track.rivals and is_clear:
+            columns = [matches[track], matches[rival]]
+            if rival in track.rivals and not compared.occluded[columns].any():
                 _test_for_swap(compared, matches, track, rival)
 
 

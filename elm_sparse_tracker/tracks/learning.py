@@ -1,7 +1,5 @@
 """What the matched detections teach each track, about its own object and about the others."""
 
-import numpy as np
-
 from elm_sparse_tracker.core.boxes import coverage
 from elm_sparse_tracker.core.estimate import Box
 from elm_sparse_tracker.tracks import marks
@@ -49,8 +47,8 @@ def note_neighbours(compared: Comparison, matches: Matches) -> None:
 
     If both are detected, it is enough that neither box lies mostly within the other.
     """
-    settings, shares = compared.settings, coverage(compared.boxes, compared.boxes)
-    beside = np.maximum(shares, shares.T) < settings.hidden_share
+    settings = compared.settings
+    beside = compared.nesting < settings.hidden_share
     for track, column in matches.items():
         others = (it for it, its in matches.items() if beside[column, its])
         track.neighbours.update(it for it in others if it.confirmed)

@@ -4,7 +4,8 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from elm_sparse_tracker.core.boxes import coverage, overlaps
+from elm_sparse_tracker.core.boxes import overlaps
+from elm_sparse_tracker.tracks.comparison import Comparison
 from elm_sparse_tracker.tracks.detection import Detection
 from elm_sparse_tracker.tracks.settings import TrackSettings
 
@@ -21,14 +22,11 @@ def new_objects(
     return columns
 
 
-def supports(
-    detections: Sequence[Detection], usual_scores: Collection[float], settings: TrackSettings
-) -> list[float]:
+def supports(compared: Comparison, usual_scores: Collection[float]) -> list[float]:
     """Return what each detection counts toward an id: less if it may be false, or a part."""
-    boxes, scores = [it.box for it in detections], np.array([it.score for it in detections])
-    classes, shares = np.array([it.class_id for it in detections]), coverage(boxes, boxes)
-    nested = np.maximum(shares, shares.T) > settings.hidden_share
-    nested &= classes[:, None] == classes
+    settings, scores = compared.settings, np.array([it.score for it in compared.detections])
+    classes = np.array([it.class_id for it in compared.detections])
+    nested = (compared.nesting > settings.hidden_share) & (classes[:, None] == classes)
     nested &= scores[:, None] < settings.part_score * scores
     weak = nested.any(axis=1) | (scores < np.quantile(list(usual_scores), settings.weak_quantile))
     return np.where(weak, settings.weak_weight, 1.0).tolist()

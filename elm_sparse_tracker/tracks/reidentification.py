@@ -18,7 +18,12 @@ def reidentify(compared: Comparison, matches: Matches) -> Matches:
     """
     owners = {column: track for track, column in matches.items()}
     missing = [it for it in compared.states if it.confirmed and it not in matches]
-    similarity = np.array([_similarity(compared, it, owners) for it in missing])
+    similarity = np.array([compared.similarity[it] for it in missing])
+    # A mean of several detections is less noisy than the last.
+    means = np.array([it.appearance.mean for it in owners.values()])
+    for own, track in zip(similarity, missing, strict=True):
+        if owners and not track.was_selected:
+            own[list(owners)] = track.similarity(means)
     gains = np.zeros((len(missing), len(compared.boxes)))
     for row, track in enumerate(missing):
         origins = _candidates(compared, track, similarity[row], owners) if track.id else {}
@@ -29,15 +34,6 @@ def reidentify(compared: Comparison, matches: Matches) -> Matches:
                 rival = np.delete(similarity[:, column], row).max(initial=least)
                 gains[row, column] = similarity[row, column] - rival - compared.settings.reid_margin
     return {missing[row]: column for row, column in assign(gains)}
-
-
-def _similarity(compared: Comparison, track: Track, owners: dict[int, Track]) -> Array:
-    """Return how much (M,) the detected objects look like a track."""
-    similarity = compared.similarity[track].copy()
-    if owners and not track.was_selected:  # A mean of detections is less noisy than the last.
-        means = np.array([it.appearance.mean for it in owners.values()])
-        similarity[list(owners)] = track.similarity(means)
-    return similarity
 
 
 def _candidates(

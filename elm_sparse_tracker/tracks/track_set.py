@@ -197,7 +197,7 @@ class TrackSet:
         undo_swaps(compared, matches, known)
         awaited = self._confirm_returns(reidentify(compared, matches), matches, known, completes)
         self._scores.extend(it.score for it in detections[known:])
-        support = supports(detections, self._scores, settings)
+        support = supports(compared, self._scores)
         for track in self.all if completes else []:
             track.count_frame(is_missed=track not in matches)
         note_distractors(compared, matches)
