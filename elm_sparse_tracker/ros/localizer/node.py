@@ -45,7 +45,7 @@ class LocalizerNode(ManagedNode):
         self._localizer, self._selected = Localizer(), ''
         self._waiting: deque[tuple[float, Detection2D | Detection2DArray]] = deque()
         self._diagnostics = endpoints.publisher(DiagnosticArray, '/diagnostics')
-        endpoints.subscribe(String, 'tracker/selected', self._on_selected)
+        endpoints.subscribe(String, 'tracker/selected', lambda it: self._localizer.forget(it.data))
         endpoints.subscribe(Vector3Stamped, 'tracker/refitted', self._on_refitted)
         endpoints.subscribe(Detection2D, 'detection', self._on_message)
         endpoints.subscribe(Detection2DArray, 'detections', self._on_message)
@@ -58,10 +58,6 @@ class LocalizerNode(ManagedNode):
         self._waiting.clear()
         self._localizer = Localizer()
 
-    def _on_selected(self, selected: String) -> None:
-        self._selected = selected.data
-        self._localizer.forget(selected.data)
-
     def _on_refitted(self, refit: Vector3Stamped) -> None:
         self._localizer.note_refit(self._selected, nanoseconds(refit.header.stamp))
 
@@ -71,6 +67,8 @@ class LocalizerNode(ManagedNode):
         if isinstance(message, Detection2DArray) and len(message.detections) > MAX_DETECTIONS:
             self._refuse(f'{len(message.detections)} detections are more than {MAX_DETECTIONS}')
             return
+        if isinstance(message, Detection2D):
+            self._selected = message.id
         self._waiting.append((self.time.now(), message))
         self._answer_waiting()
 

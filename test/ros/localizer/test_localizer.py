@@ -14,7 +14,6 @@ from nav_msgs.msg import Odometry
 from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, Image
-from std_msgs.msg import String
 from vision_msgs.msg import Detection2DArray, Detection3DArray
 
 from elm_sparse_tracker import Estimate
@@ -151,13 +150,12 @@ def test_late_images_and_slow_depth_from_a_moving_camera_give_a_standing_target_
     assert max(np.linalg.norm(vector(it.twist.twist.linear)) for it in localizer.odometry) < 0.05
 
 
-def test_a_refit_of_the_selected_box_gives_it_no_speed(rig):
+def test_a_refit_gives_no_speed_to_a_box_that_was_selected_before_the_start(rig):
     localizer = Probe(rig, range_source='size', pose_source='none')
     localizer.send('camera_info', INFO)
-    localizer.send('tracker/selected', String(data='1'))
-    localizer.send('tracker/refitted', Vector3Stamped(header=header(2000 * MS)))
-    localizer.connect()
     for stamp_ns in itertools.islice(localizer.stamps, 40):
+        if stamp_ns == 1500 * MS:
+            localizer.send('tracker/refitted', Vector3Stamped(header=header(2000 * MS)))
         box = (297, 194, 46, 92) if stamp_ns < 2000 * MS else MIDDLE
         localizer.detect(stamp_ns, [('1', box)])
         assert localizer.answer(stamp_ns).detections
